@@ -1,0 +1,14 @@
+//! Everything that cargo, libtest and rustdoc can tell us.
+
+mod compile;
+pub mod doctest;
+mod env;
+mod freshness;
+mod libtest;
+mod suite;
+mod unit;
+mod workspace;
+
+pub use suite::{Plan, Suite};
+pub use unit::{Outcomes, is_whole_process};
+pub use workspace::{Isolation, Workspace, find_manifest};
