@@ -3,4 +3,17 @@
 
 mod support;
 
+mod agents;
+mod breakers;
+mod crashes;
+mod faults;
+mod goals;
+mod history;
+mod honest;
+mod manifests;
+mod many_tasks;
+mod real_clis;
+mod repositories;
+mod report;
+mod shortcuts;
 mod the_loop;
