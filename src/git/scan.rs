@@ -149,8 +149,13 @@ impl Scan<'_> {
                 return Ok(());
             }
         }
-        let blob =
-            self.repo.git.blob_path(&self.repo.path(&path)).with_context(|| format!("could not store `{path}`"))?;
+        let (git, full) = (&self.repo.git, self.repo.path(&path));
+        // libgit2 would follow a link.
+        let stored = match metadata.is_symlink() {
+            true => git.blob(fs::read_link(&full)?.as_os_str().as_encoded_bytes()),
+            false => git.blob_path(&full),
+        };
+        let blob = stored.with_context(|| format!("could not store `{path}`"))?;
         let entry = Entry { id: id(blob), mode: self.mode(metadata, old.as_ref().map(|old| old.mode)) };
         if old.as_ref() != Some(&entry) {
             self.edits.push((path.clone(), Some(entry.clone())));
