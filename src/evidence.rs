@@ -180,7 +180,7 @@ impl Baseline {
             rewritten: evidence.rewritten.clone(),
         };
         for (id, result) in &evidence.tests {
-            baseline.set(id, if result.flaky { Status::Failed } else { result.status });
+            baseline.set(id, result.status);
         }
         baseline
     }

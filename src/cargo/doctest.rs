@@ -61,14 +61,8 @@ impl Workspace {
             let package = self.layout.package(variable("CARGO_PKG_NAME")?.to_str()?)?;
             let id = package.id(package.targets.iter().find(|target| target.doctest)?, Role::Doctests);
             let plain = self.launcher.command(&toolchain.rustdoc, &call.folder).args(&call.args).envs(call.env.clone());
-            // Most of a doctest's time goes into linking a copy of std and its debug information.
-            let quick = match toolchain.is_plain {
-                true => {
-                    let libraries = search_path([toolchain.libraries.clone()].into_iter(), variable(LIBRARY_PATH));
-                    plain.clone().args(["-Cprefer-dynamic", "-Cstrip=debuginfo"]).env(LIBRARY_PATH, libraries)
-                }
-                false => plain.clone(),
-            };
+            let libraries = search_path([toolchain.libraries.clone()].into_iter(), variable(LIBRARY_PATH));
+            let quick = plain.clone().args(&toolchain.quick_flags).env(LIBRARY_PATH, libraries);
             Some(Unit { id, harness: Harness::Rustdoc { plain: plain.into(), quick: quick.into() } })
         };
         Ok(Ok(output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).filter_map(unit).collect()))

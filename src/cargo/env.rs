@@ -15,8 +15,8 @@ use crate::process::{Command, LIBRARY_PATH};
 pub(super) struct Toolchain {
     pub runner: Vec<OsString>,
     pub rustdoc: PathBuf,
-    /// Whether doctests are built for this machine with no flags of the project's own.
-    pub is_plain: bool,
+    /// Flags that make doctests link sooner. None if the project has a say in how they are built or run.
+    pub quick_flags: Vec<&'static str>,
     pub libraries: PathBuf,
     env: Vec<(String, OsString)>,
 }
@@ -42,11 +42,17 @@ impl Workspace {
         let bundled = Path::new(sysroot).join("bin/rustdoc").with_extension(env::consts::EXE_EXTENSION);
         let applies =
             |(name, value): &(&String, &cargo_config2::EnvConfigValue)| value.force || env::var_os(name).is_none();
+        let has_flags = config.rustdocflags(triple)?.is_some() || config.rustflags(triple)?.is_some();
+        let mut quick_flags = Vec::new();
+        if runner.is_empty() && chosen.is_empty() && !has_flags && config.linker(triple)?.is_none() {
+            // Most of a doctest's time goes into linking a copy of std, and into threads that have nothing to do.
+            quick_flags.extend(["-Cprefer-dynamic", "-Ccodegen-units=1"]);
+            let links_with_lld =
+                host == "x86_64-unknown-linux-gnu" && Path::new(libraries).with_file_name("bin/gcc-ld").is_dir();
+            quick_flags.extend(links_with_lld.then_some("-Clink-arg=-Wl,--threads=1"));
+        }
         Ok(Toolchain {
-            is_plain: runner.is_empty()
-                && chosen.is_empty()
-                && config.rustdocflags(triple)?.is_none()
-                && config.rustflags(triple)?.is_none(),
+            quick_flags,
             runner,
             rustdoc: config.build.rustdoc.clone().unwrap_or(if bundled.is_file() { bundled } else { "rustdoc".into() }),
             libraries: libraries.into(),

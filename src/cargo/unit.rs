@@ -90,14 +90,15 @@ impl Unit {
 
 fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: Terms) -> Result<(Outcomes, bool)> {
     let skips = terms.skip.iter().flat_map(|filter| ["--skip", filter]);
-    let list =
-        command.clone().args(["--list", "--format", "terse"]).args(skips.clone()).timeout(terms.patience).read()?;
-    let mut names = libtest::listed(&list.stdout);
-    if !list.succeeded() {
-        return Ok(([(WHOLE_PROCESS.into(), (cut_off(list.end), explain(&list)))].into(), true));
-    }
     let only = only.filter(|only| only.iter().all(|name| name != WHOLE_PROCESS));
-    names.retain(|name| only.is_none_or(|only| only.contains(name)));
+    let list = command.clone().args(["--list", "--format", "terse"]).args(skips.clone()).timeout(terms.patience);
+    let names = match only {
+        Some(names) => names.iter().cloned().collect(),
+        None => match list.read()? {
+            list if list.succeeded() => libtest::listed(&list.stdout),
+            list => return Ok(([(WHOLE_PROCESS.into(), (cut_off(list.end), explain(&list)))].into(), true)),
+        },
+    };
     let run = |command: Command| -> Result<(Outcomes, Output)> {
         let (log, output) = logged(command, Some(&|path| vec!["--logfile".into(), path]), terms, &|line| {
             libtest::name_among(line, &names)

@@ -80,8 +80,14 @@ impl<'a> Judge<'a> {
         let is_first = self.base.baseline.is_none();
         let mut assessment = self.in_clean_room(|judge| {
             let inventory = judge.inventory()?;
-            let mut evidence = judge.test(&inventory, &Plan { wants: &|_| true, alarm: &|_, _| false })?;
-            judge.base.baseline.get_or_insert_with(|| Baseline::of(&evidence));
+            let mut evidence =
+                judge.test(&inventory, &Plan { wants: &|_| true, alarm: &|_, _| false }, &Evidence::default())?;
+            if is_first {
+                // If nothing else is wrong, a test that flaked is what the task is about, and must prove itself.
+                let mut baseline = Baseline::of(&evidence);
+                evidence.flaky().for_each(|id| baseline.set(id, Status::Failed));
+                judge.base.baseline = Some(baseline);
+            }
             judge.gather_conditions(&mut evidence)?;
             judge.prove(&inventory, evidence)
         })?;
@@ -134,12 +140,15 @@ impl<'a> Judge<'a> {
         let defended: HashSet<_> =
             defended.map(|(id, result)| (&id.target, reach::without_line(&result.label))).collect();
         let mut known = reach::unreached(&self.rig, &self.base.inventory, inventory, checkpoint)?;
-        let (mut may_stop, mut flaky) = (true, BTreeSet::new());
+        let (mut may_stop, mut flaky, mut unmet) = (true, BTreeSet::new(), None);
         loop {
             let alarm =
                 |target: &TargetId, label: &str| may_stop && defended.contains(&(target, reach::without_line(label)));
-            let mut evidence =
-                self.test(inventory, &Plan { wants: &|target| !known.targets.contains_key(target), alarm: &alarm })?;
+            let mut evidence = self.test(
+                inventory,
+                &Plan { wants: &|target| !known.targets.contains_key(target), alarm: &alarm },
+                checkpoint,
+            )?;
             let stopped_early = !evidence.is_full_run();
             evidence.tests.append(&mut known.tests.clone());
             self.confirm_on_checkpoint(checkpoint, &mut evidence)?;
@@ -158,9 +167,13 @@ impl<'a> Judge<'a> {
                 may_stop = false;
                 continue;
             }
+            match unmet.take() {
+                Some(gathered) => (evidence.unmet, evidence.unmet_earlier) = gathered,
+                None => self.gather_conditions(&mut evidence)?,
+            }
+            unmet = Some((evidence.unmet.clone(), evidence.unmet_earlier.clone()));
             // Done rests on a full run, so what was carried over runs now.
             if evidence.is_full_run() || !verdict::remaining(&self.task, self.base.baseline(), &evidence).is_empty() {
-                self.gather_conditions(&mut evidence)?;
                 return self.prove(inventory, evidence);
             }
             known = reach::already_run(evidence, &known);
@@ -168,10 +181,10 @@ impl<'a> Judge<'a> {
     }
 
     /// Builds and tests, gives each failure a second chance, and says whose each test is.
-    fn test(&mut self, inventory: &Inventory, plan: &Plan) -> Result<Evidence> {
+    fn test(&mut self, inventory: &Inventory, plan: &Plan, checkpoint: &Evidence) -> Result<Evidence> {
         let mut evidence = self.rig.test(&self.task, plan, self.progress)?;
-        self.retry_failures(&mut evidence)?;
         self.base.label(&self.task, inventory, &mut evidence);
+        self.retry_failures(&mut evidence, checkpoint)?;
         Ok(evidence)
     }
 
