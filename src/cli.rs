@@ -109,6 +109,11 @@ pub enum Command {
         after_help = "Examples:\n  cargo ralph bisect fix-auth --test logout --with tests/logout.rs\n  cargo ralph bisect fix-auth -- cargo run --example smoke"
     )]
     Bisect(BisectArgs),
+    /// Write a run as one HTML page, or as a pull request's description
+    #[command(
+        after_help = "Examples:\n  cargo ralph report fix-auth --output run.html\n  cargo ralph report fix-auth --format markdown | gh pr create --body-file - --title \"Fix auth\""
+    )]
+    Report(ReportArgs),
     /// Delete the journals, logs and refs of merged and aborted runs
     #[command(after_help = "Example:\n  cargo ralph prune --older-than 30d")]
     Prune {
@@ -127,6 +132,7 @@ pub enum Command {
         after_help = "Example:\n  cargo ralph add fix-auth --goal \"Refuse expired tokens.\" --test expired_token"
     )]
     Add {
+        /// Letters, digits, `-` and `_`
         #[arg(value_name = "NAME")]
         new_name: String,
         /// What to achieve, in prose
@@ -210,6 +216,7 @@ pub struct RunChoice {
 pub struct ShowArgs {
     #[command(flatten)]
     pub choice: RunChoice,
+    /// The iteration, as `log` numbers it
     #[arg(value_name = "N")]
     pub iteration: usize,
     /// Also print the prompt
@@ -233,6 +240,25 @@ pub struct BisectArgs {
     /// An iteration is bad if this command fails; exit code 125 skips it
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    #[command(flatten)]
+    pub choice: RunChoice,
+    /// The file to write, in place of standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// By default html, or markdown for a FILE that ends in .md
+    #[arg(long)]
+    pub format: Option<ReportFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ReportFormat {
+    Html,
+    #[value(alias = "md")]
+    Markdown,
 }
 
 pub fn agent(text: &str) -> Result<Agent, String> {

@@ -47,9 +47,13 @@ pub(super) fn write(context: &Context, project: &Project, tables: &[NewTable]) -
         headers.push(keys.join("."));
     }
     files::write(&path, toml)?;
-    headers
-        .iter()
-        .for_each(|header| context.terminal.status(Tone::Good, "Added", &format!("[{header}] to {}", path.display())));
+    let path = path.to_string_lossy();
+    for header in headers {
+        context.terminal.status(Tone::Good, "Added", &format!("[{header}] to {path}"));
+        if context.terminal.json {
+            context.terminal.print_json(&serde_json::json!({ "reason": "table-added", "table": header, "path": path }));
+        }
+    }
     Ok(())
 }
 

@@ -68,6 +68,9 @@ pub fn run(context: &Context, shell: Shell) -> Result<Exit> {
         }
         _ => {}
     }
-    context.terminal.print(&script);
+    match context.terminal.json {
+        true => context.terminal.print_json(&serde_json::json!({ "reason": "completions", "script": script })),
+        false => context.terminal.print(&script),
+    }
     Ok(Exit::Done)
 }

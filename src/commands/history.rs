@@ -6,7 +6,8 @@ use serde_json::json;
 use super::{Context, chosen_run, is_named};
 use crate::cli::{RunChoice, ShowArgs};
 use crate::error::{Exit, refuse};
-use crate::event::Event;
+use crate::event::{Event, Iteration};
+use crate::git::Repo;
 use crate::verdict::Verdict;
 use crate::view::{history, json};
 use crate::{journal, text};
@@ -56,6 +57,18 @@ pub fn log(context: &Context, choice: &RunChoice) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// What an attempt changed, whether it was kept or not.
+pub(super) fn patch(repo: &Repo, iteration: &Iteration, limit: usize) -> Result<String> {
+    if iteration.verdict == Verdict::Unchanged {
+        return Ok(String::new());
+    }
+    // A clone may have fetched the journal and not every attempt.
+    match repo.parent_of(&iteration.commit) {
+        Ok(parent) => repo.patch(&repo.tree_of(&parent)?, &iteration.tree, limit),
+        Err(_) => Ok("This clone lacks the commit. Fetch it: git fetch origin 'refs/ralph/*:refs/ralph/*'\n".into()),
+    }
+}
+
 pub fn show(context: &Context, args: &ShowArgs) -> Result<Exit> {
     let repo = context.repo()?;
     let run = chosen_run(&repo, &args.choice)?;
@@ -71,10 +84,7 @@ pub fn show(context: &Context, args: &ShowArgs) -> Result<Exit> {
         );
         refuse(format!("the run of `{name}` has no iteration {}", args.iteration), help)
     })?;
-    let patch = match iteration.verdict {
-        Verdict::Unchanged => String::new(),
-        _ => repo.patch(&repo.tree_of(&repo.parent_of(&iteration.commit)?)?, &iteration.tree, LONGEST_PATCH)?,
-    };
+    let patch = patch(&repo, iteration, LONGEST_PATCH)?;
     let asked = [
         (args.prompt, "prompt", "Prompt", "prompt.md"),
         (args.transcript, "transcript", "Transcript", "agent.log"),

@@ -15,14 +15,17 @@ pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
     let wanted = catalog
         .names()
         .filter(|(_, package)| context.global.package.is_none() || *package == context.global.package.as_deref());
+    if only_names && !terminal.json {
+        // Completion calls this, and should work while a task is half written.
+        wanted.for_each(|(name, _)| terminal.print(name));
+        return Ok(Exit::Done);
+    }
     let mut rows = Vec::new();
     for (name, package) in wanted {
         let task = catalog.task(name, package)?;
         let last = journal::runs(&project.repo, Some(name))?.pop().map(|run| run.state.standing(run.address.is_live()));
         if terminal.json {
             terminal.print_json(&json!({ "reason": "task", "task": name, "package": package, "goal": task.goal, "needs": task.needs, "state": last }));
-        } else if only_names {
-            terminal.print(name);
         }
         rows.push(vec![
             name.into(),
@@ -33,7 +36,7 @@ pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
     }
     if rows.is_empty() {
         terminal.status(Tone::Plain, "Next", "no task is declared; `cargo ralph init` proposes one");
-    } else if !terminal.json && !only_names {
+    } else if !terminal.json {
         terminal.print(&history::table(&["task", "package", "last run", "goal"], rows));
     }
     Ok(Exit::Done)

@@ -11,6 +11,7 @@ mod hook;
 mod init;
 mod list;
 mod prune;
+mod report;
 mod steer;
 mod task;
 
@@ -49,17 +50,24 @@ pub fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         }
         Command::Abort { name } => close::abort(context, name.as_deref()),
         Command::Bisect(args) => bisect::run(context, &args),
+        Command::Report(args) => report::run(context, &args),
         Command::Prune { older_than, dry_run } => prune::run(context, older_than, dry_run),
         Command::Init => init::run(context),
         Command::Add { new_name, goal, tests } => add::run(context, &new_name, &goal, &tests),
         Command::Hook { name } => Ok(hook::run(context, name.as_deref())),
         Command::Demo { agent } => demo::run(context, agent),
         Command::Completions { shell } => completions::run(context, shell),
-        Command::Schema => {
-            context.terminal.print(&serde_json::to_string_pretty(&manifest::table::schema())?);
-            Ok(Exit::Done)
-        }
+        Command::Schema => print_schema(context.terminal),
     }
+}
+
+fn print_schema(terminal: &Terminal) -> Result<Exit> {
+    let schema = manifest::table::schema();
+    match terminal.json {
+        true => terminal.print_json(&serde_json::json!({ "reason": "schema", "schema": schema })),
+        false => terminal.print(&serde_json::to_string_pretty(&schema)?),
+    }
+    Ok(Exit::Done)
 }
 
 impl Context<'_> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::Context;
 use crate::error::Exit;
@@ -22,6 +23,12 @@ pub fn run(context: &Context, older_than: Duration, dry_run: bool) -> Result<Exi
             files::remove(&run.address.folder)?;
         }
         context.terminal.status(Tone::Good, verb, &format!("{} {}", run.address.task, run.address.run));
+        if context.terminal.json {
+            let journal::Address { task, run, .. } = &run.address;
+            context
+                .terminal
+                .print_json(&json!({ "reason": "run-pruned", "task": task, "run": run, "dry_run": dry_run }));
+        }
     }
     let is_old = |entry: &std::fs::DirEntry| {
         entry
@@ -29,7 +36,7 @@ pub fn run(context: &Context, older_than: Duration, dry_run: bool) -> Result<Exi
             .and_then(|metadata| metadata.modified())
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age >= older_than))
     };
-    let others = ["displaced", "hooks"]
+    let others = ["displaced", "hooks", "reports"]
         .into_iter()
         .filter_map(|folder| std::fs::read_dir(repo.store().join(folder)).ok())
         .flatten()

@@ -26,11 +26,12 @@ pub fn to_json(toml: &str) -> Value {
 pub(super) fn section(file: &str, toml: &str, parent: &str) -> Result<Section> {
     let document =
         Document::parse(toml).map_err(|error| refuse(format!("{file} is not valid TOML: {error}"), "correct it"))?;
+    let reader = Reader { file, toml };
+    reader.verify_placement(&document, parent)?;
     let Some(ralph) = [parent, "metadata", "ralph"].iter().try_fold(document.as_item(), |item, key| item.get(key))
     else {
         return Ok(Section::default());
     };
-    let reader = Reader { file, toml };
     let values = &to_json(toml)[parent]["metadata"]["ralph"];
     let ralph = reader.table_like(ralph, &format!("{parent}.metadata.ralph"))?;
     let mut section = Section { defaults: reader.table(ralph, values, &["tasks"])?, tasks: Vec::new() };
@@ -63,6 +64,25 @@ impl Reader<'_> {
         self.line(table.key(key).and_then(toml_edit::Key::span))
     }
 
+    /// Cargo passes over a table that it does not know, so one that is nearly ours would be ignored in silence.
+    fn verify_placement(&self, document: &Document<&str>, parent: &str) -> Result<()> {
+        for holder in [&[][..], &["metadata"], &[parent], &[parent, "metadata"]] {
+            let item = holder.iter().try_fold(document.as_item(), |item, key| item.get(key));
+            let Some(table) = item.and_then(Item::as_table_like) else { continue };
+            for (key, _) in table.iter() {
+                let header = [holder, &[key]].concat().join(".");
+                let resembles = ["ralph", "cargo-ralph", "cargo_ralph"].contains(&key.to_lowercase().as_str());
+                if resembles && header != format!("{parent}.metadata.ralph") {
+                    return Err(refuse(
+                        format!("{}: `{header}` is not where tasks are read from", self.place(table, key)),
+                        "write `package.metadata.ralph` or `workspace.metadata.ralph`",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn table_like<'i>(&self, item: &'i Item, header: &str) -> Result<&'i dyn TableLike> {
         item.as_table_like().ok_or_else(|| {
             let cause = format!("{}: expected a table, found {}", self.line(item.span()), item.type_name());
@@ -75,15 +95,17 @@ impl Reader<'_> {
         for (key, _) in table.iter().filter(|(key, _)| !skipped.contains(key)) {
             // Key by key, so that an error has a line.
             let one = Map::from_iter([(key.to_owned(), values[key].clone())]);
-            if let Err(error) = Table::deserialize(&one) {
-                return Err(self.mistake(table, key, &error));
+            Table::deserialize(&one).map_err(|error| self.mistake(table, key, &error.to_string()))?;
+            // JSON has null for these, which would read as a key left out.
+            if values[key].is_null() {
+                return Err(self.mistake(table, key, "`inf` and `nan` are not allowed"));
             }
             all.extend(one);
         }
         Ok(Table::deserialize(&all)?)
     }
 
-    fn mistake(&self, table: &dyn TableLike, key: &str, error: &serde_json::Error) -> anyhow::Error {
+    fn mistake(&self, table: &dyn TableLike, key: &str, error: &str) -> anyhow::Error {
         let (place, keys) = (self.place(table, key), table::keys());
         if key != "tasks" && keys.iter().any(|known| known == key) {
             let about = &table::schema()["properties"][key]["description"];

@@ -85,7 +85,7 @@ impl Catalog {
     fn add_section(&mut self, folder: &str, package: Option<String>, mut layers: Vec<Layer>) -> Result<Vec<Layer>> {
         let file = paths::join(folder, "Cargo.toml");
         let toml = text::decode(&std::fs::read(self.root.join(paths::native(&file)))?);
-        if !toml.contains("ralph") {
+        if !toml.to_lowercase().contains("ralph") {
             return Ok(layers);
         }
         let section = read::section(&file, &toml, if package.is_some() { "package" } else { "workspace" })?;
@@ -201,7 +201,15 @@ impl Catalog {
                         "its path is relative to the manifest",
                     )
                 })?;
-                (text::decode(&bytes), Some(path))
+                let goal = text::decode(&bytes);
+                if goal.contains('\0') || goal.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err()
+                {
+                    return Err(refuse(
+                        format!("{place}: the `goal-file` `{path}` is in an encoding that cannot be told"),
+                        "save it as UTF-8",
+                    ));
+                }
+                (goal, Some(path))
             }
             _ => (String::new(), None),
         };

@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod history;
 pub mod json;
 mod live;
+pub mod report;
 mod terminal;
 
 pub use live::Live;

@@ -54,8 +54,11 @@ impl Terminal {
         self.bars.suspend(|| anstream::stderr().write_all(format!("{line}\n").as_bytes()).ok());
     }
 
-    /// A result that we composed ourselves, styles and all.
+    /// A result that we composed ourselves, styles and all. It keeps out of a stream of JSON.
     pub fn print(&self, text: &str) {
+        if self.json {
+            return self.to_stderr(text.trim_end_matches('\n'));
+        }
         self.bars
             .suspend(|| anstream::stdout().write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes()).ok());
     }
