@@ -58,6 +58,7 @@ pub enum Command {
     /// Judge the working tree with no agent; exit 0 if the task is done
     #[command(after_help = "Examples:\n  cargo ralph check fix-auth\n  cargo ralph check --base origin/main")]
     Check {
+        /// The task
         name: Option<String>,
         /// Take the terms, rules and passing tests from the merge base with this revision
         #[arg(long, value_name = "REV")]
@@ -72,7 +73,10 @@ pub enum Command {
     },
     /// Say where the open runs stand
     #[command(after_help = "Example:\n  cargo ralph status")]
-    Status { name: Option<String> },
+    Status {
+        /// Only this task
+        name: Option<String>,
+    },
     /// List the iterations of a run
     #[command(after_help = "Example:\n  cargo ralph log fix-auth")]
     Log(RunChoice),
@@ -82,6 +86,7 @@ pub enum Command {
     /// Add to the next prompt of a run
     #[command(after_help = "Example:\n  cargo ralph hint \"The clock is in seconds.\"")]
     Hint {
+        /// What to tell the agent
         text: String,
         /// The task, where several runs are open
         #[arg(long = "task", value_name = "NAME")]
@@ -89,10 +94,14 @@ pub enum Command {
     },
     /// Stop live runs after their current iteration
     #[command(after_help = "Example:\n  cargo ralph stop")]
-    Stop { name: Option<String> },
+    Stop {
+        /// Only this task
+        name: Option<String>,
+    },
     /// Bring a run into your branch
     #[command(after_help = "Example:\n  cargo ralph merge fix-auth --squash")]
     Merge {
+        /// The task. By default, that of this branch or of the only open run
         name: Option<String>,
         /// Make one commit through git, with your hooks and signing
         #[arg(long)]
@@ -103,7 +112,10 @@ pub enum Command {
     },
     /// End a run and return to your branch, with your work as it was
     #[command(after_help = "Example:\n  cargo ralph abort fix-auth")]
-    Abort { name: Option<String> },
+    Abort {
+        /// The task. By default, that of this branch or of the only open run
+        name: Option<String>,
+    },
     /// Find the first iteration at which a test or a command goes bad
     #[command(
         after_help = "Examples:\n  cargo ralph bisect fix-auth --test logout --with tests/logout.rs\n  cargo ralph bisect fix-auth -- cargo run --example smoke"
@@ -212,13 +224,15 @@ pub struct RunChoice {
 }
 
 #[derive(Args)]
-#[command(mut_arg("name", |name| name.required(true).help("The task")))]
 pub struct ShowArgs {
-    #[command(flatten)]
-    pub choice: RunChoice,
+    /// The task
+    pub name: String,
     /// The iteration, as `log` numbers it
     #[arg(value_name = "N")]
     pub iteration: usize,
+    /// An earlier run of the task, by its id
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
     /// Also print the prompt
     #[arg(long)]
     pub prompt: bool,

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::Context;
 use crate::error::{Exit, refuse};
+use crate::files;
 use crate::manifest::edit::{self, Setting};
 use crate::manifest::{self, Overrides};
 use crate::project::Project;
 use crate::view::Tone;
-use crate::{files, text};
 
 pub fn run(context: &Context, name: &str, goal: &str, tests: &[String]) -> Result<Exit> {
     manifest::verify_name(name)?;
@@ -58,12 +58,6 @@ pub(super) fn write(context: &Context, project: &Project, tables: &[NewTable]) -
 }
 
 fn manifest_to_edit(context: &Context, project: &Project) -> Result<PathBuf> {
-    let (Some(name), layout) = (&context.global.package, &project.workspace.layout) else { return context.manifest() };
-    let package = layout.package(name).ok_or_else(|| {
-        refuse(
-            format!("`{name}` is no package of this workspace"),
-            format!("its packages are {}", text::listing(layout.packages.iter().map(|package| &package.name))),
-        )
-    })?;
+    let Some(package) = context.package(project)? else { return context.manifest() };
     Ok(project.repo.path(&package.manifest()))
 }

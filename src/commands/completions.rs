@@ -13,6 +13,8 @@ const LIST: &str = "cargo-ralph list --names 2>/dev/null";
 
 /// Bash knows one completer for `cargo`, so ours takes `cargo ralph` and hands on the rest.
 const BASH_WRAPPER: &str = r#"
+complete -r cargo_ralph
+complete -F _cargo_ralph -o bashdefault -o default cargo-ralph
 if [[ $(complete -p cargo 2>/dev/null) != *_cargo_with_ralph* ]]; then
     complete -p cargo &>/dev/null || _completion_loader cargo &>/dev/null || true
     _cargo_without_ralph=$(complete -p cargo 2>/dev/null | sed -n 's/.* -F \([^ ]*\) .*/\1/p')
@@ -20,7 +22,7 @@ fi
 _cargo_with_ralph() {
     if [[ ${COMP_WORDS[1]} == ralph && $COMP_CWORD -gt 1 ]]; then
         local COMP_WORDS=(cargo-ralph "${COMP_WORDS[@]:2}") COMP_CWORD=$((COMP_CWORD - 1))
-        "$(complete -p cargo-ralph | sed -n 's/.* -F \([^ ]*\) .*/\1/p')" cargo-ralph "$2" "$3"
+        _cargo_ralph cargo-ralph "$2" "$3"
     elif [[ -n $_cargo_without_ralph ]]; then
         "$_cargo_without_ralph" "$@"
     fi
@@ -53,6 +55,8 @@ pub fn run(context: &Context, shell: Shell) -> Result<Exit> {
                 .subcommand(ours.name("ralph")),
             "cargo",
         ),
+        // clap spells a hyphen in two ways within one bash script, and then completes nothing after a subcommand.
+        Shell::Bash => (ours, "cargo_ralph"),
         _ => (ours, "cargo-ralph"),
     };
     let mut script = Vec::new();

@@ -69,7 +69,7 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
     terminal.status(
         Tone::Plain,
         "Demo",
-        &format!("over; to look around, `cd {}` and try `cargo ralph show fix-auth 1`", folder.display()),
+        &format!("over. In {}, try\n`cargo ralph show fix-auth 1` or `cargo ralph report`", folder.display()),
     );
     Ok(exit)
 }

@@ -71,7 +71,7 @@ pub(super) fn patch(repo: &Repo, iteration: &Iteration, limit: usize) -> Result<
 
 pub fn show(context: &Context, args: &ShowArgs) -> Result<Exit> {
     let repo = context.repo()?;
-    let run = chosen_run(&repo, &args.choice)?;
+    let run = chosen_run(&repo, &RunChoice { name: Some(args.name.clone()), run: args.run.clone() })?;
     let found = run.records.iter().find_map(|record| match &record.event {
         Event::IterationFinished(iteration) if iteration.iteration == args.iteration => Some((record, iteration)),
         _ => None,

@@ -12,9 +12,8 @@ use crate::{journal, text};
 pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
     let (project, terminal) = (context.project()?, context.terminal);
     let catalog = project.catalog(Overrides::default())?;
-    let wanted = catalog
-        .names()
-        .filter(|(_, package)| context.global.package.is_none() || *package == context.global.package.as_deref());
+    let chosen = context.package(&project)?.map(|package| package.name.as_str());
+    let wanted = catalog.names().filter(|(_, package)| chosen.is_none() || *package == chosen);
     if only_names && !terminal.json {
         // Completion calls this, and should work while a task is half written.
         wanted.for_each(|(name, _)| terminal.print(name));

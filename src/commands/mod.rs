@@ -25,6 +25,7 @@ use crate::cli::{Command, Global, RunChoice};
 use crate::error::{Exit, refuse};
 use crate::git::Repo;
 use crate::journal::{self, Stored};
+use crate::layout::Package;
 use crate::project::Project;
 use crate::run::MergeOptions;
 use crate::view::Terminal;
@@ -83,6 +84,17 @@ impl Context<'_> {
             None => std::env::current_dir()?,
         };
         Repo::open(&folder).map(Rc::new).map_err(|error| self.manifest().err().unwrap_or(error))
+    }
+
+    /// The package that `-p` names.
+    fn package<'p>(&self, project: &'p Project) -> Result<Option<&'p Package>> {
+        let (Some(name), layout) = (&self.global.package, &project.workspace.layout) else { return Ok(None) };
+        layout.package(name).map(Some).ok_or_else(|| {
+            refuse(
+                format!("`{name}` is no package of this workspace"),
+                format!("its packages are {}", text::listing(layout.packages.iter().map(|package| &package.name))),
+            )
+        })
     }
 
     fn project(&self) -> Result<Project> {
