@@ -70,6 +70,14 @@ fn bisect_blames_an_iteration_only_when_one_is_to_blame() {
 }
 
 #[test]
+fn bisect_follows_a_test_into_another_target() {
+    let sandbox = Sandbox::of("auth");
+    sandbox.agent(&["echo '#[test] fn wish() { assert_eq!(auth::LIFETIME, 1); }' >tests/a.rs", "mv tests/{a,b}.rs"]);
+    sandbox.ralph("task fix-auth --max-iterations 2 --message-format json").verdicts(&["kept", "kept"]);
+    sandbox.ralph("bisect --test wish").exits(0).says("first bad at iteration 1");
+}
+
+#[test]
 fn a_one_off_task_leaves_the_manifest_alone() {
     let sandbox = Sandbox::of("auth");
     sandbox.ralph("task --goal 'Refuse old sessions.' --test expired").exits(0);

@@ -14,8 +14,10 @@ fn write(sandbox: &Sandbox, path: &str, content: impl AsRef<[u8]>) {
     fs::write(sandbox.project.join(path), content).unwrap();
 }
 
+/// The prompt, less the panic message, which has a thread's id.
 fn prompt(sandbox: &Sandbox, arguments: &str) -> String {
-    sandbox.ralph(&format!("task {arguments} --dry-run")).exits(0).stdout
+    let whole = sandbox.ralph(&format!("task {arguments} --dry-run")).exits(0).stdout;
+    whole.split_inclusive('\n').filter(|line| !line.contains("panicked at")).collect()
 }
 
 fn as_windows_saves(text: &str) -> String {

@@ -60,7 +60,7 @@ fn a_report_has_the_evidence_and_keeps_an_agents_text_as_text() {
 fn an_unfinished_run_is_reported_as_not_done_with_its_cost_even_once_merged() {
     let sandbox = Sandbox::of("auth");
     let result =
-        r#"{"type":"result","subtype":"success","result":"ok","total_cost_usd":0.75,"usage":{"input_tokens":9}}"#;
+        r#"{"type":"result","subtype":"success","result":"","total_cost_usd":0.75,"usage":{"input_tokens":9}}"#;
     sandbox.agent(&[&format!("dither; echo '{result}'")]);
     sandbox.program("claude", "case $1 in --version | --help) ;; *) exec scripted-agent ;; esac");
     sandbox.ralph("task fix-auth --agent claude --max-iterations 2").exits(1);
