@@ -87,7 +87,7 @@ fn notes(state: &State) -> Vec<String> {
 }
 
 #[derive(Template)]
-#[template(path = "page.html")]
+#[template(config = "src/view/report/askama.toml", path = "page.html")]
 struct Page<'a> {
     summary: Summary<'a>,
     tests: plot::Plot,
@@ -110,7 +110,7 @@ pub fn html(run: &Stored, patch: &dyn Fn(&Iteration) -> Result<String>) -> Resul
 }
 
 #[derive(Template)]
-#[template(path = "description.md", escape = "none")]
+#[template(config = "src/view/report/askama.toml", path = "description.md", escape = "none")]
 struct Description<'a> {
     summary: Summary<'a>,
     iterations: &'a [Iteration],
