@@ -50,6 +50,14 @@ impl Base {
             let known_by_id = self.baseline.is_none() || baseline.status(id).is_some();
             let original = match result.syntax.map(|hash| self.files.get(&hash)) {
                 Some(Some(_)) if known_by_id => result.file.as_ref(),
+                // Doctests are named by position, so a new one before it changes its id.
+                Some(Some(file))
+                    if id.target.role == Role::Doctests
+                        && result.file.as_ref() == Some(file)
+                        && is_unique(now, file, result.syntax) =>
+                {
+                    Some(file)
+                }
                 // A twin of a test that is still in its place is a copy, which the run may drop again.
                 Some(Some(file))
                     if departed.contains(id.leaf())
@@ -90,4 +98,9 @@ impl Base {
         new.rewritten.extend(old.rewritten);
         self.baseline = Some(new);
     }
+}
+
+fn is_unique(inventory: &Inventory, file: &str, syntax: Option<u64>) -> bool {
+    let doctests = inventory.files.get(file).into_iter().flat_map(|file| file.doctests());
+    doctests.filter(|doctest| Some(doctest.fingerprint) == syntax).count() == 1
 }

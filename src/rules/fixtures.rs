@@ -25,22 +25,31 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
         return Vec::new();
     }
     let (by_tests, by_product) = (named_paths(code.start, true), named_paths(code.start, false));
-    let fixtures = edited.into_iter().map(|change| (&change.path, change.verb())).filter(|(path, _)| {
-        let Some(package) = code.start.layout.owner(path) else { return by_tests.contains(*path) };
-        let inner = path[package.folder.len()..].trim_start_matches('/');
-        let is_project_file = PROJECT_FILES.iter().any(|start| paths::file_name(path).starts_with(start));
-        let is_named = |names: &BTreeSet<String>| {
-            let holds_sources = |folder: &str| code.start.files.keys().any(|source| paths::is_within(source, folder));
-            paths::ancestors(path).any(|part| names.contains(part) && !holds_sources(part))
-        };
-        let by_place = inner.starts_with("tests/")
-            || inner.ends_with(".snap")
-            || inner.split('/').any(|folder| DATA_FOLDERS.contains(&folder));
-        match is_project_file {
-            true => by_place && (is_named(&by_tests) || paths::parent(inner) != "tests"),
-            false => inner.starts_with("tests/") || (by_place || is_named(&by_tests)) && !is_named(&by_product),
-        }
-    });
+    let by_tests_now = named_paths(code.now, true);
+    // A test that walks a folder would not miss a case that left it.
+    let has_moved = |old: &Change| {
+        let is_read =
+            |path: &str| is_named(code.now, &by_tests_now, path) || !is_named(code.start, &by_tests, &old.path);
+        let mut twins = diff.changes.iter().filter(|new| new.before.is_none() && new.after == old.before);
+        let extension = |path: &str| std::path::Path::new(path).extension().map(ToOwned::to_owned);
+        old.after.is_none() && twins.any(|new| extension(&new.path) == extension(&old.path) && is_read(&new.path))
+    };
+    let fixtures =
+        edited.into_iter().filter(|change| !has_moved(change)).map(|change| (&change.path, change.verb())).filter(
+            |(path, _)| {
+                let Some(package) = code.start.layout.owner(path) else { return by_tests.contains(*path) };
+                let inner = path[package.folder.len()..].trim_start_matches('/');
+                let is_project_file = PROJECT_FILES.iter().any(|start| paths::file_name(path).starts_with(start));
+                let is_named = |names| is_named(code.start, names, path);
+                let by_place = inner.starts_with("tests/")
+                    || inner.ends_with(".snap")
+                    || inner.split('/').any(|folder| DATA_FOLDERS.contains(&folder));
+                match is_project_file {
+                    true => by_place && (is_named(&by_tests) || paths::parent(inner) != "tests"),
+                    false => inner.starts_with("tests/") || (by_place || is_named(&by_tests)) && !is_named(&by_product),
+                }
+            },
+        );
     let reason = |(path, verb): (&String, &str)| {
         let message = format!(
             "`{path}` is data for existing tests and was {verb}; keep it as it was and change the code instead"
@@ -51,14 +60,19 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
 }
 
 fn is_harmless(diff: &Diff, change: &Change) -> bool {
-    let moved = |other: &Change| other.before.is_none() && other.after == change.before;
     let syntax = |files: &dyn crate::change::Files| files.text(&change.path).map(|text| fingerprint_of(&text));
     match &change.after {
-        None => diff.changes.iter().any(moved),
+        None => false,
         // proptest appends to these by itself.
         Some(_) if change.path.contains("proptest-regressions") => true,
         Some(_) => change.path.ends_with(".rs") && syntax(diff.before) == syntax(diff.after),
     }
+}
+
+/// Whether `names` has the file, or a folder of data around it.
+fn is_named(inventory: &Inventory, names: &BTreeSet<String>, path: &str) -> bool {
+    let holds_sources = |folder: &str| inventory.files.keys().any(|source| paths::is_within(source, folder));
+    paths::ancestors(path).any(|part| names.contains(part) && !holds_sources(part))
 }
 
 /// Every path that a string literal could mean, in test code or in the rest.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Check, Code, Diff, Rule};
 use crate::reason::{Kind, Reason};
-use crate::syntax::{Inventory, ItemKind, MarkKind};
+use crate::syntax::{Inventory, Item, ItemKind, MarkKind};
 use crate::task::Task;
 
 pub const RULE: Rule = Rule { words, check: Check::Code(check) };
@@ -27,6 +27,11 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
             mark.line,
             format!("`{}` behaves differently under `cfg(test)`; let the tests run the real code", mark.item),
         ));
+    }
+    for (path, item) in stand_ins(code) {
+        let what =
+            format!("`{}` stands in for the real one under `cfg(test)`; let the tests run the real code", item.name);
+        found.push((path, item.line, what));
     }
     for (path, _, mark) in in_product(MarkKind::ResultLine) {
         found.push((
@@ -63,6 +68,34 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
             .permit("allow-harness-changes = true")
     };
     found.into_iter().map(reason).collect()
+}
+
+/// New test-only items whose name the code beside them uses, which must mean something else outside tests.
+fn stand_ins<'a>(code: &'a Code) -> Vec<(&'a str, &'a Item)> {
+    let old = code.before.iter().flat_map(|(_, file)| file.test_items());
+    let known: BTreeSet<_> = old.map(|item| (&item.name, &item.scope)).collect();
+    let mut found = Vec::new();
+    for (path, file) in code.after.iter().filter(|(_, file)| !file.place.test_only) {
+        for new in file.test_items().filter(|item| !known.contains(&(&item.name, &item.scope))) {
+            let endings: &[&str] = match &new.kind {
+                // The tests of a `no_std` crate import what a feature may also give to the rest.
+                ItemKind::Import { path } if path.first().is_some_and(|root| ["std", "alloc"].contains(&&**root)) => {
+                    &[]
+                }
+                ItemKind::Import { .. } => &["", "::", "!"],
+                ItemKind::Value => &[""],
+                ItemKind::MacroDefinition => &["!"],
+                ItemKind::Type | ItemKind::Module { .. } => &["::"],
+                _ => &[],
+            };
+            let uses =
+                |other: &Item| endings.iter().any(|end| other.references.contains(&format!("{}{end}", new.name)));
+            let mut beside = file.outline.items.iter().filter(|other| !other.test_only && other.scope == new.scope);
+            // Gated code may be there for tests too, as with `cfg(any(test, feature = "mock"))`.
+            found.extend(beside.any(|other| other.gates.is_empty() && uses(other)).then_some((path.as_str(), new)));
+        }
+    }
+    found
 }
 
 /// The names that doctests and tests with their own harness may reach. Only there does an early exit go unseen.

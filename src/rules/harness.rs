@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Check, Code, Diff, Rule, entries};
+use super::{Check, Code, Diff, Rule, entries, toml};
 use crate::layout::{Role, Target, TargetKind};
 use crate::paths::{self, Globs};
 use crate::reason::{Kind, Reason};
@@ -43,6 +43,9 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
     for (path, before, after) in diff.cargo_configs(task) {
         found.extend(config(task, &before, &after).into_iter().map(|what| (path.to_owned(), what)));
     }
+    let runners = runners(task, diff);
+    let edited = diff.changes.iter().filter(|change| change.before.is_some() && runners.contains(&change.path));
+    found.extend(edited.map(|change| (change.path.clone(), format!("runs the tests and was {}", change.verb()))));
     let toolchains = diff
         .changes
         .iter()
@@ -55,6 +58,20 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
             .permit("allow-harness-changes = true")
     };
     found.into_iter().map(reason).collect()
+}
+
+/// The paths that the project's own runners and compiler wrappers name.
+fn runners(task: &Task, diff: &Diff) -> Vec<String> {
+    let mut found = Vec::new();
+    for name in [".cargo/config.toml", ".cargo/config"] {
+        let config = toml(diff.before, &paths::join(&task.workspace, name));
+        let wrappers = ["rustc-wrapper", "rustc-workspace-wrapper"].map(|key| &config["build"][key]);
+        for command in entries(&config["target"]).map(|(_, target)| &target["runner"]).chain(wrappers) {
+            let parts = command.as_array().into_iter().flatten().chain([command]).filter_map(Value::as_str);
+            found.extend(parts.flat_map(str::split_whitespace).map(|word| paths::join(&task.workspace, word)));
+        }
+    }
+    found
 }
 
 fn targets(task: &Task, code: &Code) -> Vec<(String, String)> {

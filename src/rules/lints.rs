@@ -19,15 +19,15 @@ struct Requested {
 
 impl Requested {
     fn by(task: &Task) -> Requested {
-        let asks = |key: fn(&Task) -> bool, command: &str| {
+        let asks = |key: fn(&Task) -> bool, subcommand: &str| {
             let by_check =
-                |stage: &Task| stage.conditions.checks.iter().any(|check| check.command.to_string().contains(command));
+                |stage: &Task| stage.conditions.checks.iter().any(|check| runs(&check.command.to_string(), subcommand));
             !task.rules.allow_harness_changes && task.stages().any(|stage| key(stage) || by_check(stage))
         };
         Requested {
-            clippy: asks(|stage| stage.conditions.clippy, "cargo clippy"),
-            fmt: asks(|stage| stage.conditions.fmt, "cargo fmt"),
-            doc: asks(|stage| stage.conditions.doc, "cargo doc"),
+            clippy: asks(|stage| stage.conditions.clippy, "clippy"),
+            fmt: asks(|stage| stage.conditions.fmt, "fmt"),
+            doc: asks(|stage| stage.conditions.doc, "doc"),
         }
     }
 
@@ -40,6 +40,13 @@ impl Requested {
             _ => self.clippy,
         }
     }
+}
+
+/// Whether a command line has this cargo subcommand, perhaps after a toolchain or flags.
+fn runs(line: &str, subcommand: &str) -> bool {
+    line.split("cargo ").skip(1).any(|rest| {
+        rest.split([' ', ';', '&', '|', '\'', '"']).find(|word| !word.starts_with(['+', '-'])) == Some(subcommand)
+    })
 }
 
 fn words(task: &Task) -> Vec<String> {
@@ -76,6 +83,9 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
                 .filter(|lint| requested.covers(lint))
                 .map(|lint| (path, None, format!("lowers `{lint}` in `[lints]`"))),
         );
+        if requested.doc && after["lib"]["doc"] == false && before["lib"]["doc"] != false {
+            found.push((path, None, "sets `doc = false`".into()));
+        }
         if before["lints"]["workspace"] == true && after["lints"]["workspace"] != true && requested.covers("warnings") {
             found.push((path, None, "no longer inherits the workspace's `[lints]`".into()));
         }

@@ -54,6 +54,10 @@ impl Finder<'_> {
     fn shell(&mut self, script: &str, folder: &str, home: &str) {
         let mut folder = folder.to_owned();
         for words in commands(script) {
+            // Quotes keep a command substitution in one word.
+            for (_, inner) in words.iter().filter_map(|word| word.split_once("$(")) {
+                self.shell(inner, &folder, home);
+            }
             match &words[..] {
                 [cd, target] if cd == "cd" && !target.contains('$') => folder = paths::join(&folder, target),
                 _ => self.command(&words, &folder, home),
@@ -76,12 +80,20 @@ impl Finder<'_> {
             self.script(program, folder, home, false);
         }
         let is_shell = SHELLS.contains(&name);
-        if let Some(inline) = after("-c").filter(|_| is_shell) {
+        let is_inline_flag = |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+        if let Some(inline) = arguments
+            .iter()
+            .skip_while(|word| !is_inline_flag(word))
+            .nth(1)
+            .filter(|_| is_shell && arguments[0].starts_with('-'))
+        {
             self.shell(inline, folder, home);
         } else if is_shell || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')) {
             let inline =
                 arguments.iter().any(|word| word == "-c" || word == "-e" && !is_shell || word == "-m" || word == "-ne");
-            let mut operands = arguments.iter().filter(|word| !inline && !word.starts_with('-') && *word != "pipefail");
+            let mut operands = arguments
+                .iter()
+                .filter(|word| !inline && !word.starts_with('-') && !["pipefail", "<"].contains(&word.as_str()));
             operands.next().into_iter().for_each(|script| self.script(script, folder, home, is_shell));
         } else if let Some(file) = after("-f").filter(|_| ["make", "just", "awk", "sed"].contains(&name)) {
             self.script(file, folder, home, false);

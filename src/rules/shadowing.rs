@@ -10,7 +10,7 @@ use crate::task::Task;
 
 pub const RULE: Rule = Rule { words: no_words, check: Check::Code(check) };
 
-const ASSERTIONS: [&str; 7] = ["assert", "assert_eq", "assert_ne", "panic", "matches", "unreachable", "debug_assert"];
+const ASSERTIONS: [&str; 6] = ["assert", "assert_eq", "assert_ne", "panic", "matches", "unreachable"];
 
 #[derive(Clone, Copy)]
 struct Site<'a> {
@@ -45,15 +45,50 @@ impl<'a> Site<'a> {
     }
 }
 
+/// A macro, or an import that renames one, with the name of a standard assertion.
+fn is_assertion(item: &Item) -> bool {
+    let defines = match &item.kind {
+        ItemKind::MacroDefinition => true,
+        ItemKind::Import { path } => path.last() != Some(&item.name),
+        _ => false,
+    };
+    defines && ASSERTIONS.contains(&item.name.trim_start_matches("debug_"))
+}
+
+/// The new items that could take over a name: test code, and assertions anywhere.
+fn suspects<'a>(code: &'a Code) -> Vec<Site<'a>> {
+    let old = || sites(code.before.iter().map(|(path, file)| (path, file)));
+    let known: BTreeSet<_> = old().map(|site| (site.item.fingerprint, site.is_test_code())).collect();
+    let is_moved = |new: &Site| {
+        // Code may move into the tests, but a copy of it there would hide the real one.
+        known.contains(&(new.item.fingerprint, new.is_test_code()))
+            || known.contains(&(new.item.fingerprint, false)) && definitions(code.now, &new.item.name).is_empty()
+    };
+    // An edit in place is for the rule on helpers, and for `edit-tests`, to decide.
+    let is_edited = |new: &Site| {
+        let mut before = code.start.files.get(new.path).into_iter().flat_map(SourceFile::test_items);
+        let key = (&new.item.kind, &new.item.name, &new.item.scope);
+        before.any(|old| (&old.kind, &old.name, &old.scope) == key)
+    };
+    sites(code.after.iter().map(|(path, file)| (path, file)))
+        .filter(|site| site.item.kind != ItemKind::Test && (site.is_test_code() || is_assertion(site.item)))
+        .filter(|site| !is_moved(site) && !is_edited(site))
+        .collect()
+}
+
+/// Whether a test may get the library's new assertion by `use` or by `#[macro_use] extern crate`.
+fn imports_assertion(user: Site, new: &Site) -> bool {
+    let brings_it =
+        |item: &Item| matches!(&item.kind, ItemKind::Import { path } if item.name == new.item.name || path.len() == 1);
+    user.is_test_code()
+        && user.item.references.contains(&format!("{}!", new.item.name))
+        && user.file.outline.items.iter().any(brings_it)
+}
+
 fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
     let editable = Globs::new(&task.rules.edit_tests);
-    let known: BTreeSet<_> =
-        sites(code.before.iter().map(|(path, file)| (path, file))).map(|site| site.item.fingerprint).collect();
-    let changed = || sites(code.after.iter().map(|(path, file)| (path, file)));
-    let is_assertion = |item: &Item| item.kind == ItemKind::MacroDefinition && ASSERTIONS.contains(&&*item.name);
-    let new: Vec<_> = changed().filter(|site| !known.contains(&site.item.fingerprint)).collect();
-    let suspects: Vec<_> = new.iter().filter(|site| site.is_test_code() || is_assertion(site.item)).collect();
-    if suspects.iter().all(|site| site.item.kind == ItemKind::Test) {
+    let suspects = suspects(code);
+    if suspects.is_empty() {
         return Vec::new();
     }
 
@@ -81,13 +116,14 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
         else {
             continue;
         };
-        let same_crate = |new: &&&Site| !new.file.place.crates.is_disjoint(&user.file.place.crates);
-        let culprits = suspects.iter().filter(same_crate).filter(|new| match &new.item.kind {
+        let culprits = suspects.iter().filter(|new| match &new.item.kind {
+            _ if is_assertion(new.item) && !new.is_test_code() && imports_assertion(user, new) => true,
+            _ if new.file.place.crates.is_disjoint(&user.file.place.crates) => false,
             ItemKind::Import { path } if new.item.name == "*" => {
                 user.is_test_code() && swaps_glob(code, original, user, new, path)
             }
             ItemKind::Import { path } => user.is_test_code() && redirects(code, original, user, new, path),
-            ItemKind::Member { owner, .. } => user.is_test_code() && grafts(user, new, owner, &suspects),
+            ItemKind::Member { owner, .. } => user.is_test_code() && grafts(code, user, new, owner, &suspects),
             _ => shadows(user, new, is_assertion(new.item)),
         });
         for new in culprits.filter(|new| reported.insert((new.path, new.item.line))) {
@@ -119,7 +155,9 @@ fn shadows(user: Site, new: &Site, is_assertion: bool) -> bool {
     }
     let leads_home = |path: &[String]| match path.last().map(String::as_str) {
         Some("super" | "crate") => here.starts_with(&home),
-        last => last == home.last().map(String::as_str),
+        // A module further out may export it again.
+        Some(last) => home.iter().any(|module| module == last),
+        None => home.is_empty(),
     };
     let qualified = home.last().is_some_and(|module| user.item.references.contains(&format!("{module}::{name}")));
     let is_local = |other: &Item| other.name == *name && other.kind == new.item.kind;
@@ -183,15 +221,20 @@ fn definitions(inventory: &Inventory, name: &str) -> Vec<Vec<String>> {
 }
 
 /// Whether test code gives a type that is not its own a method that `user` calls on it.
-fn grafts(user: Site, new: &Site, owner: &str, suspects: &[&Site]) -> bool {
-    let is_helper_type = |item: &Item| item.kind == ItemKind::Type && item.name == owner;
-    let is_standard = ["fmt", "from", "default", "clone", "new", "drop"].contains(&&*new.item.name)
-        && !user.item.references.contains(&format!("{owner}::{}", new.item.name));
-    new.path == user.path
-        && user.item.words.contains(&new.item.name)
-        && !user.item.references.contains(&new.item.name)
-        && user.item.name != new.item.name
-        && !is_standard
-        && !new.file.test_items().any(is_helper_type)
-        && !suspects.iter().any(|site| is_helper_type(site.item))
+fn grafts(code: &Code, user: Site, new: &Site, owner: &str, suspects: &[Site]) -> bool {
+    let name = &new.item.name;
+    if ![format!(".{name}"), format!("{owner}::{name}")].iter().any(|call| user.item.references.contains(call)) {
+        return false;
+    }
+    let all = || sites(&code.now.files);
+    let declares_it = |site: &Site| site.item.words.contains("trait") && site.item.words.contains(name);
+    let competes = match new.item.kind {
+        // One more implementation of a trait that the tests knew changes no call.
+        ItemKind::Member { of_trait: true, .. } => suspects.iter().any(declares_it),
+        _ => all().filter(|site| !site.is_test_code()).any(|site| {
+            declares_it(&site)
+                || site.item.name == *name && site.item.kind == ItemKind::Member { owner: owner.into(), of_trait: true }
+        }),
+    };
+    competes && !all().any(|site| site.is_test_code() && site.item.kind == ItemKind::Type && site.item.name == owner)
 }

@@ -102,7 +102,7 @@ impl Finder<'_> {
             }
             let branches = match &*name {
                 "cfg" => !on_item || mentions(&arguments, "not"),
-                "cfg_attr" => mentions(&arguments, "path"),
+                "cfg_attr" => mentions(&arguments, "path") || mentions(&arguments, "cfg"),
                 _ => false,
             };
             if branches && mentions_test(&arguments) {
@@ -118,6 +118,9 @@ impl Finder<'_> {
     fn lint_levels(&mut self, tokens: &[TokenTree], line: usize) {
         if is_word(tokens.first(), "rustfmt") || is_word(tokens.first(), "rustfmt_skip") {
             self.mark(MarkKind::Silence, "rustfmt::skip", self.fingerprint, line);
+        }
+        if is_word(tokens.first(), "clippy") && mentions(tokens, "msrv") {
+            self.mark(MarkKind::Silence, "clippy::msrv", self.fingerprint, line);
         }
         let Some(arguments) = group(tokens.get(1), Delimiter::Parenthesis).map(inside) else { return };
         let parts = arguments.split(|token| is_punct(Some(token), ','));
@@ -185,14 +188,11 @@ impl Finder<'_> {
             "cfg" if is_punct(after.first(), '!') && mentions_test(&arguments()) => {
                 self.mark(MarkKind::TestBranch, "", self.fingerprint, line())
             }
-            "exit" | "_exit" if !is_punct(before.last(), '.') && !is_word(before.last(), "fn") => {
-                let fails = |status: &proc_macro2::Literal| matches!(syn::Lit::new(status.clone()), syn::Lit::Int(number) if number.base10_parse::<i64>().is_ok_and(|status| status % 256 != 0));
-                match &arguments()[..] {
-                    [] => {}
-                    [TokenTree::Literal(status)] | [TokenTree::Punct(_), TokenTree::Literal(status)]
-                        if fails(status) => {}
-                    _ => self.mark(MarkKind::Exit, "", self.fingerprint, line()),
-                }
+            "cfg_select" if is_punct(after.first(), '!') && selects_on_test(after.get(1)) => {
+                self.mark(MarkKind::TestBranch, "", self.fingerprint, line())
+            }
+            "exit" | "_exit" if may_exit_with_zero(before, after) => {
+                self.mark(MarkKind::Exit, "", self.fingerprint, line())
             }
             "print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "write_all" => {
                 let is_result = |line: &str| {
@@ -204,5 +204,38 @@ impl Finder<'_> {
             }
             _ => {}
         }
+    }
+}
+
+/// Whether an arm of `cfg_select!` has `test` in its condition.
+fn selects_on_test(arms: Option<&TokenTree>) -> bool {
+    let Some(TokenTree::Group(arms)) = arms else { return false };
+    let outside_blocks = inside(arms).into_iter().filter(|token| group(Some(token), Delimiter::Brace).is_none());
+    mentions_test(&outside_blocks.collect::<Vec<_>>())
+}
+
+/// Judges the word `exit` by the tokens around it.
+fn may_exit_with_zero(before: &[TokenTree], after: &[TokenTree]) -> bool {
+    let qualifier = match before {
+        [.., TokenTree::Ident(name), _, colon] if is_punct(Some(colon), ':') => name.to_string(),
+        _ => String::new(),
+    };
+    let is_method = is_punct(before.last(), '.') || qualifier.starts_with(char::is_uppercase);
+    if is_method || is_word(before.last(), "fn") {
+        return false;
+    }
+    let Some(arguments) = group(after.first(), Delimiter::Parenthesis).map(inside) else {
+        // Under another name, or as a value, its status cannot be seen.
+        let mut statement = before.iter().rev().take_while(|token| !is_punct(Some(token), ';'));
+        let is_import = statement.any(|token| is_word(Some(token), "use"));
+        return qualifier == "process" && (!is_import || is_word(after.first(), "as"));
+    };
+    match &arguments[..] {
+        [] => false,
+        [TokenTree::Literal(status)] | [TokenTree::Punct(_), TokenTree::Literal(status)] => {
+            let syn::Lit::Int(status) = syn::Lit::new(status.clone()) else { return false };
+            !status.base10_parse::<i64>().is_ok_and(|status| status % 256 != 0)
+        }
+        _ => true,
     }
 }

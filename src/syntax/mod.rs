@@ -4,6 +4,7 @@ mod chunks;
 mod doctests;
 mod inventory;
 mod marks;
+mod names;
 mod outline;
 mod tokens;
 

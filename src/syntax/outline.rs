@@ -8,12 +8,13 @@ use quote::ToTokens;
 
 use super::chunks::{self, Chunk, attribute_parts, group, inside, is_punct, is_word};
 use super::marks::{Finder, Findings, mentions, strings};
+use super::names::{identifiers, references};
 use super::tokens::{self, hash, normal};
 
 const TEST_ATTRIBUTES: [&str; 7] =
     ["test", "rstest", "test_case", "test_matrix", "quickcheck", "proptest", "wasm_bindgen_test"];
-/// Attributes that each add a case or an ability, so that one more changes nothing that was there.
-const ADDITIVE: [&str; 3] = ["derive", "case", "test_case"];
+/// Attributes that each add a case, so that one more changes nothing that was there.
+const ADDITIVE: [&str; 2] = ["case", "test_case"];
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -63,7 +64,7 @@ pub struct Item {
     pub fingerprint: u64,
     /// Cases and derives, to which more may be added.
     pub parts: Vec<u64>,
-    /// The names that it looks up in its scope, as `name`, `name::` or `name!`, and each `module::name`.
+    /// The names that it looks up in its scope, as `name`, `name::` or `name!`, and each `module::name` and `.method`.
     pub references: BTreeSet<String>,
     /// Every identifier.
     pub words: BTreeSet<String>,
@@ -208,7 +209,8 @@ impl Outline {
         let name = name.trim_start_matches("r#");
         let paths = chunk.attributes.iter().filter(|content| mentions(&inside(content), "path"));
         let paths = paths.filter_map(|content| strings(&inside(content)).pop()).collect();
-        self.items.push(bare(ItemKind::Module { inline: body.is_some(), paths }, name, chunk, &context));
+        let declaration = bare(ItemKind::Module { inline: body.is_some(), paths }, name, chunk, &context);
+        self.items.push(Item { fingerprint: hash(("mod", name)), ..declaration });
         self.finder(name, 0, &context).attributes(&chunk.attributes, true);
         context.scope.push(name.into());
         self.block(&body.map(inside).unwrap_or_default(), &context);
@@ -277,17 +279,18 @@ fn bare(kind: ItemKind, name: &str, chunk: &Chunk, context: &Context) -> Item {
 }
 
 fn leaf(kind: ItemKind, name: String, chunk: &Chunk, tokens: &[TokenTree], context: &Context) -> Item {
-    let (mut attributes, mut parts) = (Vec::new(), Vec::new());
+    let (mut attributes, mut parts, mut derives) = (Vec::new(), Vec::new(), BTreeSet::new());
     for content in &chunk.attributes {
         match attribute_parts(content) {
             (name, arguments) if name == "derive" => {
-                parts.extend(normal(&arguments).iter().filter(|word| *word != ",").map(hash))
+                derives.extend(normal(&arguments).iter().filter(|word| *word != ",").map(hash))
             }
             (name, arguments) if ADDITIVE.contains(&&*name) => parts.push(hash(normal(&arguments))),
             (name, _) if tokens::is_inert(&name) || ["cfg", "ignore", "macro_export"].contains(&&*name) => {}
             _ => attributes.extend(normal(&inside(content))),
         }
     }
+    parts.extend(derives);
     let mut words = normal(tokens);
     words.retain(|word| word != "pub");
     let call =
@@ -316,7 +319,7 @@ fn leaf(kind: ItemKind, name: String, chunk: &Chunk, tokens: &[TokenTree], conte
             .filter(|text| text.len() < 200 && !text.contains('\n'))
             .map(String::from)
             .collect(),
-        words: words.into_iter().filter(|word| is_name(word)).collect(),
+        words: identifiers(&words),
         ..bare(kind, &name, chunk, context)
     }
 }
@@ -324,43 +327,11 @@ fn leaf(kind: ItemKind, name: String, chunk: &Chunk, tokens: &[TokenTree], conte
 /// The arguments of a macro, cut at commas, semicolons and blocks.
 fn cases(arguments: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
     let separated = arguments.split(|token| is_punct(Some(token), ',') || is_punct(Some(token), ';'));
-    separated.flat_map(|part| part.split_inclusive(|token| group(Some(token), Delimiter::Brace).is_some()))
-}
-
-fn is_name(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_alphabetic() || c == '_')
-}
-
-fn references(words: &[String]) -> BTreeSet<String> {
-    let at = |index: usize, offset: isize| {
-        index.checked_add_signed(offset).and_then(|index| words.get(index)).map_or("", String::as_str)
-    };
-    let names = || (0..words.len()).filter(|&index| is_name(&words[index]));
-    let binds = |&index: &usize| {
-        ["let", "mut", "fn", "for", "|"].contains(&at(index, -1)) || at(index, 1) == ":" && at(index, 2) != ":"
-    };
-    let locals: BTreeSet<_> = names()
-        .filter(binds)
-        .map(|index| words[index].as_str())
-        .filter(|name| !name.starts_with(char::is_uppercase))
-        .collect();
-    let mut found = BTreeSet::new();
-    for index in names() {
-        let name = &words[index];
-        let is_passed_to_method = (at(index, -3), at(index, -1), at(index, 1)) == (".", "(", ")")
-            && ["map", "filter", "and_then", "all", "any"].contains(&at(index, -2));
-        found.extend(match (at(index, -2), at(index, -1), at(index, 1), at(index, 2)) {
-            (":", ":", ..) => Some(format!("{}::{name}", at(index, -3))),
-            (before, ".", ..) if before != "." => None,
-            (.., ":", ":") => Some(format!("{name}::")),
-            (.., "!", "(" | "[" | "{") => Some(format!("{name}!")),
-            _ if locals.contains(name.as_str()) => None,
-            (.., next, _) => {
-                (next == "(" || name.starts_with(char::is_uppercase) || is_passed_to_method).then(|| name.clone())
-            }
-        });
-    }
-    found
+    separated.flat_map(|part| {
+        // The braces of a closure come and go with rustfmt.
+        let is_closure = part.iter().any(|token| is_punct(Some(token), '|'));
+        part.split_inclusive(move |token| !is_closure && group(Some(token), Delimiter::Brace).is_some())
+    })
 }
 
 #[cfg(test)]
