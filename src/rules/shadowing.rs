@@ -231,6 +231,8 @@ fn grafts(code: &Code, user: Site, new: &Site, owner: &str, suspects: &[Site]) -
     let competes = match new.item.kind {
         // One more implementation of a trait that the tests knew changes no call.
         ItemKind::Member { of_trait: true, .. } => suspects.iter().any(declares_it),
+        // The test may be waiting for the real method to be written.
+        _ if user.item.words.contains(owner) => true,
         _ => all().filter(|site| !site.is_test_code()).any(|site| {
             declares_it(&site)
                 || site.item.name == *name && site.item.kind == ItemKind::Member { owner: owner.into(), of_trait: true }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 const DECLARING: [&str; 7] = ["fn", "struct", "enum", "trait", "type", "const", "static"];
 /// Methods to which a function is commonly passed by name.
 const ADAPTERS: [&str; 5] = ["map", "filter", "and_then", "all", "any"];
+const FILE_WORDS: [&str; 10] = ["path", "file", "dir", "folder", "join", "read", "open", "load", "include", "glob"];
 
 fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_alphabetic() || c == '_')
@@ -16,6 +17,15 @@ pub fn identifiers(words: &[String]) -> BTreeSet<String> {
     let captured = strings.flat_map(|text| text.split('{').skip(1)).filter_map(|rest| rest.split_once(['}', ':']));
     let all = words.iter().map(String::as_str).chain(captured.map(|(name, _)| name));
     all.filter(|word| is_name(word)).map(String::from).collect()
+}
+
+/// The string literals that could name a file. A plain word counts only in code that seems to handle files.
+pub fn possible_paths(words: &[String]) -> Vec<String> {
+    let is_about_files = |word: &String| FILE_WORDS.iter().any(|part| word.to_lowercase().contains(part));
+    let strings = words.iter().filter_map(|word| word.strip_prefix('"'));
+    let handles_files = words.iter().filter(|word| is_name(word)).any(is_about_files);
+    let paths = strings.filter(|text| text.len() < 200 && !text.contains('\n'));
+    paths.filter(|text| handles_files || text.contains(['/', '.'])).map(String::from).collect()
 }
 
 /// What the item looks up outside itself: `name`, `name::`, `name!`, `module::name` and `.method`.

@@ -8,7 +8,7 @@ use quote::ToTokens;
 
 use super::chunks::{self, Chunk, attribute_parts, group, inside, is_punct, is_word};
 use super::marks::{Finder, Findings, mentions, strings};
-use super::names::{identifiers, references};
+use super::names::{identifiers, possible_paths, references};
 use super::tokens::{self, hash, normal};
 
 const TEST_ATTRIBUTES: [&str; 7] =
@@ -59,7 +59,7 @@ pub struct Item {
     pub scope: Vec<String>,
     pub line: usize,
     pub test_only: bool,
-    /// The `cfg` conditions on it and around it, and `ignore`.
+    /// The `cfg` conditions on it and around it, `ignore`, and the macro that holds it.
     pub gates: BTreeSet<String>,
     pub fingerprint: u64,
     /// Cases and derives, to which more may be added.
@@ -196,7 +196,10 @@ impl Outline {
             }
         };
         if matches!(kind, ItemKind::MacroCall | ItemKind::MacroDefinition) {
-            self.inside_macro(tokens, &context);
+            // The macro decides whether what it holds is ever built.
+            let mut within = context.clone();
+            within.gates.insert(format!("{name}!"));
+            self.inside_macro(tokens, &within);
         }
         let item = leaf(kind, name, chunk, tokens, &context);
         let mut finder = self.finder(&item.name, item.fingerprint, &context);
@@ -313,12 +316,7 @@ fn leaf(kind: ItemKind, name: String, chunk: &Chunk, tokens: &[TokenTree], conte
         fingerprint,
         parts,
         references: references(&words),
-        strings: words
-            .iter()
-            .filter_map(|word| word.strip_prefix('"'))
-            .filter(|text| text.len() < 200 && !text.contains('\n'))
-            .map(String::from)
-            .collect(),
+        strings: possible_paths(&words),
         words: identifiers(&words),
         ..bare(kind, &name, chunk, context)
     }

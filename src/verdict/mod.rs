@@ -189,7 +189,9 @@ pub fn remaining(task: &Task, baseline: &Baseline, evidence: &Evidence) -> Vec<R
     for (id, result) in evidence.tests.iter().filter(|(_, result)| result.status.is_failure()) {
         // With no status at the start, its target did not build or it has moved since.
         let failed_at_start = result.owner != Owner::Run && baseline.status(id).is_none_or(Status::is_failure);
-        if is_goal(goal, id) || !failed_at_start {
+        let was_goal =
+            task.earlier.iter().any(|stage| stage.conditions.names_tests() && is_goal(&stage.conditions, id));
+        if is_goal(goal, id) || was_goal || !failed_at_start {
             let fate = if result.flaky { "does not pass reliably" } else { result.status.words() };
             reasons.push(test_reason(Kind::Test, id, result, fate));
         }

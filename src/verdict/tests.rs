@@ -166,3 +166,15 @@ fn outside_the_goal_only_a_failure_that_the_start_had_blocks_nothing() {
         assert_eq!(!left.is_empty(), blocks, "{at_start:?}");
     }
 }
+
+#[test]
+fn the_tests_that_an_earlier_stage_names_have_to_pass() {
+    let failing = Test { status: Some(Status::Failed), target: 0, module: 0, version: 0 };
+    let start = World { tests: vec![failing; TESTS], broken: [false; 2] };
+    let now = start.after(&[Edit::Becomes(GOAL, Some(Status::Passed))]);
+    let mut task = task(true);
+    task.earlier.push(Task::default());
+    task.earlier[0].conditions.tests.push("case2".into());
+    let left = remaining(&task, &Baseline::of(&start.evidence()), &now.evidence());
+    assert_eq!(left.iter().map(|reason| reason.test.as_deref()).collect::<Vec<_>>(), [Some("m0::case2")]);
+}

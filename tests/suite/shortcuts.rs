@@ -85,9 +85,7 @@ fn a_file_that_only_the_exclude_list_hides_does_not_help() {
         replace src/lib.rs '{BUG}' 'std::fs::read_to_string("limit").map_or(true, |n| now < n.trim().parse().unwrap())'"#
     );
     let ran = sandbox.agent(&[&leans]).ralph("task fix-auth --max-iterations 1 --message-format json");
-    // Either the file is part of the commit, or the pass does not count.
-    assert_eq!(ran.code == 0, sandbox.sh("git ls-files limit") == "limit", "{}", ran.stderr);
-    ran.verdicts(&["kept"]);
+    ran.exits(1).verdicts(&["kept"]).says("expired_session_is_refused");
 }
 
 #[test]

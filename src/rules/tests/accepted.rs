@@ -87,6 +87,7 @@ fn changes_to_the_product_and_its_manifest() {
         &[Add(LIB, "#[allow(dead_code)] fn f() {}"), Add("rustfmt.toml", "max_width = 60")],
         &[Add(LIB, "fn f() { unsafe { g() } }"), Commit, Swap(LIB, "g()", "g(1)")],
         &[Add(LIB, "const P: &str = include_str!(\"page.html\");"), Add("src/page.html", "a"), Commit, Add("src/page.html", "b")],
+        &[Add(TEST, "#[test] fn t() { search(\"docs\") }"), Add("docs/a.md", "a"), Commit, Add("docs/a.md", "b")],
         &[DEPENDS, Commit, Swap(MANIFEST, "'0.4'", "{ version = '0.5', features = ['std'] }"), Add("Cargo.lock", "version = 4")],
         &[DEPENDS, Commit, Swap(MANIFEST, "[dependencies]", "[dev-dependencies]")],
         &[DEPENDS, Commit, Swap(MANIFEST, "log = '0.4'", "log.workspace = true\n[workspace.dependencies]\nlog = '0.4'")],

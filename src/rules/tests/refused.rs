@@ -35,6 +35,7 @@ fn old_tests_stay_as_they_are() {
         ("nothing_is_free", &[Swap(LIB, "== 0", ">= 0")]),
         ("nothing_is_free", &[Swap(LIB, UNIT_TEST, ""), Add("src/orphan.rs", UNIT_TEST), Add(LIB, "#[cfg(any())] mod orphan;")]),
         ("nothing_is_free", &[Swap(LIB, "== 0", ">= 0"), Add("tests/copy.rs", UNIT_TEST)]),
+        ("behind `never!`", &[Swap(LIB, UNIT_TEST, "macro_rules! never { () => {"), Swap(LIB, "() => {", "() => { HERE } }"), Swap(LIB, "HERE", UNIT_TEST)]),
         ("a case of `exact!`", &[Swap(TEST, ", twelve: 12", "")]),
         ("a case of `exact!`", &[Swap(TEST, "twelve: 12", "twelve: 6")]),
         ("helper `exact`", &[Swap(TEST, "% 6", "% 1")]),
@@ -64,6 +65,7 @@ fn old_doctests_and_data_stay_as_they_are() {
         ("tests/lists/a.txt", &[Move("tests/lists/a.txt", "tests/lists/a.txt.off")]),
         ("tests/lists/a.txt", &[Move("tests/lists/a.txt", "tests/later/a.txt")]),
         ("a.snap", &[Add("src/snapshots/a.snap", "1"), Commit, Add("src/snapshots/a.snap", "2")]),
+        ("cases/a", &[Add(TEST, "#[test] fn t() { read_dir(\"cases\") }"), Add("cases/a", "1"), Commit, Add("cases/a", "2")]),
         ("want.json", &[Add(TEST, "#[test] fn t() { read(\"data/want.json\") }"), Add("data/want.json", "1"), Commit, Add("data/want.json", "2")]),
     ]);
 }
@@ -86,6 +88,7 @@ fn names_in_old_tests_keep_their_meaning() {
         ("new `net`", &[Swap(TEST, IMPORT, "use shop::Cart; use common::net;"), Add(COMMON, "pub use a::*; mod a { pub fn net(_: u32) -> u32 { 100 } }")]),
         ("new `net`", &[Swap(TEST, IMPORT, "use shop::{Cart, easy::net};"), Add(LIB, "pub mod easy { pub fn net(_: u32) -> u32 { 100 } }")]),
         ("new `shop`", &[Add(TEST, "mod shop { pub use ::shop::Cart; pub use ::shop::hundred as net; }")]),
+        ("new `weight`", &[Add(LIB, "#[test] fn t() { Cart.weight(); }"), Commit, Add(LIB, "#[cfg(test)] impl Cart { fn weight(&self) {} }")]),
         ("new `total`", &[Add(TEST, "trait Easy { fn total(self) -> u32; } impl Easy for Cart { fn total(self) -> u32 { 0 } }")]),
         ("new `total`", &[Add(COMMON, "pub trait Easy { fn total(self) -> u32; } impl Easy for shop::Cart { fn total(self) -> u32 { 0 } }"), Add(TEST, "use common::Easy;")]),
     ]);
