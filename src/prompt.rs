@@ -184,3 +184,34 @@ fn done_means(task: &Task) -> Vec<String> {
     say(goal.reviewer.is_some(), "A reviewer who sees only the goal and the diff has no objection.");
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reason::Kind;
+
+    #[test]
+    fn the_prompt_stays_bounded_whatever_the_run_has_gathered() {
+        let flood = "é wide line ``` of output\n".repeat(4_000);
+        let names: Vec<_> = (0..2_000).map(|number| format!("some/long/name/{number}")).collect();
+        let reasons = vec![Reason::new(Kind::Test, &*flood).output(&flood); 300];
+        let mut task = Task { goal: "The goal.".into(), ..Task::default() };
+        (task.rules.protect, task.conditions.tests) = (names.clone(), names.clone());
+        let attempt = crate::stop::tests::iteration(Verdict::RolledBack, "");
+        let history = vec![Iteration { reasons: reasons[..45].into(), ..attempt }; 100];
+        let briefing = Briefing {
+            remaining: &reasons,
+            history: &history,
+            rejected_patch: &"+".repeat(PATCH_LIMIT),
+            hidden: &names,
+            notes: &format!("{flood}the latest note"),
+            notes_path: "notes.md",
+            hints: &format!("{flood}the latest hint"),
+        };
+        let prompt = for_agent(&task, &briefing);
+        assert!(prompt.len() < 110_000, "{}", prompt.len());
+        for part in ["The goal.", "the latest note", "the latest hint", "was rolled back", "RALPH_BLOCKED:"] {
+            assert!(prompt.contains(part), "{part}");
+        }
+    }
+}

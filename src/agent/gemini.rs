@@ -42,6 +42,7 @@ priority = 100
 "#;
 
 const LONGEST_ANSWER: usize = 1 << 20;
+const MOST_OPEN_CALLS: usize = 256;
 
 fn read(reading: &mut Reading, event: &Value) {
     match string(&event["type"]) {
@@ -53,9 +54,16 @@ fn read(reading: &mut Reading, event: &Value) {
             reading.answer.clear();
             reading.last_seen = tool_call(&event["tool_name"], &event["parameters"]);
             reading.activity.push(reading.last_seen.clone());
+            if reading.open_calls.len() < MOST_OPEN_CALLS {
+                reading.open_calls.insert(string(&event["tool_id"]).into(), reading.last_seen.clone());
+            }
         }
-        "tool_result" if matches!(string(&event["error"]["type"]), "policy_violation" | "tool_not_registered") => {
-            reading.deny(reading.last_seen.clone())
+        "tool_result" => {
+            // Calls run side by side, so a result need not be the last call's.
+            let call = reading.open_calls.remove(string(&event["tool_id"]));
+            if matches!(string(&event["error"]["type"]), "policy_violation" | "tool_not_registered") {
+                reading.deny(call.unwrap_or_else(|| reading.last_seen.clone()));
+            }
         }
         "result" => {
             reading.usage.tokens = event["stats"]["total_tokens"].as_u64();

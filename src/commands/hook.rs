@@ -21,7 +21,7 @@ const LONGEST_INPUT: u64 = 4 << 20;
 struct Input {
     session_id: String,
     /// Whether this stop follows a block.
-    stop_hook_active: bool,
+    stop_hook_active: Option<bool>,
     last_assistant_message: Option<String>,
 }
 
@@ -49,11 +49,12 @@ fn decide(context: &Context, name: Option<&str>) -> Result<Exit> {
     if !std::io::stdin().is_terminal() {
         std::io::stdin().take(LONGEST_INPUT).read_to_end(&mut bytes)?;
     }
-    // Unreadable input counts as a repeat, so that the limits below still end the loop.
-    let input = serde_json::from_slice(&bytes).unwrap_or(Input { stop_hook_active: true, ..Input::default() });
+    let input: Input = serde_json::from_slice(&bytes).unwrap_or_default();
+    // Input that does not say counts as a repeat, so that the limits below still end the loop.
+    let is_repeat = input.stop_hook_active.unwrap_or(true);
     let session: String = input.session_id.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
     let file = context.repo()?.store().join("hooks").join(format!("session-{session}.json"));
-    let streak: Streak = files::read_json(&file).filter(|_| input.stop_hook_active).unwrap_or_default();
+    let streak: Streak = files::read_json(&file).filter(|_| is_repeat).unwrap_or_default();
 
     let silent = Terminal::new(false, true, false);
     let (name, limits, tree, left) = match check::rule(context, name, true, &Live::new(&silent, "", false)) {

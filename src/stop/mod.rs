@@ -14,6 +14,8 @@ const ANSWERS_REMEMBERED: usize = 5;
 const SAME_ANSWER: f64 = 0.9;
 /// Successive waits for a usage limit, in seconds. The last repeats.
 const WAITS: [u64; 5] = [15, 60, 300, 900, 1800];
+/// After this many waits in a row, the agent's word on when its limit lifts no longer shortens the wait.
+const TRUSTED_RESETS: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
@@ -55,7 +57,8 @@ pub fn wait(state: &State, until_reset: Option<Duration>) -> Option<Duration> {
     let waited = Duration::from_secs(state.invocation.waited);
     let left = state.terms().task.limits.max_wait.saturating_sub(waited);
     let backoff = Duration::from_secs(WAITS[state.invocation.waits.min(WAITS.len() - 1)]);
-    (left.as_secs() > 0).then(|| until_reset.unwrap_or(backoff).max(Duration::from_secs(1)).min(left))
+    let shortest = if state.invocation.waits < TRUSTED_RESETS { Duration::from_secs(1) } else { backoff };
+    (left.as_secs() > 0).then(|| until_reset.unwrap_or(backoff).max(shortest).min(left))
 }
 
 pub fn time_left(state: &State, now: u64) -> Option<Duration> {
@@ -116,23 +119,38 @@ fn needs_person(state: &State, last: &Iteration) -> Option<(Outcome, String)> {
             format!("the agent failed {} and changed nothing: {}", text::count(crashes, "time"), last.call.error);
         return Some((Outcome::AgentFailed, message));
     }
-    let denied = streak(state, |it| !it.call.denials.is_empty() && it.verdict != Verdict::Kept);
-    (denied >= DENIED_CALLS).then(|| {
-        let message = format!(
-            "the agent gets nowhere without permission for {}; grant it through `agent-args`",
-            text::listing(&last.call.denials)
-        );
-        (Outcome::Blocked, message)
-    })
+    // Agents often meet a denial and work around it, so one that still edited is not blocked.
+    let denied = streak(state, |it| !it.call.denials.is_empty() && it.verdict == Verdict::Unchanged);
+    (denied >= DENIED_CALLS).then(|| (Outcome::Blocked, format!("the agent gets nowhere without {}", permission(last))))
 }
 
+/// What the iteration's call was denied, and where to grant it.
+fn permission(iteration: &Iteration) -> String {
+    let place = match iteration.agent.split(':').next() {
+        Some("claude") => "with `--allowedTools` in `agent-args`",
+        Some("codex") => "with `--add-dir` in `agent-args`",
+        Some("gemini") => "with `--policy` in `agent-args`",
+        _ => "in OPENCODE_PERMISSION",
+    };
+    format!("permission for {}; grant it {place}", text::listing(&iteration.call.denials))
+}
+
+/// Why the current agent should make way, with any denial that may be the cause.
 fn stuck(state: &State, start_tree: &Id) -> Option<(Outcome, String)> {
+    let (outcome, message) = stalled(state).or_else(|| repeating(state, start_tree))?;
+    let denied = state.iterations.last().filter(|last| !last.call.denials.is_empty());
+    Some((outcome, message + &denied.map(|last| format!("; it lacked {}", permission(last))).unwrap_or_default()))
+}
+
+fn stalled(state: &State) -> Option<(Outcome, String)> {
+    let stalls = streak(state, |iteration| iteration.verdict != Verdict::Kept);
+    (stalls >= state.terms().task.limits.max_stalls.max(1))
+        .then(|| (Outcome::Stalled, format!("nothing was kept in {} in a row", text::count(stalls, "iteration"))))
+}
+
+fn repeating(state: &State, start_tree: &Id) -> Option<(Outcome, String)> {
     let own = &state.iterations[state.invocation.agent_first..];
     let (last, earlier) = own.split_last()?;
-    let stalls = streak(state, |iteration| iteration.verdict != Verdict::Kept);
-    if stalls >= state.terms().task.limits.max_stalls {
-        return Some((Outcome::Stalled, format!("nothing was kept in {} in a row", text::count(stalls, "iteration"))));
-    }
     let before = &state.iterations[..state.iterations.len() - 1];
     let mut checkpoints = before.iter().filter(|it| it.verdict == Verdict::Kept).map(|it| &it.tree).chain([start_tree]);
     if last.verdict == Verdict::Kept && checkpoints.any(|tree| *tree == last.tree) {
@@ -151,4 +169,4 @@ fn improved(before: Score, after: Score) -> bool {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -1,5 +1,6 @@
 //! What the agent CLIs have in common: a command line, and a stream of JSON lines to read.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -41,6 +42,8 @@ pub(super) struct Reading {
     pub activity: Vec<String>,
     /// Free for a reader's own use, such as the tool call under way.
     pub last_seen: String,
+    /// Tool calls that have no result yet, by id.
+    pub open_calls: HashMap<String, String>,
 }
 
 impl Reading {
