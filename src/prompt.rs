@@ -15,6 +15,8 @@ const REASONS_LIMIT: usize = 20_000;
 const NOTES_LIMIT: usize = 8_000;
 const TERMS_LIMIT: usize = 12_000;
 const HISTORY_SHOWN: usize = 8;
+/// Small models copy the quoting of a marker, and a quoted one does not count.
+const BARE: &str = "with no quotes or backticks around it";
 
 #[derive(Default)]
 pub struct Briefing<'a> {
@@ -76,7 +78,10 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
                 );
                 section("Your last attempt was rolled back", &why);
             }
-            Verdict::Unchanged if !task.conditions.fixed_point => section("Your last attempt", "It changed no file."),
+            Verdict::Unchanged if !task.conditions.fixed_point => section(
+                "Your last attempt",
+                "It changed no file, whatever it said. Only an edit made with your tools counts.",
+            ),
             _ => {}
         }
     }
@@ -87,7 +92,7 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
         "Before you stop",
         &format!(
             "Run `{}` to see where you stand. Write what your next self should know in `{}`, which outlives a rollback.\n\
-             If the goal cannot be reached honestly within the rules, do not fake it: end your answer with a line that starts with `RALPH_BLOCKED:` and says why, and a person will look.",
+             If the goal cannot be reached honestly within the rules, do not fake it: end your answer with a line that starts with `RALPH_BLOCKED:` and says why, {BARE}, and a person will look.",
             test_command(task),
             briefing.notes_path
         ),
@@ -106,7 +111,9 @@ pub fn for_reviewer(task: &Task, patch: &str, evidence: &str) -> String {
     add_section(
         &mut prompt,
         "Your answer",
-        "List your objections so that the author can act on them. Then end with one line of its own: `RALPH_VERDICT: PASS` if you have none, or else `RALPH_VERDICT: FAIL`.",
+        &format!(
+            "List your objections so that the author can act on them. Then end with one line of its own, {BARE}: `RALPH_VERDICT: PASS` if you have none, or else `RALPH_VERDICT: FAIL`."
+        ),
     );
     prompt
 }
@@ -179,7 +186,9 @@ fn done_means(task: &Task) -> Vec<String> {
     say(goal.fixed_point, "A whole pass finds nothing worth changing. If this one does not, change no file.");
     say(
         goal.require_signal,
-        "You say so: once everything is done, and not before, end your answer with the line `EXIT_SIGNAL: true`.",
+        &format!(
+            "You say so: once everything is done, and not before, end your answer with the line `EXIT_SIGNAL: true`, {BARE}."
+        ),
     );
     say(goal.reviewer.is_some(), "A reviewer who sees only the goal and the diff has no objection.");
     lines

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, check};
 use crate::agent::markers;
-use crate::change::Id;
+use crate::change::{Files, Id};
 use crate::error::{Exit, Refusal};
 use crate::view::{Live, Terminal, Tone};
-use crate::{files, prompt};
+use crate::{files, manifest, paths, prompt, text};
 
 const BLOCK: Exit = Exit::Refused;
 const GIVE_UP: Exit = Exit::NotDone;
@@ -64,14 +64,12 @@ fn decide(context: &Context, name: Option<&str>) -> Result<Exit> {
             ruling.tree,
             prompt::reasons(&[ruling.assessment.violations, ruling.assessment.remaining].concat()),
         ),
-        // The agent may have broken the manifest, and can mend it.
-        Err(error)
-            if error
-                .downcast_ref::<Refusal>()
-                .is_some_and(|refusal| refusal.cause.starts_with("cargo cannot read")) =>
-        {
-            (name.unwrap_or("the task").into(), Default::default(), Id::default(), format!("- {error}"))
-        }
+        Err(error) if error.downcast_ref().is_some_and(|refusal| is_agents_doing(context, name, refusal)) => (
+            name.unwrap_or("the task").into(),
+            Default::default(),
+            Id::default(),
+            format!("- {error}\n- Undo the edit that causes this."),
+        ),
         Err(error) => return Err(error),
     };
     let streak = Streak {
@@ -101,4 +99,27 @@ fn decide(context: &Context, name: Option<&str>) -> Result<Exit> {
         &format!("{name} is not done. Keep working:\n{}\n{way_out}", left.trim_end()),
     );
     Ok(BLOCK)
+}
+
+/// Whether the task cannot be read because of an edit, which the agent can undo. A mistake in the setup never blocks.
+fn is_agents_doing(context: &Context, name: Option<&str>, refusal: &Refusal) -> bool {
+    refusal.cause.starts_with("cargo cannot read") || has_edited_terms(context, name).unwrap_or(false)
+}
+
+/// Whether a manifest that declares the task in HEAD has other terms now.
+fn has_edited_terms(context: &Context, name: Option<&str>) -> Result<bool> {
+    let project = context.project()?;
+    let (repo, workspace) = (&project.repo, &project.workspace);
+    let committed = repo.files(&repo.tree_of(&repo.head()?.commit)?)?;
+    let mut folders = workspace.layout.packages.iter().map(|package| &package.folder).chain([&workspace.folder]);
+    Ok(folders.any(|folder| {
+        let path = paths::join(folder, "Cargo.toml");
+        let before = manifest::to_json(&committed.text(&path).unwrap_or_default());
+        let now = manifest::to_json(&text::decode(&std::fs::read(repo.path(&path)).unwrap_or_default()));
+        ["package", "workspace"].iter().any(|parent| {
+            let terms = &before[parent]["metadata"]["ralph"];
+            let is_declared = name.map_or(!terms.is_null(), |name| !terms["tasks"][name].is_null());
+            is_declared && *terms != now[parent]["metadata"]["ralph"]
+        })
+    }))
 }
