@@ -160,7 +160,8 @@ fn repeating(state: &State, start_tree: &Id) -> Option<(Outcome, String)> {
     let answer = last.call.answer.trim();
     let comparable = last.call.ending == Ending::Finished && !answer.is_empty() && !improved(previous, last.score);
     let alike = |other: &&Iteration| comparable && text::similarity(answer, other.call.answer.trim()) >= SAME_ANSWER;
-    let twin = counted(earlier).rev().take(ANSWERS_REMEMBERED).find(alike)?;
+    let since_progress = counted(earlier).rev().take_while(|other| !improved(other.score, last.score));
+    let twin = since_progress.take(ANSWERS_REMEMBERED).find(alike)?;
     Some((Outcome::Repeating, format!("the agent answered as in iteration {}, and nothing improved", twin.iteration)))
 }
 

@@ -107,6 +107,11 @@ fn each_breaker_trips_on_its_own_pattern_only() {
             [vec![same(Kept)], vec![silent(Kept); 4], vec![same(Kept)]].concat(),
             Some(Outcome::Repeating),
         ),
+        (
+            "an answer from before progress",
+            vec![same(Unchanged), Iteration { call: Call::default(), ..greener(1) }, greener(1)],
+            None,
+        ),
         ("an answer six back", [vec![same(Kept)], vec![silent(Kept); 5], vec![same(Kept)]].concat(), None),
         ("back at a checkpoint", vec![at("a", Kept), at("b", Kept), at("a", Kept)], Some(Outcome::Repeating)),
         ("back at the start", vec![at("a", Kept), at("start", Kept)], Some(Outcome::Repeating)),
