@@ -73,9 +73,11 @@ impl Untracked {
         }
         names.retain(|path| !earlier.is_leftover(repo, path));
         names.sort_by_cached_key(|path| (!protected.matches(path), path.matches('/').count()));
+        earlier.release(repo)?;
         (found.leftovers, found.held_back) = (earlier.leftovers, earlier.held_back);
 
-        files::remove(&copies(repo))?;
+        // Until the new copies are whole, no ledger may point at them.
+        files::write_json(&ledger(repo), &found)?;
         let (mut room, began) = (ALL_COPIES, SystemTime::now());
         for (number, path) in names.into_iter().enumerate() {
             let Some(stamp) = Stamp::read(&repo.path(&path)) else { continue };
@@ -165,7 +167,7 @@ impl Untracked {
                     if files::exists(&full) {
                         checkout.displace(path)?;
                     }
-                    files::copy(&copies(repo).join(number.to_string()), &full)?;
+                    put_back(repo, number, &full)?;
                     restored.push(path.clone());
                 }
                 Some(_) => {}
@@ -202,16 +204,29 @@ impl Untracked {
         for (number, path) in hidden.iter().enumerate() {
             files::relocate(&repo.path(path), &aside(&repo).join(number.to_string()))?;
             if let Some(copy) = self.files.get(path).and_then(|file| file.copy) {
-                files::copy(&copies(&repo).join(copy.to_string()), &repo.path(path))?;
+                put_back(&repo, copy, &repo.path(path))?;
             }
         }
         Ok(hidden)
     }
 
-    /// The copies may hold secrets, so they go as soon as nothing runs.
+    /// The copies may hold secrets, so they go as soon as nothing runs, but for those of changed files.
     pub fn release(&self, repo: &Repo) -> Result<()> {
+        for (path, file) in &self.files {
+            if let Some(number) = file.copy.filter(|_| file.differs(repo, path)) {
+                files::relocate(&copies(repo).join(number.to_string()), &repo.free_place_for(path))?;
+            }
+        }
         files::remove(&copies(repo))
     }
+}
+
+/// In one step, since half a file would pass for an edit after a crash.
+fn put_back(repo: &Repo, copy: usize, full: &Path) -> Result<()> {
+    let partial = copies(repo).join("partial");
+    files::remove(&partial)?;
+    files::copy(&copies(repo).join(copy.to_string()), &partial)?;
+    files::relocate(&partial, full)
 }
 
 /// Brings back what `hide` moved away.

@@ -150,18 +150,12 @@ impl Checkout {
     }
 
     pub fn displaced_folder(&self) -> PathBuf {
-        self.repo.store().join("displaced")
+        self.repo.displaced_folder()
     }
 
     /// Moves something out of the work tree, to where a person can still find it.
     pub fn displace(&self, path: &str) -> Result<()> {
-        files::relocate(&self.repo.path(path), &self.free_place_for(path))
-    }
-
-    pub fn free_place_for(&self, path: &str) -> PathBuf {
-        let folder = |number: u64| self.displaced_folder().join(number.to_string());
-        let number = (crate::event::now()..).find(|number| !files::exists(&folder(*number))).unwrap_or_default();
-        folder(number).join(paths::native(path))
+        files::relocate(&self.repo.path(path), &self.repo.free_place_for(path))
     }
 
     /// Makes the user's index say `tree`.

@@ -56,6 +56,17 @@ impl Repo {
         self.git.path().join("ralph").join("checkout")
     }
 
+    /// Where files that had to leave the work tree are kept for a person to find.
+    fn displaced_folder(&self) -> PathBuf {
+        self.store().join("displaced")
+    }
+
+    pub fn free_place_for(&self, path: &str) -> PathBuf {
+        let folder = |number: u64| self.displaced_folder().join(number.to_string());
+        let number = (crate::event::now()..).find(|number| !crate::files::exists(&folder(*number))).unwrap_or_default();
+        folder(number).join(paths::native(path))
+    }
+
     fn flag(&self, key: &str) -> Option<bool> {
         self.git.config().ok()?.get_bool(key).ok()
     }

@@ -105,9 +105,11 @@ impl Repo {
         Ok(())
     }
 
-    /// When a ref last moved, to the second.
+    /// When anyone but us last moved a ref, to the second.
     pub fn last_moved(&self, name: &str) -> Option<SystemTime> {
-        let seconds = self.git.reflog(name).ok()?.get(0)?.committer().when().seconds();
+        let log = self.git.reflog(name).ok()?;
+        let last = log.iter().find(|entry| entry.message_bytes() != Some(REFLOG.as_bytes()))?;
+        let seconds = last.committer().when().seconds();
         Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.try_into().ok()?))
     }
 

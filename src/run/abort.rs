@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::call::{call_folder, clear_call_folder, put_back_users_branch};
+use super::call::{call_folder, clear_call_folder, crashed_in_iteration, put_git_in_order};
 use super::{commit_message, merge};
 use crate::change::Id;
 use crate::error::refuse;
@@ -33,8 +33,7 @@ pub(super) fn way_back(repo: &Repo, origin: &Origin) -> Result<Head> {
 pub fn abort(repo: &Rc<Repo>, runs: &[Stored], progress: &dyn Progress) -> Result<()> {
     let last = &runs[runs.len() - 1];
     let (state, branch) = (&last.state, &last.state.started.branch);
-    let crashed_here =
-        state.is_unfinished() && !state.terms().worktree && call_folder(repo, &state.terms().task).exists();
+    let crashed_here = !state.terms().worktree && crashed_in_iteration(repo, state);
     if repo.current_branch().as_ref() == Some(branch) || crashed_here {
         leave(repo, runs, progress)?;
     } else if let Some(other) = repo.checked_out_elsewhere(branch).filter(|_| repo.worktree(branch).is_none()) {
@@ -59,7 +58,7 @@ fn secure(repo: &Rc<Repo>, run: &Stored) -> Result<(Checkout, Id)> {
     // In the user's checkout, a new file is a person's unless a call was under way.
     let takes_new_files = state.terms().worktree || state.is_unfinished() && state.pending.is_some();
     let found = checkout.snapshot(&|path| takes_new_files && untracked.admits(repo, path))?;
-    if state.is_unfinished() {
+    if state.is_unfinished() && state.pending.is_some() {
         untracked.enforce(&mut checkout, &crate::rules::protected(&state.terms().task))?;
     }
     untracked.release(repo)?;
@@ -83,22 +82,7 @@ fn leave(repo: &Rc<Repo>, runs: &[Stored], progress: &dyn Progress) -> Result<()
     let last = &runs[runs.len() - 1];
     let (state, origin) = (&last.state, &last.state.terms().origin);
     let folder = call_folder(repo, &state.terms().task);
-    if state.is_unfinished() {
-        put_back_users_branch(
-            repo,
-            &last.address,
-            state,
-            Some(
-                folder
-                    .join("prompt.md")
-                    .metadata()
-                    .and_then(|prompt| prompt.modified())
-                    .unwrap_or(std::time::UNIX_EPOCH),
-            ),
-        )?;
-        repo.end_operation()?;
-    }
-    repo.verify_idle()?;
+    put_git_in_order(repo, &last.address, state)?;
     let back = way_back(repo, origin)?;
     let (mut checkout, known) = secure(repo, last)?;
     clear_call_folder(&folder, &last.address)?;

@@ -15,6 +15,7 @@ use crate::git::Repo;
 use crate::journal::Address;
 use crate::judge::CALL_FOLDER;
 use crate::prompt::{self, Briefing};
+use crate::process::guard::call_clock;
 use crate::reason::Reason;
 use crate::state::State;
 use crate::task::{Agent, Task};
@@ -70,8 +71,32 @@ pub(super) fn clear_call_folder(folder: &Path, address: &Address) -> Result<()> 
     Ok(())
 }
 
+/// When the last call in this checkout ended, or began if its guard died too.
+pub(super) fn call_ended(repo: &Repo) -> SystemTime {
+    let clock = call_clock(&repo.children_lock());
+    clock.metadata().and_then(|metadata| metadata.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// Whether a crash cut an iteration short, and no person has moved HEAD since.
+pub(super) fn crashed_in_iteration(repo: &Repo, state: &State) -> bool {
+    state.is_unfinished()
+        && state.pending.is_some()
+        && call_clock(&repo.children_lock()).exists()
+        && repo.checked_out_elsewhere(&state.started.branch).is_none()
+        && repo.last_moved("HEAD").is_none_or(|moved| moved <= call_ended(repo))
+}
+
+/// Undoes what the agent of a crashed run did with git, and refuses an operation that a person has under way.
+pub(super) fn put_git_in_order(repo: &Repo, address: &Address, state: &State) -> Result<()> {
+    if !state.is_unfinished() || state.pending.is_none() {
+        return repo.verify_idle();
+    }
+    put_back_users_branch(repo, address, state, Some(call_ended(repo)))?;
+    repo.end_operation()
+}
+
 /// Undoes a move of the user's branch, unless the user made it: in another checkout, or after `call_ended`.
-pub(super) fn put_back_users_branch(
+fn put_back_users_branch(
     repo: &Repo,
     address: &Address,
     state: &State,
@@ -82,8 +107,8 @@ pub(super) fn put_back_users_branch(
         return Ok(());
     };
     let now = repo.branch(branch);
-    let moved_later = call_ended
-        .is_some_and(|ended| repo.last_moved(&format!("refs/heads/{branch}")).is_none_or(|moved| moved > ended));
+    let last_moved = repo.last_moved(&format!("refs/heads/{branch}"));
+    let moved_later = now.is_some() && call_ended.is_some_and(|ended| last_moved.is_none_or(|moved| moved > ended));
     // From a worktree of its own, an agent reaches the user's branch only by switching to it.
     let within_reach = !state.terms().worktree || repo.current_branch().as_ref() == Some(branch);
     if now.as_ref() == Some(tip) || moved_later || !within_reach || repo.checked_out_elsewhere(branch).is_some() {
@@ -104,6 +129,7 @@ impl Run<'_> {
             Briefing { remaining: &self.left(), hidden: &self.standing.evidence.hidden, ..Briefing::default() };
         let prompt = brief(&repo, &address, self.state(), &self.judge.task, briefing)?;
         let user_tip = self.state().terms().origin.branch.as_ref().and_then(|branch| repo.branch(branch));
+        files::write(&call_clock(&repo.children_lock()), "")?;
         self.emit(Event::IterationStarted { iteration, agent: agent.to_string(), user_tip })?;
 
         let reply = self.consult(&agent, "agent", &prompt)?;

@@ -6,19 +6,18 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::call::{call_folder, clear_call_folder, put_back_users_branch, save_attempt};
+use super::call::{call_folder, clear_call_folder, crashed_in_iteration, put_git_in_order, save_attempt};
 use super::open::{EDITS_SUBJECT, rules_base};
-use super::{Run, commit_message};
+use super::{Run, commit_message, finished};
 use crate::cargo::Isolation;
-use crate::change::Id;
-use crate::error::refuse;
-use crate::event::{Call, Event};
+use crate::change::{Change, Entry, Id};
+use crate::error::{Interrupted, refuse};
+use crate::event::{Call, Event, Outcome};
 use crate::git::{Checkout, Head, Repo};
 use crate::journal::{Journal, Stored};
 use crate::judge::{self, Judge};
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::state::State;
 use crate::untracked::{self, Untracked};
 use crate::{paths, rules};
 
@@ -32,11 +31,8 @@ pub fn reopen(repo: &Rc<Repo>, stored: &Stored, progress: &dyn Progress) -> Resu
         let never_attached = stored.records.len() == 1
             && repo.contains(&state.checkpoint, &repo.head()?.commit)
             && (head == origin.branch || repo.branch(branch).is_none());
-        // After a crash, HEAD is the agent's doing unless it moved once the call had ended.
-        let by_agent = state.pending.is_some()
-            && call_ended(repo, state).is_some_and(|ended| repo.last_moved("HEAD").is_none_or(|moved| moved <= ended));
         match repo.branch(branch) {
-            _ if crashed && by_agent => {}
+            _ if crashed_in_iteration(repo, state) => {}
             _ if crashed && never_attached => {
                 repo.set_head(&Head { branch: Some(branch.clone()), commit: state.checkpoint.clone() })?
             }
@@ -47,12 +43,6 @@ pub fn reopen(repo: &Rc<Repo>, stored: &Stored, progress: &dyn Progress) -> Resu
         }
     }
     recover(repo, stored, progress)
-}
-
-/// The guard touches the prompt as it goes.
-fn call_ended(repo: &Repo, state: &State) -> Option<std::time::SystemTime> {
-    let folder = call_folder(repo, &state.terms().task);
-    folder.join("prompt.md").metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 fn switch_to(repo: &Rc<Repo>, branch: &str, tip: Id) -> Result<()> {
@@ -95,16 +85,7 @@ pub(super) fn recover(repo: &Rc<Repo>, stored: &Stored, progress: &dyn Progress)
         Checkout::open(repo.clone(), &repo.tree_of(saved.map_or(&state.checkpoint, |attempt| &attempt.commit))?)?;
     checkout.unseen = judge::unseen(&terms.task.workspace);
     untracked::reveal(&checkout)?;
-    if state.is_unfinished() {
-        put_back_users_branch(
-            repo,
-            &journal.address,
-            &state,
-            call_ended(repo, &state).or(Some(std::time::UNIX_EPOCH)),
-        )?;
-        repo.end_operation()?;
-    }
-    repo.verify_idle()?;
+    put_git_in_order(repo, &journal.address, &state)?;
     let mut untracked = if state.is_unfinished() {
         after_crash(&mut checkout, &mut journal)?
     } else {
@@ -118,6 +99,18 @@ pub(super) fn recover(repo: &Rc<Repo>, stored: &Stored, progress: &dyn Progress)
     progress.event(&journal.append(Event::RunRecovered { held: journal.state.held.clone() })?);
 
     untracked.note_leftovers(&checkout, true)?;
+    let address = journal.address.clone();
+    let judged = judge_again(checkout, untracked, journal, progress);
+    if judged.as_ref().is_err_and(|error| error.is::<Interrupted>()) {
+        stop_cleanly(repo, Journal::open(repo, &address)?, progress)?;
+    }
+    judged
+}
+
+/// Surveys the checkpoint, gives the saved attempt its verdict, and puts a person's edits on top.
+fn judge_again(mut checkout: Checkout, untracked: Untracked, journal: Journal, progress: &dyn Progress) -> Result<()> {
+    let (repo, state) = (&checkout.repo.clone(), journal.state.clone());
+    let terms = state.terms();
     checkout.switch(&repo.tree_of(&state.checkpoint)?)?;
     let isolation = if terms.worktree { Isolation::Inside } else { Isolation::Subfolder };
     let project = Project::load(repo.clone(), &repo.path(&terms.task.workspace).join("Cargo.toml"), isolation)?;
@@ -143,6 +136,33 @@ pub(super) fn recover(repo: &Rc<Repo>, stored: &Stored, progress: &dyn Progress)
     run.release()
 }
 
+/// Leaves an interrupted recovery as any interrupt would, so that the next edits count as a person's.
+fn stop_cleanly(repo: &Rc<Repo>, mut journal: Journal, progress: &dyn Progress) -> Result<()> {
+    let state = journal.state.clone();
+    let Some(attempt) = state.pending.as_ref().and_then(|pending| pending.attempt.as_ref()) else { return Ok(()) };
+    let (checkpoint, untracked) = (repo.tree_of(&state.checkpoint)?, Untracked::load(repo));
+    let wanted = repo.tree_of(state.held.as_ref().unwrap_or(&attempt.commit))?;
+    let mut checkout = Checkout::open(repo.clone(), &repo.tree_of(&attempt.commit)?)?;
+    checkout.unseen = judge::unseen(&state.terms().task.workspace);
+    untracked::reveal(&checkout)?;
+    let old = repo.files(&checkpoint)?;
+    checkout.snapshot(&|path| old.entry(path).is_some())?;
+    checkout.switch(&wanted)?;
+    checkout.sync_index(&checkpoint)?;
+    untracked.release(repo)?;
+    let closing = finished(&state, Outcome::Interrupted, "the work so far is saved".into());
+    progress.event(&journal.append(Event::RunFinished(Box::new(closing)))?);
+    Ok(())
+}
+
+/// Whether `part` is what a write of `whole` leaves when a kill or a full disk cuts it short.
+fn is_torn(repo: &Repo, part: &Option<Entry>, whole: &Option<Entry>) -> bool {
+    let bytes = |entry: &Entry| repo.bytes(&entry.id).ok();
+    let Some(part) = part else { return true };
+    let contents = bytes(part).zip(whole.as_ref().and_then(bytes));
+    contents.is_some_and(|(part, whole)| whole.starts_with(&part))
+}
+
 /// The tree is the call's attempt, less whatever our own half-done switching left in it.
 fn after_crash(checkout: &mut Checkout, journal: &mut Journal) -> Result<Untracked> {
     let (repo, state) = (checkout.repo.clone(), journal.state.clone());
@@ -165,11 +185,12 @@ fn after_crash(checkout: &mut Checkout, journal: &mut Journal) -> Result<Untrack
         }
         None => save_attempt(&repo, journal, &found, Call::default(), violations)?,
         Some(attempt) => {
-            let (old, switched) = (repo.files(&checkpoint)?, repo.changes(&known, &checkpoint)?);
-            let is_ours = |change: &crate::change::Change| {
-                let is_torn = change.after.as_ref().is_none_or(|entry| repo.size(&entry.id) == Some(0));
-                switched.iter().any(|other| other.path == change.path)
-                    && (is_torn || change.after == old.entry(&change.path))
+            let switched = repo.changes(&known, &checkpoint)?;
+            let is_ours = |change: &Change| {
+                let sides = switched.iter().filter(|ours| ours.path == change.path);
+                sides
+                    .flat_map(|ours| [&ours.before, &ours.after])
+                    .any(|side| change.after == *side || is_torn(&repo, &change.after, side))
             };
             let foreign = repo.changes(&known, &found)?.into_iter().filter(|change| !is_ours(change));
             let tree = repo.overlay(&known, foreign.map(|change| (change.path, change.after)))?;
