@@ -71,7 +71,12 @@ impl Address {
 
     /// The whole lines of the local journal or of the committed one, whichever has come further.
     fn text(&self, repo: &Repo) -> Result<String> {
-        let mut bytes = fs::read(self.folder.join(FILE)).unwrap_or_default();
+        let path = self.folder.join(FILE);
+        // Taken for empty, a journal that cannot be read would be overwritten.
+        let mut bytes = match path.exists() {
+            true => fs::read(&path).with_context(|| format!("could not read {}", path.display()))?,
+            false => Vec::new(),
+        };
         // A crash may have torn the last line.
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
         if let Some(commit) = repo.reference(&self.reference("journal")) {
@@ -133,6 +138,19 @@ pub fn runs(repo: &Repo, task: Option<&str>) -> Result<Vec<Stored>> {
     }
     found.sort_by_key(|run| run.state.began);
     Ok(found)
+}
+
+/// Removes what a crash or a full disk left of runs that never wrote their first line.
+pub fn sweep_false_starts(repo: &Repo, task: &str) -> Result<()> {
+    for folder in fs::read_dir(repo.store().join("runs").join(task)).into_iter().flatten().flatten() {
+        let address = Address::of(repo, task, &folder.file_name().to_string_lossy());
+        let is_blank = fs::read(address.folder.join(FILE)).is_ok_and(|bytes| !bytes.contains(&b'\n'));
+        if is_blank && !address.is_live() && repo.reference(&address.reference("journal")).is_none() {
+            repo.delete_reference(&address.reference("start"))?;
+            files::remove(&address.folder)?;
+        }
+    }
+    Ok(())
 }
 
 /// The runs that were neither merged nor aborted.

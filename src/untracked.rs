@@ -233,6 +233,7 @@ fn put_back(repo: &Repo, copy: usize, full: &Path) -> Result<()> {
 pub fn reveal(checkout: &Checkout) -> Result<()> {
     let repo = &checkout.repo;
     let hidden: Vec<String> = files::read_json(&aside(repo).join("paths.json")).unwrap_or_default();
+    let users = if hidden.is_empty() { BTreeMap::new() } else { Untracked::load(repo).files };
     for (number, path) in hidden.iter().enumerate() {
         let (kept, full) = (aside(repo).join(number.to_string()), repo.path(path));
         if !files::exists(&kept) {
@@ -241,7 +242,11 @@ pub fn reveal(checkout: &Checkout) -> Result<()> {
         if same_content(&kept, &full) {
             files::remove(&full)?;
         } else if files::exists(&full) {
-            checkout.displace(path)?;
+            let copy = users.get(path).and_then(|file| file.copy);
+            match copy.is_some_and(|copy| same_content(&copies(repo).join(copy.to_string()), &full)) {
+                true => files::remove(&full)?,
+                false => checkout.displace(path)?,
+            }
             // Cargo may have built from the other version.
             files::touch(&kept);
         }

@@ -80,6 +80,7 @@ impl Checkout {
 
     /// Stores the work tree. A new file enters only if git does not ignore it and `admit` agrees.
     pub fn snapshot(&mut self, admit: &dyn Fn(&str) -> bool) -> Result<Id> {
+        self.repo.load_index();
         let (edits, loose) = scan(&self.repo, &mut self.tracked, &self.unseen, admit)?;
         self.tree = self.repo.overlay(&self.tree, edits)?;
         self.loose = loose;
@@ -109,21 +110,12 @@ impl Checkout {
         // With no paths, libgit2 would take every path.
         if !index.is_empty() {
             options.force().disable_pathspec_match(true).refresh(false).update_index(false);
+            self.repo.load_index();
             let written = self.repo.git.checkout_index(Some(&mut index), Some(&mut options));
-            // libgit2 reads the user's index even so, and fails on a split one.
-            written
-                .or_else(|_| self.write_without_index(&mut index, &mut options))
-                .context("could not write the work tree")?;
+            written.context("could not write the work tree")?;
         }
         self.tree = tree.clone();
         Ok(())
-    }
-
-    fn write_without_index(&self, files: &mut Index, options: &mut CheckoutBuilder) -> Result<(), git2::Error> {
-        let git = git2::Repository::open(self.repo.git.path())?;
-        git.set_workdir(self.repo.root(), false)?;
-        git.set_index(&mut Index::new()?)?;
-        git.checkout_index(Some(files), Some(options))
     }
 
     fn take_away(&mut self, change: &Change) -> Result<()> {

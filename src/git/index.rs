@@ -35,9 +35,22 @@ impl Repo {
     }
 
     /// `None` for a split or sparse index, which only the git program can read.
-    fn readable_index(&self) -> Option<Index> {
-        let mut index = self.git.index().ok()?;
-        index.read(false).ok().map(|()| index)
+    ///
+    /// libgit2 consults the index for attributes and line ends, so it then gets HEAD's files in its place.
+    pub(super) fn load_index(&self) -> Option<Index> {
+        if let Ok(mut index) = self.git.index()
+            && index.path().is_some()
+            && index.read(false).is_ok()
+        {
+            return Some(index);
+        }
+        if let Ok(mut index) = Index::open(&self.index_file()) {
+            return self.git.set_index(&mut index).ok().map(|()| index);
+        }
+        let mut stand_in = Index::new().ok()?;
+        self.git.head().and_then(|head| stand_in.read_tree(&head.peel_to_tree()?)).ok();
+        self.git.set_index(&mut stand_in).ok();
+        None
     }
 
     pub(super) fn index_stamp(&self) -> Option<Stamp> {
@@ -47,7 +60,7 @@ impl Repo {
     /// What git last saw of each file, where a later edit would be sure to show.
     pub(super) fn index_stamps(&self) -> Vec<(String, Id, Stamp)> {
         let written = self.index_file().metadata().and_then(|metadata| metadata.modified());
-        let (Some(index), Ok(written)) = (self.readable_index(), written) else { return Vec::new() };
+        let (Some(index), Ok(written)) = (self.load_index(), written) else { return Vec::new() };
         let time = |time: IndexTime| (time.seconds().into(), time.nanoseconds());
         let stamps = index.iter().map(|entry| {
             let stamp = Stamp { size: entry.file_size.into(), modified: time(entry.mtime), changed: time(entry.ctime) };
@@ -57,7 +70,7 @@ impl Repo {
     }
 
     pub(super) fn staged_paths(&self) -> Result<Vec<String>> {
-        match self.readable_index() {
+        match self.load_index() {
             Some(index) => Ok(index.iter().map(|entry| paths::from_bytes(&entry.path)).collect()),
             None => Ok(self
                 .launcher
@@ -73,7 +86,7 @@ impl Repo {
 
     pub fn reset_index(&self, tree: &Id) -> Result<()> {
         outwait_lock(self.index_file());
-        let Some(mut index) = self.readable_index() else { return self.run_git(&["read-tree", "--reset", &tree.0]) };
+        let Some(mut index) = self.load_index() else { return self.run_git(&["read-tree", "--reset", &tree.0]) };
         index.read_tree(&self.tree(tree)?)?;
         Ok(index.write()?)
     }
@@ -81,7 +94,7 @@ impl Repo {
     /// Stages the changes that lead to `tree`, and leaves whatever else is staged.
     pub fn stage(&self, changes: &[Change], tree: &Id) -> Result<()> {
         outwait_lock(self.index_file());
-        let Some(mut index) = self.readable_index() else { return self.reset_index(tree) };
+        let Some(mut index) = self.load_index() else { return self.reset_index(tree) };
         for change in changes {
             match &change.after {
                 Some(entry) => index.add(&index_entry(&change.path, entry)?)?,

@@ -1,5 +1,6 @@
 //! Finds the repository, and refuses those that libgit2 would get wrong.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,7 @@ impl Repo {
         let mut repo = Repo { root: dunce::canonicalize(root)?, git, launcher };
         repo.launcher.children_lock = Some(repo.children_lock());
         repo.accept_any_line_ends()?;
+        repo.load_index();
         Ok(repo)
     }
 
@@ -62,7 +64,7 @@ impl Repo {
 
     pub fn verify_idle(&self) -> Result<()> {
         let (operation, undo) = match self.git.state() {
-            RepositoryState::Clean if self.git.index().is_ok_and(|index| index.has_conflicts()) => {
+            RepositoryState::Clean if self.load_index().is_some_and(|index| index.has_conflicts()) => {
                 return Err(refuse("the index has unresolved conflicts", "resolve them and `git add` the files"));
             }
             RepositoryState::Clean => return Ok(()),
@@ -84,8 +86,10 @@ impl Repo {
                 "run `git sparse-checkout disable`, or work in a full clone",
             ));
         }
-        let declared =
-            tracked.clone().filter(|path| paths::file_name(path) == ".gitattributes").map(|path| self.path(path));
+        // An attributes file counts whether or not git tracks it.
+        let parents: BTreeSet<_> = tracked.clone().map(|path| paths::parent(path)).collect();
+        let folders: BTreeSet<_> = parents.into_iter().flat_map(paths::ancestors).chain([""]).collect();
+        let declared = folders.into_iter().map(|folder| self.path(folder).join(".gitattributes"));
         let mut sources =
             declared.chain([self.git.commondir().join("info/attributes")]).chain(self.global_file("attributes"));
         let mentions = |text: String| text.contains("filter") || text.contains("working-tree-encoding");

@@ -14,8 +14,8 @@ use crate::event::{self, Call, Ending, Event, Usage};
 use crate::git::Repo;
 use crate::journal::Address;
 use crate::judge::CALL_FOLDER;
-use crate::prompt::{self, Briefing};
 use crate::process::guard::call_clock;
+use crate::prompt::{self, Briefing};
 use crate::reason::Reason;
 use crate::state::State;
 use crate::task::{Agent, Task};
@@ -96,12 +96,7 @@ pub(super) fn put_git_in_order(repo: &Repo, address: &Address, state: &State) ->
 }
 
 /// Undoes a move of the user's branch, unless the user made it: in another checkout, or after `call_ended`.
-fn put_back_users_branch(
-    repo: &Repo,
-    address: &Address,
-    state: &State,
-    call_ended: Option<SystemTime>,
-) -> Result<()> {
+fn put_back_users_branch(repo: &Repo, address: &Address, state: &State, call_ended: Option<SystemTime>) -> Result<()> {
     let Some(pending) = &state.pending else { return Ok(()) };
     let Some((branch, tip)) = state.terms().origin.branch.as_ref().zip(pending.user_tip.as_ref()) else {
         return Ok(());

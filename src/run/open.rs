@@ -7,7 +7,7 @@ use super::{Run, commit_message, finished, flaky, score};
 use crate::change::Id;
 use crate::event::{Event, Finished, Origin, Outcome, Record, Started, Terms};
 use crate::git::Repo;
-use crate::journal::{Address, Journal, Stored};
+use crate::journal::{self, Address, Journal, Stored};
 use crate::judge::{Assessment, Judge, Rig};
 use crate::progress::Progress;
 use crate::project::Project;
@@ -133,6 +133,7 @@ pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progre
         (None, Some(handover)) => (handover.origin.clone(), (handover.adopted.clone(), handover.left_out.clone())),
         (None, None) => (own, (work.adopted, work.left_out)),
     };
+    journal::sweep_false_starts(repo, &task.name)?;
     let address = Address::fresh(repo, &task.name);
     let journal = Journal::open(repo, &address)?;
     match inherited.map(|run| run.address.saved_index()).filter(|saved| saved.exists()) {

@@ -84,7 +84,10 @@ fn crash_one_run(most_kills: u64, random: &mut TestRng) -> u64 {
         }
         kills += 1;
         let journal = fs::read_to_string(run_folder(&sandbox).join("journal.jsonl")).unwrap_or_default();
-        println!("killed after {}", journal.lines().last().and_then(|line| line.split('"').nth(3)).unwrap_or("nothing"));
+        println!(
+            "killed after {}",
+            journal.lines().last().and_then(|line| line.split('"').nth(3)).unwrap_or("nothing")
+        );
     }
     let (last, story) = (sandbox.task(), fs::read_to_string(&log).unwrap());
     Ran { stderr: story.clone() + &last.stderr, ..last }.exits(0).outcome("complete");

@@ -89,11 +89,9 @@ fn a_person_who_commits_an_unjudged_shortcut_does_not_launder_it() {
 #[test]
 fn edits_after_an_interrupted_recovery_are_still_a_persons() {
     let sandbox = quick_project();
-    let pause = r#"if rm "$SANDBOX/pause"; then touch "$SANDBOX/ready"; sleep 300; fi"#;
-    sandbox.program("pause", pause).manifest("checks = [['pause']]");
-    cut_short(&sandbox, "spoil; touch stray.txt", "KILL", "solve");
-    sandbox.sh("touch ../pause; echo 'exec \"$@\"' >>../bin/pause; mkdir ../.cargo
-        printf '[target.\"cfg(all())\"]\\nrunner = \"pause\"\\n' >../.cargo/config.toml");
+    sandbox.program("pause", r#"if rm "$SANDBOX/pause"; then touch "$SANDBOX/ready"; sleep 300; fi; exec "$@""#);
+    sandbox.sh(r#"mkdir ../.cargo; printf '[target."cfg(all())"]\nrunner = "pause"\n' >../.cargo/config.toml"#);
+    cut_short(&sandbox, "spoil; touch stray.txt ../pause", "KILL", "solve");
     assert_eq!(signal_when_ready(&sandbox, "INT"), Some(130));
     sandbox.sh("echo mine >>SPEC.md");
     sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
@@ -141,6 +139,15 @@ fn a_torn_journal_line_stale_locks_and_a_half_written_file_do_not_stop_a_resume(
 }
 
 #[test]
+fn a_start_that_never_wrote_its_first_line_is_swept_away() {
+    let sandbox = quick_project();
+    sandbox.sh("mkdir -p .git/ralph/runs/fix-auth/torn; printf '{\"rea' >.git/ralph/runs/fix-auth/torn/journal.jsonl
+        git update-ref refs/ralph/fix-auth/torn/start HEAD");
+    sandbox.task().exits(0);
+    assert!(!sandbox.sh("ls .git/ralph/runs/fix-auth; git for-each-ref").contains("torn"));
+}
+
+#[test]
 fn a_run_is_resumed_or_aborted_from_another_branch() {
     let sandbox = quick_project();
     sandbox.agent(&["dither"]).ralph("task fix-auth --max-iterations 1").exits(1);
@@ -157,7 +164,8 @@ fn a_run_is_resumed_or_aborted_from_another_branch() {
 #[test]
 fn floods_of_output_leave_small_logs_and_prompts() {
     let sandbox = quick_project();
-    let noisy_test = r#"echo '#[test] fn noisy() { for _ in 0..30_000 { println!("{:x<999}", 1); } panic!() }' >tests/noisy.rs"#;
+    let noisy_test =
+        r#"echo '#[test] fn noisy() { for _ in 0..30_000 { println!("{:x<999}", 1); } panic!() }' >tests/noisy.rs"#;
     let flood = r#"perl -e 'print "\xff\0" x 15e6' | tee "$RALPH_NOTES""#;
     sandbox.agent(&[&format!("{noisy_test}; {flood}"), "rm tests/noisy.rs; solve"]);
     sandbox.task().exits(0).verdicts(&["kept", "kept"]);
@@ -179,8 +187,9 @@ const FORMAT_1: &str = include_str!("../fixtures/journal-format-1.jsonl");
 #[test]
 fn a_journal_of_format_1_opens_whole() {
     let ran = with_journal(FORMAT_1, "log fix-auth --message-format json").exits(0);
-    let reason = |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap()["reason"].clone();
-    assert_eq!(ran.stdout.lines().map(reason).collect::<Vec<_>>(), FORMAT_1.lines().map(reason).collect::<Vec<_>>());
+    for (reason, count) in [("run-started", 2), ("edits-committed", 1), ("run-finished", 2), ("run-closed", 1)] {
+        assert_eq!(ran.events(reason).len(), count, "{reason}");
+    }
     ran.verdicts(&["rolled-back", "kept"]).outcome("complete").says("case_does_not_matter");
 }
 

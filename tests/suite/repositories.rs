@@ -100,14 +100,14 @@ fn a_submodule_is_put_back_and_an_edit_inside_it_breaks_a_rule() {
 
 #[test]
 fn abort_gives_back_staged_and_unstaged_work_with_either_kind_of_index() {
-    for setup in ["git switch -q --detach", "git update-index --split-index"] {
+    for setup in ["git switch -q --detach", "git config core.splitIndex true; git update-index --split-index"] {
         let sandbox = quick_project();
         sandbox.commit("echo 1 | tee gone >half").sh(&format!(
             "echo 2 >half; echo new | tee staged intended only-staged >untracked; git add half staged only-staged
             git add -N intended; rm only-staged gone; echo 3 >half; {setup}"
         ));
         let before = sandbox.sh(GIT_STATE);
-        rolls_back_then_solves(&sandbox, "rm staged intended half");
+        rolls_back_then_solves(&sandbox, "rm staged intended half; git status");
         assert_eq!(sandbox.sh("git status --porcelain"), "?? untracked", "{setup}");
         assert_eq!(sandbox.sh("git diff --name-only main HEAD~ | xargs"), "gone half intended staged");
         sandbox.ralph("abort").exits(0);
