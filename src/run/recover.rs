@@ -146,13 +146,23 @@ fn stop_cleanly(repo: &Rc<Repo>, mut journal: Journal, progress: &dyn Progress) 
     checkout.unseen = judge::unseen(&state.terms().task.workspace);
     untracked::reveal(&checkout)?;
     let old = repo.files(&checkpoint)?;
-    checkout.snapshot(&|path| old.entry(path).is_some())?;
+    let found = checkout.snapshot(&|path| old.entry(path).is_some())?;
+    if found != checkpoint && found != repo.tree_of(&attempt.commit)? {
+        rescue(repo, &journal, &found)?;
+    }
     checkout.switch(&wanted)?;
     checkout.sync_index(&checkpoint)?;
     untracked.release(repo)?;
     let closing = finished(&state, Outcome::Interrupted, "the work so far is saved".into());
     progress.event(&journal.append(Event::RunFinished(Box::new(closing)))?);
     Ok(())
+}
+
+/// Keeps a tree reachable that is about to be overwritten and may hold a person's edits.
+fn rescue(repo: &Repo, journal: &Journal, tree: &Id) -> Result<()> {
+    let message = commit_message(journal.state.name(), "the checkout after a recovery was cut short", "", &[]);
+    let commit = repo.commit(tree, &[&journal.state.checkpoint], &message)?;
+    repo.set_reference(&journal.address.reference(&format!("rescued/{}", commit.short())), &commit)
 }
 
 /// Whether `part` is what a write of `whole` leaves when a kill or a full disk cuts it short.
@@ -172,14 +182,7 @@ fn after_crash(checkout: &mut Checkout, journal: &mut Journal) -> Result<Untrack
     let (mut violations, _) = untracked.enforce(checkout, &rules::protected(&state.terms().task))?;
     let saved = state.pending.as_ref().and_then(|pending| pending.attempt.clone());
     match saved {
-        _ if state.held.is_some() => {
-            let rescued = repo.commit(
-                &found,
-                &[&state.checkpoint],
-                &commit_message(state.name(), "the checkout after a crash", "", &[]),
-            )?;
-            repo.set_reference(&journal.address.reference(&format!("rescued/{}", rescued.short())), &rescued)?;
-        }
+        _ if state.held.is_some() => rescue(&repo, journal, &found)?,
         None if found == checkpoint && violations.is_empty() => {
             drop(journal.append(Event::CallDropped { call: Call::default() })?)
         }

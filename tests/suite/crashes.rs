@@ -1,4 +1,4 @@
-//! `kill -9` at random moments. `CRASH_KILLS` and `CRASH_SEED` choose how many and which.
+//! `kill -9` and SIGTERM at random moments. `CRASH_KILLS` and `CRASH_SEED` choose how many and which.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -56,7 +56,7 @@ fn signs_of_work(sandbox: &Sandbox) -> Vec<Option<SystemTime>> {
 
 /// Most of a run's time goes to cargo, so a moment is a random step plus a delay from 0.1 ms to 0.4 s.
 /// False if the run ended first.
-fn kill_at_random(sandbox: &Sandbox, run: &mut Child, random: &mut TestRng) -> bool {
+fn kill_at_random(sandbox: &Sandbox, run: &mut Child, signal: i32, random: &mut TestRng) -> bool {
     let (mut steps, mut seen) = (random.next_u64() % 14, signs_of_work(sandbox));
     let delay = Duration::from_micros((100 + random.next_u64() % 100) << (random.next_u64() % 12));
     while steps > 0 && run.try_wait().unwrap().is_none() {
@@ -66,19 +66,22 @@ fn kill_at_random(sandbox: &Sandbox, run: &mut Child, random: &mut TestRng) -> b
         seen = now;
     }
     sleep(delay);
-    run.kill().unwrap();
-    run.wait().unwrap().code().is_none()
+    if run.try_wait().unwrap().is_none() {
+        // SAFETY: kill reads no memory, and the child has not been reaped, so the id is still its own.
+        unsafe { libc::kill(run.id() as libc::pid_t, signal) };
+    }
+    matches!(run.wait().unwrap().code(), None | Some(130))
 }
 
 /// Takes one run to its end, and gives the number of kills that fell in it.
-fn crash_one_run(most_kills: u64, random: &mut TestRng) -> u64 {
+fn crash_one_run(most_kills: u64, signals: &[i32], random: &mut TestRng) -> u64 {
     let sandbox = project_with_users_files();
     let (before, log) = (sandbox.sh(USERS_FILES), sandbox.outside.join("stderr"));
     let mut kills = 0;
     while kills < most_kills {
         let stderr = File::options().create(true).append(true).open(&log).unwrap();
         let mut run = sandbox.command(BINARY).args(["task", "fix-auth"]).stderr(stderr).spawn().unwrap();
-        if !kill_at_random(&sandbox, &mut run, random) {
+        if !kill_at_random(&sandbox, &mut run, signals[random.next_u64() as usize % signals.len()], random) {
             assert!(run.wait().unwrap().success(), "{}", fs::read_to_string(&log).unwrap());
             break;
         }
@@ -102,14 +105,23 @@ fn crash_one_run(most_kills: u64, random: &mut TestRng) -> u64 {
     kills
 }
 
-#[test]
-fn a_run_survives_kills_at_random_moments() {
+fn crash_many_runs(signals: &[i32]) {
     let (wanted, seed) = (setting("CRASH_KILLS", 8), setting("CRASH_SEED", 1));
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let (mut kills, mut runs) = (0, 0);
     while kills < wanted {
-        kills += crash_one_run(MOST_KILLS_IN_A_RUN.min(wanted - kills), &mut random);
+        kills += crash_one_run(MOST_KILLS_IN_A_RUN.min(wanted - kills), signals, &mut random);
         runs += 1;
         println!("seed {seed}: {kills} kills in {runs} runs, all complete");
     }
+}
+
+#[test]
+fn a_run_survives_kills_at_random_moments() {
+    crash_many_runs(&[libc::SIGKILL]);
+}
+
+#[test]
+fn a_run_survives_interrupts_among_the_kills() {
+    crash_many_runs(&[libc::SIGTERM, libc::SIGTERM, libc::SIGKILL]);
 }
