@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use git2::{Oid, Signature, Tree};
 
 use super::{FOLDER_MODE, Repo, entry, id, mode_bits, oid};
@@ -32,7 +32,10 @@ impl Repo {
         let parents: Vec<_> =
             parents.iter().map(|parent| self.git.find_commit(oid(parent)?)).collect::<Result<_, _>>()?;
         let parents: Vec<_> = parents.iter().collect();
-        Ok(id(self.git.commit(None, &who, &who, message, &self.tree(tree)?, &parents)?))
+        let commit = self.git.commit(None, &who, &who, message, &self.tree(tree)?, &parents)?;
+        // libgit2 reports success even if the write failed.
+        ensure!(self.git.odb()?.exists(commit), "could not write a commit; is the disk full?");
+        Ok(id(commit))
     }
 
     pub fn store_file(&self, content: &[u8]) -> Result<Entry> {

@@ -58,6 +58,7 @@ impl Work {
 
 pub(super) const START_SUBJECT: &str = "uncommitted work at the start";
 pub(super) const EDITS_SUBJECT: &str = "a person's edits";
+const HOLDS_ALREADY: &str = "every condition holds already, so no agent was called";
 
 fn guard_untracked(rig: &mut Rig, task: &Task, earlier: Untracked) -> Result<()> {
     rig.untracked = Some(Untracked::survey(&rig.checkout, &rules::protected(task), earlier)?);
@@ -114,16 +115,16 @@ pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progre
     let mut judge = Judge::new(rig, task.clone(), &repo.tree_of(&work.commit)?, layout, None, progress)?;
     let standing = survey(&mut judge)?;
 
-    if standing.remaining.is_empty() && !task.conditions.needs_a_call() {
+    let holds = standing.remaining.is_empty() && !task.conditions.needs_a_call();
+    // A stage on a pipeline's branch leaves a run even so, by which `merge` knows that it is finished.
+    if holds && inherited.is_none_or(|run| run.state.started.branch != site.branch) {
         judge.rig.untracked.iter().try_for_each(|untracked| untracked.release(repo))?;
-        let message = "every condition holds already, so no agent was called".into();
         let closing = Finished {
             score: score(&standing),
             flaky: flaky(&standing),
-            ..finished(&State::default(), Outcome::Complete, message)
+            ..finished(&State::default(), Outcome::Complete, HOLDS_ALREADY.into())
         };
-        let branch = inherited.filter(|run| run.state.started.branch == site.branch).map(|_| site.branch.clone());
-        progress.event(&Record::now(&task.name, Event::RunFinished(Box::new(Finished { branch, ..closing }))));
+        progress.event(&Record::now(&task.name, Event::RunFinished(Box::new(closing))));
         return Ok(Outcome::Complete);
     }
 
@@ -162,6 +163,9 @@ pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progre
     let mut run = Run { journal, judge, standing, roster, veto: None, progress };
     run.emit(Event::RunStarted(Box::new(started)))?;
     run.attach(&work.commit)?;
+    if holds {
+        return run.finish(Outcome::Complete, HOLDS_ALREADY.into());
+    }
     run.pin()?;
     run.drive()
 }
