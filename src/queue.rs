@@ -21,11 +21,20 @@ pub fn pipelines(wanted: Vec<Task>, find: &dyn Fn(&str, &Task) -> Result<Task>) 
         joined.extend(own);
         pipelines.push(joined);
     }
+    pipelines.iter_mut().for_each(note_earlier_stages);
     Ok(pipelines)
 }
 
+/// A stage must keep all that was reached on its branch, whether it needs it or only shares a need with it.
+fn note_earlier_stages(pipeline: &mut Pipeline) {
+    let stages = pipeline.clone();
+    for (at, stage) in pipeline.iter_mut().enumerate() {
+        stage.earlier = stages[..at].to_vec();
+    }
+}
+
 fn visit(
-    mut task: Task,
+    task: Task,
     find: &dyn Fn(&str, &Task) -> Result<Task>,
     path: &mut Vec<String>,
     order: &mut Pipeline,
@@ -37,14 +46,9 @@ fn visit(
         ));
     }
     path.push(task.name.clone());
-    for name in task.needs.clone() {
-        if !order.iter().any(|known| known.name == name) {
-            visit(find(&name, &task)?, find, path, order)?;
-        }
-        for stage in order.iter().filter(|known| known.name == name).flat_map(Task::stages) {
-            if !task.earlier.iter().any(|known| known.name == stage.name) {
-                task.earlier.push(Task { earlier: Vec::new(), ..stage.clone() });
-            }
+    for name in &task.needs {
+        if !order.iter().any(|known| known.name == *name) {
+            visit(find(name, &task)?, find, path, order)?;
         }
     }
     path.pop();
@@ -103,6 +107,7 @@ mod tests {
             for pipeline in (1..=count).flat_map(|index| Shard { index, count }.select(all.clone())) {
                 for (at, stage) in pipeline.iter().enumerate() {
                     prop_assert!(stage.needs.iter().all(|need| pipeline[..at].iter().any(|earlier| earlier.name == *need)));
+                    prop_assert!(stage.earlier.iter().map(|task| &task.name).eq(pipeline[..at].iter().map(|task| &task.name)));
                     seen.push(stage.name.parse::<usize>().unwrap());
                 }
             }

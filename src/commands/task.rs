@@ -41,9 +41,8 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     repo.verify_idle()?;
     let catalog = project.catalog(overrides)?;
     let wanted = wanted(context, args, &names, &catalog, open.as_ref())?;
-    let all = queue::pipelines(wanted, &|name, needer| {
-        catalog.task(name, needer.package.as_deref()).or_else(|_| catalog.task(name, None))
-    })?;
+    let wanted = with_begun_stages(wanted, &repo, &catalog, open.as_ref())?;
+    let all = queue::pipelines(wanted, &|name, needer| needed(&catalog, name, needer))?;
     let is_many = all.len() > 1;
     if is_many && args.branch.is_some() {
         return Err(refuse(
@@ -157,13 +156,50 @@ fn wanted(
         (None, [], _) if declared.len() > 1 && !args.all => {
             Err(refuse("name a task, or pass `--all`", format!("the tasks are {}", text::listing(declared))))
         }
-        (None, [], _) => declared.iter().map(|name| catalog.task(name, package)).collect(),
+        (None, [], _) => match declared.iter().enumerate().find(|(at, name)| declared[..*at].contains(name)) {
+            Some((_, name)) => Err(refuse(
+                format!("two manifests declare a task `{name}`, and each would need the branch `ralph/{name}`"),
+                "rename one, or run one package's tasks at a time with `-p`",
+            )),
+            None => declared.iter().map(|name| catalog.task(name, package)).collect(),
+        },
         (None, names, _) => names.iter().map(|name| catalog.task(name, package)).collect(),
     }
 }
 
+/// Tasks that share a need share a branch, so resuming one means first finishing those that began there before it.
+fn with_begun_stages(wanted: Vec<Task>, repo: &Repo, catalog: &Catalog, open: Option<&Stored>) -> Result<Vec<Task>> {
+    let ([goal], Some(open)) = (&wanted[..], open) else { return Ok(wanted) };
+    let mut runs = journal::open_runs(repo)?;
+    runs.retain(|run| run.state.started.branch == open.state.started.branch);
+    let begun = runs.iter().map(|run| &run.state.terms().task).take_while(|task| task.name != goal.name);
+    let begun = begun.filter_map(|task| catalog.task(&task.name, task.package.as_deref()).ok());
+    Ok(begun.chain([goal.clone()]).collect())
+}
+
+/// A package's own task comes before another of that name.
+fn needed(catalog: &Catalog, name: &str, needer: &Task) -> Result<Task> {
+    let owners: Vec<_> = catalog.names().filter(|(other, _)| *other == name).map(|(_, owner)| owner).collect();
+    if owners.is_empty() {
+        let names = || catalog.names().map(|(name, _)| name);
+        let help = match text::nearest(name, names()) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("the tasks are {}", text::listing(names())),
+        };
+        return Err(refuse(format!("`{}` needs `{name}`, which is no task", needer.name), help));
+    }
+    catalog.task(name, needer.package.as_deref().filter(|package| owners.contains(&Some(package))))
+}
+
+/// Prints for each pipeline the prompt of its first stage that is not finished.
 fn preview(context: &Context, project: &Project, pipelines: &[Pipeline], open: Option<&Stored>) -> Result<Exit> {
-    for task in pipelines.iter().map(queue::goal) {
+    let (repo, runs, head) = (&project.repo, journal::runs(&project.repo, None)?, project.repo.head()?.commit);
+    let is_finished =
+        |task: &Task| runs.iter().any(|run| run.state.name() == task.name && run.is_finished_in(repo, &head));
+    for stages in pipelines {
+        let begun = open.and_then(|run| stages.iter().position(|stage| stage.name == run.state.name()));
+        let mut ahead = stages[begun.filter(|_| open.is_some_and(|run| is_here(repo, run))).unwrap_or(0)..].iter();
+        let task = ahead.find(|stage| !is_finished(stage)).unwrap_or(queue::goal(stages));
         let open = open.filter(|run| run.state.name() == task.name && is_here(&project.repo, run));
         let prompt = run::preview(project, task, open, &Live::new(context.terminal, &task.name, false))?;
         match context.terminal.json {
@@ -176,61 +212,62 @@ fn preview(context: &Context, project: &Project, pipelines: &[Pipeline], open: O
     Ok(Exit::Done)
 }
 
-fn side_by_side(context: &Context, args: &TaskArgs, handover: &Handover, pipelines: &[Pipeline]) -> Result<Exit> {
-    let (terminal, is_many) = (context.terminal, pipelines.len() > 1);
-    let waiting = Mutex::new(pipelines.iter());
-    let work = || {
-        let next = || waiting.lock().ok()?.next().filter(|_| process::check_interrupt().is_ok());
-        let run = |stages: &Pipeline| {
-            let (name, live) =
-                (queue::goal(stages).name.clone(), Live::new(terminal, &queue::goal(stages).name, is_many));
-            let outcome = run::in_worktree(handover, stages, args.branch.as_deref(), &live);
-            let exit = outcome.as_ref().map_or_else(Exit::of, |outcome| outcome.exit());
-            let closing = live.closing().filter(|_| outcome.is_ok());
-            outcome
-                .err()
-                .into_iter()
-                .for_each(|error| terminal.error(&if is_many { error.context(name.clone()) } else { error }));
-            (name, exit, closing)
-        };
-        std::iter::from_fn(next).map(run).collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let jobs = args.jobs.map_or(1, usize::from).min(pipelines.len());
-        // As much as the main thread has, for deeply nested source.
-        let workers = (0..jobs)
-            .map(|_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work))
-            .collect::<Result<Vec<_>, _>>()?;
-        anyhow::Ok(
-            workers
-                .into_iter()
-                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect(),
-        )
-    })?;
-    results.sort_by(|a, b| a.0.cmp(&b.0));
-    if is_many {
-        let rows = results.iter().map(|(name, _, closing)| summary_row(name, closing.as_ref())).collect();
-        terminal.status(
-            Tone::Plain,
-            "Summary",
-            view::history::table(&["task", "outcome", "iterations", "time", "cost", "branch"], rows).trim_end(),
-        );
-    }
-    let skipped = (results.len() < pipelines.len()).then_some(Exit::Interrupted);
-    Ok(results.iter().map(|(_, exit, _)| *exit).chain(skipped).max().unwrap_or(Exit::Done))
+/// How a pipeline ended.
+struct Ended<'a> {
+    stages: &'a Pipeline,
+    exit: Exit,
+    /// The closing word of the last stage that ran, unless there was an error.
+    closing: Option<Finished>,
 }
 
-fn summary_row(name: &str, closing: Option<&Finished>) -> Vec<String> {
-    let cells = closing.map(|closing| {
-        let branch = closing.branch.clone().unwrap_or_default();
-        [
+fn side_by_side(context: &Context, args: &TaskArgs, handover: &Handover, pipelines: &[Pipeline]) -> Result<Exit> {
+    let (terminal, is_many) = (context.terminal, pipelines.len() > 1);
+    let run = |stages| {
+        let name = &queue::goal(stages).name;
+        let live = Live::new(terminal, name, is_many);
+        match run::in_worktree(handover, stages, args.branch.as_deref(), &live) {
+            Ok(outcome) => Ended { stages, exit: outcome.exit(), closing: live.closing() },
+            Err(error) => {
+                let exit = Exit::of(&error);
+                terminal.error(&if is_many { error.context(name.clone()) } else { error });
+                Ended { stages, exit, closing: None }
+            }
+        }
+    };
+    let waiting = Mutex::new(pipelines.iter());
+    let next = || waiting.lock().ok()?.next().filter(|_| process::check_interrupt().is_ok());
+    let work = || std::iter::from_fn(next).map(run).collect::<Vec<_>>();
+    let ended: Vec<_> = std::thread::scope(|scope| {
+        let jobs = args.jobs.map_or(1, usize::from).min(pipelines.len());
+        // As much as the main thread has, for deeply nested source.
+        let spawn = |_| std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work);
+        let workers = (0..jobs).map(spawn).collect::<Result<Vec<_>, _>>()?;
+        let results = workers.into_iter().map(|worker| worker.join());
+        anyhow::Ok(results.flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect())
+    })?;
+    if is_many {
+        let mut rows: Vec<_> = pipelines.iter().map(|stages| summary_row(stages, &ended)).collect();
+        rows.sort();
+        let table = view::history::table(&["task", "outcome", "iterations", "time", "cost", "branch"], rows);
+        terminal.status(Tone::Plain, "Summary", table.trim_end());
+    }
+    let skipped = (ended.len() < pipelines.len()).then_some(Exit::Interrupted);
+    Ok(ended.iter().map(|ended| ended.exit).chain(skipped).max().unwrap_or(Exit::Done))
+}
+
+fn summary_row(stages: &Pipeline, ended: &[Ended]) -> Vec<String> {
+    let names: Vec<_> = stages.iter().map(|stage| stage.name.as_str()).collect();
+    let bare = |outcome: &str| [outcome, "", "", "", ""].map(String::from);
+    let cells = match ended.iter().find(|ended| std::ptr::eq(ended.stages, stages)).map(|ended| &ended.closing) {
+        None => bare("not started"),
+        Some(None) => bare("error"),
+        Some(Some(closing)) => [
             word(closing.outcome),
             closing.iterations.to_string(),
             view::seconds(closing.seconds),
             view::cost(closing.usage),
-            branch,
-        ]
-    });
-    [name.to_owned()].into_iter().chain(cells.unwrap_or_else(|| ["error", "", "", "", ""].map(String::from))).collect()
+            closing.branch.clone().unwrap_or_default(),
+        ],
+    };
+    [names.join(" → ")].into_iter().chain(cells).collect()
 }

@@ -14,7 +14,7 @@ use crate::git::{Checkout, Repo};
 use crate::untracked::{self, Untracked};
 use crate::{files, paths};
 
-const MOST_COPIED_FROM_A_FOLDER: usize = 1_000;
+pub const MOST_COPIED_FROM_A_FOLDER: usize = 1_000;
 
 /// Removes its checkout when it is dropped.
 pub struct Scratch {

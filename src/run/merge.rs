@@ -14,6 +14,7 @@ use crate::evidence::{Evidence, Status, TargetState};
 use crate::git::{Checkout, Head, Merged, Repo};
 use crate::journal::{self, Journal, Stored};
 use crate::judge::{Judge, scratch::Scratch};
+use crate::layout::TargetId;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::reason::Kind;
@@ -159,9 +160,11 @@ fn judge_combined(repo: &Rc<Repo>, run: &Stored, tree: &Id, sides: &[Id; 2], pro
         .filter(|reason| run.state.is_complete() && !matches!(reason.kind, Kind::Test | Kind::Build));
     let mut faults: std::collections::BTreeSet<_> = unmet.map(|reason| reason.message.clone()).collect();
     let failing: Vec<_> = evidence.tests.iter().filter(|(_, result)| result.status.is_failure()).collect();
+    let is_suspect = |target: &TargetId| {
+        failing.iter().any(|(id, _)| id.target == *target) || evidence.broken().any(|broken| broken == target)
+    };
     for side in sides.iter().filter(|_| !failing.is_empty() || evidence.broken().next().is_some()) {
-        let there: Evidence =
-            judge.rig.probe(side, &task, &|target| failing.iter().any(|(id, _)| id.target == *target), progress)?;
+        let there: Evidence = judge.rig.probe(side, &task, &is_suspect, progress)?;
         let passed =
             failing.iter().filter(|(id, _)| there.tests.get(id).is_some_and(|result| result.status == Status::Passed));
         faults.extend(passed.map(|(id, result)| format!("the test {id} {}", result.status.words())));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
@@ -78,32 +79,22 @@ impl Site<'_> {
     }
 
     fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let on_branch = |task: &Task| {
-            Ok(journal::runs(&self.repo, Some(&task.name))?
-                .into_iter()
-                .rfind(|run| run.state.closed.is_none() && run.state.started.branch == self.branch))
-        };
-        let exists = self.repo.branch(&self.branch).is_some();
-        let runs: Vec<_> = self
-            .stages
-            .iter()
-            .map(on_branch)
-            .map(|run: Result<_>| Ok(run?.filter(|_| exists)))
-            .collect::<Result<_>>()?;
-        // Once a later stage has begun, those before it are finished.
-        let first = runs.iter().rposition(Option::is_some).unwrap_or(0);
-        for (task, run) in self.stages.iter().zip(runs).skip(first) {
-            let outcome = match run {
+        let mut latest = self.latest_run()?;
+        let first = latest.as_ref().map_or(Ok(0), |run| self.stage_of(run))?;
+        for task in &self.stages[first..] {
+            let is_goal = task.name == self.goal().name;
+            let outcome = match latest.take() {
                 Some(run) => open::resume(self, task, &run, progress),
-                None if task.name != self.goal().name && self.was_finished(task)? => continue,
-                None => open::begin(self, task, self.run_underfoot()?.as_ref(), progress),
+                None if !is_goal && was_finished(&self.repo, task)? => continue,
+                None => open::begin(self, task, run_underfoot(&self.repo)?.as_ref(), progress),
             };
             match outcome {
+                Ok(Outcome::Complete) if !is_goal && self.take_stop_request()? => {
+                    return Ok(self.interrupt(self.goal(), "`cargo ralph stop` asked for it", progress));
+                }
                 Ok(Outcome::Complete) => {}
                 Err(error) if error.is::<Interrupted>() => {
-                    let closing = finished(&State::default(), Outcome::Interrupted, "no agent was called".into());
-                    progress.event(&Record::now(&task.name, Event::RunFinished(Box::new(closing))));
-                    return Ok(Outcome::Interrupted);
+                    return Ok(self.interrupt(task, "no agent was called", progress));
                 }
                 other => return other,
             }
@@ -111,33 +102,86 @@ impl Site<'_> {
         Ok(Outcome::Complete)
     }
 
-    /// Whether another run has finished this stage, and its work is here.
-    fn was_finished(&self, task: &Task) -> Result<bool> {
-        let head = self.repo.head()?.commit;
-        let is_here = |run: &Stored| match run.records.last().map(|record| &record.event) {
-            Some(Event::RunClosed { commit: Some(merged), .. }) => self.repo.contains(&head, merged),
-            _ => self.repo.contains(&head, &run.state.checkpoint),
-        };
-        Ok(journal::runs(&self.repo, Some(&task.name))?.iter().any(|run| run.state.is_complete() && is_here(run)))
+    /// Says so where no run is under way that could.
+    fn interrupt(&self, task: &Task, message: &str, progress: &dyn Progress) -> Outcome {
+        let closing = finished(&State::default(), Outcome::Interrupted, message.into());
+        progress.event(&Record::now(&task.name, Event::RunFinished(Box::new(closing))));
+        Outcome::Interrupted
     }
 
-    /// The complete run on whose branch HEAD is. A run on top of it returns to the same place.
-    fn run_underfoot(&self) -> Result<Option<Stored>> {
-        let branch = self.repo.current_branch();
-        match journal::open_runs(&self.repo)?
-            .into_iter()
-            .rfind(|run| branch.as_ref() == Some(&run.state.started.branch))
-        {
-            Some(run) if !run.state.is_complete() => {
-                let name = run.state.name();
-                Err(refuse(
-                    format!("this checkout is in the middle of the task `{name}`"),
-                    format!("go on with `cargo ralph task {name}`, or end it with `cargo ralph abort`"),
-                ))
-            }
-            run => Ok(run),
-        }
+    /// Whether `stop` came during the iteration that completed a stage.
+    fn take_stop_request(&self) -> Result<bool> {
+        let request = self.latest_run()?.map(|run| run.address.stop_request()).filter(|request| request.exists());
+        request.iter().try_for_each(|request| crate::files::remove(request))?;
+        Ok(request.is_some())
     }
+
+    /// The run of the last stage that has begun on this branch.
+    fn latest_run(&self) -> Result<Option<Stored>> {
+        let is_ours = |run: &Stored| {
+            run.state.started.branch == self.branch && self.stages.iter().any(|stage| stage.name == run.state.name())
+        };
+        Ok(journal::open_runs(&self.repo)?
+            .into_iter()
+            .rfind(is_ours)
+            .filter(|_| self.repo.branch(&self.branch).is_some()))
+    }
+
+    /// The run's place in the pipeline, once all before that is known to be finished.
+    fn stage_of(&self, run: &Stored) -> Result<usize> {
+        let name = run.state.name();
+        let at = self.stages.iter().position(|stage| stage.name == name).unwrap_or(0);
+        let began_after = match run.records.first().map(|record| &record.event) {
+            Some(Event::RunStarted(started)) => &started.terms.task.earlier[..],
+            _ => &[],
+        };
+        for stage in &self.stages[..at] {
+            if !began_after.iter().any(|known| known.name == stage.name) && !was_finished(&self.repo, stage)? {
+                return Err(refuse(
+                    format!("`{}` comes before `{name}`, whose run began without it", stage.name),
+                    end_it(name),
+                ));
+            }
+        }
+        Ok(at)
+    }
+}
+
+/// Whether some run has finished this task, and its work is in HEAD.
+fn was_finished(repo: &Repo, task: &Task) -> Result<bool> {
+    let head = repo.head()?.commit;
+    Ok(journal::runs(repo, Some(&task.name))?.iter().any(|run| run.is_finished_in(repo, &head)))
+}
+
+impl Stored {
+    /// Whether the run is complete, and the commit has its work, merged in any way or not.
+    pub fn is_finished_in(&self, repo: &Repo, commit: &Id) -> bool {
+        let merged = match self.records.last().map(|record| &record.event) {
+            Some(Event::RunClosed { commit, .. }) => commit.as_ref(),
+            _ => None,
+        };
+        self.state.is_complete()
+            && merged.into_iter().chain([&self.state.checkpoint]).any(|work| repo.contains(commit, work))
+    }
+}
+
+/// The complete run on whose branch HEAD is. Nothing may start on top of one that is not complete.
+fn run_underfoot(repo: &Repo) -> Result<Option<Stored>> {
+    let branch = repo.current_branch();
+    match journal::open_runs(repo)?.into_iter().rfind(|run| branch.as_ref() == Some(&run.state.started.branch)) {
+        Some(run) if !run.state.is_complete() => {
+            let name = run.state.name();
+            Err(refuse(
+                format!("this checkout is in the middle of the task `{name}`"),
+                format!("go on with `cargo ralph task {name}`, or end it with `cargo ralph abort`"),
+            ))
+        }
+        run => Ok(run),
+    }
+}
+
+fn end_it(name: &str) -> String {
+    format!("end it first, with `cargo ralph merge {name}` or `cargo ralph abort {name}`")
 }
 
 /// The branch for a pipeline, and the last open run on it.
@@ -174,10 +218,9 @@ fn branch_for(repo: &Repo, stages: &Pipeline, chosen: Option<&str>) -> Result<(S
         .map(|run| run.state.started.branch.as_str())
         .or(chosen)
         .map_or_else(|| format!("ralph/{}", goal.name), String::from);
-    let end_it = |name: &str| format!("end it first, with `cargo ralph merge {name}` or `cargo ralph abort {name}`");
     let clashes = |run: &&Stored| {
         let theirs = &run.state.terms().task;
-        let elsewhere = run.state.started.branch != branch && !repo.contains(&head.commit, &run.state.checkpoint);
+        let elsewhere = run.state.started.branch != branch && !run.is_finished_in(repo, &head.commit);
         stages.iter().any(|stage| {
             stage.name == theirs.name
                 && (elsewhere || (&stage.package, &stage.workspace) != (&theirs.package, &theirs.workspace))
@@ -243,31 +286,27 @@ pub fn in_worktree(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let main = Repo::open(&handover.root)?;
+    let turn = take_turn();
     let (branch, last) = branch_for(&main, stages, chosen)?;
-    let is_untouched = |run: &&Stored| {
-        main.branch(&branch).as_ref() == Some(&run.state.checkpoint)
-            && run.state.terms().task.conditions == queue::goal(stages).conditions
-    };
-    let is_over = |run: &&Stored| {
-        is_overtaken(stages, run)
-            || run.state.is_complete() && run.state.name() == queue::goal(stages).name && is_untouched(run)
-    };
-    if last.as_ref().filter(is_over).is_some() {
+    if last.as_ref().is_some_and(|last| is_overtaken(stages, last) || is_settled(&main, stages, last)) {
         return restate(&main, stages, progress);
+    }
+    if last.is_none() {
+        run_underfoot(&main)?;
+        discard_worktree(&main, &branch)?;
     }
     let repo = Rc::new(match main.worktree(&branch) {
         Some(repo) => repo,
         None => add_worktree(&main, handover, &branch, last.is_none())?,
     });
     let lock = journal::lock_checkout(&repo)?;
-    let copies = Globs::new(stages.iter().flat_map(|stage| &stage.copy));
-    let wanted =
-        handover.untracked.iter().filter(|path| copies.matches(path) || crate::paths::file_name(path) == "Cargo.lock");
-    scratch::copy_missing(&main, &repo, wanted)?;
+    drop(turn);
+    copy_untracked(&main, &repo, handover, stages, progress)?;
     let site = Site { repo: repo.clone(), branch: branch.clone(), stages, handover: Some(handover) };
     let outcome =
         last.map_or(Ok(()), |last| recover::recover(&repo, &last, progress)).and_then(|()| site.run(progress));
     drop(lock);
+    let _turn = take_turn();
     let has_run = journal::open_runs(&main)?.iter().any(|run| run.state.started.branch == branch);
     match outcome {
         _ if !has_run => discard_worktree(&main, &branch)?,
@@ -277,6 +316,46 @@ pub fn in_worktree(
         Err(_) => {}
     }
     outcome
+}
+
+/// libgit2 reads all worktrees when it adds one, and stumbles over one that another job has half made or removed.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static WORKTREES: Mutex<()> = Mutex::new(());
+    WORKTREES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether the goal is complete and nothing has changed since, so that no checkout is needed to say so.
+fn is_settled(repo: &Repo, stages: &Pipeline, last: &Stored) -> bool {
+    let (then, now) = (&last.state.terms().task, queue::goal(stages));
+    last.state.is_complete()
+        && repo.branch(&last.state.started.branch).as_ref() == Some(&last.state.checkpoint)
+        && (&then.name, &then.goal, &then.conditions, &then.selection, &then.earlier.len())
+            == (&now.name, &now.goal, &now.conditions, &now.selection, &now.earlier.len())
+}
+
+/// Brings Cargo.lock, if git does not track it, and the files that `copy` names.
+fn copy_untracked(
+    main: &Repo,
+    to: &Repo,
+    handover: &Handover,
+    stages: &Pipeline,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let locks = handover.untracked.iter().filter(|path| crate::paths::file_name(path) == "Cargo.lock");
+    scratch::copy_missing(main, to, locks)?;
+    for glob in stages.iter().flat_map(|stage| &stage.copy).collect::<std::collections::BTreeSet<_>>() {
+        let matcher = Globs::new([glob]);
+        let found: Vec<_> = handover.untracked.iter().filter(|path| matcher.matches(path)).collect();
+        if found.is_empty() {
+            progress.warn(&format!(
+                "`copy` finds no untracked file for `{}`; it leaves out repositories, and folders with more than {} files",
+                glob.trim_start_matches('/'),
+                scratch::MOST_COPIED_FROM_A_FOLDER
+            ));
+        }
+        scratch::copy_missing(main, to, found.into_iter())?;
+    }
+    Ok(())
 }
 
 fn add_worktree(main: &Repo, handover: &Handover, branch: &str, is_new: bool) -> Result<Repo> {
@@ -302,6 +381,8 @@ fn add_worktree(main: &Repo, handover: &Handover, branch: &str, is_new: bool) ->
 
 /// For a worktree in which no run began.
 fn discard_worktree(main: &Repo, branch: &str) -> Result<()> {
+    // Another process may be about to begin one there.
+    let _lock = main.worktree(branch).map(|worktree| journal::lock_checkout(&worktree)).transpose()?;
     main.remove_worktree(branch)?;
     main.delete_reference(&format!("refs/heads/{branch}"))
 }

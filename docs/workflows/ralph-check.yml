@@ -1,0 +1,28 @@
+# Holds a pull request to the rules and passing tests of the branch that it targets.
+name: ralph check
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # The merge base must be in the clone.
+          fetch-depth: 0
+          submodules: recursive
+          persist-credentials: false
+
+      - name: Install cargo-ralph
+        env:
+          SOURCE: ${{ vars.CARGO_RALPH_GIT }}
+        run: cargo install --locked --git "$SOURCE" cargo-ralph
+
+      - name: Judge the pull request
+        run: |
+          cargo ralph check --base "origin/$GITHUB_BASE_REF"
