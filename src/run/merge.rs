@@ -194,6 +194,7 @@ pub(super) fn close(
         let branch = &run.state.started.branch;
         let mut journal = Journal::open(repo, &run.address)?;
         repo.branch(branch).iter().try_for_each(|tip| repo.set_reference(&run.address.reference("tip"), tip))?;
+        super::pipeline::rescue_untracked(repo, branch, progress)?;
         super::abort::retire_worktree(repo, run)?;
         if repo.checked_out_elsewhere(branch).is_none() {
             repo.delete_reference(&format!("refs/heads/{branch}"))?;

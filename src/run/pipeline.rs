@@ -1,56 +1,28 @@
-//! Runs the stages of a pipeline on one branch, in the user's checkout or in a worktree.
+//! Runs the stages of a pipeline on one branch.
 
-use std::path::PathBuf;
+mod worktree;
+
 use std::rc::Rc;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
-use super::open::{self, START_SUBJECT, Work};
-use super::{finished, recover};
+use self::worktree::discard_worktree;
+pub(super) use self::worktree::rescue_untracked;
+pub use self::worktree::{Handover, in_worktree};
+use super::{finished, open};
 use crate::cargo::Isolation;
 use crate::change::Id;
 use crate::error::{Interrupted, refuse};
-use crate::event::{Closing, Event, Origin, Outcome, Record};
+use crate::event::{Closing, Event, Outcome, Record};
 use crate::git::Repo;
 use crate::journal::{self, Journal, Stored};
-use crate::judge::{Rig, scratch};
-use crate::paths::Globs;
+use crate::judge::Rig;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::queue::{self, Pipeline};
 use crate::state::State;
 use crate::task::Task;
-use crate::untracked::Untracked;
-
-/// What a worktree takes over from the user's checkout.
-pub struct Handover {
-    pub(super) origin: Origin,
-    pub(super) adopted: Vec<String>,
-    pub(super) left_out: Vec<String>,
-    root: PathBuf,
-    untracked: Vec<String>,
-    home: PathBuf,
-    outward_reach: usize,
-}
-
-impl Handover {
-    pub fn take(project: &Project, tasks: &[&Task]) -> Result<Handover> {
-        let head = project.repo.head()?;
-        let mut rig = project.rig(&head.commit)?;
-        let Work { commit, adopted, left_out } =
-            Work::commit(&mut rig, &head.commit, tasks, &Untracked::default(), START_SUBJECT)?;
-        Ok(Handover {
-            origin: Origin { branch: head.branch, commit: head.commit, work: commit },
-            adopted,
-            left_out,
-            root: project.repo.root().into(),
-            untracked: scratch::untracked_files(&rig),
-            home: scratch::home(&project.repo),
-            outward_reach: project.workspace.outward_reach(),
-        })
-    }
-}
+use crate::untracked;
 
 /// Where a pipeline runs.
 pub(super) struct Site<'a> {
@@ -74,7 +46,7 @@ impl Site<'_> {
         let mut rig = project.rig(commit)?;
         rig.checkout.lender = self.handover.map(|handover| handover.root.clone());
         rig.checkout.borrow_submodules()?;
-        crate::untracked::reveal(&rig.checkout)?;
+        untracked::reveal(&rig.checkout)?;
         Ok(rig)
     }
 
@@ -277,112 +249,4 @@ pub fn in_place(repo: Rc<Repo>, stages: &Pipeline, chosen: Option<&str>, progres
             Site { repo, branch, stages, handover: None }.run(progress)
         }
     }
-}
-
-pub fn in_worktree(
-    handover: &Handover,
-    stages: &Pipeline,
-    chosen: Option<&str>,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    let main = Repo::open(&handover.root)?;
-    let turn = take_turn();
-    let (branch, last) = branch_for(&main, stages, chosen)?;
-    if last.as_ref().is_some_and(|last| is_overtaken(stages, last) || is_settled(&main, stages, last)) {
-        return restate(&main, stages, progress);
-    }
-    if last.is_none() {
-        run_underfoot(&main)?;
-        discard_worktree(&main, &branch)?;
-    }
-    let repo = Rc::new(match main.worktree(&branch) {
-        Some(repo) => repo,
-        None => add_worktree(&main, handover, &branch, last.is_none())?,
-    });
-    let lock = journal::lock_checkout(&repo)?;
-    drop(turn);
-    copy_untracked(&main, &repo, handover, stages, progress)?;
-    let site = Site { repo: repo.clone(), branch: branch.clone(), stages, handover: Some(handover) };
-    let outcome =
-        last.map_or(Ok(()), |last| recover::recover(&repo, &last, progress)).and_then(|()| site.run(progress));
-    drop(lock);
-    let _turn = take_turn();
-    let has_run = journal::open_runs(&main)?.iter().any(|run| run.state.started.branch == branch);
-    match outcome {
-        _ if !has_run => discard_worktree(&main, &branch)?,
-        // All of its work is on the branch, which a person can now check out.
-        Ok(Outcome::Complete) => main.remove_worktree(&branch)?,
-        Ok(_) => progress.warn(&format!("the worktree stays at {}", repo.root().display())),
-        Err(_) => {}
-    }
-    outcome
-}
-
-/// libgit2 reads all worktrees when it adds one, and stumbles over one that another job has half made or removed.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static WORKTREES: Mutex<()> = Mutex::new(());
-    WORKTREES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Whether the goal is complete and nothing has changed since, so that no checkout is needed to say so.
-fn is_settled(repo: &Repo, stages: &Pipeline, last: &Stored) -> bool {
-    let (then, now) = (&last.state.terms().task, queue::goal(stages));
-    last.state.is_complete()
-        && repo.branch(&last.state.started.branch).as_ref() == Some(&last.state.checkpoint)
-        && (&then.name, &then.goal, &then.conditions, &then.selection, &then.earlier.len())
-            == (&now.name, &now.goal, &now.conditions, &now.selection, &now.earlier.len())
-}
-
-/// Brings Cargo.lock, if git does not track it, and the files that `copy` names.
-fn copy_untracked(
-    main: &Repo,
-    to: &Repo,
-    handover: &Handover,
-    stages: &Pipeline,
-    progress: &dyn Progress,
-) -> Result<()> {
-    let locks = handover.untracked.iter().filter(|path| crate::paths::file_name(path) == "Cargo.lock");
-    scratch::copy_missing(main, to, locks)?;
-    for glob in stages.iter().flat_map(|stage| &stage.copy).collect::<std::collections::BTreeSet<_>>() {
-        let matcher = Globs::new([glob]);
-        let found: Vec<_> = handover.untracked.iter().filter(|path| matcher.matches(path)).collect();
-        if found.is_empty() {
-            progress.warn(&format!(
-                "`copy` finds no untracked file for `{}`; it leaves out repositories, and folders with more than {} files",
-                glob.trim_start_matches('/'),
-                scratch::MOST_COPIED_FROM_A_FOLDER
-            ));
-        }
-        scratch::copy_missing(main, to, found.into_iter())?;
-    }
-    Ok(())
-}
-
-fn add_worktree(main: &Repo, handover: &Handover, branch: &str, is_new: bool) -> Result<Repo> {
-    if let Some(other) = main
-        .checked_out_elsewhere(branch)
-        .or_else(|| (main.current_branch().as_deref() == Some(branch)).then(|| main.root().into()))
-    {
-        return Err(refuse(
-            format!("the branch `{branch}` is checked out in {}", other.display()),
-            "resume the task there by itself, or switch that checkout to another branch",
-        ));
-    }
-    let folder = scratch::place(
-        &handover.home.join("worktrees").join(branch.replace('/', "+")),
-        main.root(),
-        handover.outward_reach,
-    )?;
-    if is_new {
-        main.set_branch(branch, &handover.origin.work)?;
-    }
-    main.add_worktree(&folder, branch)
-}
-
-/// For a worktree in which no run began.
-fn discard_worktree(main: &Repo, branch: &str) -> Result<()> {
-    // Another process may be about to begin one there.
-    let _lock = main.worktree(branch).map(|worktree| journal::lock_checkout(&worktree)).transpose()?;
-    main.remove_worktree(branch)?;
-    main.delete_reference(&format!("refs/heads/{branch}"))
 }
