@@ -45,7 +45,6 @@ impl Site<'_> {
     pub fn rig(&self, project: &Project, commit: &Id) -> Result<Rig> {
         let mut rig = project.rig(commit)?;
         rig.checkout.lender = self.handover.map(|handover| handover.root.clone());
-        rig.checkout.borrow_submodules()?;
         untracked::reveal(&rig.checkout)?;
         Ok(rig)
     }

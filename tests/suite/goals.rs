@@ -51,7 +51,12 @@ fn a_file_of_exactly_the_limit_is_short_enough() {
 fn a_signal_counts_only_with_the_work_that_it_is_about() {
     let sandbox = Sandbox::of("auth");
     let signal = "echo 'EXIT_SIGNAL: true'";
-    sandbox.manifest("require-signal = true").agent(&[signal, "solve", &format!("spoil; {signal}"), signal]);
+    sandbox.manifest("require-signal = true").agent(&[
+        signal,
+        "solve",
+        &format!("spoil; echo Tidied.; {signal}"),
+        "echo '- [x] TASK_COMPLETE'",
+    ]);
     sandbox.task().exits(0).verdicts(&["unchanged", "kept", "rolled-back", "unchanged"]);
 }
 

@@ -73,6 +73,7 @@ pub fn in_worktree(
     });
     let lock = journal::lock_checkout(&repo)?;
     drop(turn);
+    borrow_submodules(&main, &repo)?;
     copy_untracked(&main, &repo, handover, stages, progress)?;
     let site = Site { repo: repo.clone(), branch: branch.clone(), stages, handover: Some(handover) };
     let outcome =
@@ -106,6 +107,13 @@ fn is_settled(repo: &Repo, stages: &Pipeline, last: &Stored) -> bool {
         && repo.branch(&last.state.started.branch).as_ref() == Some(&last.state.checkpoint)
         && (&then.name, &then.goal, &then.conditions, &then.selection, &then.earlier.len())
             == (&now.name, &now.goal, &now.conditions, &now.selection, &now.earlier.len())
+}
+
+/// Comes before cargo reads the workspace, which may have a path dependency in one.
+fn borrow_submodules(main: &Repo, worktree: &Rc<Repo>) -> Result<()> {
+    let mut checkout = Checkout::open(worktree.clone(), &worktree.tree_of(&worktree.head()?.commit)?)?;
+    checkout.lender = Some(main.root().into());
+    checkout.borrow_submodules()
 }
 
 /// Brings Cargo.lock, if git does not track it, and the files that `copy` names.
