@@ -17,7 +17,8 @@ fn a_worktree_has_uncommitted_work_submodules_siblings_and_copied_files() {
         replace Cargo.toml '[workspace]' $'[dependencies]\nsibling.path = "../sibling"\ninner.path = "inner"\n[workspace]'
         echo /.env >>.gitignore"#,
     );
-    sandbox.manifest("copy = ['.env', 'absent']\nchecks = ['test -s .env -a -s tests/new.rs -a ! -e secret']");
+    sandbox.manifest("copy = ['.env', 'absent']\nchecks = ['test -s .env -a -s tests/new.rs']");
+    sandbox.agent(&["test ! -e secret && solve"]);
     sandbox.sh("echo KEY=1 >.env; touch secret; echo '// mine' >>src/lib.rs
         echo '#[test] fn ones() { assert_eq!(sibling::ONE, inner::ONE); }' >tests/new.rs");
     let before = sandbox.sh(CHECKOUT);
