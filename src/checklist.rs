@@ -14,6 +14,8 @@ pub struct Entry {
 
 /// Boxes in code blocks and comments are examples, not entries.
 pub fn entries(markdown: &str) -> Vec<Entry> {
+    // Text pasted from a web page has no-break spaces, with which a box would not count.
+    let markdown = &markdown.replace('\u{a0}', " ");
     let (mut line, mut counted) = (1, 0);
     let boxes = Parser::new_ext(markdown, Options::ENABLE_TASKLISTS).into_offset_iter().filter_map(|(event, range)| {
         let Event::TaskListMarker(ticked) = event else { return None };
@@ -31,7 +33,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_list_counts_and_code_does_not() {
-        let found = entries("- [ ] one\n  * [X] two\n\n1. [ ] three\n\n```\n- [ ] no\n```\n<!--\n- [ ] no\n-->\n");
+        let found = entries("- [\u{a0}] one\n  * [X] two\n\n1. [ ] three\n\n```\n- [ ] no\n```\n<!--\n- [ ] no\n-->\n");
         let found: Vec<_> = found.iter().map(|entry| (&*entry.text, entry.line, entry.ticked)).collect();
         assert_eq!(found, [("one", 1, false), ("two", 2, true), ("three", 4, false)]);
     }

@@ -1,6 +1,7 @@
 //! Tasks in Cargo.toml, through toml_edit: reading them with positions, and writing new ones.
 
 pub mod edit;
+mod layers;
 mod read;
 mod resolve;
 pub mod table;

@@ -177,7 +177,7 @@ pub(in crate::run) fn rescue_untracked(main: &Repo, branch: &str, progress: Opti
     let is_copy =
         |path: &str| fs::read(worktree.path(path)).is_ok_and(|own| fs::read(main.path(path)).ok() == Some(own));
     for path in files.filter(|path| known.holds_users_files(path) && !is_copy(path)) {
-        let place = checkout.free_place_for(&path);
+        let place = worktree.free_place_for(&path);
         crate::files::relocate(&worktree.path(&path), &place)?;
         progress
             .inspect(|progress| progress.warn(&format!("`{path}` from the worktree is now at {}", place.display())));
