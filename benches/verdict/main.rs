@@ -17,6 +17,10 @@ const FULL_VERDICT: &str = "until = 'fixed-point'";
 const MIDWAY: &str = "checks = ['false']";
 
 fn main() {
+    // SAFETY: no other thread runs yet. Backtraces would make a failing test slow on all sides.
+    unsafe {
+        ["RUST_BACKTRACE", "CARGO_TARGET_DIR", "CARGO_RALPH_AGENT"].iter().for_each(|name| std::env::remove_var(name))
+    };
     let parts: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|name| name == part);
     let samples = std::env::var("SAMPLES").map_or(5, |count| count.parse().expect("SAMPLES is a number"));

@@ -60,7 +60,7 @@ pub fn run(folder: &Path, line: &str) -> bool {
     if line.starts_with("cargo ") {
         command = Command::new(env!("CARGO"));
     }
-    command.args(words).current_dir(folder).env_remove("CARGO_TARGET_DIR").stdout(Stdio::null()).stderr(Stdio::null());
+    command.args(words).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
     command.status().unwrap().success()
 }
 

@@ -27,11 +27,8 @@ impl Session {
         append(&project.join("Cargo.toml"), &task);
         assert!(run(project, "git commit -qam task"));
         let mut ralph = Command::new(env!("CARGO_BIN_EXE_cargo-ralph"));
-        ralph
-            .args(["task", "bench", "--quiet", "--message-format=json"])
-            .current_dir(project)
-            .env_remove("CARGO_RALPH_AGENT");
-        let mut child = ralph.env_remove("CARGO_TARGET_DIR").stdout(Stdio::piped()).spawn().unwrap();
+        ralph.args(["task", "bench", "--quiet", "--message-format=json"]).current_dir(project);
+        let mut child = ralph.stdout(Stdio::piped()).spawn().unwrap();
         let events = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut session = Session { child, events, gate, waiting: None };
         session.next("iteration-started");

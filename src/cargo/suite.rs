@@ -151,9 +151,10 @@ impl Suite {
         Ok(finished)
     }
 
-    /// Makes the last build's doctests ready for `rerun`, after a plan that wanted none.
+    /// Builds the libraries of the tree that is checked out, and makes their doctests ready for `rerun`.
     pub fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
         let units = workspace.doctest_units(&task.selection, self.build_timeout(task))?.unwrap_or_default();
+        self.units.retain(|id, _| id.role != Role::Doctests);
         self.units.extend(units.into_iter().map(|unit| (unit.id.clone(), unit)));
         Ok(())
     }

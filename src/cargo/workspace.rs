@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
 use cargo_metadata::{Metadata, MetadataCommand};
 use serde_json::Value;
 
+use super::doctest::KnownDoctests;
 use super::env::Toolchain;
 use crate::error::refuse;
 use crate::layout::{Layout, Package, Target, TargetKind};
@@ -33,6 +34,7 @@ pub struct Workspace {
     pub launcher: Launcher,
     pub(super) metadata: Metadata,
     pub(super) toolchain: OnceLock<Result<Toolchain, String>>,
+    pub(super) known_doctests: Mutex<Option<KnownDoctests>>,
 }
 
 /// The manifest that cargo would use.
@@ -89,6 +91,7 @@ impl Workspace {
             launcher: launcher.clone(),
             metadata,
             toolchain: OnceLock::new(),
+            known_doctests: Mutex::default(),
         };
         workspace.isolate(isolation);
         Ok(workspace)

@@ -12,6 +12,10 @@ use crate::layout::{Role, TargetId};
 use crate::text::count;
 use crate::verdict;
 
+/// Time for more reruns. A wrong rollback costs an iteration, and a wrong `complete` the user's trust.
+const TO_BLAME: Duration = Duration::from_millis(100);
+const TO_BELIEVE: Duration = Duration::from_secs(1);
+
 /// The labels of some tests, by the target that runs them.
 type Groups = BTreeMap<TargetId, Vec<String>>;
 
@@ -21,10 +25,10 @@ pub(super) fn by_target<'a>(tests: impl Iterator<Item = (&'a TestId, &'a TestRes
     groups
 }
 
-/// At least `least` rounds, and up to `most` if they are quick. Doctests are compiled for each round, and never are.
-fn rounds(target: &TargetId, least: usize, most: usize) -> impl Iterator<Item = usize> + use<> {
-    let (began, budget) = (Instant::now(), Duration::from_secs((target.role != Role::Doctests).into()));
-    (0..most).take_while(move |round| *round < least || began.elapsed() < budget)
+/// At least `least` rounds, and up to `most` while they fit in `time`.
+fn rounds(least: usize, most: usize, time: Duration) -> impl Iterator<Item = usize> {
+    let began = Instant::now();
+    (0..most).take_while(move |round| *round < least || began.elapsed() < time)
 }
 
 /// The process as a whole has a result only when it fails.
@@ -54,7 +58,7 @@ impl Judge<'_> {
         for (target, mut failing) in failures {
             self.progress.step("Confirming", &format!("{} in {target}", count(failing.len(), "failure")));
             let mut passed_alone = Vec::new();
-            for _ in rounds(&target, 1, if decisive.contains_key(&target) { 4 } else { 1 }) {
+            for _ in rounds(1, if decisive.contains_key(&target) { 4 } else { 1 }, TO_BLAME) {
                 let again = self.rerun_afresh(&target, Some(&failing))?;
                 passed_alone.extend(failing.extract_if(.., |label| passed(&again, label)));
                 for (label, (_, output)) in again.into_iter().filter(|(_, (_, output))| !output.is_empty()) {
@@ -81,7 +85,7 @@ impl Judge<'_> {
         target: &TargetId,
         mut labels: Vec<String>,
     ) -> Result<()> {
-        for _ in rounds(target, 2, 5) {
+        for _ in rounds(2, 5, TO_BELIEVE) {
             if labels.is_empty() {
                 break;
             }
@@ -129,7 +133,7 @@ impl Judge<'_> {
     /// One target is enough, since one regression decides.
     fn any_passes_pinned(&self, suspects: &Groups) -> Result<bool> {
         'targets: for (target, labels) in suspects {
-            for _ in rounds(target, 1, 3) {
+            for _ in rounds(1, 3, TO_BLAME) {
                 let there = self.rig.suite.rerun_pinned(&self.task, target, labels)?;
                 if !labels.iter().all(|label| passed(&there, label)) {
                     continue 'targets;
@@ -141,10 +145,14 @@ impl Judge<'_> {
     }
 
     fn failing_once_rebuilt(&mut self, suspects: Groups) -> Result<Groups> {
-        self.build_only()?;
+        if suspects.keys().all(|target| target.role == Role::Doctests) {
+            self.rig.suite.find_doctests(&self.rig.workspace, &self.task)?;
+        } else {
+            self.build_only()?;
+        }
         let mut failing = Groups::new();
         for (target, labels) in suspects {
-            for _ in rounds(&target, 1, 4) {
+            for _ in rounds(1, 4, TO_BLAME) {
                 let there = self.rig.suite.rerun(&self.task, &target, as_cargo_would(&target, &labels))?;
                 // A target with no results did not build there, which says nothing of its tests.
                 let failed = labels.iter().filter(|label| there.contains_key(*label) && !passed(&there, label));
@@ -172,7 +180,7 @@ impl Judge<'_> {
         };
         for (target, labels) in by_target(evidence.tests.iter().filter(is_doubtful)) {
             self.progress.step("Confirming", &format!("{} in {target}", count(labels.len(), "goal test")));
-            for _ in rounds(&target, 2, 8) {
+            for _ in rounds(2, 6, TO_BELIEVE) {
                 let mut failed = self.rig.suite.rerun(&self.task, &target, Some(&labels))?;
                 failed.retain(|_, (status, _)| status.is_failure());
                 if failed.is_empty() {

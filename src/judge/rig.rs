@@ -12,10 +12,10 @@ use crate::evidence::{Diagnostic, Evidence, TargetState};
 use crate::files::{self, Stamp};
 use crate::git::{Checkout, Repo};
 use crate::layout::{Role, TargetKind};
-use crate::paths;
 use crate::progress::Progress;
 use crate::task::Task;
 use crate::untracked::{self, Untracked};
+use crate::{paths, rules};
 
 /// Where an agent finds its prompt and notes, within the workspace.
 pub const CALL_FOLDER: &str = ".ralph/call";
@@ -33,6 +33,8 @@ pub struct Rig {
     /// What lay outside git before our own runs began.
     known_loose: BTreeSet<String>,
     pub(super) rewritten: BTreeSet<String>,
+    /// Every path that our own runs have been seen to write.
+    byproducts: BTreeSet<String>,
 }
 
 impl Rig {
@@ -50,6 +52,7 @@ impl Rig {
             read_for,
             known_loose: BTreeSet::new(),
             rewritten: BTreeSet::new(),
+            byproducts: BTreeSet::new(),
         }
     }
 
@@ -83,6 +86,20 @@ impl Rig {
     pub fn snapshot(&mut self) -> Result<Id> {
         let (repo, untracked) = (self.repo(), &self.untracked);
         self.checkout.snapshot(&|path| untracked.as_ref().is_some_and(|untracked| untracked.admits(&repo, path)))
+    }
+
+    /// An agent that runs the tests leaves what they write, and must not lose its attempt over that.
+    pub fn drop_forbidden_byproducts(&mut self, task: &Task, checkpoint: &Id) -> Result<Id> {
+        let (repo, tree) = (self.repo(), self.checkout.tree().clone());
+        let mut changes = repo.changes(checkpoint, &tree)?;
+        changes.retain(|change| {
+            let counts_as_new = change.before.is_none() && task.rules.max_new_files.is_some();
+            let is_forbidden = || counts_as_new || !rules::out_of_bounds(task, std::slice::from_ref(change)).is_empty();
+            change.after.is_some() && self.byproducts.contains(&change.path) && is_forbidden()
+        });
+        changes.iter().try_for_each(|change| self.checkout.displace(&change.path))?;
+        let without = repo.overlay(&tree, changes.into_iter().map(|change| (change.path, change.before)))?;
+        self.checkout.switch(&without).map(|()| without)
     }
 
     /// Reads the workspace again if the tree may have changed it. Gives cargo's complaint if it cannot.
@@ -221,6 +238,7 @@ impl Rig {
         moved.iter().try_for_each(|path| self.checkout.displace(path))?;
         self.checkout.loose.retain(|loose| !moved.contains(&loose.path));
         self.checkout.switch(&with_lock)?;
+        self.byproducts.extend(moved.iter().cloned());
         if !moved.is_empty() {
             self.workspace.expire_build_scripts();
             let (names, folder) = (crate::text::listing(&moved), self.checkout.displaced_folder());

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-pub use self::paths::protected;
+pub use self::paths::{out_of_bounds, protected};
 use crate::change::{Change, FileStat, Files};
 use crate::reason::Reason;
 use crate::syntax::{Inventory, Mark, MarkKind, Outlines, SourceFile};

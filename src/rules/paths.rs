@@ -1,6 +1,7 @@
 //! `protect`, `reference` and `allow`.
 
 use super::{Check, Diff, Rule};
+use crate::change::Change;
 use crate::paths::{self, Globs};
 use crate::reason::{Kind, Reason};
 use crate::task::Task;
@@ -40,10 +41,14 @@ fn words(task: &Task) -> Vec<String> {
 }
 
 fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+    out_of_bounds(task, diff.changes)
+}
+
+pub fn out_of_bounds(task: &Task, changes: &[Change]) -> Vec<Reason> {
     let (protected, allowed) = (protected(task), task.rules.allow.as_ref().map(Globs::new));
     let always_allowed =
         |path: &String| paths::file_name(path) == "Cargo.lock" || task.conditions.checklist.as_ref() == Some(path);
-    let broken = diff.changes.iter().filter_map(|change| {
+    let broken = changes.iter().filter_map(|change| {
         let (path, verb) = (&change.path, change.verb());
         let reason = if protected.matches(path) {
             Reason::new(Kind::Protect, format!("`{path}` is protected and was {verb}; leave it as it is"))

@@ -196,7 +196,8 @@ impl Run<'_> {
         repo.end_operation()?;
         self.attach(&self.state().checkpoint.clone())?;
         let rig = &mut self.judge.rig;
-        let tree = rig.snapshot()?;
+        rig.snapshot()?;
+        let tree = rig.drop_forbidden_byproducts(&self.judge.task, &repo.tree_of(&self.journal.state.checkpoint)?)?;
         let Some(untracked) = &mut rig.untracked else { return Ok((tree, Vec::new())) };
         let (violations, restored) = untracked.enforce(&mut rig.checkout, &rules::protected(&self.judge.task))?;
         if !restored.is_empty() {

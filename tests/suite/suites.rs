@@ -123,3 +123,12 @@ fn skipped_tests_never_run() {
     sandbox.manifest("skip = ['online']").task().exits(0);
     assert!(!sandbox.outside.join("ran").exists());
 }
+
+#[test]
+fn what_the_tests_write_is_not_held_against_an_agent_that_runs_them() {
+    let sandbox = Sandbox::of("auth");
+    sandbox.commit(r#"echo '#[test] fn logs() { std::fs::write("out.txt", "x").unwrap() }' >tests/log.rs"#);
+    sandbox.manifest("allow = ['src/**']").agent(&["solve; cargo test -q --test log"]);
+    sandbox.task().exits(0).verdicts(&["kept"]);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+}
