@@ -158,12 +158,11 @@ fn open_branch(repo: &Repo, name: Option<&str>) -> Result<Vec<Stored>> {
         ));
     };
     // Runs that came from other clones may share a branch's name and nothing else.
-    let together = |run: &&Stored| {
-        run.state.started.branch == last.state.started.branch
-            && (repo.contains(&last.state.checkpoint, &run.state.checkpoint) && run.state.name() != last.state.name()
-                || repo.contains(&run.state.started.start, &last.state.checkpoint)
-                    && run.state.name() != last.state.name()
-                || run.address.run == last.address.run)
+    let is_other_stage = |run: &Stored| {
+        let in_line = repo.contains(&last.state.checkpoint, &run.state.checkpoint)
+            || repo.contains(&run.state.started.start, &last.state.checkpoint);
+        run.state.started.branch == last.state.started.branch && run.state.name() != last.state.name() && in_line
     };
+    let together = |run: &&Stored| run.address.run == last.address.run || is_other_stage(run);
     Ok(open.iter().filter(together).cloned().collect())
 }
