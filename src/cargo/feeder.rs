@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
@@ -24,7 +24,6 @@ pub struct Plan<'a> {
 /// What the building thread and the test threads share.
 #[derive(Default)]
 pub(super) struct Floor {
-    pub alarm: OnceLock<Instant>,
     pub stop: AtomicBool,
     pub binaries_waiting: AtomicUsize,
 }

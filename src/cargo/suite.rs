@@ -24,8 +24,6 @@ const FIRST_BUILD: Duration = Duration::from_hours(2);
 const LEAST_BUILD: Duration = Duration::from_mins(15);
 const FIRST_TEST: Duration = Duration::from_mins(10);
 const LEAST_TEST: Duration = Duration::from_secs(20);
-/// After an alarm, running binaries get this long to finish, so that the report has their other failures too.
-const WIND_DOWN: Duration = Duration::from_millis(100);
 
 /// Remembers the last build's units, for reruns, and how long things take, for deadlines.
 #[derive(Default)]
@@ -133,14 +131,11 @@ impl Suite {
             // A binary's failure is the clearer one, and quicker to confirm.
             let on_failure = |name: &str| {
                 if (plan.alarm)(&unit.id, name) && (is_binary || floor.binaries_waiting.load(Ordering::Relaxed) == 0) {
-                    floor.alarm.get_or_init(Instant::now);
                     floor.stop.store(true, Ordering::Relaxed);
                 }
             };
-            let wants_stop = || {
-                floor.stop.load(Ordering::Relaxed)
-                    && !(is_binary && floor.alarm.get().is_some_and(|since| since.elapsed() < WIND_DOWN))
-            };
+            // A binary is left to finish: cut short, it could leave a lock or a server behind for the next run.
+            let wants_stop = || !is_binary && floor.stop.load(Ordering::Relaxed);
             let began = Instant::now();
             let (outcomes, whole) = unit
                 .run(None, Terms { on_failure: &on_failure, wants_stop: &wants_stop, ..self.terms(task, &unit.id) })?;

@@ -56,26 +56,23 @@ pub(super) struct Terms<'a> {
 }
 
 impl Unit {
-    /// Runs all tests, or only those named. The flag is false if it was stopped halfway.
+    /// Runs all tests, or only those named. The flag is false if doctests were stopped halfway.
     pub(super) fn run(&self, only: Option<&[String]>, terms: Terms) -> Result<(Outcomes, bool)> {
-        match &self.harness {
-            Harness::Rustdoc { plain, quick } => doctests(if only.is_some() { plain } else { quick }, only, terms),
+        let outcomes = match &self.harness {
+            Harness::Rustdoc { plain, quick } => {
+                return doctests(if only.is_some() { plain } else { quick }, only, terms);
+            }
             Harness::Binary { executable, command, libtest: true, has_runner } => {
-                binary(&command(executable), *has_runner, only, terms)
+                binary(&command(executable), *has_runner, only, terms)?
             }
-            Harness::Binary { .. } if terms.skip.iter().any(|filter| self.id.name.contains(filter)) => {
-                Ok((Outcomes::new(), true))
-            }
+            Harness::Binary { .. } if terms.skip.iter().any(|filter| self.id.name.contains(filter)) => Outcomes::new(),
             Harness::Binary { executable, command, .. } => {
-                let (_, output) = logged(command(executable).timeout(terms.patience), None, terms, &|_| None)?;
+                let output = command(executable).timeout(terms.patience).run()?;
                 let status = if output.succeeded() { Status::Passed } else { cut_off(output.end) };
-                let finished = output.end != End::Stopped;
-                Ok((
-                    finished.then(|| (self.id.name.clone(), (status, explain(&output)))).into_iter().collect(),
-                    finished,
-                ))
+                [(self.id.name.clone(), (status, explain(&output)))].into()
             }
-        }
+        };
+        Ok((outcomes, true))
     }
 
     /// The same binary under another name, which a later build leaves alone.
@@ -88,7 +85,7 @@ impl Unit {
     }
 }
 
-fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: Terms) -> Result<(Outcomes, bool)> {
+fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: Terms) -> Result<Outcomes> {
     let skips = terms.skip.iter().flat_map(|filter| ["--skip", filter]);
     let only = only.filter(|only| only.iter().all(|name| name != WHOLE_PROCESS));
     let list = command.clone().args(["--list", "--format", "terse"]).args(skips.clone()).timeout(terms.patience);
@@ -96,22 +93,18 @@ fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: T
         Some(names) => names.iter().cloned().collect(),
         None => match list.read()? {
             list if list.succeeded() => libtest::listed(&list.stdout),
-            list => return Ok(([(WHOLE_PROCESS.into(), (cut_off(list.end), explain(&list)))].into(), true)),
+            list => return Ok([(WHOLE_PROCESS.into(), (cut_off(list.end), explain(&list)))].into()),
         },
     };
     let run = |command: Command| -> Result<(Outcomes, Output)> {
-        let (log, output) = logged(command, Some(&|path| vec!["--logfile".into(), path]), terms, &|line| {
-            libtest::name_among(line, &names)
-        })?;
+        let (log, output) =
+            logged(command, &|path| vec!["--logfile".into(), path], terms, &|line| libtest::name_among(line, &names))?;
         Ok((with_outputs(log, &output), output))
     };
 
     let (mut outcomes, mut last) = (Outcomes::new(), None);
     if only.is_none() && !names.is_empty() {
         let (first, output) = run(command.clone().args(skips).timeout(terms.timeout))?;
-        if output.end == End::Stopped {
-            return Ok((first, false));
-        }
         (outcomes, last) = (first, Some(output));
     }
     // One at a time, the first test with no record is the one that ended the process.
@@ -125,9 +118,6 @@ fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: T
         let (found, output) = run(exact.clone().args(&gap))?;
         let log_is_out_of_reach = found.is_empty() && (has_runner || output.stderr.contains("logfile'"));
         outcomes.extend(found);
-        if output.end == End::Stopped {
-            return Ok((outcomes, false));
-        }
         if let Some(culprit) = gap.into_iter().find(|name| !outcomes.contains_key(*name)) {
             let outcome = if log_is_out_of_reach {
                 unlogged(&exact.arg(culprit).run()?)
@@ -142,7 +132,7 @@ fn binary(command: &Command, has_runner: bool, only: Option<&[String]>, terms: T
     for name in names.iter().filter(|_| hangs == MOST_HANGS) {
         outcomes.entry(name.clone()).or_insert((Status::TimedOut, "not reached: earlier tests hang".into()));
     }
-    Ok((contradicted(outcomes, last.as_ref()), true))
+    Ok(contradicted(outcomes, last.as_ref()))
 }
 
 /// For a runner that hides the log from us: one process for one test, judged by its status and summary.
@@ -168,8 +158,7 @@ fn doctests(command: &Command, only: Option<&[String]>, terms: Terms) -> Result<
     let command =
         command.clone().args(filters.chain(skips).map(|word| format!("--test-args={word}"))).timeout(terms.patience);
     let log_flags = |path| vec![format!("--test-args=--logfile={path}")];
-    let (log, output) =
-        logged(command.clone(), Some(&log_flags), terms, &|line| libtest::doctest_parts(line).map(|_| line))?;
+    let (log, output) = logged(command.clone(), &log_flags, terms, &|line| libtest::doctest_parts(line).map(|_| line))?;
     let mut outcomes = with_outputs(log, &output);
     if output.end == End::TimedOut {
         for name in libtest::listed(&command.arg("--test-args=--list").read()?.stdout) {
@@ -225,7 +214,7 @@ type NameFinder<'a> = &'a dyn for<'l> Fn(&'l str) -> Option<&'l str>;
 /// Runs a command with the log that `log_flags` asks for, and reads it as it comes.
 fn logged(
     command: Command,
-    log_flags: Option<&dyn Fn(String) -> Vec<String>>,
+    log_flags: &dyn Fn(String) -> Vec<String>,
     terms: Terms,
     find_name: NameFinder,
 ) -> Result<(Log, Output)> {
@@ -250,10 +239,10 @@ fn logged(
         }
     }
 
-    let side = log_flags.map(|_| SideChannel::new()).transpose()?;
-    let flags = log_flags.zip(side.as_ref()).map(|(flags, side)| flags(side.path())).unwrap_or_default();
+    let side = SideChannel::new()?;
+    let flags = log_flags(side.path());
     let mut follower = Follower { log: Log::default(), lines: Lines::default(), terms, find_name };
-    let output = command.args(flags).watch(&mut follower, side)?;
+    let output = command.args(flags).watch(&mut follower, Some(side))?;
     Ok((follower.log, output))
 }
 
