@@ -29,8 +29,6 @@ pub struct Build {
     /// What each package's build script passes on to its tests.
     pub(super) script_env: BTreeMap<String, Vec<(String, String)>>,
     pub(super) native_folders: BTreeSet<PathBuf>,
-    /// The names of all libraries and all that build scripts said, which is what a doctest is compiled against.
-    pub(super) inputs: BTreeSet<String>,
 }
 
 pub(super) struct Artifact {
@@ -145,7 +143,6 @@ impl Reader<'_> {
     fn read(&mut self, message: Message) {
         match message {
             Message::CompilerArtifact(artifact) => {
-                self.build.inputs.extend((!artifact.profile.test).then(|| format!("{:?}", artifact.filenames)));
                 let role = if artifact.profile.test { Role::Tests } else { Role::Code };
                 let Some(id) = self.workspace.target_id(artifact.manifest_path.as_deref(), &artifact.target, role)
                 else {
@@ -160,7 +157,6 @@ impl Reader<'_> {
                 (self.on_artifact)(&self.build);
             }
             Message::BuildScriptExecuted(script) => {
-                self.build.inputs.insert(format!("{script:?}"));
                 let folders = script
                     .linked_paths
                     .iter()

@@ -3,17 +3,14 @@
 //! `cargo test --doc` runs libraries one after another, and narrowing it with `-p` changes the
 //! features. So cargo is given our executable as its rustdoc, which prints each call and runs nothing.
 
-use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::compile::Build;
 use super::env::search_path;
 use super::unit::{Harness, Unit};
 use super::workspace::Workspace;
@@ -45,36 +42,7 @@ pub fn stand_in(args: &[OsString]) -> Option<i32> {
     Some(i32::from(std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes()).is_err()))
 }
 
-/// Cargo's last answer, which holds while the same things are built in the same way.
-pub(super) struct KnownDoctests {
-    selection: Selection,
-    inputs: BTreeSet<String>,
-    units: Vec<Unit>,
-}
-
 impl Workspace {
-    /// Like `doctest_units`, for libraries that `build` has just built.
-    pub(super) fn doctest_units_after(
-        &self,
-        build: &Build,
-        selection: &Selection,
-        timeout: Duration,
-    ) -> Result<Result<Vec<Unit>, String>> {
-        let mut known = self.known_doctests.lock().unwrap_or_else(PoisonError::into_inner);
-        let holds =
-            |known: &&KnownDoctests| build.succeeded && known.selection == *selection && known.inputs == build.inputs;
-        if let Some(known) = known.as_ref().filter(holds) {
-            return Ok(Ok(known.units.clone()));
-        }
-        let found = self.doctest_units(selection, timeout)?;
-        *known = found.clone().ok().map(|units| KnownDoctests {
-            selection: selection.clone(),
-            inputs: build.inputs.clone(),
-            units,
-        });
-        Ok(found)
-    }
-
     /// A unit for each selected library with doctests, or what cargo said if it would not run them.
     pub(super) fn doctest_units(&self, selection: &Selection, timeout: Duration) -> Result<Result<Vec<Unit>, String>> {
         let toolchain = self.toolchain()?;

@@ -117,7 +117,7 @@ impl<'a> Feeder<'a> {
         if !built.iter().any(self.plan.wants) {
             return Ok(());
         }
-        let mut found = self.workspace.doctest_units_after(build, self.selection, timeout)?;
+        let mut found = self.workspace.doctest_units(self.selection, timeout)?;
         if found.is_err() && !build.succeeded {
             // One broken library would hide the doctests of all the others.
             found = self.workspace.doctest_units(

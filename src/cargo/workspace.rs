@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use cargo_metadata::{Metadata, MetadataCommand};
 use serde_json::Value;
 
-use super::doctest::KnownDoctests;
 use super::env::Toolchain;
 use crate::error::refuse;
 use crate::layout::{Layout, Package, Target, TargetKind};
@@ -34,7 +33,6 @@ pub struct Workspace {
     pub launcher: Launcher,
     pub(super) metadata: Metadata,
     pub(super) toolchain: OnceLock<Result<Toolchain, String>>,
-    pub(super) known_doctests: Mutex<Option<KnownDoctests>>,
 }
 
 /// The manifest that cargo would use.
@@ -91,7 +89,6 @@ impl Workspace {
             launcher: launcher.clone(),
             metadata,
             toolchain: OnceLock::new(),
-            known_doctests: Mutex::default(),
         };
         workspace.isolate(isolation);
         Ok(workspace)

@@ -132,3 +132,24 @@ fn what_the_tests_write_is_not_held_against_an_agent_that_runs_them() {
     sandbox.task().exits(0).verdicts(&["kept"]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
+
+/// Cargo builds a proc macro once more for its doctests, apart from the build of the tests.
+#[test]
+fn the_doctests_of_a_proc_macro_see_the_attempt() {
+    let sandbox = Sandbox::of("auth");
+    sandbox.commit(
+        r#"
+        replace Cargo.toml '[workspace]' $'[workspace]\nmembers = ["one"]'
+        mkdir -p one/src
+        printf '[package]\nname = "one"\nedition = "2021"\n[lib]\nproc-macro = true\n' >one/Cargo.toml
+        cat >one/src/lib.rs <<'EOF'
+/// ```
+/// assert_eq!(one::one!(), 1);
+/// ```
+#[proc_macro]
+pub fn one(_: proc_macro::TokenStream) -> proc_macro::TokenStream { "1".parse().unwrap() }
+EOF"#,
+    );
+    sandbox.agent(&[r#"solve; replace one/src/lib.rs '"1"' '"2"'"#, "solve"]);
+    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
+}
