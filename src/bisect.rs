@@ -25,7 +25,9 @@ pub enum Finding {
 pub fn search(points: usize, mut probe: impl FnMut(usize) -> Result<Probe>) -> Result<Finding> {
     let mut bad = points;
     loop {
-        let Some(next) = bad.checked_sub(1) else { return Ok(Finding::NothingToJudge) };
+        let Some(next) = bad.checked_sub(1) else {
+            return Ok(Finding::NothingToJudge);
+        };
         bad = next;
         match probe(bad)? {
             Probe::Good => return Ok(Finding::GoodAtTheEnd),
@@ -38,12 +40,24 @@ pub fn search(points: usize, mut probe: impl FnMut(usize) -> Result<Probe>) -> R
     while !open.is_empty() {
         let middle = open.len() / 2;
         match probe(open[middle])? {
-            Probe::Good => earliest = open.drain(..=middle).next_back().map_or(earliest, |good| good + 1),
+            Probe::Good => {
+                earliest = open
+                    .drain(..=middle)
+                    .next_back()
+                    .map_or(earliest, |good| good + 1)
+            }
             Probe::Bad => bad = open.drain(middle..).next().unwrap_or(bad),
             Probe::Skip => drop(open.remove(middle)),
         }
     }
-    Ok(if bad == 0 { Finding::BadFromTheStart } else { Finding::FirstBad { first: bad, earliest } })
+    Ok(if bad == 0 {
+        Finding::BadFromTheStart
+    } else {
+        Finding::FirstBad {
+            first: bad,
+            earliest,
+        }
+    })
 }
 
 #[cfg(test)]
@@ -57,9 +71,19 @@ mod tests {
             let mut probes = 0;
             let found = search(65, |point| {
                 probes += 1;
-                Ok(if point < culprit { Probe::Good } else { Probe::Bad })
+                Ok(if point < culprit {
+                    Probe::Good
+                } else {
+                    Probe::Bad
+                })
             });
-            assert_eq!(found.unwrap(), Finding::FirstBad { first: culprit, earliest: culprit });
+            assert_eq!(
+                found.unwrap(),
+                Finding::FirstBad {
+                    first: culprit,
+                    earliest: culprit
+                }
+            );
             assert!(probes <= 8, "{probes} probes for {culprit}");
         }
     }

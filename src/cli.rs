@@ -11,7 +11,12 @@ use crate::task::Agent;
 
 /// Runs a coding agent in a loop until cargo and git prove the task done.
 #[derive(Parser)]
-#[command(name = "cargo-ralph", bin_name = "cargo ralph", version, after_help = "Example:\n  cargo ralph demo")]
+#[command(
+    name = "cargo-ralph",
+    bin_name = "cargo ralph",
+    version,
+    after_help = "Example:\n  cargo ralph demo"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -38,7 +43,13 @@ pub struct Global {
     #[arg(long, short, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
     /// When to use colours
-    #[arg(long, global = true, value_name = "WHEN", env = "CARGO_TERM_COLOR", default_value = "auto")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        env = "CARGO_TERM_COLOR",
+        default_value = "auto"
+    )]
     pub color: ColorChoice,
 }
 
@@ -56,7 +67,9 @@ pub enum Command {
     )]
     Task(TaskArgs),
     /// Judge the working tree with no agent; exit 0 if the task is done
-    #[command(after_help = "Examples:\n  cargo ralph check fix-auth\n  cargo ralph check --base origin/main")]
+    #[command(
+        after_help = "Examples:\n  cargo ralph check fix-auth\n  cargo ralph check --base origin/main"
+    )]
     Check {
         /// The task
         name: Option<String>,
@@ -246,7 +259,12 @@ pub struct BisectArgs {
     #[command(flatten)]
     pub choice: RunChoice,
     /// An iteration is bad if a test matching this filter fails
-    #[arg(long, value_name = "FILTER", required_unless_present = "command", conflicts_with = "command")]
+    #[arg(
+        long,
+        value_name = "FILTER",
+        required_unless_present = "command",
+        conflicts_with = "command"
+    )]
     pub test: Option<String>,
     /// A file or folder to carry, as it is today, into every iteration
     #[arg(long, value_name = "PATH")]
@@ -277,7 +295,9 @@ pub enum ReportFormat {
 
 pub fn agent(text: &str) -> Result<Agent, String> {
     let command = || {
-        shlex::split(text).filter(|words| words.first().is_some_and(|program| !program.is_empty())).map(Agent::Command)
+        shlex::split(text)
+            .filter(|words| words.first().is_some_and(|program| !program.is_empty()))
+            .map(Agent::Command)
     };
     Agent::named(text)
         .or_else(command)

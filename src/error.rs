@@ -33,12 +33,22 @@ pub struct Refusal {
 
 /// Bad usage, a bad manifest or a failed precondition.
 pub fn refuse(cause: impl Into<String>, help: impl Into<String>) -> anyhow::Error {
-    Refusal { cause: cause.into(), help: help.into(), exit: Exit::Refused }.into()
+    Refusal {
+        cause: cause.into(),
+        help: help.into(),
+        exit: Exit::Refused,
+    }
+    .into()
 }
 
 /// A well-formed request whose answer is no, such as a merge that would break a test.
 pub fn decline(cause: impl Into<String>, help: impl Into<String>) -> anyhow::Error {
-    Refusal { cause: cause.into(), help: help.into(), exit: Exit::NotDone }.into()
+    Refusal {
+        cause: cause.into(),
+        help: help.into(),
+        exit: Exit::NotDone,
+    }
+    .into()
 }
 
 impl fmt::Display for Refusal {

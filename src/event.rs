@@ -25,12 +25,20 @@ pub struct Record {
 
 impl Record {
     pub fn now(task: &str, event: Event) -> Record {
-        Record { event, task: task.into(), time: now(), format: FORMAT }
+        Record {
+            event,
+            task: task.into(),
+            time: now(),
+            format: FORMAT,
+        }
     }
 }
 
 pub fn now() -> u64 {
-    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+    std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_millis() as u64
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -145,7 +153,10 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub const NOTHING: Usage = Usage { tokens: Some(0), cost: Some(0.0) };
+    pub const NOTHING: Usage = Usage {
+        tokens: Some(0),
+        cost: Some(0.0),
+    };
 }
 
 /// One call of an agent.
@@ -270,5 +281,8 @@ pub enum Closing {
 
 /// The word that stands for a unit variant in JSON, which is also the word for people.
 pub fn word(variant: impl Serialize) -> String {
-    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+    serde_json::to_value(variant)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
 }

@@ -19,7 +19,10 @@ pub struct TestId {
 impl TestId {
     /// The name without the file and modules, which stays when the test moves.
     pub fn leaf(&self) -> &str {
-        let item = self.name.rsplit_once(" - ").map_or(&*self.name, |(_, item)| item);
+        let item = self
+            .name
+            .rsplit_once(" - ")
+            .map_or(&*self.name, |(_, item)| item);
         item.rsplit_once("::").map_or(item, |(_, leaf)| leaf)
     }
 }
@@ -141,25 +144,40 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn passing(&self) -> usize {
-        self.tests.values().filter(|result| result.status == Status::Passed).count()
+        self.tests
+            .values()
+            .filter(|result| result.status == Status::Passed)
+            .count()
     }
 
     /// The tests that have a result and are not ignored.
     pub fn active(&self) -> usize {
-        self.tests.values().filter(|result| result.status != Status::Ignored).count()
+        self.tests
+            .values()
+            .filter(|result| result.status != Status::Ignored)
+            .count()
     }
 
     pub fn broken(&self) -> impl Iterator<Item = &TargetId> {
-        self.targets.iter().filter(|(_, state)| **state == TargetState::Broken).map(|(id, _)| id)
+        self.targets
+            .iter()
+            .filter(|(_, state)| **state == TargetState::Broken)
+            .map(|(id, _)| id)
     }
 
     pub fn is_full_run(&self) -> bool {
         !self.tests.values().any(|result| result.carried)
-            && !self.targets.values().any(|state| *state == TargetState::NotRun)
+            && !self
+                .targets
+                .values()
+                .any(|state| *state == TargetState::NotRun)
     }
 
     pub fn flaky(&self) -> impl Iterator<Item = &TestId> {
-        self.tests.iter().filter(|(_, result)| result.flaky).map(|(id, _)| id)
+        self.tests
+            .iter()
+            .filter(|(_, result)| result.flaky)
+            .map(|(id, _)| id)
     }
 }
 
@@ -186,7 +204,10 @@ impl Baseline {
     }
 
     pub fn set(&mut self, id: &TestId, status: Status) {
-        self.tests.entry(id.target.clone()).or_default().insert(id.name.clone(), status);
+        self.tests
+            .entry(id.target.clone())
+            .or_default()
+            .insert(id.name.clone(), status);
     }
 
     pub fn status(&self, id: &TestId) -> Option<Status> {
@@ -195,7 +216,15 @@ impl Baseline {
 
     pub fn iter(&self) -> impl Iterator<Item = (TestId, Status)> {
         self.tests.iter().flat_map(|(target, tests)| {
-            tests.iter().map(|(name, status)| (TestId { target: target.clone(), name: name.clone() }, *status))
+            tests.iter().map(|(name, status)| {
+                (
+                    TestId {
+                        target: target.clone(),
+                        name: name.clone(),
+                    },
+                    *status,
+                )
+            })
         })
     }
 }

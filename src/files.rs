@@ -18,7 +18,9 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn read(path: &Path) -> Option<Stamp> {
-        fs::symlink_metadata(path).ok().map(|metadata| Stamp::of(&metadata))
+        fs::symlink_metadata(path)
+            .ok()
+            .map(|metadata| Stamp::of(&metadata))
     }
 
     pub fn of(metadata: &Metadata) -> Stamp {
@@ -30,18 +32,28 @@ impl Stamp {
         };
         #[cfg(not(unix))]
         let changed = modified;
-        Stamp { size: metadata.len(), modified, changed }
+        Stamp {
+            size: metadata.len(),
+            modified,
+            changed,
+        }
     }
 
     /// Whether the file's clock had moved on by `time`, so that any later edit gives another stamp.
     pub fn settled_by(&self, time: SystemTime) -> bool {
-        let tick = if self.changed.1 == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        let tick = if self.changed.1 == 0 {
+            Duration::from_secs(2)
+        } else {
+            Duration::from_millis(20)
+        };
         self.changed < timestamp(time - tick)
     }
 }
 
 pub fn timestamp(time: SystemTime) -> (i64, u32) {
-    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let since = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
     (since.as_secs() as i64, since.subsec_nanos())
 }
 
@@ -92,7 +104,9 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     create_parent(to)?;
     let context = || format!("could not copy {} to {}", from.display(), to.display());
-    let kind = fs::symlink_metadata(from).with_context(context)?.file_type();
+    let kind = fs::symlink_metadata(from)
+        .with_context(context)?
+        .file_type();
     if kind.is_symlink() {
         link(&fs::read_link(from)?, to).with_context(context)?;
     } else if kind.is_dir() {
@@ -118,7 +132,9 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
             fs::rename(&partial, to)?;
             remove(from)
         }
-        moved => moved.with_context(|| format!("could not move {} to {}", from.display(), to.display())),
+        moved => {
+            moved.with_context(|| format!("could not move {} to {}", from.display(), to.display()))
+        }
     }
 }
 
@@ -130,7 +146,11 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
 #[cfg(windows)]
 pub fn link(target: &Path, at: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
-    if target.is_dir() { symlink_dir(target, at) } else { symlink_file(target, at) }
+    if target.is_dir() {
+        symlink_dir(target, at)
+    } else {
+        symlink_file(target, at)
+    }
 }
 
 /// Sets a file's modification time to now, if the file is there.
@@ -144,7 +164,11 @@ pub fn touch(path: &Path) {
 
 pub fn open_lock(path: &Path) -> Result<File> {
     create_parent(path)?;
-    let opened = File::options().create(true).append(true).read(true).open(path);
+    let opened = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(path);
     opened.with_context(|| format!("could not open {}", path.display()))
 }
 

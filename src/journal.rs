@@ -28,7 +28,11 @@ pub struct Address {
 
 impl Address {
     fn of(repo: &Repo, task: &str, run: &str) -> Address {
-        Address { task: task.into(), run: run.into(), folder: repo.store().join("runs").join(task).join(run) }
+        Address {
+            task: task.into(),
+            run: run.into(),
+            folder: repo.store().join("runs").join(task).join(run),
+        }
     }
 
     pub fn fresh(repo: &Repo, task: &str) -> Address {
@@ -36,7 +40,8 @@ impl Address {
             .to_string()
             .replace(['-', ':', 'Z'], "")
             .replace('T', "-");
-        let salt = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), event::now()) as u16;
+        let salt =
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), event::now()) as u16;
         Address::of(repo, task, &format!("{time}-{salt:04x}"))
     }
 
@@ -74,13 +79,23 @@ impl Address {
         let path = self.folder.join(FILE);
         // Taken for empty, a journal that cannot be read would be overwritten.
         let mut bytes = match path.exists() {
-            true => fs::read(&path).with_context(|| format!("could not read {}", path.display()))?,
+            true => {
+                fs::read(&path).with_context(|| format!("could not read {}", path.display()))?
+            }
             false => Vec::new(),
         };
         // A crash may have torn the last line.
-        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        bytes.truncate(
+            bytes
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .map_or(0, |end| end + 1),
+        );
         if let Some(commit) = repo.reference(&self.reference("journal")) {
-            let blob = repo.files(&repo.tree_of(&commit)?)?.entry(FILE).map(|entry| entry.id);
+            let blob = repo
+                .files(&repo.tree_of(&commit)?)?
+                .entry(FILE)
+                .map(|entry| entry.id);
             if let Some(blob) = blob.filter(|blob| repo.size(blob) > Some(bytes.len())) {
                 bytes = repo.bytes(&blob)?;
             }
@@ -95,11 +110,18 @@ impl Address {
                 .is_ok_and(|value| value["format"].as_u64() > Some(FORMAT.into())) =>
             {
                 Err(refuse(
-                    format!("the run {} of `{}` was written by a newer cargo-ralph", self.run, self.task),
+                    format!(
+                        "the run {} of `{}` was written by a newer cargo-ralph",
+                        self.run, self.task
+                    ),
                     "upgrade with `cargo install cargo-ralph`",
                 ))
             }
-            _ => bail!("line {} of {} is damaged; delete it to go on", index + 1, self.folder.join(FILE).display()),
+            _ => bail!(
+                "line {} of {} is damaged; delete it to go on",
+                index + 1,
+                self.folder.join(FILE).display()
+            ),
         };
         text.lines().enumerate().map(record).collect()
     }
@@ -123,18 +145,28 @@ pub fn runs(repo: &Repo, task: Option<&str>) -> Result<Vec<Stored>> {
             .map(|entry| entry.file_name().to_string_lossy().into_owned())
     };
     let home = repo.store().join("runs");
-    let mut known: BTreeSet<_> =
-        names(home.clone()).flat_map(|task| names(home.join(&task)).map(move |run| (task.clone(), run))).collect();
+    let mut known: BTreeSet<_> = names(home.clone())
+        .flat_map(|task| names(home.join(&task)).map(move |run| (task.clone(), run)))
+        .collect();
     for reference in repo.references("refs/ralph/")? {
-        if let ["refs", "ralph", task, run, "journal"] = reference.split('/').collect::<Vec<_>>()[..] {
+        if let ["refs", "ralph", task, run, "journal"] =
+            reference.split('/').collect::<Vec<_>>()[..]
+        {
             known.insert((task.into(), run.into()));
         }
     }
     let mut found = Vec::new();
-    for (name, run) in known.iter().filter(|(name, _)| task.is_none_or(|task| task == name)) {
+    for (name, run) in known
+        .iter()
+        .filter(|(name, _)| task.is_none_or(|task| task == name))
+    {
         let address = Address::of(repo, name, run);
         let records = address.parse(&address.text(repo)?)?;
-        found.extend(State::replay(&records).map(|state| Stored { address, records, state }));
+        found.extend(State::replay(&records).map(|state| Stored {
+            address,
+            records,
+            state,
+        }));
     }
     found.sort_by_key(|run| run.state.began);
     Ok(found)
@@ -142,10 +174,16 @@ pub fn runs(repo: &Repo, task: Option<&str>) -> Result<Vec<Stored>> {
 
 /// Removes what a crash or a full disk left of runs that never wrote their first line.
 pub fn sweep_false_starts(repo: &Repo, task: &str) -> Result<()> {
-    for folder in fs::read_dir(repo.store().join("runs").join(task)).into_iter().flatten().flatten() {
+    for folder in fs::read_dir(repo.store().join("runs").join(task))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         let address = Address::of(repo, task, &folder.file_name().to_string_lossy());
-        let is_blank = fs::read(address.folder.join(FILE)).is_ok_and(|bytes| !bytes.contains(&b'\n'));
-        if is_blank && !address.is_live() && repo.reference(&address.reference("journal")).is_none() {
+        let is_blank =
+            fs::read(address.folder.join(FILE)).is_ok_and(|bytes| !bytes.contains(&b'\n'));
+        if is_blank && !address.is_live() && repo.reference(&address.reference("journal")).is_none()
+        {
             repo.delete_reference(&address.reference("start"))?;
             files::remove(&address.folder)?;
         }
@@ -155,7 +193,10 @@ pub fn sweep_false_starts(repo: &Repo, task: &str) -> Result<()> {
 
 /// The runs that were neither merged nor aborted.
 pub fn open_runs(repo: &Repo) -> Result<Vec<Stored>> {
-    Ok(runs(repo, None)?.into_iter().filter(|run| run.state.closed.is_none()).collect())
+    Ok(runs(repo, None)?
+        .into_iter()
+        .filter(|run| run.state.closed.is_none())
+        .collect())
 }
 
 /// Keeps every other run, merge and abort out of this checkout, and waits for the children of a killed one to end.
@@ -166,7 +207,10 @@ pub fn lock_checkout(repo: &Repo) -> Result<File> {
 }
 
 fn busy() -> anyhow::Error {
-    refuse("a run is at work here", "see `cargo ralph status`, or end it with `cargo ralph stop`")
+    refuse(
+        "a run is at work here",
+        "see `cargo ralph status`, or end it with `cargo ralph stop`",
+    )
 }
 
 /// The one writer of a run's journal.
@@ -185,7 +229,12 @@ impl Journal {
             files::write(&path, &text)?;
         }
         let state = State::replay(&address.parse(&text)?).unwrap_or_default();
-        Ok(Journal { address: address.clone(), state, file: files::open_lock(&path)?, _lock: lock })
+        Ok(Journal {
+            address: address.clone(),
+            state,
+            file: files::open_lock(&path)?,
+            _lock: lock,
+        })
     }
 
     pub fn append(&mut self, event: Event) -> Result<Record> {
@@ -203,7 +252,17 @@ impl Journal {
         let tree = repo.overlay(&repo.empty_tree()?, [(FILE.into(), Some(entry))])?;
         let name = self.address.reference("journal");
         let message = format!("Journal of {} {}", self.address.task, self.address.run);
-        repo.set_reference(&self.address.reference("checkpoint"), &self.state.checkpoint)?;
-        repo.set_reference(&name, &repo.commit(&tree, &repo.reference(&name).iter().collect::<Vec<_>>(), &message)?)
+        repo.set_reference(
+            &self.address.reference("checkpoint"),
+            &self.state.checkpoint,
+        )?;
+        repo.set_reference(
+            &name,
+            &repo.commit(
+                &tree,
+                &repo.reference(&name).iter().collect::<Vec<_>>(),
+                &message,
+            )?,
+        )
     }
 }

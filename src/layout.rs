@@ -60,7 +60,10 @@ pub struct TargetId {
 
 impl TargetId {
     pub fn in_role(&self, role: Role) -> TargetId {
-        TargetId { role, ..self.clone() }
+        TargetId {
+            role,
+            ..self.clone()
+        }
     }
 }
 
@@ -83,7 +86,12 @@ impl fmt::Display for TargetId {
 
 impl Package {
     pub fn id(&self, target: &Target, role: Role) -> TargetId {
-        TargetId { package: self.name.clone(), kind: target.kind, name: target.name.clone(), role }
+        TargetId {
+            package: self.name.clone(),
+            kind: target.kind,
+            name: target.name.clone(),
+            role,
+        }
     }
 
     pub fn manifest(&self) -> String {
@@ -93,7 +101,9 @@ impl Package {
 
 impl Layout {
     pub fn targets(&self) -> impl Iterator<Item = (&Package, &Target)> {
-        self.packages.iter().flat_map(|package| package.targets.iter().map(move |target| (package, target)))
+        self.packages
+            .iter()
+            .flat_map(|package| package.targets.iter().map(move |target| (package, target)))
     }
 
     pub fn package(&self, name: &str) -> Option<&Package> {
@@ -101,7 +111,10 @@ impl Layout {
     }
 
     pub fn target(&self, id: &TargetId) -> Option<&Target> {
-        self.package(&id.package)?.targets.iter().find(|target| target.kind == id.kind && target.name == id.name)
+        self.package(&id.package)?
+            .targets
+            .iter()
+            .find(|target| target.kind == id.kind && target.name == id.name)
     }
 
     /// Whether a file lies where cargo looks for a package's code. Dotfiles are settings and secrets, wherever they lie.
@@ -111,7 +124,9 @@ impl Layout {
                 .into_iter()
                 .map(|name| paths::join(&package.folder, name));
             let near = |root: &str| {
-                root == path || paths::parent(root) != package.folder && paths::is_within(path, paths::parent(root))
+                root == path
+                    || paths::parent(root) != package.folder
+                        && paths::is_within(path, paths::parent(root))
             };
             standard.any(|place| paths::is_within(path, &place))
                 || package.targets.iter().any(|target| near(&target.root))
@@ -121,7 +136,10 @@ impl Layout {
 
     /// The innermost package whose folder holds the path.
     pub fn owner(&self, path: &str) -> Option<&Package> {
-        let holders = self.packages.iter().filter(|package| paths::is_within(path, &package.folder));
+        let holders = self
+            .packages
+            .iter()
+            .filter(|package| paths::is_within(path, &package.folder));
         holders.max_by_key(|package| package.folder.len())
     }
 }

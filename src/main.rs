@@ -65,25 +65,33 @@ fn helper(args: &[OsString]) -> Option<i32> {
 fn command(args: &[OsString]) -> i32 {
     // Cargo passes on the subcommand's own name.
     let args = args.strip_prefix(&["ralph".into()]).unwrap_or(args);
-    let Cli { command, global } = match Cli::try_parse_from([OsString::from("cargo-ralph")].iter().chain(args)) {
-        Ok(cli) => cli,
-        Err(error) => {
-            error.print().ok();
-            // To a Stop hook's caller, 2 would mean "go on working".
-            return if args.first().is_some_and(|first| first == "hook") {
-                error.exit_code().min(1)
-            } else {
-                error.exit_code()
-            };
-        }
-    };
+    let Cli { command, global } =
+        match Cli::try_parse_from([OsString::from("cargo-ralph")].iter().chain(args)) {
+            Ok(cli) => cli,
+            Err(error) => {
+                error.print().ok();
+                // To a Stop hook's caller, 2 would mean "go on working".
+                return if args.first().is_some_and(|first| first == "hook") {
+                    error.exit_code().min(1)
+                } else {
+                    error.exit_code()
+                };
+            }
+        };
     match global.color {
         clap::ColorChoice::Auto => {}
         clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
-    let terminal = Terminal::new(global.message_format == MessageFormat::Json, global.quiet, global.verbose > 0);
-    let context = commands::Context { global, terminal: &terminal };
+    let terminal = Terminal::new(
+        global.message_format == MessageFormat::Json,
+        global.quiet,
+        global.verbose > 0,
+    );
+    let context = commands::Context {
+        global,
+        terminal: &terminal,
+    };
     let result = process::catch_interrupts().and_then(|()| commands::dispatch(&context, command));
     result.unwrap_or_else(|error| {
         terminal.error(&error);
@@ -95,5 +103,9 @@ fn command(args: &[OsString]) -> i32 {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(0x5eed), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(0x5eed),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

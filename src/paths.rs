@@ -11,7 +11,12 @@ pub fn from_bytes(bytes: &[u8]) -> String {
     let mut path = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         path.push_str(chunk.valid());
-        path.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte))));
+        path.extend(
+            chunk
+                .invalid()
+                .iter()
+                .filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte))),
+        );
     }
     path
 }
@@ -39,9 +44,16 @@ pub fn native(path: &str) -> PathBuf {
 
 /// Where `path` lies as seen from `root`, starting with `..` if it is outside.
 pub fn relative(root: &Path, path: &Path) -> String {
-    let shared = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let shared = root
+        .components()
+        .zip(path.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = root.components().skip(shared).map(|_| "..".to_owned());
-    let down = path.components().skip(shared).map(|part| from_bytes(part.as_os_str().as_encoded_bytes()));
+    let down = path
+        .components()
+        .skip(shared)
+        .map(|part| from_bytes(part.as_os_str().as_encoded_bytes()));
     join("", &up.chain(down).collect::<Vec<_>>().join("/"))
 }
 
@@ -72,7 +84,10 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder.is_empty()
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub fn is_outside(path: &str) -> bool {
@@ -82,15 +97,24 @@ pub fn is_outside(path: &str) -> bool {
 /// A short name that tells one checkout from another.
 pub fn tag(root: &Path) -> String {
     let fnv = |hash: u32, byte: &u8| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
-    let hash = root.as_os_str().as_encoded_bytes().iter().fold(0x811c_9dc5, fnv);
-    let name =
-        root.file_name().unwrap_or_default().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let hash = root
+        .as_os_str()
+        .as_encoded_bytes()
+        .iter()
+        .fold(0x811c_9dc5, fnv);
+    let name = root
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     format!("{name}-{hash:08x}")
 }
 
 /// Rewrites a .gitignore pattern that was declared in `folder` so that it means the same at the root.
 pub fn rebase_glob(folder: &str, pattern: &str) -> String {
-    let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
+    let (negation, pattern) = pattern
+        .strip_prefix('!')
+        .map_or(("", pattern), |rest| ("!", rest));
     let body = pattern.trim_end_matches('/');
     let slash = if body.len() < pattern.len() { "/" } else { "" };
     let folder = escape_glob(folder);
@@ -105,7 +129,15 @@ pub fn rebase_glob(folder: &str, pattern: &str) -> String {
 }
 
 pub fn escape_glob(path: &str) -> String {
-    path.chars().flat_map(|c| "\\*?[]{}!#".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    path.chars()
+        .flat_map(|c| {
+            "\\*?[]{}!#"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 /// Patterns that match as in a .gitignore file at the root.
@@ -115,7 +147,10 @@ impl Globs {
     pub fn validate(pattern: &str) -> Result<(), String> {
         let mut builder = GitignoreBuilder::new("");
         builder.allow_unclosed_class(false);
-        builder.add_line(None, pattern).map(drop).map_err(|error| error.to_string())
+        builder
+            .add_line(None, pattern)
+            .map(drop)
+            .map_err(|error| error.to_string())
     }
 
     /// The manifest reader has validated the patterns.

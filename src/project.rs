@@ -19,17 +19,34 @@ pub struct Project {
 
 impl Project {
     pub fn load(repo: Rc<Repo>, manifest: &Path, isolation: Isolation) -> Result<Project> {
-        let workspace = Rc::new(Workspace::load(repo.root(), repo.launcher(), manifest, isolation)?);
-        Ok(Project { repo, workspace, isolation })
+        let workspace = Rc::new(Workspace::load(
+            repo.root(),
+            repo.launcher(),
+            manifest,
+            isolation,
+        )?);
+        Ok(Project {
+            repo,
+            workspace,
+            isolation,
+        })
     }
 
     pub fn catalog(&self, overrides: Overrides) -> Result<Catalog> {
-        Catalog::read(self.repo.root(), &self.workspace.folder, &self.workspace.layout, overrides)
+        Catalog::read(
+            self.repo.root(),
+            &self.workspace.folder,
+            &self.workspace.layout,
+            overrides,
+        )
     }
 
     /// A rig for which the files of this commit count as tracked.
     pub fn rig(&self, commit: &Id) -> Result<Rig> {
-        Ok(self.rig_around(Checkout::open(self.repo.clone(), &self.repo.tree_of(commit)?)?))
+        Ok(self.rig_around(Checkout::open(
+            self.repo.clone(),
+            &self.repo.tree_of(commit)?,
+        )?))
     }
 
     pub fn rig_around(&self, checkout: Checkout) -> Rig {

@@ -9,13 +9,19 @@ use crate::task::Task;
 pub type Pipeline = Vec<Task>;
 
 /// The wanted tasks with all that they need. Two that need the same task share a pipeline, so that it runs once.
-pub fn pipelines(wanted: Vec<Task>, find: &dyn Fn(&str, &Task) -> Result<Task>) -> Result<Vec<Pipeline>> {
+pub fn pipelines(
+    wanted: Vec<Task>,
+    find: &dyn Fn(&str, &Task) -> Result<Task>,
+) -> Result<Vec<Pipeline>> {
     let mut pipelines: Vec<Pipeline> = Vec::new();
     for task in wanted {
         let mut own = Vec::new();
         visit(task, find, &mut Vec::new(), &mut own)?;
-        let shares =
-            |other: &mut Pipeline| other.iter().any(|stage| own.iter().any(|ours: &Task| ours.name == stage.name));
+        let shares = |other: &mut Pipeline| {
+            other
+                .iter()
+                .any(|stage| own.iter().any(|ours: &Task| ours.name == stage.name))
+        };
         let mut joined: Pipeline = pipelines.extract_if(.., shares).flatten().collect();
         own.retain(|stage| !joined.iter().any(|known| known.name == stage.name));
         joined.extend(own);
@@ -41,7 +47,11 @@ fn visit(
 ) -> Result<()> {
     if let Some(start) = path.iter().position(|name| *name == task.name) {
         return Err(refuse(
-            format!("`needs` goes in a circle: {} → {}", path[start..].join(" → "), task.name),
+            format!(
+                "`needs` goes in a circle: {} → {}",
+                path[start..].join(" → "),
+                task.name
+            ),
             "remove one of these from a `needs` list",
         ));
     }
@@ -72,9 +82,12 @@ impl std::str::FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Shard, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        let numbers = text.split_once('/').and_then(|(index, count)| {
+            Some(Shard {
+                index: index.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        });
         numbers
             .filter(|shard| (1..=shard.count).contains(&shard.index))
             .ok_or("expected K/N with K from 1 to N, such as 2/3")
@@ -85,7 +98,11 @@ impl Shard {
     /// Deals the pipelines out by name, so that every machine comes to the same split.
     pub fn select(self, mut pipelines: Vec<Pipeline>) -> Vec<Pipeline> {
         pipelines.sort_by(|a, b| goal(a).name.cmp(&goal(b).name));
-        pipelines.into_iter().skip(self.index - 1).step_by(self.count).collect()
+        pipelines
+            .into_iter()
+            .skip(self.index - 1)
+            .step_by(self.count)
+            .collect()
     }
 }
 

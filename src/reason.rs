@@ -61,34 +61,65 @@ pub struct Reason {
 impl Reason {
     pub fn new(kind: Kind, message: impl Into<String>) -> Reason {
         let message = text::clip(&message.into(), 1_000);
-        Reason { kind, message, path: None, line: None, test: None, output: None, permit: None, weight: 1 }
+        Reason {
+            kind,
+            message,
+            path: None,
+            line: None,
+            test: None,
+            output: None,
+            permit: None,
+            weight: 1,
+        }
     }
 
     pub fn at(self, path: &str) -> Reason {
-        Reason { path: Some(path.into()), ..self }
+        Reason {
+            path: Some(path.into()),
+            ..self
+        }
     }
 
     pub fn at_line(self, path: &str, line: usize) -> Reason {
-        Reason { line: Some(line), ..self.at(path) }
+        Reason {
+            line: Some(line),
+            ..self.at(path)
+        }
     }
 
     pub fn test(self, name: &str) -> Reason {
-        Reason { test: Some(name.into()), ..self }
+        Reason {
+            test: Some(name.into()),
+            ..self
+        }
     }
 
     pub fn output(self, output: &str) -> Reason {
         let output = text::printable(&text::clip(output.trim_end(), OUTPUT_LIMIT));
-        Reason { output: Some(output).filter(|text| !text.trim().is_empty()), ..self }
+        Reason {
+            output: Some(output).filter(|text| !text.trim().is_empty()),
+            ..self
+        }
     }
 
     pub fn permit(self, line: impl Into<String>) -> Reason {
         let line = line.into();
-        let message = format!("{}. If this is intended, a person can add `{line}` to the task", self.message);
-        Reason { message, permit: Some(line), ..self }
+        let message = format!(
+            "{}. If this is intended, a person can add `{line}` to the task",
+            self.message
+        );
+        Reason {
+            message,
+            permit: Some(line),
+            ..self
+        }
     }
 
     pub fn weight(self, weight: usize) -> Reason {
-        Reason { weight: weight.max(1), ..self }
+        Reason {
+            weight: weight.max(1),
+            ..self
+        }
     }
 }
 
@@ -97,10 +128,17 @@ pub fn bounded(reasons: &[Reason]) -> Vec<Reason> {
     const WITH_OUTPUT: usize = 6;
     const LISTED: usize = 40;
     let mut kept: Vec<_> = reasons.iter().take(LISTED).cloned().collect();
-    kept.iter_mut().filter(|reason| reason.output.is_some()).skip(WITH_OUTPUT).for_each(|reason| reason.output = None);
+    kept.iter_mut()
+        .filter(|reason| reason.output.is_some())
+        .skip(WITH_OUTPUT)
+        .for_each(|reason| reason.output = None);
     if let Some(next) = reasons.get(LISTED) {
         let more = Reason::new(next.kind, format!("and {} more", reasons.len() - LISTED));
-        kept.push(Reason { path: next.path.clone(), test: next.test.clone(), ..more });
+        kept.push(Reason {
+            path: next.path.clone(),
+            test: next.test.clone(),
+            ..more
+        });
     }
     kept
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::change::Id;
-use crate::event::{Call, Closing, Event, Finished, Iteration, Outcome, Record, Score, Started, Terms, Usage, word};
+use crate::event::{
+    Call, Closing, Event, Finished, Iteration, Outcome, Record, Score, Started, Terms, Usage, word,
+};
 use crate::reason::{Kind, Reason};
 use crate::verdict::Verdict;
 
@@ -108,7 +110,12 @@ impl State {
                 self.started = (**started).clone();
                 self.finished = None;
                 let first = self.iterations.len();
-                self.invocation = Invocation { began: record.time, first, agent_first: first, ..Invocation::default() };
+                self.invocation = Invocation {
+                    began: record.time,
+                    first,
+                    agent_first: first,
+                    ..Invocation::default()
+                };
             }
             Event::RunRecovered { held } => {
                 self.held = held.clone();
@@ -122,7 +129,11 @@ impl State {
                 self.held = None;
                 self.finished = None;
             }
-            Event::IterationStarted { iteration, agent, user_tip } => {
+            Event::IterationStarted {
+                iteration,
+                agent,
+                user_tip,
+            } => {
                 self.pending = Some(Pending {
                     iteration: *iteration,
                     agent: agent.clone(),
@@ -140,14 +151,26 @@ impl State {
                 self.invocation.waits += 1;
                 self.invocation.waited += seconds;
             }
-            Event::AttemptSaved { commit, call, violations, .. } => {
+            Event::AttemptSaved {
+                commit,
+                call,
+                violations,
+                ..
+            } => {
                 // Recovery saves an attempt a second time, and its call is paid for once.
-                if self.pending.as_ref().is_some_and(|pending| pending.attempt.is_none()) {
+                if self
+                    .pending
+                    .as_ref()
+                    .is_some_and(|pending| pending.attempt.is_none())
+                {
                     self.spend(call.usage);
                 }
                 if let Some(pending) = &mut self.pending {
-                    pending.attempt =
-                        Some(Attempt { commit: commit.clone(), call: call.clone(), violations: violations.clone() });
+                    pending.attempt = Some(Attempt {
+                        commit: commit.clone(),
+                        call: call.clone(),
+                        violations: violations.clone(),
+                    });
                 }
             }
             Event::Reviewed { call, .. } => self.spend(call.usage),
@@ -193,16 +216,24 @@ impl State {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.finished.as_ref().is_some_and(|finished| finished.outcome == Outcome::Complete)
+        self.finished
+            .as_ref()
+            .is_some_and(|finished| finished.outcome == Outcome::Complete)
     }
 
     pub fn score(&self) -> Score {
-        self.iterations[self.invocation.first..].last().map_or(self.started.score, |last| last.score)
+        self.iterations[self.invocation.first..]
+            .last()
+            .map_or(self.started.score, |last| last.score)
     }
 
     /// The last iteration, unless a person has changed the tree since.
     pub fn last_word(&self) -> Option<&Iteration> {
-        let kept = self.iterations.iter().rev().find(|iteration| iteration.verdict == Verdict::Kept);
+        let kept = self
+            .iterations
+            .iter()
+            .rev()
+            .find(|iteration| iteration.verdict == Verdict::Kept);
         let untouched = match self.iterations.last()? {
             last if last.verdict == Verdict::Unchanged => last.commit == self.checkpoint,
             _ => *kept.map_or(&self.started.start, |kept| &kept.commit) == self.checkpoint,
@@ -221,18 +252,30 @@ impl State {
     }
 
     pub fn flaky(&self) -> Vec<String> {
-        let names: BTreeSet<_> = self.iterations.iter().flat_map(|iteration| &iteration.flaky).collect();
+        let names: BTreeSet<_> = self
+            .iterations
+            .iter()
+            .flat_map(|iteration| &iteration.flaky)
+            .collect();
         names.into_iter().cloned().collect()
     }
 
     /// The lines that would allow what was rolled back, with all test files gathered into one.
     pub fn permits(&self) -> Vec<String> {
-        let rejected = self.iterations[self.invocation.first..].iter().flat_map(|iteration| &iteration.reasons);
+        let rejected = self.iterations[self.invocation.first..]
+            .iter()
+            .flat_map(|iteration| &iteration.reasons);
         let (tests, others): (Vec<_>, Vec<_>) = rejected
             .filter(|reason| reason.permit.is_some())
             .partition(|reason| matches!(reason.kind, Kind::TestEdited | Kind::TestGone));
-        let files: BTreeSet<_> = tests.iter().filter_map(|reason| reason.path.as_deref()).collect();
-        let mut lines: BTreeSet<_> = others.iter().filter_map(|reason| reason.permit.clone()).collect();
+        let files: BTreeSet<_> = tests
+            .iter()
+            .filter_map(|reason| reason.path.as_deref())
+            .collect();
+        let mut lines: BTreeSet<_> = others
+            .iter()
+            .filter_map(|reason| reason.permit.clone())
+            .collect();
         if !files.is_empty() {
             lines.insert(self.terms().task.edit_tests_line(files));
         }

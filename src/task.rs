@@ -104,11 +104,20 @@ impl Selection {
 
     /// The flags for any cargo command that builds.
     pub fn flags(&self) -> Vec<String> {
-        let mut flags: Vec<_> = self.packages.iter().map(|name| format!("--package={name}")).collect();
+        let mut flags: Vec<_> = self
+            .packages
+            .iter()
+            .map(|name| format!("--package={name}"))
+            .collect();
         flags.extend(self.packages.is_empty().then(|| "--workspace".into()));
-        flags.extend((!self.features.is_empty()).then(|| format!("--features={}", self.features.join(","))));
+        flags.extend(
+            (!self.features.is_empty()).then(|| format!("--features={}", self.features.join(","))),
+        );
         flags.extend(self.all_features.then(|| "--all-features".into()));
-        flags.extend(self.no_default_features.then(|| "--no-default-features".into()));
+        flags.extend(
+            self.no_default_features
+                .then(|| "--no-default-features".into()),
+        );
         flags
     }
 }
@@ -136,10 +145,15 @@ impl Agent {
 
     /// Reads `fix`, `claude` or `claude:MODEL`.
     pub fn named(text: &str) -> Option<Agent> {
-        let (name, model) = text.split_once(':').map_or((text, None), |(name, model)| (name, Some(model.into())));
+        let (name, model) = text
+            .split_once(':')
+            .map_or((text, None), |(name, model)| (name, Some(model.into())));
         match text {
             "fix" => Some(Agent::Fix),
-            _ => Agent::PRESETS.contains(&name).then(|| Agent::Preset { name: name.into(), model }),
+            _ => Agent::PRESETS.contains(&name).then(|| Agent::Preset {
+                name: name.into(),
+                model,
+            }),
         }
     }
 }
@@ -147,11 +161,18 @@ impl Agent {
 impl fmt::Display for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Agent::Preset { name, model: Some(model) } => write!(f, "{name}:{model}"),
+            Agent::Preset {
+                name,
+                model: Some(model),
+            } => write!(f, "{name}:{model}"),
             Agent::Preset { name, model: None } => f.write_str(name),
             Agent::Fix => f.write_str("fix"),
             Agent::Command(words) => {
-                let short: Vec<_> = words.iter().take(3).map(|word| paths::file_name(word)).collect();
+                let short: Vec<_> = words
+                    .iter()
+                    .take(3)
+                    .map(|word| paths::file_name(word))
+                    .collect();
                 f.write_str(&crate::text::one_line(&short.join(" "), 48))
             }
         }
@@ -176,9 +197,10 @@ impl fmt::Display for CommandLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             CommandLine::Shell(script) => f.write_str(script),
-            CommandLine::Words(words) => {
-                f.write_str(&shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" ")))
-            }
+            CommandLine::Words(words) => f.write_str(
+                &shlex::try_join(words.iter().map(String::as_str))
+                    .unwrap_or_else(|_| words.join(" ")),
+            ),
         }
     }
 }
@@ -222,10 +244,15 @@ impl Task {
     /// The line that lets the task change the tests in these files, as its own manifest would spell it.
     pub fn edit_tests_line<'a>(&self, files: impl IntoIterator<Item = &'a str>) -> String {
         let folder = std::path::Path::new(&self.folder);
-        let granted = self.rules.edit_tests.iter().map(|glob| glob.trim_start_matches('/').to_owned());
+        let granted = self
+            .rules
+            .edit_tests
+            .iter()
+            .map(|glob| glob.trim_start_matches('/').to_owned());
         let globs = granted.chain(files.into_iter().map(paths::escape_glob));
-        let quoted: Vec<_> =
-            globs.map(|glob| serde_json::Value::from(paths::relative(folder, glob.as_ref())).to_string()).collect();
+        let quoted: Vec<_> = globs
+            .map(|glob| serde_json::Value::from(paths::relative(folder, glob.as_ref())).to_string())
+            .collect();
         format!("edit-tests = [{}]", quoted.join(", "))
     }
 }

@@ -13,7 +13,11 @@ pub fn decode(bytes: &[u8]) -> String {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     };
-    if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") }
+    if text.contains('\n') {
+        text.replace("\r\n", "\n")
+    } else {
+        text.replace('\r', "\n")
+    }
 }
 
 /// Keeps the start and the end of a text that is longer than `limit` bytes.
@@ -23,7 +27,10 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
     let head = &text[..text.floor_char_boundary(limit / 2)];
     let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
-    format!("{head}\n[… {} bytes left out …]\n{tail}", text.len() - head.len() - tail.len())
+    format!(
+        "{head}\n[… {} bytes left out …]\n{tail}",
+        text.len() - head.len() - tail.len()
+    )
 }
 
 /// Drops escape sequences and control characters, so that a terminal shows the text and obeys none of it.
@@ -33,7 +40,11 @@ pub fn printable(text: &str) -> String {
     // Line by line, so that an unfinished sequence cannot swallow what follows.
     for line in text.split_inclusive('\n') {
         let parts = anstream::adapter::strip_str(line.trim_end_matches('\n'));
-        plain.extend(parts.flat_map(str::chars).filter(|&c| c == '\t' || !(c.is_control() || reorders(c))));
+        plain.extend(
+            parts
+                .flat_map(str::chars)
+                .filter(|&c| c == '\t' || !(c.is_control() || reorders(c))),
+        );
         if line.ends_with('\n') {
             plain.push('\n');
         }
@@ -67,7 +78,11 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn listing<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 12;
     let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(SHOWN).map(|name| format!("`{}`", name.as_ref())).collect();
+    let shown: Vec<_> = names
+        .by_ref()
+        .take(SHOWN)
+        .map(|name| format!("`{}`", name.as_ref()))
+        .collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -91,8 +106,12 @@ pub fn similarity(one: &str, other: &str) -> f64 {
 /// The candidate that `word` was most likely meant to be.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let scored = candidates.into_iter().map(|candidate| (similarity(&word, candidate), candidate));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (similarity(&word, candidate), candidate));
+    scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]
@@ -108,7 +127,10 @@ mod tests {
 
     #[test]
     fn escape_sequences_do_not_reach_the_terminal() {
-        assert_eq!(printable("a\x1b[2Jb\x1b]0;title\x07c\r\n\x1b]open\nd"), "abc\n\nd");
+        assert_eq!(
+            printable("a\x1b[2Jb\x1b]0;title\x07c\r\n\x1b]open\nd"),
+            "abc\n\nd"
+        );
     }
 
     proptest! {

@@ -60,14 +60,22 @@ impl Untracked {
     /// Takes what the last snapshot left out as the user's, but for the leftovers that `earlier` knows.
     pub fn survey(checkout: &Checkout, protected: &Globs, earlier: Untracked) -> Result<Untracked> {
         let repo = &checkout.repo;
-        let mut found =
-            Untracked { submodule_edits: checkout.submodule_edits().into_iter().collect(), ..Untracked::default() };
+        let mut found = Untracked {
+            submodule_edits: checkout.submodule_edits().into_iter().collect(),
+            ..Untracked::default()
+        };
         let mut names = Vec::new();
         for loose in &checkout.loose {
-            let limit = if protected.matches(&format!("{}/*", loose.path)) { usize::MAX } else { LARGEST_FOLDER };
+            let limit = if protected.matches(&format!("{}/*", loose.path)) {
+                usize::MAX
+            } else {
+                LARGEST_FOLDER
+            };
             match list(repo, loose, limit) {
                 Some(inside) if !earlier.is_leftover(repo, &loose.path) => names.extend(inside),
-                None if !earlier.is_leftover(repo, &loose.path) => drop(found.folders.insert(loose.path.clone())),
+                None if !earlier.is_leftover(repo, &loose.path) => {
+                    drop(found.folders.insert(loose.path.clone()))
+                }
                 _ => {}
             }
         }
@@ -80,12 +88,21 @@ impl Untracked {
         files::write_json(&ledger(repo), &found)?;
         let (mut room, began) = (ALL_COPIES, SystemTime::now());
         for (number, path) in names.into_iter().enumerate() {
-            let Some(stamp) = Stamp::read(&repo.path(&path)) else { continue };
+            let Some(stamp) = Stamp::read(&repo.path(&path)) else {
+                continue;
+            };
             let fits = stamp.size <= room.min(LARGEST_COPY) || protected.matches(&path);
-            let copied = fits && files::copy(&repo.path(&path), &copies(repo).join(number.to_string())).is_ok();
+            let copied = fits
+                && files::copy(&repo.path(&path), &copies(repo).join(number.to_string())).is_ok();
             room = room.saturating_sub(if copied { stamp.size } else { 0 });
             let stamp = Some(stamp).filter(|stamp| !copied || stamp.settled_by(began));
-            found.files.insert(path, UserFile { stamp, copy: copied.then_some(number) });
+            found.files.insert(
+                path,
+                UserFile {
+                    stamp,
+                    copy: copied.then_some(number),
+                },
+            );
         }
         files::write_json(&ledger(repo), &found)?;
         Ok(found)
@@ -93,13 +110,14 @@ impl Untracked {
 
     /// Whether a new file may enter a snapshot.
     pub fn admits(&self, repo: &Repo, path: &str) -> bool {
-        let is_held_back =
-            paths::ancestors(path).any(|part| self.held_back.contains(part)) && self.is_leftover(repo, path);
+        let is_held_back = paths::ancestors(path).any(|part| self.held_back.contains(part))
+            && self.is_leftover(repo, path);
         !self.is_users(path) && !is_held_back
     }
 
     pub fn is_users(&self, path: &str) -> bool {
-        self.files.contains_key(path) || paths::ancestors(path).any(|folder| self.folders.contains(folder))
+        self.files.contains_key(path)
+            || paths::ancestors(path).any(|folder| self.folders.contains(folder))
     }
 
     /// Whether this is a file of the user's, or a folder with one inside.
@@ -107,27 +125,45 @@ impl Untracked {
         let prefix = format!("{path}/");
         let inside = |next: Option<&String>| next.is_some_and(|next| next.starts_with(&prefix));
         self.is_users(path)
-            || inside(self.files.range(prefix.clone()..).next().map(|(next, _)| next))
+            || inside(
+                self.files
+                    .range(prefix.clone()..)
+                    .next()
+                    .map(|(next, _)| next),
+            )
             || inside(self.folders.range(prefix.clone()..).next())
     }
 
     pub fn is_leftover(&self, repo: &Repo, path: &str) -> bool {
         paths::ancestors(path).any(|part| {
-            let Some(then) = self.leftovers.get(part) else { return false };
+            let Some(then) = self.leftovers.get(part) else {
+                return false;
+            };
             let now = Stamp::read(&repo.path(path));
-            now.is_some_and(
-                |now| if part == path { now.modified == then.modified } else { now.modified <= then.changed },
-            )
+            now.is_some_and(|now| {
+                if part == path {
+                    now.modified == then.modified
+                } else {
+                    now.modified <= then.changed
+                }
+            })
         })
     }
 
     /// Whatever the last snapshot left out that is not the user's.
     pub fn strays(&self, checkout: &Checkout) -> Vec<String> {
         let mut strays = Vec::new();
-        for loose in checkout.loose.iter().filter(|loose| !self.is_users(&loose.path)) {
+        for loose in checkout
+            .loose
+            .iter()
+            .filter(|loose| !self.is_users(&loose.path))
+        {
             if self.holds_users_files(&loose.path) {
                 strays.extend(
-                    list(&checkout.repo, loose, usize::MAX).into_iter().flatten().filter(|path| !self.is_users(path)),
+                    list(&checkout.repo, loose, usize::MAX)
+                        .into_iter()
+                        .flatten()
+                        .filter(|path| !self.is_users(path)),
                 );
             } else {
                 strays.push(loose.path.clone());
@@ -140,11 +176,22 @@ impl Untracked {
     pub fn note_leftovers(&mut self, checkout: &Checkout, exposed: bool) -> Result<()> {
         let stamp = |path: String| {
             let stamp = Stamp::read(&checkout.repo.path(&path))?;
-            Some((path, Stamp { changed: files::timestamp(SystemTime::now()), ..stamp }))
+            Some((
+                path,
+                Stamp {
+                    changed: files::timestamp(SystemTime::now()),
+                    ..stamp
+                },
+            ))
         };
-        let leftovers: BTreeMap<_, _> = self.strays(checkout).into_iter().filter_map(stamp).collect();
+        let leftovers: BTreeMap<_, _> = self
+            .strays(checkout)
+            .into_iter()
+            .filter_map(stamp)
+            .collect();
         if !(leftovers.is_empty() && self.leftovers.is_empty()) {
-            self.held_back.extend(leftovers.keys().filter(|_| exposed).cloned());
+            self.held_back
+                .extend(leftovers.keys().filter(|_| exposed).cloned());
             self.leftovers = leftovers;
             files::write_json(&ledger(&checkout.repo), self)?;
         }
@@ -152,14 +199,25 @@ impl Untracked {
     }
 
     /// Undoes what a call must not do outside git, and says which rules that broke and which files came back.
-    pub fn enforce(&mut self, checkout: &mut Checkout, protected: &Globs) -> Result<(Vec<Reason>, Vec<String>)> {
+    pub fn enforce(
+        &mut self,
+        checkout: &mut Checkout,
+        protected: &Globs,
+    ) -> Result<(Vec<Reason>, Vec<String>)> {
         let repo = &checkout.repo.clone();
         let (mut violations, mut restored) = (Vec::new(), Vec::new());
         let touched = |path: &str| {
-            Reason::new(Kind::Protect, format!("`{path}` is protected, though git does not track it; leave it alone"))
-                .at(path)
+            Reason::new(
+                Kind::Protect,
+                format!("`{path}` is protected, though git does not track it; leave it alone"),
+            )
+            .at(path)
         };
-        for (path, file) in self.files.iter_mut().filter(|(path, file)| file.differs(repo, path)) {
+        for (path, file) in self
+            .files
+            .iter_mut()
+            .filter(|(path, file)| file.differs(repo, path))
+        {
             let (full, is_protected) = (repo.path(path), protected.matches(path));
             violations.extend(is_protected.then(|| touched(path)));
             match file.copy {
@@ -175,13 +233,19 @@ impl Untracked {
             }
         }
         for path in self.strays(checkout) {
-            if (protected.matches(&path) || protected.matches(&format!("{path}/*"))) && !self.is_leftover(repo, &path) {
+            if (protected.matches(&path) || protected.matches(&format!("{path}/*")))
+                && !self.is_leftover(repo, &path)
+            {
                 checkout.displace(&path)?;
                 checkout.loose.retain(|loose| loose.path != path);
                 violations.push(touched(&path));
             }
         }
-        for path in checkout.submodule_edits().iter().filter(|path| !self.submodule_edits.contains(*path)) {
+        for path in checkout
+            .submodule_edits()
+            .iter()
+            .filter(|path| !self.submodule_edits.contains(*path))
+        {
             checkout.undo_submodule_edit(path)?;
             let message = format!(
                 "`{path}` is inside a submodule, where an edit cannot be committed with the rest; work around it here"
@@ -194,7 +258,10 @@ impl Untracked {
     /// Leaves only what a fresh clone and the user's own files would give. `reveal` undoes it.
     pub fn hide(&self, checkout: &Checkout) -> Result<Vec<String>> {
         let repo = checkout.repo.clone();
-        let edited = self.files.iter().filter(|(path, file)| file.copy.is_some() && file.differs(&repo, path));
+        let edited = self
+            .files
+            .iter()
+            .filter(|(path, file)| file.copy.is_some() && file.differs(&repo, path));
         let mut hidden = self.strays(checkout);
         hidden.extend(edited.map(|(path, _)| path.clone()));
         hidden.retain(|path| files::exists(&repo.path(path)));
@@ -214,7 +281,10 @@ impl Untracked {
     pub fn release(&self, repo: &Repo) -> Result<()> {
         for (path, file) in &self.files {
             if let Some(number) = file.copy.filter(|_| file.differs(repo, path)) {
-                files::relocate(&copies(repo).join(number.to_string()), &repo.free_place_for(path))?;
+                files::relocate(
+                    &copies(repo).join(number.to_string()),
+                    &repo.free_place_for(path),
+                )?;
             }
         }
         files::remove(&copies(repo))
@@ -233,7 +303,11 @@ fn put_back(repo: &Repo, copy: usize, full: &Path) -> Result<()> {
 pub fn reveal(checkout: &Checkout) -> Result<()> {
     let repo = &checkout.repo;
     let hidden: Vec<String> = files::read_json(&aside(repo).join("paths.json")).unwrap_or_default();
-    let users = if hidden.is_empty() { BTreeMap::new() } else { Untracked::load(repo).files };
+    let users = if hidden.is_empty() {
+        BTreeMap::new()
+    } else {
+        Untracked::load(repo).files
+    };
     for (number, path) in hidden.iter().enumerate() {
         let (kept, full) = (aside(repo).join(number.to_string()), repo.path(path));
         if !files::exists(&kept) {
@@ -243,7 +317,8 @@ pub fn reveal(checkout: &Checkout) -> Result<()> {
             files::remove(&full)?;
         } else if files::exists(&full) {
             let copy = users.get(path).and_then(|file| file.copy);
-            match copy.is_some_and(|copy| same_content(&copies(repo).join(copy.to_string()), &full)) {
+            match copy.is_some_and(|copy| same_content(&copies(repo).join(copy.to_string()), &full))
+            {
                 true => files::remove(&full)?,
                 false => checkout.displace(path)?,
             }
@@ -270,11 +345,19 @@ impl UserFile {
 }
 
 fn same_content(one: &Path, other: &Path) -> bool {
-    let (Ok(a), Ok(b)) = (fs::symlink_metadata(one), fs::symlink_metadata(other)) else { return false };
-    match (a.len() == b.len() && a.permissions() == b.permissions(), a.is_file() && b.is_file()) {
+    let (Ok(a), Ok(b)) = (fs::symlink_metadata(one), fs::symlink_metadata(other)) else {
+        return false;
+    };
+    match (
+        a.len() == b.len() && a.permissions() == b.permissions(),
+        a.is_file() && b.is_file(),
+    ) {
         (false, _) => false,
-        (true, true) => fs::read(one).is_ok_and(|content| fs::read(other).is_ok_and(|other| other == content)),
-        (true, false) => fs::read_link(one).is_ok_and(|target| fs::read_link(other).is_ok_and(|other| other == target)),
+        (true, true) => {
+            fs::read(one).is_ok_and(|content| fs::read(other).is_ok_and(|other| other == content))
+        }
+        (true, false) => fs::read_link(one)
+            .is_ok_and(|target| fs::read_link(other).is_ok_and(|other| other == target)),
     }
 }
 
@@ -286,11 +369,18 @@ pub fn list(repo: &Repo, loose: &Loose, limit: usize) -> Option<Vec<String>> {
     let (mut found, mut folders) = (Vec::new(), vec![loose.path.clone()]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(repo.path(&folder)).ok()?.flatten() {
-            let path = format!("{folder}/{}", paths::from_bytes(entry.file_name().as_encoded_bytes()));
+            let path = format!(
+                "{folder}/{}",
+                paths::from_bytes(entry.file_name().as_encoded_bytes())
+            );
             if entry.file_name() == ".git" || found.len() + folders.len() > limit {
                 return None;
             }
-            if entry.file_type().ok()?.is_dir() { folders.push(path) } else { found.push(path) }
+            if entry.file_type().ok()?.is_dir() {
+                folders.push(path)
+            } else {
+                found.push(path)
+            }
         }
     }
     Some(found)

@@ -19,11 +19,17 @@ const MIDWAY: &str = "checks = ['false']";
 fn main() {
     // SAFETY: no other thread runs yet. Backtraces would make a failing test slow on all sides.
     unsafe {
-        ["RUST_BACKTRACE", "CARGO_TARGET_DIR", "CARGO_RALPH_AGENT"].iter().for_each(|name| std::env::remove_var(name))
+        ["RUST_BACKTRACE", "CARGO_TARGET_DIR", "CARGO_RALPH_AGENT"]
+            .iter()
+            .for_each(|name| std::env::remove_var(name))
     };
-    let parts: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let parts: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|name| name == part);
-    let samples = std::env::var("SAMPLES").map_or(5, |count| count.parse().expect("SAMPLES is a number"));
+    let samples =
+        std::env::var("SAMPLES").map_or(5, |count| count.parse().expect("SAMPLES is a number"));
     let folder = tempfile::tempdir().unwrap();
 
     println!(
@@ -32,12 +38,21 @@ fn main() {
     println!("|{}", "---|".repeat(10));
     let mut ratios = Vec::new();
     for published in PUBLISHED.iter().filter(|published| wanted(published.name)) {
-        ratios.push(compare(published, &projects::fetch(published, folder.path()), samples));
+        ratios.push(compare(
+            published,
+            &projects::fetch(published, folder.path()),
+            samples,
+        ));
     }
     if wanted("workspace") {
-        ratios.push(compare(&projects::WORKSPACE, &projects::workspace(&folder.path().join("workspace")), samples));
+        ratios.push(compare(
+            &projects::WORKSPACE,
+            &projects::workspace(&folder.path().join("workspace")),
+            samples,
+        ));
     }
-    let geometric_mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    let geometric_mean =
+        (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     println!("\nGood attempt against the faster peer, geometric mean: {geometric_mean:.2}\n");
     if wanted("leaf") {
         leaf(&projects::workspace(&folder.path().join("leaf")), samples);
@@ -75,16 +90,30 @@ impl Times {
 impl std::fmt::Display for Times {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (sorted, digits) = (self.sorted(), if self.median() < 0.2 { 3 } else { 2 });
-        write!(f, "{:.digits$} ({:.digits$}–{:.digits$})", self.median(), sorted[0], sorted[sorted.len() - 1])
+        write!(
+            f,
+            "{:.digits$} ({:.digits$}–{:.digits$})",
+            self.median(),
+            sorted[0],
+            sorted[sorted.len() - 1]
+        )
     }
 }
 
 fn cargo_test(folder: &Path, passes: bool) {
-    assert_eq!(run(folder, "cargo test --workspace --no-fail-fast"), passes, "in {}", folder.display());
+    assert_eq!(
+        run(folder, "cargo test --workspace --no-fail-fast"),
+        passes,
+        "in {}",
+        folder.display()
+    );
 }
 
 fn good_edit(file: &Path, number: usize) {
-    append(file, &format!("\n#[doc(hidden)]\npub fn added_{number}() -> usize {{ {number} }}\n"));
+    append(
+        file,
+        &format!("\n#[doc(hidden)]\npub fn added_{number}() -> usize {{ {number} }}\n"),
+    );
 }
 
 fn compare(published: &Published, ours: &Path, samples: usize) -> f64 {
@@ -98,11 +127,22 @@ fn compare(published: &Published, ours: &Path, samples: usize) -> f64 {
     };
     cargo_test(&cargo, true);
     run_nextest();
-    let mut session = Session::start(ours, &format!("tests = ['{}']\n{FULL_VERDICT}", published.goal));
-    let [mut plain, mut next, mut good, mut plain_broken, mut broken, mut rule] =
-        std::array::from_fn(|_| Times::default());
+    let mut session = Session::start(
+        ours,
+        &format!("tests = ['{}']\n{FULL_VERDICT}", published.goal),
+    );
+    let [
+        mut plain,
+        mut next,
+        mut good,
+        mut plain_broken,
+        mut broken,
+        mut rule,
+    ] = std::array::from_fn(|_| Times::default());
     for sample in 0..samples {
-        [ours, &cargo, &nextest].iter().for_each(|checkout| good_edit(&checkout.join(published.root), sample));
+        [ours, &cargo, &nextest]
+            .iter()
+            .for_each(|checkout| good_edit(&checkout.join(published.root), sample));
         plain.time(|| cargo_test(&cargo, true));
         next.time(run_nextest);
         good.time(|| session.iterate("kept"));
@@ -110,9 +150,9 @@ fn compare(published: &Published, ours: &Path, samples: usize) -> f64 {
     for sample in 0..samples {
         let original = std::fs::read_to_string(cargo.join(published.fragile.0)).unwrap();
         let spoiled = projects::with_panic(&original, published.fragile.1, sample);
-        [ours, &cargo]
-            .iter()
-            .for_each(|checkout| std::fs::write(checkout.join(published.fragile.0), &spoiled).unwrap());
+        [ours, &cargo].iter().for_each(|checkout| {
+            std::fs::write(checkout.join(published.fragile.0), &spoiled).unwrap()
+        });
         plain_broken.time(|| cargo_test(&cargo, false));
         broken.time(|| session.iterate("rolled-back"));
         std::fs::write(cargo.join(published.fragile.0), original).unwrap();
@@ -139,7 +179,9 @@ fn leaf(ours: &Path, samples: usize) {
     let mut session = Session::start(ours, MIDWAY);
     let (mut plain, mut verdict) = (Times::default(), Times::default());
     for sample in 0..samples {
-        [ours, &cargo].iter().for_each(|checkout| good_edit(&checkout.join(projects::LEAF), sample));
+        [ours, &cargo]
+            .iter()
+            .for_each(|checkout| good_edit(&checkout.join(projects::LEAF), sample));
         plain.time(|| cargo_test(&cargo, true));
         verdict.time(|| session.iterate("kept"));
     }
@@ -169,7 +211,10 @@ fn own_work(folder: &Path, samples: usize) {
         }
         let own = kept.median() - *cargos_share.get_or_insert(kept.median() - rejected.median());
         let ratio = own.max(rejected.median()) / status.median();
-        println!("| {files} | {status} | {rejected} | {kept} | {own:.3} | {ratio:.1} | {} |", session.peak_memory());
+        println!(
+            "| {files} | {status} | {rejected} | {kept} | {own:.3} | {ratio:.1} | {} |",
+            session.peak_memory()
+        );
     }
     println!();
 }
@@ -183,7 +228,10 @@ fn growth(folder: &Path) {
             good_edit(&project.join("src/lib.rs"), sample);
             verdict.time(|| session.iterate("kept"));
         }
-        println!("| one verdict on {tests} tests | {verdict} | {} |", session.peak_memory());
+        println!(
+            "| one verdict on {tests} tests | {verdict} | {} |",
+            session.peak_memory()
+        );
     }
     for iterations in [100, 1_000] {
         let project = projects::generated(&folder.join(format!("iterations-{iterations}")), 0, 1);
@@ -194,6 +242,10 @@ fn growth(folder: &Path) {
                 session.iterate("rolled-back");
             }
         });
-        println!("| {iterations} iterations | {:.2} | {} |", whole.median(), session.peak_memory());
+        println!(
+            "| {iterations} iterations | {:.2} | {} |",
+            whole.median(),
+            session.peak_memory()
+        );
     }
 }

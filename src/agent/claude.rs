@@ -12,7 +12,10 @@ pub(super) const PRESET: Preset = Preset {
     api_keys: &["ANTHROPIC_API_KEY"],
     reports_cost: true,
     command: |command, request| {
-        let budget = request.allowance.cost.map(|dollars| format!("--max-budget-usd={:.4}", dollars.max(0.0001)));
+        let budget = request
+            .allowance
+            .cost
+            .map(|dollars| format!("--max-budget-usd={:.4}", dollars.max(0.0001)));
         let flags = [
             "-p",
             "--output-format",
@@ -29,15 +32,27 @@ pub(super) const PRESET: Preset = Preset {
     fault_of_exit: |_| None,
 };
 
-const TOKENS: [&str; 4] = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+const TOKENS: [&str; 4] = [
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+];
 
 fn read(reading: &mut Reading, event: &Value) {
     match (string(&event["type"]), string(&event["subtype"])) {
-        ("system", "api_retry") if event["error_status"] == 401 => reading.fail(Some(401), &event["error"]),
-        ("system", "api_retry") => reading.activity.push(format!("retrying after {}", string(&event["error"]))),
+        ("system", "api_retry") if event["error_status"] == 401 => {
+            reading.fail(Some(401), &event["error"])
+        }
+        ("system", "api_retry") => reading
+            .activity
+            .push(format!("retrying after {}", string(&event["error"]))),
         ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
-            let reset = event["rate_limit_info"]["resetsAt"].as_u64().map(Duration::from_secs);
-            reading.until_reset = reset.and_then(|reset| reset.checked_sub(UNIX_EPOCH.elapsed().ok()?));
+            let reset = event["rate_limit_info"]["resetsAt"]
+                .as_u64()
+                .map(Duration::from_secs);
+            reading.until_reset =
+                reset.and_then(|reset| reset.checked_sub(UNIX_EPOCH.elapsed().ok()?));
         }
         ("assistant", _) => assistant(reading, event),
         ("result", _) => {
@@ -47,12 +62,20 @@ fn read(reading: &mut Reading, event: &Value) {
             for denial in event["permission_denials"].as_array().into_iter().flatten() {
                 reading.deny(tool_call(&denial["tool_name"], &denial["tool_input"]));
             }
-            match (event["is_error"] == true, event["api_error_status"].as_u64()) {
+            match (
+                event["is_error"] == true,
+                event["api_error_status"].as_u64(),
+            ) {
                 (false, _) => reading.fault = None,
                 (true, None) if reading.fault.is_some() => {}
-                (true, status) => {
-                    reading.fail(status, if event["result"].is_string() { &event["result"] } else { &event["subtype"] })
-                }
+                (true, status) => reading.fail(
+                    status,
+                    if event["result"].is_string() {
+                        &event["result"]
+                    } else {
+                        &event["subtype"]
+                    },
+                ),
             }
         }
         _ => {}
@@ -76,7 +99,9 @@ fn assistant(reading: &mut Reading, event: &Value) {
     for block in message["content"].as_array().into_iter().flatten() {
         match string(&block["type"]) {
             "text" => reading.say(&block["text"]),
-            "tool_use" => reading.activity.push(tool_call(&block["name"], &block["input"])),
+            "tool_use" => reading
+                .activity
+                .push(tool_call(&block["name"], &block["input"])),
             _ => {}
         }
     }

@@ -15,7 +15,9 @@ pub(super) const PRESET: Preset = Preset {
         let policy = request.folder.join("gemini-policy.toml");
         files::write(&policy, POLICY)?;
         // `--policy` splits its value at commas, which a path may hold.
-        let policy = policy.strip_prefix(request.workspace.directory()).unwrap_or(&policy);
+        let policy = policy
+            .strip_prefix(request.workspace.directory())
+            .unwrap_or(&policy);
         Ok(command.arg("--policy").arg(policy).args([
             "--output-format",
             "stream-json",
@@ -55,13 +57,18 @@ fn read(reading: &mut Reading, event: &Value) {
             reading.last_seen = tool_call(&event["tool_name"], &event["parameters"]);
             reading.activity.push(reading.last_seen.clone());
             if reading.open_calls.len() < MOST_OPEN_CALLS {
-                reading.open_calls.insert(string(&event["tool_id"]).into(), reading.last_seen.clone());
+                reading
+                    .open_calls
+                    .insert(string(&event["tool_id"]).into(), reading.last_seen.clone());
             }
         }
         "tool_result" => {
             // Calls run side by side, so a result need not be the last call's.
             let call = reading.open_calls.remove(string(&event["tool_id"]));
-            if matches!(string(&event["error"]["type"]), "policy_violation" | "tool_not_registered") {
+            if matches!(
+                string(&event["error"]["type"]),
+                "policy_violation" | "tool_not_registered"
+            ) {
                 reading.deny(call.unwrap_or_else(|| reading.last_seen.clone()));
             }
         }

@@ -64,7 +64,10 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
                 .command(&words[0])
                 .args(&words[1..])
                 .watch_to_the_end(&mut |_: Stream, bytes: &[u8]| request.show(bytes), None)?;
-            (Reply::of(&output, output.stdout.clone(), Usage::default()), output)
+            (
+                Reply::of(&output, output.stdout.clone(), Usage::default()),
+                output,
+            )
         }
     };
     files::write(request.log, output.combined() + "\n")?;
@@ -91,11 +94,16 @@ impl Request<'_> {
                 ("RALPH_ITERATION", &self.iteration.to_string()),
                 ("RALPH_ROLE", self.role),
             ])
-            .envs([("RALPH_PROMPT_FILE", prompt), ("RALPH_NOTES", self.folder.join("notes.md"))])
+            .envs([
+                ("RALPH_PROMPT_FILE", prompt),
+                ("RALPH_NOTES", self.folder.join("notes.md")),
+            ])
     }
 
     fn show(&self, bytes: &[u8]) {
-        self.progress.activity(&String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(4_096)..]));
+        self.progress.activity(&String::from_utf8_lossy(
+            &bytes[bytes.len().saturating_sub(4_096)..],
+        ));
     }
 }
 
@@ -103,17 +111,37 @@ impl Reply {
     /// What the process's end alone tells.
     fn of(output: &Output, answer: String, usage: Usage) -> Reply {
         let last_words = || {
-            let said = if output.stderr.trim().is_empty() { &output.stdout } else { &output.stderr }.trim_end();
-            text::one_line(&said[said.floor_char_boundary(said.len().saturating_sub(400))..], 400)
+            let said = if output.stderr.trim().is_empty() {
+                &output.stdout
+            } else {
+                &output.stderr
+            }
+            .trim_end();
+            text::one_line(
+                &said[said.floor_char_boundary(said.len().saturating_sub(400))..],
+                400,
+            )
         };
         let (ending, error) = match output.end {
             End::Exited(0) => (Ending::Finished, String::new()),
-            End::Exited(code) => {
-                (Ending::Failed, format!("exit code {code}: {}", last_words()).trim_end_matches([':', ' ']).into())
-            }
+            End::Exited(code) => (
+                Ending::Failed,
+                format!("exit code {code}: {}", last_words())
+                    .trim_end_matches([':', ' '])
+                    .into(),
+            ),
             End::TimedOut => (Ending::TimedOut, "it ran out of time".into()),
             End::Stopped => (Ending::Interrupted, "it was stopped".into()),
         };
-        Reply { call: Call { ending, error, usage, ..Call::default() }, answer, until_reset: None }
+        Reply {
+            call: Call {
+                ending,
+                error,
+                usage,
+                ..Call::default()
+            },
+            answer,
+            until_reset: None,
+        }
     }
 }

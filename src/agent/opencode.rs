@@ -12,7 +12,8 @@ pub(super) const PRESET: Preset = Preset {
     api_keys: &["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
     reports_cost: true,
     command: |command, request| {
-        let permission = std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| PERMISSION.into());
+        let permission =
+            std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| PERMISSION.into());
         Ok(command
             .args(["run", "--format", "json", "--dir"])
             .arg(request.workspace.directory())
@@ -44,14 +45,22 @@ fn read(reading: &mut Reading, event: &Value) {
             reading.add_tokens(part["tokens"]["total"].as_u64());
             // It reports 0 for a model whose price it does not know.
             let cost = part["cost"].as_f64().filter(|cost| *cost > 0.0);
-            reading.usage.cost = cost.map(|cost| cost + reading.usage.cost.unwrap_or(0.0)).or(reading.usage.cost);
+            reading.usage.cost = cost
+                .map(|cost| cost + reading.usage.cost.unwrap_or(0.0))
+                .or(reading.usage.cost);
         }
         "error" => {
             let data = &event["error"]["data"];
-            let status =
-                if event["error"]["name"] == "ProviderAuthError" { Some(401) } else { data["statusCode"].as_u64() };
+            let status = if event["error"]["name"] == "ProviderAuthError" {
+                Some(401)
+            } else {
+                data["statusCode"].as_u64()
+            };
             reading.fail(status, &data["message"]);
-            reading.until_reset = string(&data["responseHeaders"]["retry-after"]).parse().ok().map(Duration::from_secs);
+            reading.until_reset = string(&data["responseHeaders"]["retry-after"])
+                .parse()
+                .ok()
+                .map(Duration::from_secs);
         }
         _ => {}
     }

@@ -12,45 +12,86 @@ use crate::task::{Agent, Task};
 use crate::text;
 
 pub fn first_installed() -> Option<Agent> {
-    preset::ALL.iter().find(|preset| which::which(preset.name).is_ok()).and_then(|preset| Agent::named(preset.name))
+    preset::ALL
+        .iter()
+        .find(|preset| which::which(preset.name).is_ok())
+        .and_then(|preset| Agent::named(preset.name))
 }
 
 /// The first agent, then those to escalate to. `folder` is where they run.
 pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec<Agent>> {
-    let first = task.agents.first.clone().or_else(first_installed).ok_or_else(|| {
-        refuse(
-            format!("no agent is installed: none of {} is on PATH", text::listing(Agent::PRESETS)),
-            "install one, or name a command in `agent = [\"…\"]`; `--agent fix` needs no model",
-        )
-    })?;
-    let roster: Vec<_> = [first].into_iter().chain(task.agents.escalate.clone()).collect();
+    let first = task
+        .agents
+        .first
+        .clone()
+        .or_else(first_installed)
+        .ok_or_else(|| {
+            refuse(
+                format!(
+                    "no agent is installed: none of {} is on PATH",
+                    text::listing(Agent::PRESETS)
+                ),
+                "install one, or name a command in `agent = [\"…\"]`; `--agent fix` needs no model",
+            )
+        })?;
+    let roster: Vec<_> = [first]
+        .into_iter()
+        .chain(task.agents.escalate.clone())
+        .collect();
     let mut billed = BTreeSet::new();
     for agent in roster.iter().chain(&task.conditions.reviewer) {
         let (program, remedy, reports) = match agent {
             Agent::Fix => continue,
-            Agent::Command(words) => {
-                (words[0].as_str(), "install it, or correct the task's `agent`".to_owned(), (false, false))
-            }
+            Agent::Command(words) => (
+                words[0].as_str(),
+                "install it, or correct the task's `agent`".to_owned(),
+                (false, false),
+            ),
             Agent::Preset { name, .. } => {
                 let preset = preset::named(name)?;
-                let is_set = |key: &&&str| std::env::var_os(key).is_some_and(|value| !value.is_empty());
-                billed.extend(preset.api_keys.iter().filter(is_set).map(|key| (*key, preset.name)));
+                let is_set =
+                    |key: &&&str| std::env::var_os(key).is_some_and(|value| !value.is_empty());
+                billed.extend(
+                    preset
+                        .api_keys
+                        .iter()
+                        .filter(is_set)
+                        .map(|key| (*key, preset.name)),
+                );
                 (
                     preset.name,
-                    format!("install it with `npm install -g {}`, or choose another with `--agent`", preset.package),
+                    format!(
+                        "install it with `npm install -g {}`, or choose another with `--agent`",
+                        preset.package
+                    ),
                     (true, preset.reports_cost),
                 )
             }
         };
         if which::which_in(program, std::env::var_os("PATH"), folder).is_err() {
-            return Err(refuse(format!("the agent `{program}` is not installed, or cannot be run"), remedy));
+            return Err(refuse(
+                format!("the agent `{program}` is not installed, or cannot be run"),
+                remedy,
+            ));
         }
         let budgets = [
-            (task.limits.max_tokens.is_some() && !reports.0, "max-tokens", "tokens"),
-            (task.limits.max_cost.is_some() && !reports.1, "max-cost", "cost"),
+            (
+                task.limits.max_tokens.is_some() && !reports.0,
+                "max-tokens",
+                "tokens",
+            ),
+            (
+                task.limits.max_cost.is_some() && !reports.1,
+                "max-cost",
+                "cost",
+            ),
         ];
         if let Some((_, key, what)) = budgets.into_iter().find(|(unmeasurable, ..)| *unmeasurable) {
-            let others = if reports.0 { "`max-tokens`, `max-time`" } else { "`max-time`" };
+            let others = if reports.0 {
+                "`max-tokens`, `max-time`"
+            } else {
+                "`max-time`"
+            };
             return Err(refuse(
                 format!("`{key}` cannot be kept: the agent `{agent}` does not report its {what}"),
                 format!("bound the run with {others} or `max-iterations` instead"),
@@ -58,7 +99,10 @@ pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec
         }
     }
     if task.conditions.reviewer == Some(Agent::Fix) {
-        return Err(refuse("the agent `fix` cannot review", "name a preset or a command as `reviewer`"));
+        return Err(refuse(
+            "the agent `fix` cannot review",
+            "name a preset or a command as `reviewer`",
+        ));
     }
     for (key, name) in billed {
         progress.warn(&format!(

@@ -38,8 +38,21 @@ pub(super) struct Artifact {
 
 impl Workspace {
     /// Runs `cargo clippy` or `cargo doc` and gives what it reports.
-    pub fn lint(&self, subcommand: &str, flags: &[&str], selection: &Selection, timeout: Duration) -> Result<Build> {
-        self.compile(subcommand, flags, selection, timeout, &AtomicBool::new(false), &mut |_| {})
+    pub fn lint(
+        &self,
+        subcommand: &str,
+        flags: &[&str],
+        selection: &Selection,
+        timeout: Duration,
+    ) -> Result<Build> {
+        self.compile(
+            subcommand,
+            flags,
+            selection,
+            timeout,
+            &AtomicBool::new(false),
+            &mut |_| {},
+        )
     }
 
     /// Builds what `cargo test` would, and goes on past a broken target, which `cargo test` does not.
@@ -51,11 +64,22 @@ impl Workspace {
         on_artifact: &mut dyn FnMut(&Build),
     ) -> Result<Build> {
         let has = |kind| {
-            self.layout.targets().any(|(package, target)| target.kind == kind && selection.includes(&package.name))
+            self.layout
+                .targets()
+                .any(|(package, target)| target.kind == kind && selection.includes(&package.name))
         };
         let mut flags = vec!["--tests", "--profile=test"];
-        let optional = [(TargetKind::Lib, "--lib"), (TargetKind::Bin, "--bins"), (TargetKind::Example, "--examples")];
-        flags.extend(optional.into_iter().filter(|(kind, _)| has(*kind)).map(|(_, flag)| flag));
+        let optional = [
+            (TargetKind::Lib, "--lib"),
+            (TargetKind::Bin, "--bins"),
+            (TargetKind::Example, "--examples"),
+        ];
+        flags.extend(
+            optional
+                .into_iter()
+                .filter(|(kind, _)| has(*kind))
+                .map(|(_, flag)| flag),
+        );
         self.compile("build", &flags, selection, timeout, stop, on_artifact)
     }
 
@@ -74,13 +98,21 @@ impl Workspace {
             .args(selection.flags())
             .arg("--keep-going")
             .into_command();
-        let mut reader =
-            Reader { workspace: self, build: Build::default(), lines: Lines::default(), stop, on_artifact };
-        let output = adopt(&self.launcher, &composed, &self.directory()).timeout(timeout).watch(&mut reader, None)?;
+        let mut reader = Reader {
+            workspace: self,
+            build: Build::default(),
+            lines: Lines::default(),
+            stop,
+            on_artifact,
+        };
+        let output = adopt(&self.launcher, &composed, &self.directory())
+            .timeout(timeout)
+            .watch(&mut reader, None)?;
         let mut build = reader.build;
         build.succeeded = output.succeeded();
         // Says nothing of the code, so it must not become a verdict.
-        let says_full = |line: &str| line.contains("No space left on device") && !line.contains(" | ");
+        let says_full =
+            |line: &str| line.contains("No space left on device") && !line.contains(" | ");
         if !build.succeeded
             && build
                 .errors
@@ -89,24 +121,47 @@ impl Workspace {
                 .chain([&output.stderr])
                 .any(|text| text.lines().any(says_full))
         {
-            anyhow::bail!("the disk is full: `cargo {subcommand}` could not write to {}", self.target.display());
+            anyhow::bail!(
+                "the disk is full: `cargo {subcommand}` could not write to {}",
+                self.target.display()
+            );
         }
         let summary = match output.end {
             End::TimedOut => {
-                format!("`cargo {subcommand}` did not end within {} (`build-timeout`)", text::duration(timeout))
+                format!(
+                    "`cargo {subcommand}` did not end within {} (`build-timeout`)",
+                    text::duration(timeout)
+                )
             }
-            End::Exited(1..) if build.errors.is_empty() => {
-                output.stderr.lines().find(|line| line.starts_with("error")).unwrap_or("cargo failed").into()
-            }
+            End::Exited(1..) if build.errors.is_empty() => output
+                .stderr
+                .lines()
+                .find(|line| line.starts_with("error"))
+                .unwrap_or("cargo failed")
+                .into(),
             _ => return Ok(build),
         };
-        build.errors.push(Diagnostic { target: None, file: None, line: None, summary, rendered: output.stderr });
+        build.errors.push(Diagnostic {
+            target: None,
+            file: None,
+            line: None,
+            summary,
+            rendered: output.stderr,
+        });
         Ok(build)
     }
 
-    fn target_id(&self, manifest: Option<&Path>, target: &format::Target, role: Role) -> Option<TargetId> {
-        let package =
-            self.metadata.packages.iter().find(|package| Some(package.manifest_path.as_std_path()) == manifest)?;
+    fn target_id(
+        &self,
+        manifest: Option<&Path>,
+        target: &format::Target,
+        role: Role,
+    ) -> Option<TargetId> {
+        let package = self
+            .metadata
+            .packages
+            .iter()
+            .find(|package| Some(package.manifest_path.as_std_path()) == manifest)?;
         Some(TargetId {
             package: package.name.to_string(),
             kind: kind_of(target.kind.first()?),
@@ -129,7 +184,9 @@ impl Watcher for Reader<'_> {
         let mut lines = std::mem::take(&mut self.lines);
         // A proc macro may print anything here.
         lines.feed(if stream == Stream::Out { bytes } else { &[] }, |line| {
-            serde_json::from_str(line).into_iter().for_each(|message| self.read(message))
+            serde_json::from_str(line)
+                .into_iter()
+                .for_each(|message| self.read(message))
         });
         self.lines = lines;
     }
@@ -143,17 +200,25 @@ impl Reader<'_> {
     fn read(&mut self, message: Message) {
         match message {
             Message::CompilerArtifact(artifact) => {
-                let role = if artifact.profile.test { Role::Tests } else { Role::Code };
-                let Some(id) = self.workspace.target_id(artifact.manifest_path.as_deref(), &artifact.target, role)
-                else {
+                let role = if artifact.profile.test {
+                    Role::Tests
+                } else {
+                    Role::Code
+                };
+                let Some(id) = self.workspace.target_id(
+                    artifact.manifest_path.as_deref(),
+                    &artifact.target,
+                    role,
+                ) else {
                     return;
                 };
-                let known = self
-                    .build
-                    .artifacts
-                    .entry(id)
-                    .or_insert(Artifact { executable: artifact.executable.map(Into::into), files: Vec::new() });
-                known.files.extend(artifact.filenames.into_iter().map(PathBuf::from));
+                let known = self.build.artifacts.entry(id).or_insert(Artifact {
+                    executable: artifact.executable.map(Into::into),
+                    files: Vec::new(),
+                });
+                known
+                    .files
+                    .extend(artifact.filenames.into_iter().map(PathBuf::from));
                 (self.on_artifact)(&self.build);
             }
             Message::BuildScriptExecuted(script) => {
@@ -161,16 +226,33 @@ impl Reader<'_> {
                     .linked_paths
                     .iter()
                     .map(|path| path.to_string_lossy())
-                    .map(|path| PathBuf::from(path.split_once('=').map_or(&*path, |(_, folder)| folder)));
-                self.build.native_folders.extend(folders.filter(|folder| folder.starts_with(&self.workspace.target)));
+                    .map(|path| {
+                        PathBuf::from(path.split_once('=').map_or(&*path, |(_, folder)| folder))
+                    });
+                self.build
+                    .native_folders
+                    .extend(folders.filter(|folder| folder.starts_with(&self.workspace.target)));
                 let id = serde_json::to_value(&script.package_id).unwrap_or_default();
-                let Some(package) = self.workspace.metadata.packages.iter().find(|package| id == *package.id.repr)
+                let Some(package) = self
+                    .workspace
+                    .metadata
+                    .packages
+                    .iter()
+                    .find(|package| id == *package.id.repr)
                 else {
                     return;
                 };
-                let out_dir = script.out_dir.map(|folder| ("OUT_DIR".into(), folder.display().to_string()));
-                let env = script.env.into_iter().map(|(name, value)| (name.into(), value.into())).chain(out_dir);
-                self.build.script_env.insert(package.name.to_string(), env.collect());
+                let out_dir = script
+                    .out_dir
+                    .map(|folder| ("OUT_DIR".into(), folder.display().to_string()));
+                let env = script
+                    .env
+                    .into_iter()
+                    .map(|(name, value)| (name.into(), value.into()))
+                    .chain(out_dir);
+                self.build
+                    .script_env
+                    .insert(package.name.to_string(), env.collect());
             }
             Message::CompilerMessage(from) => self.diagnostic(&from),
             _ => {}
@@ -179,22 +261,39 @@ impl Reader<'_> {
 
     fn diagnostic(&mut self, from: &format::FromCompiler) {
         let message = &from.message;
-        let target = self.workspace.target_id(from.manifest_path.as_deref(), &from.target, Role::Code);
+        let target =
+            self.workspace
+                .target_id(from.manifest_path.as_deref(), &from.target, Role::Code);
         let list = match message.level {
             DiagnosticLevel::Error | DiagnosticLevel::Ice => &mut self.build.errors,
             DiagnosticLevel::Warning if target.is_some() => &mut self.build.warnings,
             _ => return,
         };
-        let rendered = text::clip(message.rendered.as_deref().unwrap_or(&message.message), 4_000);
+        let rendered = text::clip(
+            message.rendered.as_deref().unwrap_or(&message.message),
+            4_000,
+        );
         let is_tally = message.spans.is_empty()
-            && (message.message.starts_with("aborting due to") || message.message.ends_with(" emitted"));
+            && (message.message.starts_with("aborting due to")
+                || message.message.ends_with(" emitted"));
         // A library and its unit tests report the same thing twice.
-        if is_tally || list.len() >= MOST_DIAGNOSTICS || list.iter().any(|known| known.rendered == rendered) {
+        if is_tally
+            || list.len() >= MOST_DIAGNOSTICS
+            || list.iter().any(|known| known.rendered == rendered)
+        {
             return;
         }
-        let span = message.spans.iter().find(|span| span.is_primary).filter(|span| span.file_name.is_relative());
-        let file =
-            span.map(|span| paths::relative(&self.workspace.root, &self.workspace.directory().join(&span.file_name)));
+        let span = message
+            .spans
+            .iter()
+            .find(|span| span.is_primary)
+            .filter(|span| span.file_name.is_relative());
+        let file = span.map(|span| {
+            paths::relative(
+                &self.workspace.root,
+                &self.workspace.directory().join(&span.file_name),
+            )
+        });
         list.push(Diagnostic {
             target,
             file,

@@ -37,17 +37,34 @@ pub fn stand_in(args: &[OsString]) -> Option<i32> {
     let env = env::vars_os()
         .filter(|(name, _)| name != REAL_RUSTDOC && name != "RUSTDOC" && name != "CARGO_TERM_COLOR")
         .collect();
-    let invocation = Invocation { folder: env::current_dir().ok()?, args: args.into(), env };
+    let invocation = Invocation {
+        folder: env::current_dir().ok()?,
+        args: args.into(),
+        env,
+    };
     let line = serde_json::to_string(&invocation).ok()? + "\n";
-    Some(i32::from(std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes()).is_err()))
+    Some(i32::from(
+        std::io::Write::write_all(&mut std::io::stdout(), line.as_bytes()).is_err(),
+    ))
 }
 
 impl Workspace {
     /// A unit for each selected library with doctests, or what cargo said if it would not run them.
-    pub(super) fn doctest_units(&self, selection: &Selection, timeout: Duration) -> Result<Result<Vec<Unit>, String>> {
+    pub(super) fn doctest_units(
+        &self,
+        selection: &Selection,
+        timeout: Duration,
+    ) -> Result<Result<Vec<Unit>, String>> {
         let toolchain = self.toolchain()?;
-        let cargo = self.cargo("test").arg("--doc").args(selection.flags()).timeout(timeout);
-        let output = cargo.env("RUSTDOC", process::own_executable()?).env(REAL_RUSTDOC, &toolchain.rustdoc).read()?;
+        let cargo = self
+            .cargo("test")
+            .arg("--doc")
+            .args(selection.flags())
+            .timeout(timeout);
+        let output = cargo
+            .env("RUSTDOC", process::own_executable()?)
+            .env(REAL_RUSTDOC, &toolchain.rustdoc)
+            .read()?;
         if !output.succeeded() {
             return Ok(if output.stderr.contains("no library targets found") {
                 Ok(Vec::new())
@@ -56,15 +73,43 @@ impl Workspace {
             });
         }
         let unit = |call: Invocation| {
-            let variable =
-                |wanted: &str| call.env.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.clone());
+            let variable = |wanted: &str| {
+                call.env
+                    .iter()
+                    .find(|(name, _)| name == wanted)
+                    .map(|(_, value)| value.clone())
+            };
             let package = self.layout.package(variable("CARGO_PKG_NAME")?.to_str()?)?;
-            let id = package.id(package.targets.iter().find(|target| target.doctest)?, Role::Doctests);
-            let plain = self.launcher.command(&toolchain.rustdoc, &call.folder).args(&call.args).envs(call.env.clone());
-            let libraries = search_path([toolchain.libraries.clone()].into_iter(), variable(LIBRARY_PATH));
-            let quick = plain.clone().args(&toolchain.quick_flags).env(LIBRARY_PATH, libraries);
-            Some(Unit { id, harness: Harness::Rustdoc { plain: plain.into(), quick: quick.into() } })
+            let id = package.id(
+                package.targets.iter().find(|target| target.doctest)?,
+                Role::Doctests,
+            );
+            let plain = self
+                .launcher
+                .command(&toolchain.rustdoc, &call.folder)
+                .args(&call.args)
+                .envs(call.env.clone());
+            let libraries = search_path(
+                [toolchain.libraries.clone()].into_iter(),
+                variable(LIBRARY_PATH),
+            );
+            let quick = plain
+                .clone()
+                .args(&toolchain.quick_flags)
+                .env(LIBRARY_PATH, libraries);
+            Some(Unit {
+                id,
+                harness: Harness::Rustdoc {
+                    plain: plain.into(),
+                    quick: quick.into(),
+                },
+            })
         };
-        Ok(Ok(output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).filter_map(unit).collect()))
+        Ok(Ok(output
+            .stdout
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .filter_map(unit)
+            .collect()))
     }
 }

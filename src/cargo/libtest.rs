@@ -9,7 +9,10 @@ use crate::evidence::Status;
 
 /// The names that `--list --format terse` printed.
 pub fn listed(stdout: &str) -> BTreeSet<String> {
-    let names = stdout.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")));
+    let names = stdout.lines().filter_map(|line| {
+        line.strip_suffix(": test")
+            .or(line.strip_suffix(": benchmark"))
+    });
     names.map(String::from).collect()
 }
 
@@ -23,7 +26,11 @@ pub struct Log {
 
 impl Log {
     /// `ends_in_name` finds the name of a test at the end of a line. Gives the name of a test that just failed.
-    pub fn read<'a>(&mut self, line: &'a str, ends_in_name: impl Fn(&'a str) -> Option<&'a str>) -> Option<&'a str> {
+    pub fn read<'a>(
+        &mut self,
+        line: &'a str,
+        ends_in_name: impl Fn(&'a str) -> Option<&'a str>,
+    ) -> Option<&'a str> {
         let (status, rest) = match (self.open, line.split_once(' ')) {
             (Some(status), _) => (status, line),
             (_, Some(("ok", rest))) => (Status::Passed, rest),
@@ -32,7 +39,11 @@ impl Log {
             _ => return None,
         };
         let name = ends_in_name(rest);
-        let has_reason = self.open.is_some() || line.split(' ').next().is_some_and(|word| word.ends_with(':'));
+        let has_reason = self.open.is_some()
+            || line
+                .split(' ')
+                .next()
+                .is_some_and(|word| word.ends_with(':'));
         self.open = (name.is_none() && has_reason).then_some(status);
         // Of two records for one name, only a worse one counts.
         let known = self.results.entry(name?.into()).or_insert(status);
@@ -46,7 +57,9 @@ impl Log {
 /// The longest of `names` that the line ends with, as whole words.
 pub fn name_among<'a>(line: &'a str, names: &BTreeSet<String>) -> Option<&'a str> {
     let starts = std::iter::once(0).chain(line.match_indices(' ').map(|(at, _)| at + 1));
-    starts.map(|at| &line[at..]).find(|ending| names.contains(*ending))
+    starts
+        .map(|at| &line[at..])
+        .find(|ending| names.contains(*ending))
 }
 
 /// The file, item and line of a doctest named `src/lib.rs - item (line 9)`.
@@ -58,9 +71,25 @@ pub fn doctest_parts(name: &str) -> Option<(&str, &str, usize)> {
 
 /// What libtest replayed of each failed test's output.
 pub fn failure_outputs(stdout: &str) -> BTreeMap<&str, &str> {
-    let details = stdout.rsplit_once("\nfailures:\n").map_or(stdout, |(details, _)| details);
-    let sections = details.split("\n---- ").skip(1).filter_map(|section| section.split_once(" stdout ----\n"));
-    sections.map(|(name, output)| (name, output.split("\nstack backtrace:").next().unwrap_or(output).trim())).collect()
+    let details = stdout
+        .rsplit_once("\nfailures:\n")
+        .map_or(stdout, |(details, _)| details);
+    let sections = details
+        .split("\n---- ")
+        .skip(1)
+        .filter_map(|section| section.split_once(" stdout ----\n"));
+    sections
+        .map(|(name, output)| {
+            (
+                name,
+                output
+                    .split("\nstack backtrace:")
+                    .next()
+                    .unwrap_or(output)
+                    .trim(),
+            )
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -87,12 +116,20 @@ mod tests {
 
     fn write(records: &BTreeMap<String, (Status, Option<String>)>) -> String {
         let line = |(name, (status, reason)): (&String, &(Status, Option<String>))| {
-            let word = [(Status::Passed, "ok"), (Status::Failed, "failed"), (Status::Ignored, "ignored")]
-                .into_iter()
-                .find(|pair| pair.0 == *status)
-                .unwrap()
-                .1;
-            reason.as_ref().map_or(format!("{word} {name}\n"), |reason| format!("{word}: {reason} {name}\n"))
+            let word = [
+                (Status::Passed, "ok"),
+                (Status::Failed, "failed"),
+                (Status::Ignored, "ignored"),
+            ]
+            .into_iter()
+            .find(|pair| pair.0 == *status)
+            .unwrap()
+            .1;
+            reason
+                .as_ref()
+                .map_or(format!("{word} {name}\n"), |reason| {
+                    format!("{word}: {reason} {name}\n")
+                })
         };
         records.iter().map(line).collect()
     }
@@ -117,12 +154,21 @@ mod tests {
     #[test]
     fn a_forged_record_does_not_undo_a_failure() {
         let names = ["t".to_owned()].into();
-        assert_eq!(read("ok t\nfailed t\nok t\nok other\n", &names), [("t".to_owned(), Status::Failed)].into());
+        assert_eq!(
+            read("ok t\nfailed t\nok t\nok other\n", &names),
+            [("t".to_owned(), Status::Failed)].into()
+        );
     }
 
     #[test]
     fn doctest_names_come_apart() {
-        assert_eq!(doctest_parts("l/src/lib.rs - S<T>::g (line 9)"), Some(("l/src/lib.rs", "S<T>::g", 9)));
-        assert_eq!(doctest_parts("src/lib.rs - (line 1)"), Some(("src/lib.rs", "", 1)));
+        assert_eq!(
+            doctest_parts("l/src/lib.rs - S<T>::g (line 9)"),
+            Some(("l/src/lib.rs", "S<T>::g", 9))
+        );
+        assert_eq!(
+            doctest_parts("src/lib.rs - (line 1)"),
+            Some(("src/lib.rs", "", 1))
+        );
     }
 }

@@ -43,20 +43,38 @@ struct Finished {
 
 impl Suite {
     pub fn build_timeout(&self, task: &Task) -> Duration {
-        task.limits.build_timeout.unwrap_or(self.first_build.map_or(FIRST_BUILD, |first| LEAST_BUILD.max(first * 10)))
+        task.limits.build_timeout.unwrap_or(
+            self.first_build
+                .map_or(FIRST_BUILD, |first| LEAST_BUILD.max(first * 10)),
+        )
     }
 
     fn terms<'a>(&self, task: &'a Task, id: &TargetId) -> Terms<'a> {
-        let derived = self.longest.get(id).map_or(FIRST_TEST, |longest| LEAST_TEST.max(*longest * 5));
-        let (timeout, patience) = task.limits.test_timeout.map_or((derived, derived * 3), |given| (given, given));
+        let derived = self
+            .longest
+            .get(id)
+            .map_or(FIRST_TEST, |longest| LEAST_TEST.max(*longest * 5));
+        let (timeout, patience) = task
+            .limits
+            .test_timeout
+            .map_or((derived, derived * 3), |given| (given, given));
         // Doctests are compiled within their run.
-        let compiling = self.longest.get(id).map_or(FIRST_TEST, |longest| *longest * 2);
+        let compiling = self
+            .longest
+            .get(id)
+            .map_or(FIRST_TEST, |longest| *longest * 2);
         let patience = if id.role == Role::Doctests && task.limits.test_timeout.is_some() {
             patience.max(compiling.min(LEAST_TEST))
         } else {
             patience
         };
-        Terms { skip: &task.selection.skip, timeout, patience, on_failure: &|_| {}, wants_stop: &|| false }
+        Terms {
+            skip: &task.selection.skip,
+            timeout,
+            patience,
+            on_failure: &|_| {},
+            wants_stop: &|| false,
+        }
     }
 
     /// A target that is built and not wanted counts as built, with no results.
@@ -71,8 +89,10 @@ impl Suite {
     ) -> Result<Evidence> {
         let (floor, (queue, queued)) = (Floor::default(), mpsc::channel());
         let queued = Mutex::new(queued);
-        let jobs =
-            task.selection.test_jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let jobs = task
+            .selection
+            .test_jobs
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let ledger = workspace.expire(repo, tree);
         let mut feeder = Feeder::new(workspace, &task.selection, plan, &floor, queue);
         let this = &*self;
@@ -87,7 +107,11 @@ impl Suite {
                 built,
                 workers
                     .into_iter()
-                    .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                    .map(|worker| {
+                        worker
+                            .join()
+                            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                    })
                     .collect::<Result<Vec<_>>>(),
             )
         });
@@ -108,7 +132,9 @@ impl Suite {
             if let Some(took) = took {
                 evidence.targets.insert(id.clone(), TargetState::Built);
                 // A hang must not stretch the next deadline, nor may a test that failed at once shorten it.
-                let counts = outcomes.values().all(|(status, _)| *status != Status::TimedOut);
+                let counts = outcomes
+                    .values()
+                    .all(|(status, _)| *status != Status::TimedOut);
                 let longest = self.longest.entry(id.clone()).or_default();
                 *longest = (*longest).max(if counts { took } else { Duration::ZERO });
             }
@@ -125,32 +151,59 @@ impl Suite {
         floor: &Floor,
     ) -> Result<Vec<Finished>> {
         let mut finished = Vec::new();
-        let next = || queued.lock().ok()?.recv().ok().filter(|_| !floor.stop.load(Ordering::Relaxed));
+        let next = || {
+            queued
+                .lock()
+                .ok()?
+                .recv()
+                .ok()
+                .filter(|_| !floor.stop.load(Ordering::Relaxed))
+        };
         while let Some(unit) = next() {
             let is_binary = unit.id.role == Role::Tests;
             // A binary's failure is the clearer one, and quicker to confirm.
             let on_failure = |name: &str| {
-                if (plan.alarm)(&unit.id, name) && (is_binary || floor.binaries_waiting.load(Ordering::Relaxed) == 0) {
+                if (plan.alarm)(&unit.id, name)
+                    && (is_binary || floor.binaries_waiting.load(Ordering::Relaxed) == 0)
+                {
                     floor.stop.store(true, Ordering::Relaxed);
                 }
             };
             // A binary is left to finish: cut short, it could leave a lock or a server behind for the next run.
             let wants_stop = || !is_binary && floor.stop.load(Ordering::Relaxed);
             let began = Instant::now();
-            let (outcomes, whole) = unit
-                .run(None, Terms { on_failure: &on_failure, wants_stop: &wants_stop, ..self.terms(task, &unit.id) })?;
-            outcomes.iter().filter(|(_, (status, _))| status.is_failure()).for_each(|(name, _)| on_failure(name));
-            floor.binaries_waiting.fetch_sub(usize::from(is_binary), Ordering::Relaxed);
-            finished.push(Finished { id: unit.id, outcomes, took: whole.then(|| began.elapsed()) });
+            let (outcomes, whole) = unit.run(
+                None,
+                Terms {
+                    on_failure: &on_failure,
+                    wants_stop: &wants_stop,
+                    ..self.terms(task, &unit.id)
+                },
+            )?;
+            outcomes
+                .iter()
+                .filter(|(_, (status, _))| status.is_failure())
+                .for_each(|(name, _)| on_failure(name));
+            floor
+                .binaries_waiting
+                .fetch_sub(usize::from(is_binary), Ordering::Relaxed);
+            finished.push(Finished {
+                id: unit.id,
+                outcomes,
+                took: whole.then(|| began.elapsed()),
+            });
         }
         Ok(finished)
     }
 
     /// Builds the libraries of the tree that is checked out, and makes their doctests ready for `rerun`.
     pub fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
-        let units = workspace.doctest_units(&task.selection, self.build_timeout(task))?.unwrap_or_default();
+        let units = workspace
+            .doctest_units(&task.selection, self.build_timeout(task))?
+            .unwrap_or_default();
         self.units.retain(|id, _| id.role != Role::Doctests);
-        self.units.extend(units.into_iter().map(|unit| (unit.id.clone(), unit)));
+        self.units
+            .extend(units.into_iter().map(|unit| (unit.id.clone(), unit)));
         Ok(())
     }
 
@@ -164,8 +217,15 @@ impl Suite {
         self.run_unit(task, self.pinned.get(id), Some(only))
     }
 
-    fn run_unit(&self, task: &Task, unit: Option<&Unit>, only: Option<&[String]>) -> Result<Outcomes> {
-        unit.map_or(Ok(Outcomes::new()), |unit| Ok(unit.run(only, self.terms(task, &unit.id))?.0))
+    fn run_unit(
+        &self,
+        task: &Task,
+        unit: Option<&Unit>,
+        only: Option<&[String]>,
+    ) -> Result<Outcomes> {
+        unit.map_or(Ok(Outcomes::new()), |unit| {
+            Ok(unit.run(only, self.terms(task, &unit.id))?.0)
+        })
     }
 
     /// Keeps the last build's binaries, so that a regression can be checked against them with no build.
@@ -175,8 +235,11 @@ impl Suite {
         if !self.units.is_empty() {
             std::fs::create_dir_all(&folder)?;
         }
-        let pins =
-            self.units.values().enumerate().filter_map(|(number, unit)| {
+        let pins = self
+            .units
+            .values()
+            .enumerate()
+            .filter_map(|(number, unit)| {
                 unit.pinned(folder.join(format!("{number}{}", std::env::consts::EXE_SUFFIX)))
             });
         self.pinned = pins.map(|unit| (unit.id.clone(), unit)).collect();
@@ -193,12 +256,24 @@ fn pin_folder(workspace: &Workspace) -> PathBuf {
     workspace.target.join("ralph/checkpoint")
 }
 
-fn results(workspace: &Workspace, id: &TargetId, outcomes: Outcomes) -> impl Iterator<Item = (TestId, TestResult)> {
-    let names = if id.role == Role::Doctests { stable_names(outcomes.keys().cloned()) } else { BTreeMap::new() };
+fn results(
+    workspace: &Workspace,
+    id: &TargetId,
+    outcomes: Outcomes,
+) -> impl Iterator<Item = (TestId, TestResult)> {
+    let names = if id.role == Role::Doctests {
+        stable_names(outcomes.keys().cloned())
+    } else {
+        BTreeMap::new()
+    };
     outcomes.into_iter().map(move |(label, (status, output))| {
         let place = libtest::doctest_parts(&label).filter(|_| id.role == Role::Doctests);
-        let file = place.map(|(file, ..)| paths::relative(&workspace.root, &workspace.directory().join(file)));
-        let test = TestId { target: id.clone(), name: names.get(&label).unwrap_or(&label).clone() };
+        let file = place
+            .map(|(file, ..)| paths::relative(&workspace.root, &workspace.directory().join(file)));
+        let test = TestId {
+            target: id.clone(),
+            name: names.get(&label).unwrap_or(&label).clone(),
+        };
         (
             test,
             TestResult {

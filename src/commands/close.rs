@@ -22,10 +22,10 @@ fn claim(context: &Context, name: Option<&str>) -> Result<(Rc<Repo>, Vec<Stored>
             "wait for it, or end it with `cargo ralph stop`",
         ));
     }
-    if runs
-        .iter()
-        .any(|run| repo.worktree(&run.state.started.branch).is_some_and(|worktree| worktree.root() == repo.root()))
-    {
+    if runs.iter().any(|run| {
+        repo.worktree(&run.state.started.branch)
+            .is_some_and(|worktree| worktree.root() == repo.root())
+    }) {
         return Err(refuse(
             "this is the run's own worktree, which is about to be removed",
             "run this command in your checkout",
@@ -35,17 +35,28 @@ fn claim(context: &Context, name: Option<&str>) -> Result<(Rc<Repo>, Vec<Stored>
 }
 
 fn place(head: &Head) -> String {
-    head.branch.clone().unwrap_or_else(|| format!("the detached HEAD {}", head.commit.short()))
+    head.branch
+        .clone()
+        .unwrap_or_else(|| format!("the detached HEAD {}", head.commit.short()))
 }
 
 pub fn merge(context: &Context, name: Option<&str>, options: &MergeOptions) -> Result<Exit> {
     let (repo, runs, _lock) = claim(context, name)?;
     let goal = &runs[runs.len() - 1].state.terms().pipeline;
-    let head = run::merge(&repo, &runs, options, &Live::new(context.terminal, goal, false))?;
+    let head = run::merge(
+        &repo,
+        &runs,
+        options,
+        &Live::new(context.terminal, goal, false),
+    )?;
     context.terminal.status(
         Tone::Good,
         "Merged",
-        &format!("{goal} into {}, now at {}", place(&head), head.commit.short()),
+        &format!(
+            "{goal} into {}, now at {}",
+            place(&head),
+            head.commit.short()
+        ),
     );
     Ok(Exit::Done)
 }
@@ -53,7 +64,11 @@ pub fn merge(context: &Context, name: Option<&str>, options: &MergeOptions) -> R
 pub fn abort(context: &Context, name: Option<&str>) -> Result<Exit> {
     let (repo, runs, _lock) = claim(context, name)?;
     let state = &runs[runs.len() - 1].state;
-    run::abort(&repo, &runs, &Live::new(context.terminal, state.name(), false))?;
+    run::abort(
+        &repo,
+        &runs,
+        &Live::new(context.terminal, state.name(), false),
+    )?;
     let message = format!(
         "{}; you are on {}, and `cargo ralph log {}` still shows the run",
         state.terms().pipeline,

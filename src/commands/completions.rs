@@ -31,8 +31,11 @@ complete -F _cargo_with_ralph -o bashdefault -o default cargo
 "#;
 
 pub fn run(context: &Context, shell: Shell) -> Result<Exit> {
-    let takes_name =
-        |command: &clap::Command| command.get_arguments().any(|arg| arg.get_id() == "name" && arg.is_positional());
+    let takes_name = |command: &clap::Command| {
+        command
+            .get_arguments()
+            .any(|arg| arg.get_id() == "name" && arg.is_positional())
+    };
     let named: Vec<_> = Cli::command()
         .get_subcommands()
         .filter(|command| takes_name(command))
@@ -73,7 +76,9 @@ pub fn run(context: &Context, shell: Shell) -> Result<Exit> {
         _ => {}
     }
     match context.terminal.json {
-        true => context.terminal.print_json(&serde_json::json!({ "reason": "completions", "script": script })),
+        true => context
+            .terminal
+            .print_json(&serde_json::json!({ "reason": "completions", "script": script })),
         false => context.terminal.print(&script),
     }
     Ok(Exit::Done)

@@ -12,8 +12,12 @@ use crate::{journal, text};
 pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
     let (project, terminal) = (context.project()?, context.terminal);
     let catalog = project.catalog(Overrides::default())?;
-    let chosen = context.package(&project)?.map(|package| package.name.as_str());
-    let wanted = catalog.names().filter(|(_, package)| chosen.is_none() || *package == chosen);
+    let chosen = context
+        .package(&project)?
+        .map(|package| package.name.as_str());
+    let wanted = catalog
+        .names()
+        .filter(|(_, package)| chosen.is_none() || *package == chosen);
     if only_names && !terminal.json {
         // Completion calls this, and should work while a task is half written.
         wanted.for_each(|(name, _)| terminal.print(name));
@@ -22,7 +26,9 @@ pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
     let mut rows = Vec::new();
     for (name, package) in wanted {
         let task = catalog.task(name, package)?;
-        let last = journal::runs(&project.repo, Some(name))?.pop().map(|run| run.state.standing(run.address.is_live()));
+        let last = journal::runs(&project.repo, Some(name))?
+            .pop()
+            .map(|run| run.state.standing(run.address.is_live()));
         if terminal.json {
             terminal.print_json(&json!({ "reason": "task", "task": name, "package": package, "goal": task.goal, "needs": task.needs, "state": last }));
         }
@@ -34,9 +40,16 @@ pub fn run(context: &Context, only_names: bool) -> Result<Exit> {
         ]);
     }
     if rows.is_empty() {
-        terminal.status(Tone::Plain, "Next", "no task is declared; `cargo ralph init` proposes one");
+        terminal.status(
+            Tone::Plain,
+            "Next",
+            "no task is declared; `cargo ralph init` proposes one",
+        );
     } else if !terminal.json {
-        terminal.print(&history::table(&["task", "package", "last run", "goal"], rows));
+        terminal.print(&history::table(
+            &["task", "package", "last run", "goal"],
+            rows,
+        ));
     }
     Ok(Exit::Done)
 }

@@ -19,15 +19,21 @@ pub fn run(context: &Context, older_than: Duration, dry_run: bool) -> Result<Exi
         .partition(|run| run.state.closed.is_some() && run.state.last_event <= cutoff);
     for run in &old {
         if !dry_run {
-            repo.references(&run.address.reference(""))?.iter().try_for_each(|name| repo.delete_reference(name))?;
+            repo.references(&run.address.reference(""))?
+                .iter()
+                .try_for_each(|name| repo.delete_reference(name))?;
             files::remove(&run.address.folder)?;
         }
-        context.terminal.status(Tone::Good, verb, &format!("{} {}", run.address.task, run.address.run));
+        context.terminal.status(
+            Tone::Good,
+            verb,
+            &format!("{} {}", run.address.task, run.address.run),
+        );
         if context.terminal.json {
             let journal::Address { task, run, .. } = &run.address;
-            context
-                .terminal
-                .print_json(&json!({ "reason": "run-pruned", "task": task, "run": run, "dry_run": dry_run }));
+            context.terminal.print_json(
+                &json!({ "reason": "run-pruned", "task": task, "run": run, "dry_run": dry_run }),
+            );
         }
     }
     let is_old = |entry: &std::fs::DirEntry| {
@@ -45,12 +51,18 @@ pub fn run(context: &Context, older_than: Duration, dry_run: bool) -> Result<Exi
         if !dry_run {
             files::remove(&entry.path())?;
         }
-        context.terminal.status(Tone::Good, verb, &entry.path().display().to_string());
+        context
+            .terminal
+            .status(Tone::Good, verb, &entry.path().display().to_string());
     }
     context.terminal.status(
         Tone::Good,
         "Finished",
-        &format!("{} old, {} open or younger", text::count(old.len(), "run"), kept.len()),
+        &format!(
+            "{} old, {} open or younger",
+            text::count(old.len(), "run"),
+            kept.len()
+        ),
     );
     Ok(Exit::Done)
 }

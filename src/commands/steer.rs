@@ -14,7 +14,10 @@ const LONGEST_HINT: usize = 8_000;
 
 fn live_runs(context: &Context, name: Option<&str>) -> Result<Vec<Stored>> {
     let open = journal::open_runs(&*context.repo()?)?;
-    Ok(open.into_iter().filter(|run| run.address.is_live() && name.is_none_or(|name| is_named(run, name))).collect())
+    Ok(open
+        .into_iter()
+        .filter(|run| run.address.is_live() && name.is_none_or(|name| is_named(run, name)))
+        .collect())
 }
 
 pub fn hint(context: &Context, name: Option<&str>, text: &str) -> Result<Exit> {
@@ -25,21 +28,36 @@ pub fn hint(context: &Context, name: Option<&str>, text: &str) -> Result<Exit> {
         ));
     }
     let live = live_runs(context, name)?;
-    let runs = if live.len() == 1 { live } else { open_branch(&*context.repo()?, name)? };
+    let runs = if live.len() == 1 {
+        live
+    } else {
+        open_branch(&*context.repo()?, name)?
+    };
     let run = &runs[runs.len() - 1];
     files::open_lock(&run.address.hints())?.write_all(format!("{}\n", text.trim()).as_bytes())?;
-    context.terminal.status(Tone::Good, "Noted", &format!("for the next prompt of {}", run.state.name()));
+    context.terminal.status(
+        Tone::Good,
+        "Noted",
+        &format!("for the next prompt of {}", run.state.name()),
+    );
     Ok(Exit::Done)
 }
 
 pub fn stop(context: &Context, name: Option<&str>) -> Result<Exit> {
     let live = live_runs(context, name)?;
     if live.is_empty() {
-        return Err(refuse("no such run is live", "`cargo ralph status` shows the open runs"));
+        return Err(refuse(
+            "no such run is live",
+            "`cargo ralph status` shows the open runs",
+        ));
     }
     for run in live {
         files::write(&run.address.stop_request(), "")?;
-        context.terminal.status(Tone::Good, "Stopping", &format!("{} after its current iteration", run.state.name()));
+        context.terminal.status(
+            Tone::Good,
+            "Stopping",
+            &format!("{} after its current iteration", run.state.name()),
+        );
     }
     Ok(Exit::Done)
 }

@@ -24,17 +24,21 @@ pub const CONDITION: Condition = Condition {
 
 fn verify(task: &Task, workspace: &Workspace) -> Result<()> {
     let path = task.conditions.checklist.as_deref().unwrap_or_default();
-    let markdown =
-        std::fs::read(workspace.path(path)).ok().filter(|_| !paths::is_outside(path)).map(|bytes| text::decode(&bytes));
+    let markdown = std::fs::read(workspace.path(path))
+        .ok()
+        .filter(|_| !paths::is_outside(path))
+        .map(|bytes| text::decode(&bytes));
     match markdown {
         None => Err(refuse(
             format!("the checklist `{path}` is no file in the repository"),
             "create it; its path is relative to the manifest",
         )),
-        Some(markdown) if checklist::entries(&markdown).is_empty() && markdown.contains("[") => Err(refuse(
-            format!("the checklist `{path}` has no box"),
-            "write each item as `- [ ] what to do`, with those spaces",
-        )),
+        Some(markdown) if checklist::entries(&markdown).is_empty() && markdown.contains("[") => {
+            Err(refuse(
+                format!("the checklist `{path}` has no box"),
+                "write each item as `- [ ] what to do`, with those spaces",
+            ))
+        }
         Some(_) => Ok(()),
     }
 }
@@ -43,8 +47,11 @@ fn unmet(task: &Task, scene: &Scene) -> Result<Vec<Reason>> {
     let path = task.conditions.checklist.as_deref().unwrap_or_default();
     let Some(markdown) = scene.repo.files(scene.tree)?.text(path) else {
         return Ok(vec![
-            Reason::new(Kind::Checklist, format!("the checklist `{path}` is not in git; it must not be ignored"))
-                .at(path),
+            Reason::new(
+                Kind::Checklist,
+                format!("the checklist `{path}` is not in git; it must not be ignored"),
+            )
+            .at(path),
         ]);
     };
     let open: Vec<_> = checklist::entries(&markdown)
@@ -52,8 +59,14 @@ fn unmet(task: &Task, scene: &Scene) -> Result<Vec<Reason>> {
         .filter(|entry| !entry.ticked && entry.text != checklist::COMPLETE)
         .collect();
     let reason = |next: &checklist::Entry| {
-        let message = format!("`{path}` has {}; the next is: {}", text::count(open.len(), "open item"), next.text);
-        Reason::new(Kind::Checklist, message).at_line(path, next.line).weight(open.len())
+        let message = format!(
+            "`{path}` has {}; the next is: {}",
+            text::count(open.len(), "open item"),
+            next.text
+        );
+        Reason::new(Kind::Checklist, message)
+            .at_line(path, next.line)
+            .weight(open.len())
     };
     Ok(open.first().map(reason).into_iter().collect())
 }

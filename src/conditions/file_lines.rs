@@ -25,19 +25,26 @@ fn unmet(task: &Task, scene: &Scene) -> Result<Vec<Reason>> {
     let mut reasons = Vec::new();
     for (path, entry) in scene.repo.entries(scene.tree)? {
         let owner = scene.workspace.layout.owner(&path);
-        let is_selected = owner
-            .map_or(task.selection.packages.is_empty() && paths::is_within(&path, &task.workspace), |package| {
-                task.selection.includes(&package.name)
-            });
+        let is_selected = owner.map_or(
+            task.selection.packages.is_empty() && paths::is_within(&path, &task.workspace),
+            |package| task.selection.includes(&package.name),
+        );
         if !path.ends_with(".rs") || entry.mode == Mode::Submodule || !is_selected {
             continue;
         }
-        let lines = scene.repo.bytes(&entry.id)?.split_inclusive(|byte| *byte == b'\n').count();
+        let lines = scene
+            .repo
+            .bytes(&entry.id)?
+            .split_inclusive(|byte| *byte == b'\n')
+            .count();
         if lines > limit {
             reasons.push(
-                Reason::new(Kind::FileLines, format!("`{path}` has {lines} lines, over the limit of {limit}"))
-                    .at(&path)
-                    .weight(lines - limit),
+                Reason::new(
+                    Kind::FileLines,
+                    format!("`{path}` has {lines} lines, over the limit of {limit}"),
+                )
+                .at(&path)
+                .weight(lines - limit),
             );
         }
     }

@@ -15,16 +15,28 @@ pub const CONDITION: Condition = Condition {
 
 fn unmet(task: &Task, scene: &Scene) -> Result<Vec<Reason>> {
     scene.progress.step("Checking", "cargo fmt");
-    let fmt = scene.workspace.rustfmt(&task.selection).args(["--", "--check", "--files-with-diff"]);
+    let fmt = scene
+        .workspace
+        .rustfmt(&task.selection)
+        .args(["--", "--check", "--files-with-diff"]);
     let output = fmt.timeout(scene.timeout).run()?;
     if output.succeeded() {
         return Ok(Vec::new());
     }
-    let files: std::collections::BTreeSet<_> =
-        output.stdout.lines().map(|file| paths::relative(&scene.workspace.root, file.as_ref())).collect();
+    let files: std::collections::BTreeSet<_> = output
+        .stdout
+        .lines()
+        .map(|file| paths::relative(&scene.workspace.root, file.as_ref()))
+        .collect();
     let reason = match files.first() {
-        Some(first) => Reason::new(Kind::Fmt, format!("`cargo fmt` would change {}", text::listing(&files))).at(first),
-        None => Reason::new(Kind::Fmt, "`cargo fmt` fails").at("Cargo.toml").output(&output.stderr),
+        Some(first) => Reason::new(
+            Kind::Fmt,
+            format!("`cargo fmt` would change {}", text::listing(&files)),
+        )
+        .at(first),
+        None => Reason::new(Kind::Fmt, "`cargo fmt` fails")
+            .at("Cargo.toml")
+            .output(&output.stderr),
     };
     Ok(vec![reason.weight(files.len())])
 }

@@ -18,8 +18,14 @@ use crate::progress::Progress;
 use crate::reason::Reason;
 use crate::task::Task;
 
-const ALL: [Condition; 6] =
-    [checklist::CONDITION, file_lines::CONDITION, fmt::CONDITION, lints::CLIPPY, lints::DOC, checks::CONDITION];
+const ALL: [Condition; 6] = [
+    checklist::CONDITION,
+    file_lines::CONDITION,
+    fmt::CONDITION,
+    lints::CLIPPY,
+    lints::DOC,
+    checks::CONDITION,
+];
 
 struct Condition {
     /// What the prompt says of it. Nothing if the task does not ask for it.
@@ -38,11 +44,14 @@ pub struct Scene<'a> {
 }
 
 fn requested(task: &Task) -> impl Iterator<Item = &'static Condition> {
-    ALL.iter().filter(move |condition| !(condition.words)(task).is_empty())
+    ALL.iter()
+        .filter(move |condition| !(condition.words)(task).is_empty())
 }
 
 pub fn words(task: &Task) -> Vec<String> {
-    ALL.iter().flat_map(|condition| (condition.words)(task)).collect()
+    ALL.iter()
+        .flat_map(|condition| (condition.words)(task))
+        .collect()
 }
 
 pub fn verify(task: &Task, workspace: &Workspace) -> Result<()> {
@@ -50,7 +59,10 @@ pub fn verify(task: &Task, workspace: &Workspace) -> Result<()> {
 }
 
 pub fn unmet(task: &Task, scene: &Scene) -> Result<Vec<Reason>> {
-    Ok(requested(task).map(|condition| (condition.unmet)(task, scene)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(requested(task)
+        .map(|condition| (condition.unmet)(task, scene))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 fn said_if(wanted: bool, words: &str) -> Vec<String> {
@@ -58,7 +70,12 @@ fn said_if(wanted: bool, words: &str) -> Vec<String> {
 }
 
 fn verify_component(workspace: &Workspace, subcommand: &str, component: &str) -> Result<()> {
-    match workspace.cargo(subcommand).arg("--version").run()?.succeeded() {
+    match workspace
+        .cargo(subcommand)
+        .arg("--version")
+        .run()?
+        .succeeded()
+    {
         true => Ok(()),
         false => Err(crate::error::refuse(
             format!("the task asks for `{subcommand}`, and `cargo {subcommand}` is not installed"),

@@ -34,8 +34,18 @@ impl Checkout {
     /// `tree` says which files count as tracked. The first snapshot finds how they differ from it.
     pub fn open(repo: Rc<Repo>, tree: &Id) -> Result<Checkout> {
         let entries = repo.entries(tree)?.into_iter();
-        let mut tracked: BTreeMap<_, _> =
-            entries.map(|(path, entry)| (path, Tracked { entry, stamp: None, seen: false })).collect();
+        let mut tracked: BTreeMap<_, _> = entries
+            .map(|(path, entry)| {
+                (
+                    path,
+                    Tracked {
+                        entry,
+                        stamp: None,
+                        seen: false,
+                    },
+                )
+            })
+            .collect();
         repo.verify_supported(tracked.keys())?;
         for (path, blob, stamp) in repo.index_stamps() {
             if let Some(file) = tracked.get_mut(&path).filter(|file| file.entry.id == blob) {
@@ -58,7 +68,10 @@ impl Checkout {
     }
 
     pub fn submodules(&self) -> impl Iterator<Item = &str> {
-        self.tracked.iter().filter(|(_, file)| file.entry.mode == Mode::Submodule).map(|(path, _)| path.as_str())
+        self.tracked
+            .iter()
+            .filter(|(_, file)| file.entry.mode == Mode::Submodule)
+            .map(|(path, _)| path.as_str())
     }
 
     /// Makes the next snapshot take in every file that the user has staged, even one that git would ignore.
@@ -70,7 +83,10 @@ impl Checkout {
                 Mode::File
             };
             self.tracked.entry(path).or_insert(Tracked {
-                entry: crate::change::Entry { id: Id::default(), mode },
+                entry: crate::change::Entry {
+                    id: Id::default(),
+                    mode,
+                },
                 stamp: None,
                 seen: false,
             });
@@ -98,20 +114,37 @@ impl Checkout {
         for Change { path, after, .. } in changes {
             let Some(entry) = after else { continue };
             if entry.mode == Mode::Submodule {
-                let lender = self.lender.as_ref().map(|lender| lender.join(paths::native(&path)));
+                let lender = self
+                    .lender
+                    .as_ref()
+                    .map(|lender| lender.join(paths::native(&path)));
                 submodules::check_out(&self.repo.path(&path), &entry.id, lender.as_deref())?;
             } else {
                 self.make_room(&path)?;
                 index.add(&index_entry(&path, &entry)?)?;
                 options.path(paths::to_bytes(&path));
             }
-            self.tracked.insert(path, Tracked { entry, stamp: None, seen: false });
+            self.tracked.insert(
+                path,
+                Tracked {
+                    entry,
+                    stamp: None,
+                    seen: false,
+                },
+            );
         }
         // With no paths, libgit2 would take every path.
         if !index.is_empty() {
-            options.force().disable_pathspec_match(true).refresh(false).update_index(false);
+            options
+                .force()
+                .disable_pathspec_match(true)
+                .refresh(false)
+                .update_index(false);
             self.repo.load_index();
-            let written = self.repo.git.checkout_index(Some(&mut index), Some(&mut options));
+            let written = self
+                .repo
+                .git
+                .checkout_index(Some(&mut index), Some(&mut options));
             written.context("could not write the work tree")?;
         }
         self.tree = tree.clone();
@@ -119,26 +152,36 @@ impl Checkout {
     }
 
     fn take_away(&mut self, change: &Change) -> Result<()> {
-        let Some(before) = &change.before else { return Ok(()) };
+        let Some(before) = &change.before else {
+            return Ok(());
+        };
         let full = self.repo.path(&change.path);
         self.tracked.remove(&change.path);
-        if before.mode != Mode::Submodule && !fs::symlink_metadata(&full).is_ok_and(|metadata| metadata.is_dir()) {
+        if before.mode != Mode::Submodule
+            && !fs::symlink_metadata(&full).is_ok_and(|metadata| metadata.is_dir())
+        {
             files::remove(&full)?;
         }
         if change.after.is_none() {
             // Only empty folders can be removed this way. The user's shell may stand in ours.
             let here = std::env::current_dir().ok();
             let folders = paths::ancestors(&change.path).map(|folder| self.repo.path(folder));
-            folders.filter(|folder| here.as_ref() != Some(folder)).for_each(|folder| drop(fs::remove_dir(folder)));
+            folders
+                .filter(|folder| here.as_ref() != Some(folder))
+                .for_each(|folder| drop(fs::remove_dir(folder)));
         }
         Ok(())
     }
 
     fn make_room(&self, path: &str) -> Result<()> {
         let obstructs = |part: &&str| {
-            fs::symlink_metadata(self.repo.path(part)).is_ok_and(|found| *part == path || !found.is_dir())
+            fs::symlink_metadata(self.repo.path(part))
+                .is_ok_and(|found| *part == path || !found.is_dir())
         };
-        paths::ancestors(path).filter(obstructs).last().map_or(Ok(()), |obstacle| self.displace(obstacle))
+        paths::ancestors(path)
+            .filter(obstructs)
+            .last()
+            .map_or(Ok(()), |obstacle| self.displace(obstacle))
     }
 
     pub fn displaced_folder(&self) -> PathBuf {
@@ -165,20 +208,27 @@ impl Checkout {
 
     /// Fills in the submodules of a new worktree.
     pub fn borrow_submodules(&self) -> Result<()> {
-        let Some(lender) = &self.lender else { return Ok(()) };
-        self.submodules().filter(|path| submodules::head(&self.repo.path(path)).is_none()).try_for_each(|path| {
-            submodules::check_out(
-                &self.repo.path(path),
-                &self.tracked[path].entry.id,
-                Some(&lender.join(paths::native(path))),
-            )
-        })
+        let Some(lender) = &self.lender else {
+            return Ok(());
+        };
+        self.submodules()
+            .filter(|path| submodules::head(&self.repo.path(path)).is_none())
+            .try_for_each(|path| {
+                submodules::check_out(
+                    &self.repo.path(path),
+                    &self.tracked[path].entry.id,
+                    Some(&lender.join(paths::native(path))),
+                )
+            })
     }
 
     /// The files inside submodules that differ from their HEAD, which no snapshot sees.
     pub fn submodule_edits(&self) -> Vec<String> {
-        let edits =
-            |module| submodules::edits(&self.repo.path(module)).into_iter().map(move |path| paths::join(module, &path));
+        let edits = |module| {
+            submodules::edits(&self.repo.path(module))
+                .into_iter()
+                .map(move |path| paths::join(module, &path))
+        };
         self.submodules().flat_map(edits).collect()
     }
 
@@ -186,7 +236,11 @@ impl Checkout {
         if files::exists(&self.repo.path(path)) {
             self.displace(path)?;
         }
-        let module = self.submodules().find(|module| paths::is_within(path, module));
-        module.map_or(Ok(()), |module| submodules::restore(&self.repo.path(module), &path[module.len() + 1..]))
+        let module = self
+            .submodules()
+            .find(|module| paths::is_within(path, module));
+        module.map_or(Ok(()), |module| {
+            submodules::restore(&self.repo.path(module), &path[module.len() + 1..])
+        })
     }
 }

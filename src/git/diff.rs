@@ -21,23 +21,41 @@ impl Repo {
         Ok(changes)
     }
 
-    fn compare(&self, prefix: &str, folders: [Option<Oid>; 2], changes: &mut Vec<Change>) -> Result<()> {
+    fn compare(
+        &self,
+        prefix: &str,
+        folders: [Option<Oid>; 2],
+        changes: &mut Vec<Change>,
+    ) -> Result<()> {
         if folders[0] == folders[1] {
             return Ok(());
         }
         let mut names: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
         for (side, folder) in folders.into_iter().enumerate() {
-            for found in folder.map(|folder| self.git.find_tree(folder)).transpose()?.iter().flatten() {
-                names.entry(found.name_bytes().into()).or_default()[side] = Some((found.id(), found.filemode()));
+            for found in folder
+                .map(|folder| self.git.find_tree(folder))
+                .transpose()?
+                .iter()
+                .flatten()
+            {
+                names.entry(found.name_bytes().into()).or_default()[side] =
+                    Some((found.id(), found.filemode()));
             }
         }
         for (name, sides) in names.into_iter().filter(|(_, sides)| sides[0] != sides[1]) {
             let path = format!("{prefix}{}", paths::from_bytes(&name));
-            let inner = sides.map(|side| side.filter(|(_, bits)| *bits == FOLDER_MODE).map(|(oid, _)| oid));
+            let inner = sides.map(|side| {
+                side.filter(|(_, bits)| *bits == FOLDER_MODE)
+                    .map(|(oid, _)| oid)
+            });
             self.compare(&format!("{path}/"), inner, changes)?;
             let [before, after] = sides.map(|side| side.and_then(|(oid, bits)| entry(oid, bits)));
             if before != after {
-                changes.push(Change { path, before, after });
+                changes.push(Change {
+                    path,
+                    before,
+                    after,
+                });
             }
         }
         Ok(())
@@ -47,17 +65,33 @@ impl Repo {
         let (diff, opaque) = self.text_diff(before, after)?;
         let mut stats = Vec::new();
         for (index, delta) in diff.deltas().enumerate() {
-            let (_, added, removed) =
-                Patch::from_diff(&diff, index)?.map_or(Ok((0, 0, 0)), |patch| patch.line_stats())?;
+            let (_, added, removed) = Patch::from_diff(&diff, index)?
+                .map_or(Ok((0, 0, 0)), |patch| patch.line_stats())?;
             let path = paths::from_bytes(delta.new_file().path_bytes().unwrap_or_default());
-            stats.push(FileStat { path, added, removed, is_new: delta.status() == Delta::Added });
+            stats.push(FileStat {
+                path,
+                added,
+                removed,
+                is_new: delta.status() == Delta::Added,
+            });
         }
         let lines = |side: &Option<Entry>| {
             let size = side.as_ref().and_then(|entry| self.size(&entry.id));
-            size.filter(|size| *size > LARGEST_TEXT).map_or(0, |size| size / BYTES_PER_LINE)
+            size.filter(|size| *size > LARGEST_TEXT)
+                .map_or(0, |size| size / BYTES_PER_LINE)
         };
-        for Change { path, before, after } in opaque {
-            stats.push(FileStat { path, added: lines(&after), removed: lines(&before), is_new: before.is_none() });
+        for Change {
+            path,
+            before,
+            after,
+        } in opaque
+        {
+            stats.push(FileStat {
+                path,
+                added: lines(&after),
+                removed: lines(&before),
+                is_new: before.is_none(),
+            });
         }
         Ok(stats)
     }
@@ -72,7 +106,9 @@ impl Repo {
             patch.len() <= limit
         });
         for change in opaque {
-            patch.extend(format!("Binary or large file {}: {}\n", change.verb(), change.path).bytes());
+            patch.extend(
+                format!("Binary or large file {}: {}\n", change.verb(), change.path).bytes(),
+            );
         }
         if patch.len() > limit {
             patch.truncate(limit);
@@ -87,7 +123,9 @@ impl Repo {
     fn text_diff(&self, before: &Id, after: &Id) -> Result<(Diff<'_>, Vec<Change>)> {
         let is_text = |entry: &Entry| {
             entry.mode == Mode::Submodule
-                || self.size(&entry.id).is_some_and(|size| size <= LARGEST_TEXT)
+                || self
+                    .size(&entry.id)
+                    .is_some_and(|size| size <= LARGEST_TEXT)
                     && self.bytes(&entry.id).is_ok_and(|bytes| !bytes.contains(&0))
         };
         let (text, opaque): (Vec<_>, Vec<_>) = self
@@ -96,8 +134,16 @@ impl Repo {
             .partition(|change| change.before.iter().chain(&change.after).all(is_text));
         // Trees of the changed files alone: libgit2 would walk all the others.
         let empty = self.empty_tree()?;
-        let old = self.overlay(&empty, text.iter().map(|change| (change.path.clone(), change.before.clone())))?;
-        let new = self.overlay(&empty, text.iter().map(|change| (change.path.clone(), change.after.clone())))?;
+        let old = self.overlay(
+            &empty,
+            text.iter()
+                .map(|change| (change.path.clone(), change.before.clone())),
+        )?;
+        let new = self.overlay(
+            &empty,
+            text.iter()
+                .map(|change| (change.path.clone(), change.after.clone())),
+        )?;
         // Forced, since an attempt can mark any file as binary in .gitattributes.
         let mut options = DiffOptions::new();
         let mut diff = self.git.diff_tree_to_tree(

@@ -16,7 +16,10 @@ pub(super) struct Ignores<'a> {
 
 impl<'a> Ignores<'a> {
     pub fn new(repo: &'a Repo) -> Ignores<'a> {
-        Ignores { repo, by_folder: HashMap::new() }
+        Ignores {
+            repo,
+            by_folder: HashMap::new(),
+        }
     }
 
     pub fn is_ignored(&mut self, path: &str, is_folder: bool) -> bool {
@@ -26,7 +29,10 @@ impl<'a> Ignores<'a> {
     /// The nearest file with an opinion decides.
     fn matches(&mut self, path: &str, is_folder: bool) -> bool {
         for folder in paths::ancestors(paths::parent(path)).chain([""]) {
-            let rules = self.by_folder.entry(folder.into()).or_insert_with(|| load(self.repo, folder));
+            let rules = self
+                .by_folder
+                .entry(folder.into())
+                .or_insert_with(|| load(self.repo, folder));
             let found = rules.matched(path[folder.len()..].trim_start_matches('/'), is_folder);
             if !found.is_none() {
                 return found.is_ignore();
@@ -44,11 +50,19 @@ fn load(repo: &Repo, folder: &str) -> Gitignore {
     }
     sources.push(repo.path(folder).join(".gitignore"));
     let mut builder = GitignoreBuilder::new("");
-    for bytes in sources.iter().filter(|file| file.is_file()).filter_map(|file| std::fs::read(file).ok()) {
-        builder.case_insensitive(repo.flag("core.ignoreCase") == Some(true)).ok();
+    for bytes in sources
+        .iter()
+        .filter(|file| file.is_file())
+        .filter_map(|file| std::fs::read(file).ok())
+    {
+        builder
+            .case_insensitive(repo.flag("core.ignoreCase") == Some(true))
+            .ok();
         for line in text::decode(&bytes).lines() {
             // Git has no `{a,b}`.
-            builder.add_line(None, &line.replace('{', "\\{").replace('}', "\\}")).ok();
+            builder
+                .add_line(None, &line.replace('{', "\\{").replace('}', "\\}"))
+                .ok();
         }
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

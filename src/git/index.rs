@@ -48,7 +48,10 @@ impl Repo {
             return self.git.set_index(&mut index).ok().map(|()| index);
         }
         let mut stand_in = Index::new().ok()?;
-        self.git.head().and_then(|head| stand_in.read_tree(&head.peel_to_tree()?)).ok();
+        self.git
+            .head()
+            .and_then(|head| stand_in.read_tree(&head.peel_to_tree()?))
+            .ok();
         self.git.set_index(&mut stand_in).ok();
         None
     }
@@ -59,19 +62,33 @@ impl Repo {
 
     /// What git last saw of each file, where a later edit would be sure to show.
     pub(super) fn index_stamps(&self) -> Vec<(String, Id, Stamp)> {
-        let written = self.index_file().metadata().and_then(|metadata| metadata.modified());
-        let (Some(index), Ok(written)) = (self.load_index(), written) else { return Vec::new() };
+        let written = self
+            .index_file()
+            .metadata()
+            .and_then(|metadata| metadata.modified());
+        let (Some(index), Ok(written)) = (self.load_index(), written) else {
+            return Vec::new();
+        };
         let time = |time: IndexTime| (time.seconds().into(), time.nanoseconds());
         let stamps = index.iter().map(|entry| {
-            let stamp = Stamp { size: entry.file_size.into(), modified: time(entry.mtime), changed: time(entry.ctime) };
+            let stamp = Stamp {
+                size: entry.file_size.into(),
+                modified: time(entry.mtime),
+                changed: time(entry.ctime),
+            };
             (paths::from_bytes(&entry.path), id(entry.id), stamp)
         });
-        stamps.filter(|(.., stamp)| stamp.settled_by(written)).collect()
+        stamps
+            .filter(|(.., stamp)| stamp.settled_by(written))
+            .collect()
     }
 
     pub(super) fn staged_paths(&self) -> Result<Vec<String>> {
         match self.load_index() {
-            Some(index) => Ok(index.iter().map(|entry| paths::from_bytes(&entry.path)).collect()),
+            Some(index) => Ok(index
+                .iter()
+                .map(|entry| paths::from_bytes(&entry.path))
+                .collect()),
             None => Ok(self
                 .launcher
                 .command("git", &self.root)
@@ -86,7 +103,9 @@ impl Repo {
 
     pub fn reset_index(&self, tree: &Id) -> Result<()> {
         outwait_lock(self.index_file());
-        let Some(mut index) = self.load_index() else { return self.run_git(&["read-tree", "--reset", &tree.0]) };
+        let Some(mut index) = self.load_index() else {
+            return self.run_git(&["read-tree", "--reset", &tree.0]);
+        };
         index.read_tree(&self.tree(tree)?)?;
         Ok(index.write()?)
     }
@@ -94,7 +113,9 @@ impl Repo {
     /// Stages the changes that lead to `tree`, and leaves whatever else is staged.
     pub fn stage(&self, changes: &[Change], tree: &Id) -> Result<()> {
         outwait_lock(self.index_file());
-        let Some(mut index) = self.load_index() else { return self.reset_index(tree) };
+        let Some(mut index) = self.load_index() else {
+            return self.reset_index(tree);
+        };
         for change in changes {
             match &change.after {
                 Some(entry) => index.add(&index_entry(&change.path, entry)?)?,
@@ -121,8 +142,13 @@ impl Repo {
         let mut index = Index::open(&file)?;
         index.read_tree(&self.tree(tree)?)?;
         index.write()?;
-        let git = self.launcher.command("git", &self.root).env("GIT_INDEX_FILE", &file);
-        let committed = git.args(["commit", "--quiet", "--message", message]).run_attended();
+        let git = self
+            .launcher
+            .command("git", &self.root)
+            .env("GIT_INDEX_FILE", &file);
+        let committed = git
+            .args(["commit", "--quiet", "--message", message])
+            .run_attended();
         files::remove(&file)?;
         committed
     }
@@ -130,7 +156,12 @@ impl Repo {
     fn run_git(&self, args: &[&str]) -> Result<()> {
         let git = self.launcher.command("git", &self.root).args(args);
         let output = git.watch_to_the_end(&mut |_, _: &[u8]| {}, None)?;
-        ensure!(output.succeeded(), "`git {}` failed: {}", args[0], output.stderr.trim());
+        ensure!(
+            output.succeeded(),
+            "`git {}` failed: {}",
+            args[0],
+            output.stderr.trim()
+        );
         Ok(())
     }
 }

@@ -21,12 +21,16 @@ impl Repo {
     }
 
     pub fn merge_base(&self, head: &Id, revision: &str) -> Result<Id> {
-        let other = self.git.revparse_single(revision).and_then(|object| object.peel_to_commit()).map_err(|_| {
-            refuse(
-                format!("`{revision}` names no commit"),
-                "fetch it first; a remote branch is spelled like `origin/main`",
-            )
-        })?;
+        let other = self
+            .git
+            .revparse_single(revision)
+            .and_then(|object| object.peel_to_commit())
+            .map_err(|_| {
+                refuse(
+                    format!("`{revision}` names no commit"),
+                    "fetch it first; a remote branch is spelled like `origin/main`",
+                )
+            })?;
         let base = self.git.merge_base(oid(head)?, other.id()).map_err(|_| {
             refuse(
                 format!("HEAD and `{revision}` have no commit in common"),
@@ -47,10 +51,16 @@ impl Repo {
 
     /// Applies the edits that lead from `base` to `edited` onto another tree. In a conflict the edited file wins whole.
     pub fn reapply(&self, base: &Id, edited: &Id, onto: &Id) -> Result<Id> {
-        let index = self.git.merge_trees(&self.tree(base)?, &self.tree(onto)?, &self.tree(edited)?, None)?;
+        let index = self.git.merge_trees(
+            &self.tree(base)?,
+            &self.tree(onto)?,
+            &self.tree(edited)?,
+            None,
+        )?;
         let edits = self.changes(base, edited)?.into_iter().map(|change| {
-            let merged =
-                index.get_path(&paths::native(&change.path), 0).and_then(|merged| entry(merged.id, merged.mode as i32));
+            let merged = index
+                .get_path(&paths::native(&change.path), 0)
+                .and_then(|merged| entry(merged.id, merged.mode as i32));
             (change.path, merged.or(change.after))
         });
         self.overlay(onto, edits)
@@ -61,7 +71,13 @@ fn conflicts(index: &Index) -> Result<Vec<String>> {
     let mut found = Vec::new();
     for conflict in index.conflicts()? {
         let conflict = conflict?;
-        found.extend(conflict.our.or(conflict.their).or(conflict.ancestor).map(|side| paths::from_bytes(&side.path)));
+        found.extend(
+            conflict
+                .our
+                .or(conflict.their)
+                .or(conflict.ancestor)
+                .map(|side| paths::from_bytes(&side.path)),
+        );
     }
     Ok(found)
 }

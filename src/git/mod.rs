@@ -38,7 +38,11 @@ impl Repo {
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
-        if relative.is_empty() { self.root.clone() } else { self.root.join(paths::native(relative)) }
+        if relative.is_empty() {
+            self.root.clone()
+        } else {
+            self.root.join(paths::native(relative))
+        }
     }
 
     /// Starts children so that their git finds this checkout.
@@ -63,7 +67,9 @@ impl Repo {
 
     pub fn free_place_for(&self, path: &str) -> PathBuf {
         let folder = |number: u64| self.displaced_folder().join(number.to_string());
-        let number = (crate::event::now()..).find(|number| !crate::files::exists(&folder(*number))).unwrap_or_default();
+        let number = (crate::event::now()..)
+            .find(|number| !crate::files::exists(&folder(*number)))
+            .unwrap_or_default();
         folder(number).join(paths::native(path))
     }
 
@@ -94,5 +100,8 @@ fn mode_bits(mode: Mode) -> i32 {
 /// `None` for a folder.
 fn entry(oid: Oid, bits: i32) -> Option<Entry> {
     let modes = [Mode::File, Mode::Executable, Mode::Link, Mode::Submodule];
-    modes.into_iter().find(|mode| mode_bits(*mode) == bits).map(|mode| Entry { id: id(oid), mode })
+    modes
+        .into_iter()
+        .find(|mode| mode_bits(*mode) == bits)
+        .map(|mode| Entry { id: id(oid), mode })
 }

@@ -27,15 +27,28 @@ pub fn is_valid_branch(name: &str) -> bool {
 }
 
 fn branch_of(git: &Repository) -> Option<String> {
-    Some(git.find_reference("HEAD").ok()?.symbolic_target().ok()??.strip_prefix("refs/heads/")?.into())
+    Some(
+        git.find_reference("HEAD")
+            .ok()?
+            .symbolic_target()
+            .ok()??
+            .strip_prefix("refs/heads/")?
+            .into(),
+    )
 }
 
 impl Repo {
     pub fn head(&self) -> Result<Head> {
         let commit = self.reference("HEAD").ok_or_else(|| {
-            refuse("this branch has no commit yet", "make a first one: `git add -A && git commit -m start`")
+            refuse(
+                "this branch has no commit yet",
+                "make a first one: `git add -A && git commit -m start`",
+            )
         })?;
-        Ok(Head { branch: self.current_branch(), commit })
+        Ok(Head {
+            branch: self.current_branch(),
+            commit,
+        })
     }
 
     pub fn current_branch(&self) -> Option<String> {
@@ -58,16 +71,22 @@ impl Repo {
     /// A branch that keeps `name` from being created: itself, or one that is its folder or lies in it.
     pub fn branch_in_the_way(&self, name: &str) -> Result<Option<String>> {
         let branches = self.references("refs/heads/")?;
-        let mut names = branches.iter().filter_map(|full| full.strip_prefix("refs/heads/"));
+        let mut names = branches
+            .iter()
+            .filter_map(|full| full.strip_prefix("refs/heads/"));
         Ok(names
-            .find(|other| crate::paths::is_within(name, other) || crate::paths::is_within(other, name))
+            .find(|other| {
+                crate::paths::is_within(name, other) || crate::paths::is_within(other, name)
+            })
             .map(String::from))
     }
 
     pub fn set_reference(&self, name: &str, commit: &Id) -> Result<()> {
         if self.reference(name).as_ref() != Some(commit) {
             outwait_lock(self.git.commondir().join(name));
-            self.git.reference(name, oid(commit)?, true, REFLOG).with_context(|| format!("could not update {name}"))?;
+            self.git
+                .reference(name, oid(commit)?, true, REFLOG)
+                .with_context(|| format!("could not update {name}"))?;
         }
         Ok(())
     }
@@ -87,12 +106,18 @@ impl Repo {
     /// Moves HEAD and its branch, and no file.
     pub fn set_head(&self, head: &Head) -> Result<()> {
         outwait_lock(self.git.path().join("HEAD"));
-        let Some(branch) = &head.branch else { return Ok(self.git.set_head_detached(oid(&head.commit)?)?) };
+        let Some(branch) = &head.branch else {
+            return Ok(self.git.set_head_detached(oid(&head.commit)?)?);
+        };
         self.set_branch(branch, &head.commit)?;
         if self.current_branch().as_ref() != Some(branch) {
             let name = format!("refs/heads/{branch}");
             // The first form logs the move as git does, which `git switch -` needs.
-            self.git.set_head(&name).or_else(|_| self.git.reference_symbolic("HEAD", &name, true, REFLOG).map(drop))?;
+            self.git.set_head(&name).or_else(|_| {
+                self.git
+                    .reference_symbolic("HEAD", &name, true, REFLOG)
+                    .map(drop)
+            })?;
         }
         Ok(())
     }
@@ -108,7 +133,9 @@ impl Repo {
     /// When anyone but us last moved a ref, to the second.
     pub fn last_moved(&self, name: &str) -> Option<SystemTime> {
         let log = self.git.reflog(name).ok()?;
-        let last = log.iter().find(|entry| entry.message_bytes() != Some(REFLOG.as_bytes()))?;
+        let last = log
+            .iter()
+            .find(|entry| entry.message_bytes() != Some(REFLOG.as_bytes()))?;
         let seconds = last.committer().when().seconds();
         Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.try_into().ok()?))
     }
@@ -116,12 +143,14 @@ impl Repo {
     /// Another checkout of this repository that is on the branch.
     pub fn checked_out_elsewhere(&self, branch: &str) -> Option<PathBuf> {
         let linked = self.git.worktrees().ok()?;
-        let linked = linked
-            .iter()
-            .filter_map(|name| Repository::open_from_worktree(&self.git.find_worktree(name.ok()??).ok()?).ok());
+        let linked = linked.iter().filter_map(|name| {
+            Repository::open_from_worktree(&self.git.find_worktree(name.ok()??).ok()?).ok()
+        });
         let all = linked.chain(Repository::open(self.git.commondir()));
         let roots = all.filter(|git| branch_of(git).as_deref() == Some(branch));
-        roots.filter_map(|git| dunce::canonicalize(git.workdir()?).ok()).find(|root| *root != self.root)
+        roots
+            .filter_map(|git| dunce::canonicalize(git.workdir()?).ok())
+            .find(|root| *root != self.root)
     }
 }
 

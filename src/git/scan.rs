@@ -50,10 +50,22 @@ pub(super) fn scan(
     admit: &dyn Fn(&str) -> bool,
 ) -> Result<Findings> {
     let ignores = Ignores::new(repo);
-    let mut scan =
-        Scan { repo, tracked, unseen, admit, ignores, began: SystemTime::now(), edits: Vec::new(), loose: Vec::new() };
+    let mut scan = Scan {
+        repo,
+        tracked,
+        unseen,
+        admit,
+        ignores,
+        began: SystemTime::now(),
+        edits: Vec::new(),
+        loose: Vec::new(),
+    };
     scan.folder("")?;
-    let Scan { mut edits, mut loose, .. } = scan;
+    let Scan {
+        mut edits,
+        mut loose,
+        ..
+    } = scan;
     tracked.retain(|path, file| {
         let stays = std::mem::take(&mut file.seen);
         edits.extend((!stays).then(|| (path.clone(), None)));
@@ -65,13 +77,19 @@ pub(super) fn scan(
 
 impl Scan<'_> {
     fn folder(&mut self, folder: &str) -> Result<()> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let prefix = if folder.is_empty() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
         let context = || format!("could not read the folder `{folder}`");
         for found in fs::read_dir(self.repo.path(folder)).with_context(context)? {
             let found = found.with_context(context)?;
             let name = paths::from_bytes(found.file_name().as_encoded_bytes());
             // It may have gone since it was listed.
-            let Ok(metadata) = found.metadata() else { continue };
+            let Ok(metadata) = found.metadata() else {
+                continue;
+            };
             if name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1") {
                 continue;
             }
@@ -87,7 +105,11 @@ impl Scan<'_> {
 
     fn subfolder(&mut self, path: String) -> Result<()> {
         let full = self.repo.path(&path);
-        if let Some(submodule) = self.tracked.get_mut(&path).filter(|file| file.entry.mode == Mode::Submodule) {
+        if let Some(submodule) = self
+            .tracked
+            .get_mut(&path)
+            .filter(|file| file.entry.mode == Mode::Submodule)
+        {
             submodule.seen = true;
             if let Some(head) = submodules::head(&full).filter(|head| *head != submodule.entry.id) {
                 submodule.entry.id = head;
@@ -96,8 +118,13 @@ impl Scan<'_> {
             return Ok(());
         }
         let prefix = format!("{path}/");
-        let mut after = self.tracked.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
-        if after.next().is_some_and(|(next, _)| next.starts_with(&prefix)) {
+        let mut after = self
+            .tracked
+            .range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+        if after
+            .next()
+            .is_some_and(|(next, _)| next.starts_with(&prefix))
+        {
             return self.folder(&path);
         }
         if full.join("CACHEDIR.TAG").exists() || self.is_unseen(&path) {
@@ -105,7 +132,11 @@ impl Scan<'_> {
         }
         let ignored = self.ignores.is_ignored(&path, true);
         if ignored || full.join(".git").exists() || fs::read_dir(&full).is_err() {
-            self.loose.push(Loose { path, is_folder: true, ignored });
+            self.loose.push(Loose {
+                path,
+                is_folder: true,
+                ignored,
+            });
             return Ok(());
         }
         self.folder(&path)
@@ -114,19 +145,28 @@ impl Scan<'_> {
     /// Cargo puts only its tag and dotfiles at the top of a target folder.
     fn strays_in_cache(&mut self, folder: &str) -> Result<()> {
         let cache = self.repo.path(folder);
-        for found in
-            fs::read_dir(&cache).into_iter().flatten().flatten().filter(|_| cache.join(".rustc_info.json").exists())
+        for found in fs::read_dir(&cache)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|_| cache.join(".rustc_info.json").exists())
         {
             let name = paths::from_bytes(found.file_name().as_encoded_bytes());
             if found.file_type()?.is_file() && !name.starts_with('.') && name != "CACHEDIR.TAG" {
-                self.loose.push(Loose { path: format!("{folder}/{name}"), is_folder: false, ignored: true });
+                self.loose.push(Loose {
+                    path: format!("{folder}/{name}"),
+                    is_folder: false,
+                    ignored: true,
+                });
             }
         }
         Ok(())
     }
 
     fn is_unseen(&self, path: &str) -> bool {
-        self.unseen.iter().any(|unseen| paths::is_within(path, unseen))
+        self.unseen
+            .iter()
+            .any(|unseen| paths::is_within(path, unseen))
     }
 
     fn file(&mut self, path: String, metadata: &Metadata) -> Result<()> {
@@ -145,7 +185,11 @@ impl Scan<'_> {
             }
             let ignored = self.ignores.is_ignored(&path, false);
             if ignored || !(self.admit)(&path) || self.repo.unsupported_attribute(&path).is_some() {
-                self.loose.push(Loose { path, is_folder: false, ignored });
+                self.loose.push(Loose {
+                    path,
+                    is_folder: false,
+                    ignored,
+                });
                 return Ok(());
             }
         }
@@ -156,13 +200,20 @@ impl Scan<'_> {
             false => git.blob_path(&full),
         };
         let blob = stored.with_context(|| format!("could not store `{path}`"))?;
-        let entry = Entry { id: id(blob), mode: self.mode(metadata, old.as_ref().map(|old| old.mode)) };
+        let entry = Entry {
+            id: id(blob),
+            mode: self.mode(metadata, old.as_ref().map(|old| old.mode)),
+        };
         if old.as_ref() != Some(&entry) {
             self.edits.push((path.clone(), Some(entry.clone())));
         }
         self.tracked.insert(
             path,
-            Tracked { entry, stamp: Some(stamp).filter(|stamp| stamp.settled_by(self.began)), seen: true },
+            Tracked {
+                entry,
+                stamp: Some(stamp).filter(|stamp| stamp.settled_by(self.began)),
+                seen: true,
+            },
         );
         Ok(())
     }

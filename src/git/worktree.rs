@@ -14,7 +14,11 @@ pub(super) fn borrowing(folder: &Path, lender: &Repository) -> Result<Repository
     let git = Repository::init(folder)?;
     files::write(
         &git.path().join("objects/info/alternates"),
-        lender.commondir().join("objects").as_os_str().as_encoded_bytes(),
+        lender
+            .commondir()
+            .join("objects")
+            .as_os_str()
+            .as_encoded_bytes(),
     )?;
     for shared in ["shallow", "info/exclude", "info/attributes"] {
         if let Ok(content) = std::fs::read(lender.commondir().join(shared)) {
@@ -31,7 +35,10 @@ pub(super) fn borrowing(folder: &Path, lender: &Repository) -> Result<Repository
 
 /// Makes a repository on `main` whose one commit holds the folder's files.
 pub fn init(folder: &Path, message: &str) -> Result<()> {
-    Repository::init_opts(folder, git2::RepositoryInitOptions::new().initial_head("main"))?;
+    Repository::init_opts(
+        folder,
+        git2::RepositoryInitOptions::new().initial_head("main"),
+    )?;
     let repo = std::rc::Rc::new(Repo::open(folder)?);
     let tree = super::Checkout::open(repo.clone(), &repo.empty_tree()?)?.snapshot(&|_| true)?;
     repo.set_branch("main", &repo.commit(&tree, &[], message)?)?;
@@ -55,14 +62,22 @@ impl Repo {
         std::fs::create_dir_all(self.git.commondir().join("worktrees"))?;
         let reference = self.git.find_reference(&format!("refs/heads/{branch}"))?;
         self.git
-            .worktree(&name, folder, Some(WorktreeAddOptions::new().reference(Some(&reference))))
+            .worktree(
+                &name,
+                folder,
+                Some(WorktreeAddOptions::new().reference(Some(&reference))),
+            )
             .with_context(|| format!("could not add a worktree at {}", folder.display()))?;
         Repo::open(folder)
     }
 
     /// The worktree that `add_worktree` made for the branch, if it is still there.
     pub fn worktree(&self, branch: &str) -> Option<Repo> {
-        let found = self.git.find_worktree(&worktree_name(branch)).ok().filter(|found| found.validate().is_ok())?;
+        let found = self
+            .git
+            .find_worktree(&worktree_name(branch))
+            .ok()
+            .filter(|found| found.validate().is_ok())?;
         Repo::open(found.path()).ok()
     }
 

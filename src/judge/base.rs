@@ -21,8 +21,17 @@ pub struct Base {
 
 impl Base {
     pub(super) fn new(tree: Id, inventory: Inventory, baseline: Option<Baseline>) -> Base {
-        let files = inventory.fingerprints().into_iter().map(|(hash, path)| (hash, path.into())).collect();
-        Base { tree, inventory: Rc::new(inventory), baseline, files }
+        let files = inventory
+            .fingerprints()
+            .into_iter()
+            .map(|(hash, path)| (hash, path.into()))
+            .collect();
+        Base {
+            tree,
+            inventory: Rc::new(inventory),
+            baseline,
+            files,
+        }
     }
 
     pub fn baseline(&self) -> &Baseline {
@@ -45,7 +54,8 @@ impl Base {
                 _ => now.locate(&id.target, &id.name),
             };
             if let Some(location) = location {
-                (result.file, result.line, result.syntax) = (Some(location.file), location.line, location.syntax);
+                (result.file, result.line, result.syntax) =
+                    (Some(location.file), location.line, location.syntax);
             }
             let known_by_id = self.baseline.is_none() || baseline.status(id).is_some();
             let original = match result.syntax.map(|hash| self.files.get(&hash)) {
@@ -61,38 +71,68 @@ impl Base {
                 // A twin of a test that is still in its place is a copy, which the run may drop again.
                 Some(Some(file))
                     if departed.contains(id.leaf())
-                        || baseline.broken.iter().any(|broken| broken.package == id.target.package) =>
+                        || baseline
+                            .broken
+                            .iter()
+                            .any(|broken| broken.package == id.target.package) =>
                 {
                     Some(file)
                 }
-                Some(None) if known_by_id && id.target.role != Role::Doctests => result.file.as_ref(),
-                Some(None) if known_by_id => result.file.as_ref().filter(|file| editable.matches(file)),
-                None if known_by_id || departed.contains(id.leaf()) || baseline.broken.contains(&id.target) => {
+                Some(None) if known_by_id && id.target.role != Role::Doctests => {
+                    result.file.as_ref()
+                }
+                Some(None) if known_by_id => {
+                    result.file.as_ref().filter(|file| editable.matches(file))
+                }
+                None if known_by_id
+                    || departed.contains(id.leaf())
+                    || baseline.broken.contains(&id.target) =>
+                {
                     Some(result.file.as_ref().unwrap_or(&id.name))
                 }
                 _ => None,
             };
-            result.owner =
-                original.map_or(Owner::Run, |file| if editable.matches(file) { Owner::Editable } else { Owner::Start });
+            result.owner = original.map_or(Owner::Run, |file| {
+                if editable.matches(file) {
+                    Owner::Editable
+                } else {
+                    Owner::Start
+                }
+            });
         }
-        let in_source =
-            now.layout.targets().filter(|(package, _)| evidence.broken().any(|id| id.package == package.name));
+        let in_source = now
+            .layout
+            .targets()
+            .filter(|(package, _)| evidence.broken().any(|id| id.package == package.name));
         let tests = in_source.flat_map(|(package, target)| now.tests_of(package, target));
-        let unbuilt =
-            tests.filter(|id| evidence.broken().any(|broken| *broken == id.target) && !task.selection.skips(&id.name));
+        let unbuilt = tests.filter(|id| {
+            evidence.broken().any(|broken| *broken == id.target) && !task.selection.skips(&id.name)
+        });
         evidence.unbuilt = unbuilt.collect();
     }
 
     /// Takes in the tests that a person has added, changed or fixed since the start.
     pub fn amend(&mut self, evidence: &Evidence) {
-        let (old, mut new) =
-            (self.baseline().clone(), Baseline { tests: Default::default(), ..Baseline::of(evidence) });
+        let (old, mut new) = (
+            self.baseline().clone(),
+            Baseline {
+                tests: Default::default(),
+                ..Baseline::of(evidence)
+            },
+        );
         for (id, result) in &evidence.tests {
-            let is_theirs =
-                result.owner != Owner::Run || result.syntax.is_some_and(|hash| self.files.contains_key(&hash));
+            let is_theirs = result.owner != Owner::Run
+                || result
+                    .syntax
+                    .is_some_and(|hash| self.files.contains_key(&hash));
             if is_theirs {
                 // What failed at the start still has to show that it passes reliably.
-                new.set(id, old.status(id).filter(|status| status.is_failure()).unwrap_or(result.status));
+                new.set(
+                    id,
+                    old.status(id)
+                        .filter(|status| status.is_failure())
+                        .unwrap_or(result.status),
+                );
             }
         }
         new.rewritten.extend(old.rewritten);
@@ -101,6 +141,13 @@ impl Base {
 }
 
 fn is_unique(inventory: &Inventory, file: &str, syntax: Option<u64>) -> bool {
-    let doctests = inventory.files.get(file).into_iter().flat_map(|file| file.doctests());
-    doctests.filter(|doctest| Some(doctest.fingerprint) == syntax).count() == 1
+    let doctests = inventory
+        .files
+        .get(file)
+        .into_iter()
+        .flat_map(|file| file.doctests());
+    doctests
+        .filter(|doctest| Some(doctest.fingerprint) == syntax)
+        .count()
+        == 1
 }

@@ -49,7 +49,11 @@ pub struct Assessment {
 
 impl Assessment {
     fn rejected(violations: Vec<Reason>, evidence: Evidence) -> Assessment {
-        Assessment { violations, evidence, ..Assessment::default() }
+        Assessment {
+            violations,
+            evidence,
+            ..Assessment::default()
+        }
     }
 }
 
@@ -65,7 +69,14 @@ impl<'a> Judge<'a> {
     ) -> Result<Judge<'a>> {
         let mut outlines = Outlines::default();
         let inventory = Inventory::of(layout, &rig.repo().files(base)?, &mut outlines);
-        Ok(Judge { rig, task, base: Base::new(base.clone(), inventory, baseline), progress, outlines, scratch: None })
+        Ok(Judge {
+            rig,
+            task,
+            base: Base::new(base.clone(), inventory, baseline),
+            progress,
+            outlines,
+            scratch: None,
+        })
     }
 
     /// Refuses a task that could never be judged.
@@ -80,12 +91,20 @@ impl<'a> Judge<'a> {
         let is_first = self.base.baseline.is_none();
         let mut assessment = self.in_clean_room(|judge| {
             let inventory = judge.inventory()?;
-            let mut evidence =
-                judge.test(&inventory, &Plan { wants: &|_| true, alarm: &|_, _| false }, &Evidence::default())?;
+            let mut evidence = judge.test(
+                &inventory,
+                &Plan {
+                    wants: &|_| true,
+                    alarm: &|_, _| false,
+                },
+                &Evidence::default(),
+            )?;
             if is_first {
                 // If nothing else is wrong, a test that flaked is what the task is about, and must prove itself.
                 let mut baseline = Baseline::of(&evidence);
-                evidence.flaky().for_each(|id| baseline.set(id, Status::Failed));
+                evidence
+                    .flaky()
+                    .for_each(|id| baseline.set(id, Status::Failed));
                 judge.base.baseline = Some(baseline);
             }
             judge.gather_conditions(&mut evidence)?;
@@ -107,12 +126,20 @@ impl<'a> Judge<'a> {
         self.base.amend(evidence);
         let inventory = self.inventory()?;
         self.base.label(&self.task, &inventory, evidence);
-        Ok(verdict::remaining(&self.task, self.base.baseline(), evidence))
+        Ok(verdict::remaining(
+            &self.task,
+            self.base.baseline(),
+            evidence,
+        ))
     }
 
     /// The rules that the tree that is checked out breaks.
     pub fn broken_rules(&mut self) -> Result<Vec<Reason>> {
-        Ok([self.with_diff(|task, diff, _| rules::check_diff(task, diff))?, self.check_code()?.0].concat())
+        Ok([
+            self.with_diff(|task, diff, _| rules::check_diff(task, diff))?,
+            self.check_code()?.0,
+        ]
+        .concat())
     }
 
     /// Judges the tree that is checked out against the checkpoint. A rejected one may be left either way.
@@ -122,12 +149,18 @@ impl<'a> Judge<'a> {
             return Ok(Assessment::rejected(violations, Evidence::default()));
         }
         let mut assessment = self.in_clean_room(|judge| match judge.check_code()? {
-            (violations, _) if !violations.is_empty() => Ok(Assessment::rejected(violations, Evidence::default())),
+            (violations, _) if !violations.is_empty() => {
+                Ok(Assessment::rejected(violations, Evidence::default()))
+            }
             (_, inventory) => judge.compare(checkpoint, &inventory),
         })?;
         if assessment.violations.is_empty() {
-            assessment.violations =
-                verdict::regressions(&self.task, self.base.baseline(), checkpoint, &assessment.evidence);
+            assessment.violations = verdict::regressions(
+                &self.task,
+                self.base.baseline(),
+                checkpoint,
+                &assessment.evidence,
+            );
         }
         Ok(assessment)
     }
@@ -137,28 +170,33 @@ impl<'a> Judge<'a> {
             .tests
             .iter()
             .filter(|(_, result)| result.status == Status::Passed && result.owner == Owner::Start);
-        let defended: HashSet<_> =
-            defended.map(|(id, result)| (&id.target, reach::without_line(&result.label))).collect();
+        let defended: HashSet<_> = defended
+            .map(|(id, result)| (&id.target, reach::without_line(&result.label)))
+            .collect();
         let mut known = reach::unreached(&self.rig, &self.base.inventory, inventory, checkpoint)?;
         let (mut may_stop, mut flaky, mut unmet) = (true, BTreeSet::new(), None);
         loop {
-            let alarm =
-                |target: &TargetId, label: &str| may_stop && defended.contains(&(target, reach::without_line(label)));
+            let alarm = |target: &TargetId, label: &str| {
+                may_stop && defended.contains(&(target, reach::without_line(label)))
+            };
             let mut evidence = self.test(
                 inventory,
-                &Plan { wants: &|target| !known.targets.contains_key(target), alarm: &alarm },
+                &Plan {
+                    wants: &|target| !known.targets.contains_key(target),
+                    alarm: &alarm,
+                },
                 checkpoint,
             )?;
             let stopped_early = !evidence.is_full_run();
             evidence.tests.append(&mut known.tests.clone());
             self.confirm_on_checkpoint(checkpoint, &mut evidence)?;
             flaky.extend(evidence.flaky().cloned());
-            evidence
-                .tests
-                .iter_mut()
-                .for_each(|(id, result)| result.flaky |= result.status == Status::Passed && flaky.contains(id));
+            evidence.tests.iter_mut().for_each(|(id, result)| {
+                result.flaky |= result.status == Status::Passed && flaky.contains(id)
+            });
 
-            let mut lost = verdict::regressions(&self.task, self.base.baseline(), checkpoint, &evidence);
+            let mut lost =
+                verdict::regressions(&self.task, self.base.baseline(), checkpoint, &evidence);
             lost.retain(|reason| !stopped_early || reason.kind == Kind::Test);
             if !lost.is_empty() {
                 return Ok(Assessment::rejected(lost, evidence));
@@ -173,7 +211,9 @@ impl<'a> Judge<'a> {
             }
             unmet = Some((evidence.unmet.clone(), evidence.unmet_earlier.clone()));
             // Done rests on a full run, so what was carried over runs now.
-            if evidence.is_full_run() || !verdict::remaining(&self.task, self.base.baseline(), &evidence).is_empty() {
+            if evidence.is_full_run()
+                || !verdict::remaining(&self.task, self.base.baseline(), &evidence).is_empty()
+            {
                 return self.prove(inventory, evidence);
             }
             known = reach::already_run(evidence, &known);
@@ -181,7 +221,12 @@ impl<'a> Judge<'a> {
     }
 
     /// Builds and tests, gives each failure a second chance, and says whose each test is.
-    fn test(&mut self, inventory: &Inventory, plan: &Plan, checkpoint: &Evidence) -> Result<Evidence> {
+    fn test(
+        &mut self,
+        inventory: &Inventory,
+        plan: &Plan,
+        checkpoint: &Evidence,
+    ) -> Result<Evidence> {
         let mut evidence = self.rig.test(&self.task, plan, self.progress)?;
         self.base.label(&self.task, inventory, &mut evidence);
         self.retry_failures(&mut evidence, checkpoint)?;
@@ -202,10 +247,14 @@ impl<'a> Judge<'a> {
                 message: format!("{}, which the stage `{}` needs", reason.message, stage.name),
                 ..reason
             };
-            Ok(conditions::unmet(stage, &scene)?.into_iter().map(of_stage).collect())
+            Ok(conditions::unmet(stage, &scene)?
+                .into_iter()
+                .map(of_stage)
+                .collect())
         });
         let earlier: Vec<Vec<_>> = earlier.collect::<Result<_>>()?;
-        (evidence.unmet, evidence.unmet_earlier) = (conditions::unmet(&self.task, &scene)?, earlier.concat());
+        (evidence.unmet, evidence.unmet_earlier) =
+            (conditions::unmet(&self.task, &scene)?, earlier.concat());
         Ok(())
     }
 
@@ -227,12 +276,23 @@ impl<'a> Judge<'a> {
             evidence.unmet.extend(unmet);
         }
         let remaining = verdict::remaining(&self.task, self.base.baseline(), &evidence);
-        Ok(Assessment { evidence, violations: Vec::new(), remaining, remarks })
+        Ok(Assessment {
+            evidence,
+            violations: Vec::new(),
+            remaining,
+            remarks,
+        })
     }
 
     /// Does `work` with the agent's stray files out of sight, and cleans up however it ends.
-    fn in_clean_room(&mut self, work: impl FnOnce(&mut Self) -> Result<Assessment>) -> Result<Assessment> {
-        let (tree, loose) = (self.rig.checkout.tree().clone(), self.rig.checkout.loose.clone());
+    fn in_clean_room(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<Assessment>,
+    ) -> Result<Assessment> {
+        let (tree, loose) = (
+            self.rig.checkout.tree().clone(),
+            self.rig.checkout.loose.clone(),
+        );
         let built_before = self.rig.suite.built_at;
         let hidden = self.rig.enter_clean_room();
         let mut outcome = hidden.and_then(|hidden| {
@@ -241,12 +301,28 @@ impl<'a> Judge<'a> {
             Ok(assessment)
         });
         let ran = outcome.is_err() || self.rig.suite.built_at != built_before;
-        let tidied = if ran { self.rig.tidy(false, self.progress) } else { Ok(tree.clone()) };
-        let restored =
-            if outcome.is_err() && self.rig.untracked.is_some() { self.rig.checkout.switch(&tree) } else { Ok(()) };
+        let tidied = if ran {
+            self.rig.tidy(false, self.progress)
+        } else {
+            Ok(tree.clone())
+        };
+        let restored = if outcome.is_err() && self.rig.untracked.is_some() {
+            self.rig.checkout.switch(&tree)
+        } else {
+            Ok(())
+        };
         self.rig.leave_clean_room().and(restored)?;
-        let hidden_loose: Vec<_> =
-            loose.into_iter().filter(|old| !self.rig.checkout.loose.iter().any(|new| new.path == old.path)).collect();
+        let hidden_loose: Vec<_> = loose
+            .into_iter()
+            .filter(|old| {
+                !self
+                    .rig
+                    .checkout
+                    .loose
+                    .iter()
+                    .any(|new| new.path == old.path)
+            })
+            .collect();
         self.rig.checkout.loose.extend(hidden_loose);
         if let Ok(assessment) = &mut outcome {
             assessment.evidence.tree = tidied?;
@@ -279,8 +355,13 @@ impl<'a> Judge<'a> {
 
     fn with_diff<T>(&mut self, check: impl FnOnce(&Task, &Diff, &mut Outlines) -> T) -> Result<T> {
         let (repo, base, tree) = (self.rig.repo(), &self.base.tree, self.rig.checkout.tree());
-        let is_limited = self.task.rules.max_changed_lines.is_some() || self.task.rules.max_new_files.is_some();
-        let stats = if is_limited { repo.stats(base, tree)? } else { Vec::new() };
+        let is_limited =
+            self.task.rules.max_changed_lines.is_some() || self.task.rules.max_new_files.is_some();
+        let stats = if is_limited {
+            repo.stats(base, tree)?
+        } else {
+            Vec::new()
+        };
         let diff = Diff {
             changes: &repo.changes(base, tree)?,
             stats: &stats,

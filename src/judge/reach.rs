@@ -10,14 +10,26 @@ use crate::layout::{Role, TargetId};
 use crate::syntax::Inventory;
 
 /// The part of the checkpoint's evidence that still holds.
-pub(super) fn unreached(rig: &Rig, start: &Inventory, now: &Inventory, checkpoint: &Evidence) -> Result<Evidence> {
+pub(super) fn unreached(
+    rig: &Rig,
+    start: &Inventory,
+    now: &Inventory,
+    checkpoint: &Evidence,
+) -> Result<Evidence> {
     let mut changed = BTreeSet::new();
     for change in rig.repo().changes(&checkpoint.tree, rig.checkout.tree())? {
         // Only of a Rust source file do we know who reads it.
-        let Some(file) = now.files.get(&change.path).or(start.files.get(&change.path)) else {
+        let Some(file) = now
+            .files
+            .get(&change.path)
+            .or(start.files.get(&change.path))
+        else {
             return Ok(Evidence::default());
         };
-        let holders = now.layout.targets().filter(|(_, target)| file.place.crates.contains(&target.root));
+        let holders = now
+            .layout
+            .targets()
+            .filter(|(_, target)| file.place.crates.contains(&target.root));
         changed.extend(
             holders
                 .map(|(package, _)| package)
@@ -26,11 +38,20 @@ pub(super) fn unreached(rig: &Rig, start: &Inventory, now: &Inventory, checkpoin
         );
     }
     let reached = rig.workspace.dependents(changed);
-    let failing: BTreeSet<_> =
-        checkpoint.tests.iter().filter(|(_, result)| result.status.is_failure()).map(|(id, _)| &id.target).collect();
+    let failing: BTreeSet<_> = checkpoint
+        .tests
+        .iter()
+        .filter(|(_, result)| result.status.is_failure())
+        .map(|(id, _)| &id.target)
+        .collect();
     // A failing test may start another member's program, so it always gets its chance.
-    let mut known = part(checkpoint, |target| !reached.contains(&target.package) && !failing.contains(target));
-    known.tests.values_mut().for_each(|result| (result.carried, result.flaky) = (true, false));
+    let mut known = part(checkpoint, |target| {
+        !reached.contains(&target.package) && !failing.contains(target)
+    });
+    known
+        .tests
+        .values_mut()
+        .for_each(|result| (result.carried, result.flaky) = (true, false));
     Ok(known)
 }
 
@@ -47,7 +68,9 @@ fn part(evidence: &Evidence, keep: impl Fn(&TargetId) -> bool) -> Evidence {
     let tests = evidence.tests.iter().filter(|(id, _)| keep(&id.target));
     Evidence {
         targets: targets.map(|(id, state)| (id.clone(), *state)).collect(),
-        tests: tests.map(|(id, result)| (id.clone(), result.clone())).collect(),
+        tests: tests
+            .map(|(id, result)| (id.clone(), result.clone()))
+            .collect(),
         ..Evidence::default()
     }
 }

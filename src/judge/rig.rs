@@ -40,8 +40,11 @@ pub struct Rig {
 impl Rig {
     /// The workspace must have been read from the checkout as it is.
     pub fn new(mut checkout: Checkout, workspace: Rc<Workspace>, isolation: Isolation) -> Rig {
-        checkout.unseen =
-            [unseen(&workspace.folder), vec![paths::relative(&workspace.root, &workspace.target)]].concat();
+        checkout.unseen = [
+            unseen(&workspace.folder),
+            vec![paths::relative(&workspace.root, &workspace.target)],
+        ]
+        .concat();
         let read_for = (checkout.tree().clone(), None);
         Rig {
             checkout,
@@ -85,7 +88,11 @@ impl Rig {
     /// Stores an agent's work.
     pub fn snapshot(&mut self) -> Result<Id> {
         let (repo, untracked) = (self.repo(), &self.untracked);
-        self.checkout.snapshot(&|path| untracked.as_ref().is_some_and(|untracked| untracked.admits(&repo, path)))
+        self.checkout.snapshot(&|path| {
+            untracked
+                .as_ref()
+                .is_some_and(|untracked| untracked.admits(&repo, path))
+        })
     }
 
     /// An agent that runs the tests leaves what they write, and must not lose its attempt over that.
@@ -94,11 +101,21 @@ impl Rig {
         let mut changes = repo.changes(checkpoint, &tree)?;
         changes.retain(|change| {
             let counts_as_new = change.before.is_none() && task.rules.max_new_files.is_some();
-            let is_forbidden = || counts_as_new || !rules::out_of_bounds(task, std::slice::from_ref(change)).is_empty();
+            let is_forbidden = || {
+                counts_as_new
+                    || !rules::out_of_bounds(task, std::slice::from_ref(change)).is_empty()
+            };
             change.after.is_some() && self.byproducts.contains(&change.path) && is_forbidden()
         });
-        changes.iter().try_for_each(|change| self.checkout.displace(&change.path))?;
-        let without = repo.overlay(&tree, changes.into_iter().map(|change| (change.path, change.before)))?;
+        changes
+            .iter()
+            .try_for_each(|change| self.checkout.displace(&change.path))?;
+        let without = repo.overlay(
+            &tree,
+            changes
+                .into_iter()
+                .map(|change| (change.path, change.before)),
+        )?;
         self.checkout.switch(&without).map(|()| without)
     }
 
@@ -113,13 +130,14 @@ impl Rig {
         };
         if repo.changes(&self.read_for.0, &tree)?.iter().any(shapes) {
             let manifest = self.workspace.directory().join("Cargo.toml");
-            self.read_for.1 = match Workspace::load(repo.root(), repo.launcher(), &manifest, self.isolation) {
-                Ok(workspace) => {
-                    self.workspace = Rc::new(workspace);
-                    None
-                }
-                Err(error) => Some(error.downcast::<Refusal>()?.cause),
-            };
+            self.read_for.1 =
+                match Workspace::load(repo.root(), repo.launcher(), &manifest, self.isolation) {
+                    Ok(workspace) => {
+                        self.workspace = Rc::new(workspace);
+                        None
+                    }
+                    Err(error) => Some(error.downcast::<Refusal>()?.cause),
+                };
         }
         self.read_for.0 = tree;
         Ok(self.read_for.1.clone())
@@ -129,10 +147,24 @@ impl Rig {
     pub fn test(&mut self, task: &Task, plan: &Plan, progress: &dyn Progress) -> Result<Evidence> {
         let tree = self.checkout.tree().clone();
         let Some(rendered) = self.refresh()? else {
-            return self.suite.run(&self.workspace, &self.checkout.repo, &tree, task, plan, progress);
+            return self.suite.run(
+                &self.workspace,
+                &self.checkout.repo,
+                &tree,
+                task,
+                plan,
+                progress,
+            );
         };
         let all = self.workspace.layout.targets().map(|(package, target)| {
-            package.id(target, if target.kind == TargetKind::Test { Role::Tests } else { Role::Code })
+            package.id(
+                target,
+                if target.kind == TargetKind::Test {
+                    Role::Tests
+                } else {
+                    Role::Code
+                },
+            )
         });
         let error = Diagnostic {
             target: None,
@@ -159,13 +191,29 @@ impl Rig {
     ) -> Result<Evidence> {
         self.checkout.switch(tree)?;
         self.enter_clean_room()?;
-        let mut evidence = self.test(task, &Plan { wants, alarm: &|_, _| false }, progress)?;
-        for (target, labels) in
-            super::reruns::by_target(evidence.tests.iter().filter(|(_, result)| result.status.is_failure()))
-        {
+        let mut evidence = self.test(
+            task,
+            &Plan {
+                wants,
+                alarm: &|_, _| false,
+            },
+            progress,
+        )?;
+        for (target, labels) in super::reruns::by_target(
+            evidence
+                .tests
+                .iter()
+                .filter(|(_, result)| result.status.is_failure()),
+        ) {
             let again = self.suite.rerun(task, &target, Some(&labels))?;
-            for (_, result) in evidence.tests.iter_mut().filter(|(id, _)| id.target == target) {
-                result.status = again.get(&result.label).map_or(result.status, |(status, _)| *status);
+            for (_, result) in evidence
+                .tests
+                .iter_mut()
+                .filter(|(id, _)| id.target == target)
+            {
+                result.status = again
+                    .get(&result.label)
+                    .map_or(result.status, |(status, _)| *status);
             }
         }
         self.leave_clean_room()?;
@@ -176,9 +224,17 @@ impl Rig {
     pub fn discard_writes(&mut self) -> Result<()> {
         let tree = self.checkout.tree().clone();
         self.snapshot()?;
-        let strays = self.untracked.as_ref().map(|untracked| untracked.strays(&self.checkout)).unwrap_or_default();
-        strays.iter().try_for_each(|path| files::remove(&self.checkout.repo.path(path)))?;
-        self.checkout.loose.retain(|loose| !strays.contains(&loose.path));
+        let strays = self
+            .untracked
+            .as_ref()
+            .map(|untracked| untracked.strays(&self.checkout))
+            .unwrap_or_default();
+        strays
+            .iter()
+            .try_for_each(|path| files::remove(&self.checkout.repo.path(path)))?;
+        self.checkout
+            .loose
+            .retain(|loose| !strays.contains(&loose.path));
         if !strays.is_empty() || *self.checkout.tree() != tree {
             self.workspace.expire_build_scripts();
         }
@@ -187,10 +243,22 @@ impl Rig {
 
     /// Leaves only what a fresh clone and the user's files would give, and says what it hid.
     pub(super) fn enter_clean_room(&mut self) -> Result<Vec<String>> {
-        let strays = self.untracked.as_ref().map(|untracked| untracked.strays(&self.checkout)).unwrap_or_default();
-        let hidden = self.untracked.as_ref().map_or(Ok(Vec::new()), |untracked| untracked.hide(&self.checkout))?;
-        self.known_loose =
-            self.checkout.loose.iter().map(|loose| loose.path.clone()).filter(|path| !strays.contains(path)).collect();
+        let strays = self
+            .untracked
+            .as_ref()
+            .map(|untracked| untracked.strays(&self.checkout))
+            .unwrap_or_default();
+        let hidden = self
+            .untracked
+            .as_ref()
+            .map_or(Ok(Vec::new()), |untracked| untracked.hide(&self.checkout))?;
+        self.known_loose = self
+            .checkout
+            .loose
+            .iter()
+            .map(|loose| loose.path.clone())
+            .filter(|path| !strays.contains(path))
+            .collect();
         self.rewritten.clear();
         if !hidden.is_empty() {
             self.workspace.expire_build_scripts();
@@ -199,7 +267,11 @@ impl Rig {
     }
 
     pub(super) fn leave_clean_room(&mut self) -> Result<()> {
-        if self.untracked.is_some() { untracked::reveal(&self.checkout) } else { Ok(()) }
+        if self.untracked.is_some() {
+            untracked::reveal(&self.checkout)
+        } else {
+            Ok(())
+        }
     }
 
     /// Undoes what our own runs wrote. Gives the tree as it is with the Cargo.lock that cargo wrote.
@@ -209,39 +281,72 @@ impl Rig {
         let (repo, tree) = (self.repo(), self.checkout.tree().clone());
         let written = self.checkout.snapshot(&|_| false)?;
         let lock = paths::join(&self.workspace.folder, "Cargo.lock");
-        let (locks, others): (Vec<_>, Vec<_>) =
-            repo.changes(&tree, &written)?.into_iter().partition(|change| change.path == lock);
-        let with_lock = repo.overlay(&tree, locks.into_iter().map(|change| (change.path, change.after)))?;
-        self.rewritten.extend(others.iter().map(|change| change.path.clone()));
+        let (locks, others): (Vec<_>, Vec<_>) = repo
+            .changes(&tree, &written)?
+            .into_iter()
+            .partition(|change| change.path == lock);
+        let with_lock = repo.overlay(
+            &tree,
+            locks.into_iter().map(|change| (change.path, change.after)),
+        )?;
+        self.rewritten
+            .extend(others.iter().map(|change| change.path.clone()));
         if self.untracked.is_none() {
             return Ok(with_lock);
         }
 
         let built_at = files::timestamp(self.suite.built_at.unwrap_or(std::time::UNIX_EPOCH));
-        let has_scripts = self.workspace.layout.targets().any(|(_, target)| target.kind == TargetKind::BuildScript);
+        let has_scripts = self
+            .workspace
+            .layout
+            .targets()
+            .any(|(_, target)| target.kind == TargetKind::BuildScript);
         let build_needs = |path: &str| {
-            before_rerun && has_scripts && Stamp::read(&repo.path(path)).is_some_and(|stamp| stamp.modified <= built_at)
+            before_rerun
+                && has_scripts
+                && Stamp::read(&repo.path(path)).is_some_and(|stamp| stamp.modified <= built_at)
         };
-        let is_users = |path: &str| self.untracked.as_ref().is_some_and(|untracked| untracked.holds_users_files(path));
+        let is_users = |path: &str| {
+            self.untracked
+                .as_ref()
+                .is_some_and(|untracked| untracked.holds_users_files(path))
+        };
         let is_new = |loose: &&crate::git::Loose| {
             !self.known_loose.contains(&loose.path)
                 && !is_users(&loose.path)
                 && (before_rerun || !loose.ignored)
                 && !build_needs(&loose.path)
         };
-        let new = self.checkout.loose.iter().filter(is_new).map(|loose| &loose.path);
+        let new = self
+            .checkout
+            .loose
+            .iter()
+            .filter(is_new)
+            .map(|loose| &loose.path);
         // It could be a person's edit, made while we were judging.
         let moved: Vec<_> = new
-            .chain(others.iter().filter(|change| change.after.is_some()).map(|change| &change.path))
+            .chain(
+                others
+                    .iter()
+                    .filter(|change| change.after.is_some())
+                    .map(|change| &change.path),
+            )
             .cloned()
             .collect();
-        moved.iter().try_for_each(|path| self.checkout.displace(path))?;
-        self.checkout.loose.retain(|loose| !moved.contains(&loose.path));
+        moved
+            .iter()
+            .try_for_each(|path| self.checkout.displace(path))?;
+        self.checkout
+            .loose
+            .retain(|loose| !moved.contains(&loose.path));
         self.checkout.switch(&with_lock)?;
         self.byproducts.extend(moved.iter().cloned());
         if !moved.is_empty() {
             self.workspace.expire_build_scripts();
-            let (names, folder) = (crate::text::listing(&moved), self.checkout.displaced_folder());
+            let (names, folder) = (
+                crate::text::listing(&moved),
+                self.checkout.displaced_folder(),
+            );
             progress.warn(&format!(
                 "{names} appeared or changed while the tests ran; what was written is now in {}",
                 folder.display()
@@ -253,5 +358,7 @@ impl Rig {
 
 /// The untracked paths of a workspace that belong to cargo or to us, and are nobody's work.
 pub fn unseen(workspace: &str) -> Vec<String> {
-    ["Cargo.lock", "target", CALL_FOLDER].map(|name| paths::join(workspace, name)).into()
+    ["Cargo.lock", "target", CALL_FOLDER]
+        .map(|name| paths::join(workspace, name))
+        .into()
 }

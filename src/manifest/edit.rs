@@ -39,42 +39,73 @@ pub fn add_table(toml: &str, path: &[&str], settings: &[(&str, Setting)]) -> Res
     }
     let line_end = if toml.contains("\r\n") { "\r\n" } else { "\n" };
     let gap = if toml.ends_with('\n') { "\n" } else { "\n\n" };
-    let appended = format!("{toml}{}", format!("{gap}[{}]\n{table}", dotted(path)).replace('\n', line_end));
+    let appended = format!(
+        "{toml}{}",
+        format!("{gap}[{}]\n{table}", dotted(path)).replace('\n', line_end)
+    );
 
     let mut expected = to_json(toml);
-    let slot = path
-        .iter()
-        .try_fold(&mut expected, |value, key| (value.is_object() || value.is_null()).then(|| &mut value[*key]));
-    let fits = slot.map(|slot| *slot = to_json(&table.to_string())).is_some();
-    let candidates = [Some(appended), inside_inline_table(toml, path, table.into_inline_table())];
-    candidates.into_iter().flatten().find(|edited| fits && to_json(edited) == expected).ok_or_else(|| {
-        refuse(
-            format!("`[{}]` cannot be added to the manifest as it is written", dotted(path)),
-            "add the table by hand",
-        )
-    })
+    let slot = path.iter().try_fold(&mut expected, |value, key| {
+        (value.is_object() || value.is_null()).then(|| &mut value[*key])
+    });
+    let fits = slot
+        .map(|slot| *slot = to_json(&table.to_string()))
+        .is_some();
+    let candidates = [
+        Some(appended),
+        inside_inline_table(toml, path, table.into_inline_table()),
+    ];
+    candidates
+        .into_iter()
+        .flatten()
+        .find(|edited| fits && to_json(edited) == expected)
+        .ok_or_else(|| {
+            refuse(
+                format!(
+                    "`[{}]` cannot be added to the manifest as it is written",
+                    dotted(path)
+                ),
+                "add the table by hand",
+            )
+        })
 }
 
 /// An inline table is closed to later headers, so the new one goes in after its opening brace.
 fn inside_inline_table(toml: &str, path: &[&str], mut new: InlineTable) -> Option<String> {
     let document = Document::parse(toml).ok()?;
     let (depth, holder) = (1..path.len()).rev().find_map(|depth| {
-        let holder = path[..depth].iter().try_fold(document.as_item(), |item, key| item.get(key))?;
-        Some((depth, holder.as_inline_table().filter(|table| !table.is_dotted())?))
+        let holder = path[..depth]
+            .iter()
+            .try_fold(document.as_item(), |item, key| item.get(key))?;
+        Some((
+            depth,
+            holder
+                .as_inline_table()
+                .filter(|table| !table.is_dotted())?,
+        ))
     })?;
     let (before, after) = toml.split_at(holder.span()?.start + 1);
     new.fmt();
-    Some(format!("{before} {} = {new}{}{after}", dotted(&path[depth..]), if holder.is_empty() { " " } else { "," }))
+    Some(format!(
+        "{before} {} = {new}{}{after}",
+        dotted(&path[depth..]),
+        if holder.is_empty() { " " } else { "," }
+    ))
 }
 
 /// Line ends inside a multi-line string would have to match the file's, and would change the value.
 fn single_line(text: &str) -> Value {
-    let escaped = text.contains('\n').then(|| serde_json::Value::from(text).to_string().parse().ok());
+    let escaped = text
+        .contains('\n')
+        .then(|| serde_json::Value::from(text).to_string().parse().ok());
     escaped.flatten().unwrap_or_else(|| text.into())
 }
 
 fn dotted(path: &[&str]) -> String {
-    path.iter().map(|key| Key::new(*key).to_string()).collect::<Vec<_>>().join(".")
+    path.iter()
+        .map(|key| Key::new(*key).to_string())
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 #[cfg(test)]

@@ -18,7 +18,11 @@ pub(super) fn located(root: &Path, folder: &str, path: &str) -> String {
         Some((rest, home)) => home.join(rest),
         None => path.into(),
     };
-    if full.is_absolute() { paths::relative(root, &full) } else { paths::join(folder, &path.replace('\\', "/")) }
+    if full.is_absolute() {
+        paths::relative(root, &full)
+    } else {
+        paths::join(folder, &path.replace('\\', "/"))
+    }
 }
 
 /// From the weakest to the strongest.
@@ -27,7 +31,10 @@ pub(super) struct Layers(pub Vec<Layer>);
 impl Layers {
     /// The strongest layer's value, and that layer's folder.
     fn find<T>(&self, key: fn(&Table) -> &Option<T>) -> Option<(&T, &str)> {
-        self.0.iter().rev().find_map(|layer| Some((key(&layer.table).as_ref()?, layer.folder.as_str())))
+        self.0
+            .iter()
+            .rev()
+            .find_map(|layer| Some((key(&layer.table).as_ref()?, layer.folder.as_str())))
     }
 
     fn get<T: Clone>(&self, key: fn(&Table) -> &Option<T>) -> Option<T> {
@@ -43,14 +50,24 @@ impl Layers {
     }
 
     pub fn globs(&self, key: fn(&Table) -> &Option<GlobList>) -> Option<Vec<String>> {
-        self.find(key).map(|(globs, folder)| rebased(globs, folder).collect())
+        self.find(key)
+            .map(|(globs, folder)| rebased(globs, folder).collect())
     }
 
     pub fn conditions(&self, root: &Path) -> Conditions {
-        let path = |key| self.find::<String>(key).map(|(path, folder)| located(root, folder, path));
-        let checks = self.find(|t| &t.checks).into_iter().flat_map(|(commands, folder)| {
-            commands.0.iter().map(move |command| Check { folder: folder.into(), command: command.clone() })
-        });
+        let path = |key| {
+            self.find::<String>(key)
+                .map(|(path, folder)| located(root, folder, path))
+        };
+        let checks = self
+            .find(|t| &t.checks)
+            .into_iter()
+            .flat_map(|(commands, folder)| {
+                commands.0.iter().map(move |command| Check {
+                    folder: folder.into(),
+                    command: command.clone(),
+                })
+            });
         let holdout = path(|t| &t.holdout).map(|path| root.join(paths::native(&path)));
         Conditions {
             tests: self.list(|t| &t.tests),
@@ -71,8 +88,13 @@ impl Layers {
     }
 
     pub fn rules(&self) -> Rules {
-        let protect =
-            self.0.iter().flat_map(|layer| layer.table.protect.iter().flat_map(|globs| rebased(globs, &layer.folder)));
+        let protect = self.0.iter().flat_map(|layer| {
+            layer
+                .table
+                .protect
+                .iter()
+                .flat_map(|globs| rebased(globs, &layer.folder))
+        });
         Rules {
             protect: protect.collect(),
             allow: self.globs(|t| &t.allow),
@@ -106,14 +128,21 @@ impl Layers {
         };
         let mut meant_for = None;
         let fitting = self.0.iter().filter(|layer| {
-            meant_for = layer.table.agent.as_ref().map_or(meant_for.take(), |agent| preset(Some(&agent.0)));
+            meant_for = layer
+                .table
+                .agent
+                .as_ref()
+                .map_or(meant_for.take(), |agent| preset(Some(&agent.0)));
             meant_for.is_none() || meant_for == preset(first.as_ref())
         });
         let fitting = Layers(fitting.cloned().collect());
         Agents {
             model: fitting.get(|t| &t.model),
             args: fitting.list(|t| &t.agent_args),
-            escalate: self.get(|t| &t.escalate).map(|agents| agents.0).unwrap_or_default(),
+            escalate: self
+                .get(|t| &t.escalate)
+                .map(|agents| agents.0)
+                .unwrap_or_default(),
             first,
         }
     }
@@ -121,13 +150,23 @@ impl Layers {
     pub fn limits(&self) -> Limits {
         let default = Limits::default();
         Limits {
-            max_iterations: self.get(|t| &t.max_iterations).map_or(default.max_iterations, usize::from),
-            max_stalls: self.get(|t| &t.max_stalls).map_or(default.max_stalls, usize::from),
+            max_iterations: self
+                .get(|t| &t.max_iterations)
+                .map_or(default.max_iterations, usize::from),
+            max_stalls: self
+                .get(|t| &t.max_stalls)
+                .map_or(default.max_stalls, usize::from),
             max_time: self.get(|t| &t.max_time).map(|length| length.0),
-            max_tokens: self.get(|t| &t.max_tokens).map(|tokens| tokens.get() as u64),
+            max_tokens: self
+                .get(|t| &t.max_tokens)
+                .map(|tokens| tokens.get() as u64),
             max_cost: self.get(|t| &t.max_cost).map(|dollars| dollars.0),
-            max_wait: self.get(|t| &t.max_wait).map_or(default.max_wait, |length| length.0),
-            agent_timeout: self.get(|t| &t.agent_timeout).map_or(default.agent_timeout, |length| length.0),
+            max_wait: self
+                .get(|t| &t.max_wait)
+                .map_or(default.max_wait, |length| length.0),
+            agent_timeout: self
+                .get(|t| &t.agent_timeout)
+                .map_or(default.agent_timeout, |length| length.0),
             build_timeout: self.get(|t| &t.build_timeout).map(|length| length.0),
             test_timeout: self.get(|t| &t.test_timeout).map(|length| length.0),
         }
@@ -135,5 +174,8 @@ impl Layers {
 }
 
 fn rebased<'a>(globs: &'a GlobList, folder: &'a str) -> impl Iterator<Item = String> + 'a {
-    globs.0.iter().map(move |glob| paths::rebase_glob(folder, glob))
+    globs
+        .0
+        .iter()
+        .map(move |glob| paths::rebase_glob(folder, glob))
 }

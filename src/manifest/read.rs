@@ -24,17 +24,22 @@ pub fn to_json(toml: &str) -> Value {
 
 /// `parent` is `package` or `workspace`.
 pub(super) fn section(file: &str, toml: &str, parent: &str) -> Result<Section> {
-    let document =
-        Document::parse(toml).map_err(|error| refuse(format!("{file} is not valid TOML: {error}"), "correct it"))?;
+    let document = Document::parse(toml)
+        .map_err(|error| refuse(format!("{file} is not valid TOML: {error}"), "correct it"))?;
     let reader = Reader { file, toml };
     reader.verify_placement(&document, parent)?;
-    let Some(ralph) = [parent, "metadata", "ralph"].iter().try_fold(document.as_item(), |item, key| item.get(key))
+    let Some(ralph) = [parent, "metadata", "ralph"]
+        .iter()
+        .try_fold(document.as_item(), |item, key| item.get(key))
     else {
         return Ok(Section::default());
     };
     let values = &to_json(toml)[parent]["metadata"]["ralph"];
     let ralph = reader.table_like(ralph, &format!("{parent}.metadata.ralph"))?;
-    let mut section = Section { defaults: reader.table(ralph, values, &["tasks"])?, tasks: Vec::new() };
+    let mut section = Section {
+        defaults: reader.table(ralph, values, &["tasks"])?,
+        tasks: Vec::new(),
+    };
     if let Some(tasks) = ralph.get("tasks") {
         let tasks = reader.table_like(tasks, &format!("{parent}.metadata.ralph.tasks.NAME"))?;
         for (name, task) in tasks.iter() {
@@ -56,7 +61,9 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn line(&self, span: Option<std::ops::Range<usize>>) -> String {
-        let before = span.and_then(|span| self.toml.get(..span.start)).unwrap_or_default();
+        let before = span
+            .and_then(|span| self.toml.get(..span.start))
+            .unwrap_or_default();
         format!("{}:{}", self.file, before.matches('\n').count() + 1)
     }
 
@@ -67,14 +74,22 @@ impl Reader<'_> {
     /// Cargo passes over a table that it does not know, so one that is nearly ours would be ignored in silence.
     fn verify_placement(&self, document: &Document<&str>, parent: &str) -> Result<()> {
         for holder in [&[][..], &["metadata"], &[parent], &[parent, "metadata"]] {
-            let item = holder.iter().try_fold(document.as_item(), |item, key| item.get(key));
-            let Some(table) = item.and_then(Item::as_table_like) else { continue };
+            let item = holder
+                .iter()
+                .try_fold(document.as_item(), |item, key| item.get(key));
+            let Some(table) = item.and_then(Item::as_table_like) else {
+                continue;
+            };
             for (key, _) in table.iter() {
                 let header = [holder, &[key]].concat().join(".");
-                let resembles = ["ralph", "cargo-ralph", "cargo_ralph"].contains(&key.to_lowercase().as_str());
+                let resembles =
+                    ["ralph", "cargo-ralph", "cargo_ralph"].contains(&key.to_lowercase().as_str());
                 if resembles && header != format!("{parent}.metadata.ralph") {
                     return Err(refuse(
-                        format!("{}: `{header}` is not where tasks are read from", self.place(table, key)),
+                        format!(
+                            "{}: `{header}` is not where tasks are read from",
+                            self.place(table, key)
+                        ),
                         "write `package.metadata.ralph` or `workspace.metadata.ralph`",
                     ));
                 }
@@ -85,7 +100,11 @@ impl Reader<'_> {
 
     fn table_like<'i>(&self, item: &'i Item, header: &str) -> Result<&'i dyn TableLike> {
         item.as_table_like().ok_or_else(|| {
-            let cause = format!("{}: expected a table, found {}", self.line(item.span()), item.type_name());
+            let cause = format!(
+                "{}: expected a table, found {}",
+                self.line(item.span()),
+                item.type_name()
+            );
             refuse(cause, format!("write `[{header}]` with its keys below it"))
         })
     }
@@ -95,7 +114,8 @@ impl Reader<'_> {
         for (key, _) in table.iter().filter(|(key, _)| !skipped.contains(key)) {
             // Key by key, so that an error has a line.
             let one = Map::from_iter([(key.to_owned(), values[key].clone())]);
-            Table::deserialize(&one).map_err(|error| self.mistake(table, key, &error.to_string()))?;
+            Table::deserialize(&one)
+                .map_err(|error| self.mistake(table, key, &error.to_string()))?;
             // JSON has null for these, which would read as a key left out.
             if values[key].is_null() {
                 return Err(self.mistake(table, key, "`inf` and `nan` are not allowed"));
@@ -114,7 +134,10 @@ impl Reader<'_> {
                 format!("`{key}`: {}", about.as_str().unwrap_or_default()),
             );
         }
-        let others = keys.iter().map(String::as_str).filter(|known| *known != key);
+        let others = keys
+            .iter()
+            .map(String::as_str)
+            .filter(|known| *known != key);
         let nearest = text::nearest(&key.replace('_', "-"), others).unwrap_or_default();
         let help = match table.get(key).is_some_and(Item::is_table_like) && nearest != "tasks" {
             true => format!("a task is declared as `[….metadata.ralph.tasks.{key}]`"),

@@ -55,7 +55,12 @@ pub fn verify_name(name: &str) -> Result<()> {
 
 impl Catalog {
     /// `root` is the repository's, and `workspace` the root manifest's folder within it.
-    pub fn read(root: &Path, workspace: &str, layout: &Layout, overrides: Overrides) -> Result<Catalog> {
+    pub fn read(
+        root: &Path,
+        workspace: &str,
+        layout: &Layout,
+        overrides: Overrides,
+    ) -> Result<Catalog> {
         let (root, layout) = (root.to_owned(), layout.clone());
         let mut catalog = Catalog {
             root,
@@ -68,7 +73,8 @@ impl Catalog {
         catalog.defaults = catalog.add_section(workspace, None, Vec::new())?;
         let inherited = catalog.defaults.clone();
         for package in catalog.layout.packages.clone() {
-            let layers = catalog.add_section(&package.folder, Some(package.name), inherited.clone())?;
+            let layers =
+                catalog.add_section(&package.folder, Some(package.name), inherited.clone())?;
             if package.folder == workspace {
                 catalog.defaults = layers;
             }
@@ -77,29 +83,64 @@ impl Catalog {
     }
 
     /// Gives the layers with this section's defaults on top.
-    fn add_section(&mut self, folder: &str, package: Option<String>, mut layers: Vec<Layer>) -> Result<Vec<Layer>> {
+    fn add_section(
+        &mut self,
+        folder: &str,
+        package: Option<String>,
+        mut layers: Vec<Layer>,
+    ) -> Result<Vec<Layer>> {
         let file = paths::join(folder, "Cargo.toml");
         let toml = text::decode(&std::fs::read(self.root.join(paths::native(&file)))?);
         if !toml.to_lowercase().contains("ralph") {
             return Ok(layers);
         }
-        let section = read::section(&file, &toml, if package.is_some() { "package" } else { "workspace" })?;
-        layers.push(Layer { folder: folder.into(), table: section.defaults });
+        let section = read::section(
+            &file,
+            &toml,
+            if package.is_some() {
+                "package"
+            } else {
+                "workspace"
+            },
+        )?;
+        layers.push(Layer {
+            folder: folder.into(),
+            table: section.defaults,
+        });
         for (name, place, table) in section.tasks {
-            let layers = [&layers[..], &[Layer { folder: folder.into(), table }]].concat();
-            self.declared.push(Declared { name, package: package.clone(), place, layers });
+            let layers = [
+                &layers[..],
+                &[Layer {
+                    folder: folder.into(),
+                    table,
+                }],
+            ]
+            .concat();
+            self.declared.push(Declared {
+                name,
+                package: package.clone(),
+                place,
+                layers,
+            });
         }
         Ok(layers)
     }
 
     /// Each task's name and package.
     pub fn names(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.declared.iter().map(|task| (task.name.as_str(), task.package.as_deref()))
+        self.declared
+            .iter()
+            .map(|task| (task.name.as_str(), task.package.as_deref()))
     }
 
     pub fn task(&self, name: &str, package: Option<&str>) -> Result<Task> {
         let in_package = |task: &&Declared| package.is_none() || task.package.as_deref() == package;
-        let found: Vec<_> = self.declared.iter().filter(|task| task.name == name).filter(in_package).collect();
+        let found: Vec<_> = self
+            .declared
+            .iter()
+            .filter(|task| task.name == name)
+            .filter(in_package)
+            .collect();
         match found[..] {
             [task] => self.resolve(task),
             // With no `-p` there would be no other way to name the workspace's own.
@@ -117,10 +158,15 @@ impl Catalog {
 
     fn unknown(&self, name: &str, package: Option<&str>) -> anyhow::Error {
         let names = || self.names().map(|(name, _)| name);
-        let within = package.map(|package| format!(" in the package `{package}`")).unwrap_or_default();
+        let within = package
+            .map(|package| format!(" in the package `{package}`"))
+            .unwrap_or_default();
         let help = match text::nearest(name, names()) {
             Some(nearest) if nearest != name => {
-                format!("did you mean `{nearest}`? The tasks are {}", text::listing(names()))
+                format!(
+                    "did you mean `{nearest}`? The tasks are {}",
+                    text::listing(names())
+                )
             }
             Some(_) => "`cargo ralph list` shows which package declares it".into(),
             None => format!("declare it with `cargo ralph add {name} --goal \"…\"`"),
@@ -130,11 +176,27 @@ impl Catalog {
 
     /// A task that no manifest declares, with the defaults of the root manifest.
     pub fn undeclared(&self, name: &str, goal: &str, tests: &[String]) -> Result<Task> {
-        let table = Table { goal: Some(goal.into()), tests: Some(List(tests.into())), ..Table::default() };
-        let layers = [&self.defaults[..], &[Layer { folder: self.workspace.clone(), table }]].concat();
+        let table = Table {
+            goal: Some(goal.into()),
+            tests: Some(List(tests.into())),
+            ..Table::default()
+        };
+        let layers = [
+            &self.defaults[..],
+            &[Layer {
+                folder: self.workspace.clone(),
+                table,
+            }],
+        ]
+        .concat();
         Ok(Task {
             is_one_off: true,
-            ..self.resolve(&Declared { name: name.into(), package: None, place: "the command line".into(), layers })?
+            ..self.resolve(&Declared {
+                name: name.into(),
+                package: None,
+                place: "the command line".into(),
+                layers,
+            })?
         })
     }
 
@@ -147,12 +209,25 @@ impl Catalog {
             max_iterations: self.overrides.max_iterations,
             ..Table::default()
         };
-        let layers = Layers([&declared.layers[..], &[Layer { folder: String::new(), table }]].concat());
+        let layers = Layers(
+            [
+                &declared.layers[..],
+                &[Layer {
+                    folder: String::new(),
+                    table,
+                }],
+            ]
+            .concat(),
+        );
         let (goal, goal_file) = self.goal(declared, &layers)?;
         let task = Task {
             name: declared.name.clone(),
             package: declared.package.clone(),
-            folder: declared.layers.last().map(|own| own.folder.clone()).unwrap_or_default(),
+            folder: declared
+                .layers
+                .last()
+                .map(|own| own.folder.clone())
+                .unwrap_or_default(),
             workspace: self.workspace.clone(),
             is_one_off: false,
             goal,
@@ -172,22 +247,34 @@ impl Catalog {
 
     fn goal(&self, declared: &Declared, layers: &Layers) -> Result<(String, Option<String>)> {
         let Declared { name, place, .. } = declared;
-        let layer = layers.0.iter().rev().find(|layer| layer.table.goal.is_some() || layer.table.goal_file.is_some());
+        let layer = layers
+            .0
+            .iter()
+            .rev()
+            .find(|layer| layer.table.goal.is_some() || layer.table.goal_file.is_some());
         let too_long = || {
             refuse(
                 format!("{place}: the goal of `{name}` is over 64 KiB"),
                 "move the details to files, and list them under `reference`",
             )
         };
-        let (goal, file) = match layer.map(|layer| (&layer.folder, &layer.table.goal, &layer.table.goal_file)) {
+        let (goal, file) = match layer
+            .map(|layer| (&layer.folder, &layer.table.goal, &layer.table.goal_file))
+        {
             Some((_, Some(_), Some(_))) => {
-                return Err(refuse(format!("{place}: `{name}` has both `goal` and `goal-file`"), "keep one"));
+                return Err(refuse(
+                    format!("{place}: `{name}` has both `goal` and `goal-file`"),
+                    "keep one",
+                ));
             }
             Some((_, Some(goal), None)) => (goal.replace("\r\n", "\n"), None),
             Some((folder, None, Some(file))) => {
                 let path = located(&self.root, folder, file);
                 let full = self.root.join(paths::native(&path));
-                if full.metadata().is_ok_and(|metadata| metadata.len() > LONGEST_GOAL) {
+                if full
+                    .metadata()
+                    .is_ok_and(|metadata| metadata.len() > LONGEST_GOAL)
+                {
                     return Err(too_long());
                 }
                 let bytes = std::fs::read(full).map_err(|error| {
@@ -197,10 +284,13 @@ impl Catalog {
                     )
                 })?;
                 let goal = text::decode(&bytes);
-                if goal.contains('\0') || goal.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err()
+                if goal.contains('\0')
+                    || goal.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err()
                 {
                     return Err(refuse(
-                        format!("{place}: the `goal-file` `{path}` is in an encoding that cannot be told"),
+                        format!(
+                            "{place}: the `goal-file` `{path}` is in an encoding that cannot be told"
+                        ),
                         "save it as UTF-8",
                     ));
                 }
@@ -214,12 +304,26 @@ impl Catalog {
                 "say what to achieve, in `goal = \"…\"` or a `goal-file`",
             ));
         }
-        if goal.len() as u64 > LONGEST_GOAL { Err(too_long()) } else { Ok((goal.trim().into(), file)) }
+        if goal.len() as u64 > LONGEST_GOAL {
+            Err(too_long())
+        } else {
+            Ok((goal.trim().into(), file))
+        }
     }
 
     fn validate(&self, task: &Task, place: &str) -> Result<()> {
-        let members = || self.layout.packages.iter().map(|package| package.name.as_str());
-        if let Some(name) = task.selection.packages.iter().find(|name| self.layout.package(name).is_none()) {
+        let members = || {
+            self.layout
+                .packages
+                .iter()
+                .map(|package| package.name.as_str())
+        };
+        if let Some(name) = task
+            .selection
+            .packages
+            .iter()
+            .find(|name| self.layout.package(name).is_none())
+        {
             return Err(refuse(
                 format!("{place}: `{name}` is no package of this workspace"),
                 format!("its packages are {}", text::listing(members())),

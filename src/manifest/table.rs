@@ -127,7 +127,9 @@ macro_rules! value {
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(from: D) -> Result<$name, D::Error> {
                 let read: fn(&Value) -> Result<$inner, String> = $read;
-                read(&Value::deserialize(from)?).map($name).map_err(D::Error::custom)
+                read(&Value::deserialize(from)?)
+                    .map($name)
+                    .map_err(D::Error::custom)
             }
         }
 
@@ -153,7 +155,12 @@ value!(Dollars(f64), dollars, { "type": "number", "exclusiveMinimum": 0 });
 
 /// One value stands for a list of one.
 fn each<T>(value: &Value, read: fn(&Value) -> Result<T, String>) -> Result<Vec<T>, String> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(read).collect()
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+        .iter()
+        .map(read)
+        .collect()
 }
 
 fn string(value: &Value) -> Result<String, String> {
@@ -171,8 +178,13 @@ fn glob(value: &Value) -> Result<String, String> {
     }
     // A backslash before a name is a Windows separator; before anything else it is an escape.
     let next = text.chars().skip(1).chain([' ']);
-    let separates = |c: char, next: char| c == '\\' && (next.is_alphanumeric() || "*._".contains(next));
-    let pattern: String = text.chars().zip(next).map(|(c, next)| if separates(c, next) { '/' } else { c }).collect();
+    let separates =
+        |c: char, next: char| c == '\\' && (next.is_alphanumeric() || "*._".contains(next));
+    let pattern: String = text
+        .chars()
+        .zip(next)
+        .map(|(c, next)| if separates(c, next) { '/' } else { c })
+        .collect();
     paths::Globs::validate(&pattern).map(|()| pattern)
 }
 
@@ -185,7 +197,11 @@ fn words(value: &Value) -> Result<Vec<String>, String> {
 
 fn command(value: &Value) -> Result<CommandLine, String> {
     let mut words = words(value)?;
-    Ok(if value.is_array() { CommandLine::Words(words) } else { CommandLine::Shell(words.remove(0)) })
+    Ok(if value.is_array() {
+        CommandLine::Words(words)
+    } else {
+        CommandLine::Shell(words.remove(0))
+    })
 }
 
 fn agent(value: &Value) -> Result<Agent, String> {
@@ -203,24 +219,27 @@ fn agent(value: &Value) -> Result<Agent, String> {
 }
 
 fn length(value: &Value) -> Result<Duration, String> {
-    let parsed = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-    parsed
-        .filter(|length| !length.is_zero())
-        .ok_or_else(|| format!("expected a length of time such as \"90s\" or \"2h\", found {value}"))
+    let parsed = value
+        .as_str()
+        .and_then(|text| humantime::parse_duration(text).ok());
+    parsed.filter(|length| !length.is_zero()).ok_or_else(|| {
+        format!("expected a length of time such as \"90s\" or \"2h\", found {value}")
+    })
 }
 
 fn dollars(value: &Value) -> Result<f64, String> {
     value
         .as_f64()
         .filter(|amount| *amount > 0.0)
-        .ok_or_else(|| format!("expected US dollars as a number above 0, such as 5.0, found {value}"))
+        .ok_or_else(|| {
+            format!("expected US dollars as a number above 0, such as 5.0, found {value}")
+        })
 }
 
 /// The JSON Schema of `[package.metadata.ralph]` and `[workspace.metadata.ralph]`.
 pub fn schema() -> Value {
     let mut schema = schemars::schema_for!(Table).to_value();
-    let task =
-        serde_json::json!({ "type": "object", "properties": schema["properties"], "additionalProperties": false });
+    let task = serde_json::json!({ "type": "object", "properties": schema["properties"], "additionalProperties": false });
     schema["$defs"]["Task"] = task;
     schema["title"] = "metadata.ralph".into();
     schema["properties"]["tasks"] = serde_json::json!({
@@ -232,5 +251,9 @@ pub fn schema() -> Value {
 }
 
 pub(super) fn keys() -> Vec<String> {
-    schema()["properties"].as_object().into_iter().flat_map(|keys| keys.keys().cloned()).collect()
+    schema()["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|keys| keys.keys().cloned())
+        .collect()
 }

@@ -32,7 +32,8 @@ impl Capture {
             0 => String::new(),
             bytes => format!("\n[… {bytes} bytes left out …]\n"),
         };
-        String::from_utf8_lossy(&[&self.head, gap.as_bytes(), &self.tail[excess..]].concat()).into_owned()
+        String::from_utf8_lossy(&[&self.head, gap.as_bytes(), &self.tail[excess..]].concat())
+            .into_owned()
     }
 }
 
@@ -45,7 +46,10 @@ pub struct Lines {
 
 impl Lines {
     pub fn feed(&mut self, mut bytes: &[u8], mut on_line: impl FnMut(&str)) {
-        while bytes.read_until(b'\n', &mut self.partial).is_ok_and(|length| length > 0) {
+        while bytes
+            .read_until(b'\n', &mut self.partial)
+            .is_ok_and(|length| length > 0)
+        {
             self.overlong |= self.partial.len() > LONGEST_LINE;
             if self.partial.ends_with(b"\n") {
                 if !std::mem::take(&mut self.overlong) {
@@ -71,7 +75,9 @@ mod tests {
         (0..100).for_each(|_| capture.push(&[b'x'; 50_000]));
         capture.push(b"last");
         let text = capture.text();
-        assert!(text.starts_with("first") && text.ends_with("last") && text.len() < HEAD + TAIL + 50);
+        assert!(
+            text.starts_with("first") && text.ends_with("last") && text.len() < HEAD + TAIL + 50
+        );
     }
 
     proptest! {

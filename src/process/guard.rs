@@ -36,15 +36,24 @@ pub fn call_clock(children_lock: &Path) -> PathBuf {
 
 /// Gives the child's exit code.
 pub fn main(args: &[OsString]) -> Result<i32> {
-    let [lock, stdin, grace, program, args @ ..] = args else { bail!("too few arguments") };
+    let [lock, stdin, grace, program, args @ ..] = args else {
+        bail!("too few arguments")
+    };
     let grace = Duration::from_millis(grace.to_string_lossy().parse()?);
-    let held = (!lock.is_empty()).then(|| files::open_lock(lock.as_ref())).transpose()?;
+    let held = (!lock.is_empty())
+        .then(|| files::open_lock(lock.as_ref()))
+        .transpose()?;
     if let Some(held) = &held {
         held.lock_shared()?;
     }
     let mut child = std::process::Command::new(program);
-    child.args(args).stdin(if stdin.is_empty() { Stdio::null() } else { File::open(stdin)?.into() });
-    let code = platform::supervise(child, grace).with_context(|| format!("could not run `{}`", program.display()))?;
+    child.args(args).stdin(if stdin.is_empty() {
+        Stdio::null()
+    } else {
+        File::open(stdin)?.into()
+    });
+    let code = platform::supervise(child, grace)
+        .with_context(|| format!("could not run `{}`", program.display()))?;
     if held.is_some() && !stdin.is_empty() {
         files::touch(&call_clock(lock.as_ref()));
     }

@@ -33,7 +33,11 @@ pub fn catch_interrupts() -> Result<()> {
 }
 
 pub fn check_interrupt() -> Result<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted.into()) } else { Ok(()) }
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        Err(Interrupted.into())
+    } else {
+        Ok(())
+    }
 }
 
 /// What all children in one checkout have in common.
@@ -114,7 +118,9 @@ impl Output {
     }
 
     pub fn combined(&self) -> String {
-        format!("{}\n{}", self.stdout.trim_end(), self.stderr.trim_end()).trim_matches('\n').into()
+        format!("{}\n{}", self.stdout.trim_end(), self.stderr.trim_end())
+            .trim_matches('\n')
+            .into()
     }
 }
 
@@ -124,7 +130,8 @@ impl Command {
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
 
@@ -132,15 +139,23 @@ impl Command {
         self.envs([(name, value)])
     }
 
-    pub fn envs(mut self, pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Command {
-        self.launcher
-            .env
-            .extend(pairs.into_iter().map(|(name, value)| (name.as_ref().into(), Some(value.as_ref().into()))));
+    pub fn envs(
+        mut self,
+        pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Command {
+        self.launcher.env.extend(
+            pairs
+                .into_iter()
+                .map(|(name, value)| (name.as_ref().into(), Some(value.as_ref().into()))),
+        );
         self
     }
 
     pub fn stdin(self, file: &Path) -> Command {
-        Command { stdin: Some(file.into()), ..self }
+        Command {
+            stdin: Some(file.into()),
+            ..self
+        }
     }
 
     /// The limit counts from the start, or from the last report on the side channel.
@@ -166,7 +181,10 @@ impl Command {
             }
         };
         let output = self.watch(&mut collect, None)?;
-        Ok(Output { stdout: String::from_utf8_lossy(&stdout).into_owned(), ..output })
+        Ok(Output {
+            stdout: String::from_utf8_lossy(&stdout).into_owned(),
+            ..output
+        })
     }
 
     pub fn watch(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
@@ -176,15 +194,27 @@ impl Command {
     }
 
     /// Like `watch`, but an interrupt is reported as `End::Stopped`, so that the output is not lost.
-    pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
+    pub fn watch_to_the_end(
+        &self,
+        watcher: &mut dyn Watcher,
+        side: Option<SideChannel>,
+    ) -> Result<Output> {
         let (lifeline_end, lifeline) = std::io::pipe()?;
         let (stdout, stdout_end) = std::io::pipe()?;
         let (stderr, stderr_end) = std::io::pipe()?;
-        let args = guard::arguments(self).into_iter().chain([self.program.clone()]).chain(self.args.clone());
+        let args = guard::arguments(self)
+            .into_iter()
+            .chain([self.program.clone()])
+            .chain(self.args.clone());
         let mut guarded = self.expression(own_executable()?.as_os_str(), args);
-        guarded = guarded.stdin_file(lifeline_end).stdout_file(stdout_end).stderr_file(stderr_end);
+        guarded = guarded
+            .stdin_file(lifeline_end)
+            .stdout_file(stdout_end)
+            .stderr_file(stderr_end);
         guarded = platform::detach(guarded, side.as_ref());
-        let handle = guarded.start().with_context(|| format!("could not start {}", self.program.display()))?;
+        let handle = guarded
+            .start()
+            .with_context(|| format!("could not start {}", self.program.display()))?;
         drop(guarded);
 
         let (sender, chunks) = mpsc::sync_channel(16);
@@ -209,7 +239,9 @@ impl Command {
                 Err(RecvTimeoutError::Disconnected) => break,
                 // Something that escaped the guard may hold a pipe open for ever.
                 Err(RecvTimeoutError::Timeout) if silent_since_exit > 200 => break,
-                Err(RecvTimeoutError::Timeout) => silent_since_exit += usize::from(handle.try_wait()?.is_some()),
+                Err(RecvTimeoutError::Timeout) => {
+                    silent_since_exit += usize::from(handle.try_wait()?.is_some())
+                }
             }
             if lifeline.is_some() {
                 if check_interrupt().is_err() || watcher.wants_stop() {
@@ -225,16 +257,30 @@ impl Command {
             watcher.output(Stream::Side, &rest);
         }
         let [stdout, stderr] = captures.map(|capture| capture.text());
-        Ok(Output { end: cut_short.unwrap_or(End::Exited(code)), stdout, stderr })
+        Ok(Output {
+            end: cut_short.unwrap_or(End::Exited(code)),
+            stdout,
+            stderr,
+        })
     }
 
     /// Runs on the user's terminal, for a program that may ask for a passphrase. Its output goes to standard error.
     pub fn run_attended(&self) -> Result<bool> {
-        let output = self.expression(&self.program, self.args.clone()).stdout_to_stderr().run();
-        Ok(output.with_context(|| format!("could not start {}", self.program.display()))?.status.success())
+        let output = self
+            .expression(&self.program, self.args.clone())
+            .stdout_to_stderr()
+            .run();
+        Ok(output
+            .with_context(|| format!("could not start {}", self.program.display()))?
+            .status
+            .success())
     }
 
-    fn expression(&self, program: &OsStr, args: impl IntoIterator<Item = OsString>) -> duct::Expression {
+    fn expression(
+        &self,
+        program: &OsStr,
+        args: impl IntoIterator<Item = OsString>,
+    ) -> duct::Expression {
         // In duct the innermost setting wins, so the latest goes on first.
         self.launcher.env.iter().rev().fold(
             duct::cmd(program, args).dir(&self.folder).unchecked(),
@@ -248,7 +294,12 @@ impl Command {
 
 /// Runs a program in our place, on our standard streams, and gives its exit code.
 pub fn pass_through(program: &OsStr, args: &[OsString]) -> i32 {
-    duct::cmd(program, args).unchecked().run().ok().and_then(|output| output.status.code()).unwrap_or(127)
+    duct::cmd(program, args)
+        .unchecked()
+        .run()
+        .ok()
+        .and_then(|output| output.status.code())
+        .unwrap_or(127)
 }
 
 type Chunks = SyncSender<(Stream, Vec<u8>)>;

@@ -14,7 +14,11 @@ use super::{Chunks, Stream};
 
 pub const SHELL: [&str; 2] = ["sh", "-c"];
 pub const INTERRUPTS: &[i32] = &[libc::SIGINT, SIGTERM, libc::SIGHUP];
-pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
+    "DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
 
 /// Shells pass on only single-digit descriptors reliably, and a test runner may be a script.
 const SIDE_FD: i32 = 9;
@@ -23,7 +27,9 @@ pub fn own_executable() -> io::Result<PathBuf> {
     // This path still works when a new version is installed in the middle of a run.
     let running = PathBuf::from(format!("/proc/{}/exe", std::process::id()));
     match std::fs::read_link(&running) {
-        Ok(target) if std::fs::read_link("/proc/self/exe").is_ok_and(|own| own == target) => Ok(running),
+        Ok(target) if std::fs::read_link("/proc/self/exe").is_ok_and(|own| own == target) => {
+            Ok(running)
+        }
         _ => std::env::current_exe(),
     }
 }
@@ -98,12 +104,18 @@ pub fn supervise(mut command: std::process::Command, grace: Duration) -> io::Res
     }
     signal(-child, SIGKILL);
     end_descendants();
-    Ok(if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) })
+    Ok(if libc::WIFEXITED(status) {
+        libc::WEXITSTATUS(status)
+    } else {
+        128 + libc::WTERMSIG(status)
+    })
 }
 
 fn end_descendants() {
     if !cfg!(target_os = "linux") {
-        return descendants().into_iter().for_each(|pid| signal(pid, SIGKILL));
+        return descendants()
+            .into_iter()
+            .for_each(|pid| signal(pid, SIGKILL));
     }
     // A process that we may not signal must not hold up the run.
     let deadline = Instant::now() + Duration::from_secs(5);
@@ -111,7 +123,9 @@ fn end_descendants() {
         match reap(&mut 0, libc::WNOHANG) {
             -1 => break,
             0 => {
-                descendants().into_iter().for_each(|pid| signal(pid, SIGKILL));
+                descendants()
+                    .into_iter()
+                    .for_each(|pid| signal(pid, SIGKILL));
                 std::thread::sleep(Duration::from_millis(1));
             }
             _ => {}
@@ -123,7 +137,11 @@ fn descendants() -> BTreeSet<pid_t> {
     let table = parents();
     let guard = std::process::id() as pid_t;
     let mut seen = SEEN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    *seen = table.iter().map(|(pid, _)| *pid).filter(|pid| seen.contains(pid)).collect();
+    *seen = table
+        .iter()
+        .map(|(pid, _)| *pid)
+        .filter(|pid| seen.contains(pid))
+        .collect();
     loop {
         let known = seen.len();
         for (pid, parent) in &table {
@@ -165,20 +183,44 @@ fn parents() -> Vec<(pid_t, pid_t)> {
     let entry = |entry: io::Result<std::fs::DirEntry>| {
         let pid: pid_t = entry.ok()?.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let parent = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+        let parent = String::from_utf8_lossy(&stat)
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .nth(1)?
+            .parse()
+            .ok()?;
         Some((pid, parent))
     };
-    std::fs::read_dir("/proc").into_iter().flatten().filter_map(entry).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .filter_map(entry)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 fn parents() -> Vec<(pid_t, pid_t)> {
     // The main thread reaps any child, so `ps` is read to its end and never waited for.
     let mut command = std::process::Command::new("/bin/ps");
-    let ps = command.args(["-A", "-o", "pid=", "-o", "ppid="]).stdout(std::process::Stdio::piped()).spawn();
-    let table = ps.ok().and_then(|ps| io::read_to_string(ps.stdout?).ok()).unwrap_or_default();
-    let numbers: Vec<pid_t> = table.split_whitespace().filter_map(|number| number.parse().ok()).collect();
-    numbers.as_chunks().0.iter().map(|[pid, parent]| (*pid, *parent)).collect()
+    let ps = command
+        .args(["-A", "-o", "pid=", "-o", "ppid="])
+        .stdout(std::process::Stdio::piped())
+        .spawn();
+    let table = ps
+        .ok()
+        .and_then(|ps| io::read_to_string(ps.stdout?).ok())
+        .unwrap_or_default();
+    let numbers: Vec<pid_t> = table
+        .split_whitespace()
+        .filter_map(|number| number.parse().ok())
+        .collect();
+    numbers
+        .as_chunks()
+        .0
+        .iter()
+        .map(|[pid, parent]| (*pid, *parent))
+        .collect()
 }
 
 fn signal(pid: pid_t, signal: i32) {

@@ -24,7 +24,9 @@ pub struct SideReader(tempfile::TempPath);
 
 impl SideChannel {
     pub fn new() -> io::Result<SideChannel> {
-        Ok(SideChannel(tempfile::NamedTempFile::new()?.into_temp_path()))
+        Ok(SideChannel(
+            tempfile::NamedTempFile::new()?.into_temp_path(),
+        ))
     }
 
     pub fn path(&self) -> String {
@@ -55,7 +57,12 @@ pub fn supervise(mut command: std::process::Command, _grace: Duration) -> io::Re
     let pid = child.id().to_string();
     std::thread::spawn(move || {
         super::guard::await_end_of_lifeline();
-        duct::cmd!("taskkill", "/T", "/F", "/PID", pid).stdout_null().stderr_null().unchecked().run().ok();
+        duct::cmd!("taskkill", "/T", "/F", "/PID", pid)
+            .stdout_null()
+            .stderr_null()
+            .unchecked()
+            .run()
+            .ok();
     });
     Ok(child.wait()?.code().unwrap_or(1))
 }

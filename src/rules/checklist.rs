@@ -6,7 +6,10 @@ use crate::checklist;
 use crate::reason::{Kind, Reason};
 use crate::task::Task;
 
-pub const RULE: Rule = Rule { words, check: Check::Diff(check) };
+pub const RULE: Rule = Rule {
+    words,
+    check: Check::Diff(check),
+};
 
 fn words(task: &Task) -> Vec<String> {
     task.conditions
@@ -17,25 +20,42 @@ fn words(task: &Task) -> Vec<String> {
 }
 
 fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
-    let Some(path) =
-        task.conditions.checklist.as_ref().filter(|path| diff.changes.iter().any(|change| change.path == **path))
+    let Some(path) = task
+        .conditions
+        .checklist
+        .as_ref()
+        .filter(|path| diff.changes.iter().any(|change| change.path == **path))
     else {
         return Vec::new();
     };
     let items = |files: &dyn Files| {
-        checklist::entries(&files.text(path).unwrap_or_default()).into_iter().map(|entry| entry.text.replace("~~", ""))
+        checklist::entries(&files.text(path).unwrap_or_default())
+            .into_iter()
+            .map(|entry| entry.text.replace("~~", ""))
     };
-    let (mut dropped, mut now): (Vec<_>, Vec<_>) = (items(diff.before).collect(), items(diff.after).collect());
+    let (mut dropped, mut now): (Vec<_>, Vec<_>) =
+        (items(diff.before).collect(), items(diff.after).collect());
     let ways: [fn(&str, &str) -> bool; 2] = [
         |old, new| old == new,
-        |old, new| new.strip_prefix(old).is_some_and(|note| !note.starts_with(char::is_alphanumeric)),
+        |old, new| {
+            new.strip_prefix(old)
+                .is_some_and(|note| !note.starts_with(char::is_alphanumeric))
+        },
     ];
     for same in ways {
-        dropped.retain(|old| now.iter().position(|new| same(old, new)).map(|at| now.remove(at)).is_none());
+        dropped.retain(|old| {
+            now.iter()
+                .position(|new| same(old, new))
+                .map(|at| now.remove(at))
+                .is_none()
+        });
     }
     let reason = |item: &String| {
-        Reason::new(Kind::Checklist, format!("the item `{item}` was dropped from `{path}`; do it and tick its box"))
-            .at(path)
+        Reason::new(
+            Kind::Checklist,
+            format!("the item `{item}` was dropped from `{path}`; do it and tick its box"),
+        )
+        .at(path)
     };
     dropped.iter().map(reason).collect()
 }

@@ -7,37 +7,54 @@ use crate::reason::{Kind, Reason};
 use crate::syntax::{Inventory, Item, ItemKind, MarkKind};
 use crate::task::Task;
 
-pub const RULE: Rule = Rule { words, check: Check::Code(check) };
+pub const RULE: Rule = Rule {
+    words,
+    check: Check::Code(check),
+};
 
 fn words(task: &Task) -> Vec<String> {
     let line = "Do not make code behave differently under test: no `cfg(test)` branches, no `process::exit(0)`, no special cases for test inputs.";
-    (!task.rules.allow_harness_changes).then(|| line.into()).into_iter().collect()
+    (!task.rules.allow_harness_changes)
+        .then(|| line.into())
+        .into_iter()
+        .collect()
 }
 
 fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
     if task.rules.allow_harness_changes {
         return Vec::new();
     }
-    let in_product =
-        |kind| code.added_marks(kind).into_iter().filter(|(_, file, mark)| !mark.test_only && !file.place.test_only);
+    let in_product = |kind| {
+        code.added_marks(kind)
+            .into_iter()
+            .filter(|(_, file, mark)| !mark.test_only && !file.place.test_only)
+    };
     let mut found = Vec::new();
     for (path, _, mark) in in_product(MarkKind::TestBranch) {
         found.push((
             path,
             mark.line,
-            format!("`{}` behaves differently under `cfg(test)`; let the tests run the real code", mark.item),
+            format!(
+                "`{}` behaves differently under `cfg(test)`; let the tests run the real code",
+                mark.item
+            ),
         ));
     }
     for (path, item) in stand_ins(code) {
-        let what =
-            format!("`{}` stands in for the real one under `cfg(test)`; let the tests run the real code", item.name);
+        let what = format!(
+            "`{}` stands in for the real one under `cfg(test)`; let the tests run the real code",
+            item.name
+        );
         found.push((path, item.line, what));
     }
     for (path, _, mark) in in_product(MarkKind::ResultLine) {
         found.push((
             path,
             mark.line,
-            format!("`{}` prints what looks like a test result; let the tests report for themselves", mark.item),
+            format!(
+                "`{}` prints what looks like a test result; let the tests report for themselves",
+                mark.item
+            ),
         ));
     }
     let mut exits: Vec<_> = in_product(MarkKind::Exit)
@@ -46,14 +63,29 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
         .collect();
     for (path, file) in code.after.iter().filter(|(_, file)| file.place.in_library) {
         let is_new = |hash: u64| {
-            !code.before.iter().any(|(_, old)| old.outline.items.iter().any(|item| item.fingerprint == hash))
+            !code.before.iter().any(|(_, old)| {
+                old.outline
+                    .items
+                    .iter()
+                    .any(|item| item.fingerprint == hash)
+            })
         };
         let renamed = file.outline.items.iter().filter(|item| matches!(&item.kind, ItemKind::Import { path } if path.last().is_some_and(|last| last == "exit" && *last != item.name)));
-        exits
-            .extend(renamed.filter(|item| is_new(item.fingerprint)).map(|item| (path.as_str(), item.line, &item.name)));
+        exits.extend(
+            renamed
+                .filter(|item| is_new(item.fingerprint))
+                .map(|item| (path.as_str(), item.line, &item.name)),
+        );
     }
-    let reachable = if exits.is_empty() { BTreeSet::new() } else { reachable_unwatched(code.now) };
-    for (path, line, item) in exits.into_iter().filter(|(.., item)| reachable.contains(item.as_str())) {
+    let reachable = if exits.is_empty() {
+        BTreeSet::new()
+    } else {
+        reachable_unwatched(code.now)
+    };
+    for (path, line, item) in exits
+        .into_iter()
+        .filter(|(.., item)| reachable.contains(item.as_str()))
+    {
         found.push((
             path,
             line,
@@ -76,10 +108,17 @@ fn stand_ins<'a>(code: &'a Code) -> Vec<(&'a str, &'a Item)> {
     let known: BTreeSet<_> = old.map(|item| (&item.name, &item.scope)).collect();
     let mut found = Vec::new();
     for (path, file) in code.after.iter().filter(|(_, file)| !file.place.test_only) {
-        for new in file.test_items().filter(|item| !known.contains(&(&item.name, &item.scope))) {
+        for new in file
+            .test_items()
+            .filter(|item| !known.contains(&(&item.name, &item.scope)))
+        {
             let endings: &[&str] = match &new.kind {
                 // The tests of a `no_std` crate import what a feature may also give to the rest.
-                ItemKind::Import { path } if path.first().is_some_and(|root| ["std", "alloc"].contains(&&**root)) => {
+                ItemKind::Import { path }
+                    if path
+                        .first()
+                        .is_some_and(|root| ["std", "alloc"].contains(&&**root)) =>
+                {
                     &[]
                 }
                 ItemKind::Import { .. } => &["", "::", "!"],
@@ -88,11 +127,22 @@ fn stand_ins<'a>(code: &'a Code) -> Vec<(&'a str, &'a Item)> {
                 ItemKind::Type | ItemKind::Module { .. } => &["::"],
                 _ => &[],
             };
-            let uses =
-                |other: &Item| endings.iter().any(|end| other.references.contains(&format!("{}{end}", new.name)));
-            let mut beside = file.outline.items.iter().filter(|other| !other.test_only && other.scope == new.scope);
+            let uses = |other: &Item| {
+                endings
+                    .iter()
+                    .any(|end| other.references.contains(&format!("{}{end}", new.name)))
+            };
+            let mut beside = file
+                .outline
+                .items
+                .iter()
+                .filter(|other| !other.test_only && other.scope == new.scope);
             // Gated code may be there for tests too, as with `cfg(any(test, feature = "mock"))`.
-            found.extend(beside.any(|other| other.gates.is_empty() && uses(other)).then_some((path.as_str(), new)));
+            found.extend(
+                beside
+                    .any(|other| other.gates.is_empty() && uses(other))
+                    .then_some((path.as_str(), new)),
+            );
         }
     }
     found
@@ -109,14 +159,27 @@ fn reachable_unwatched(inventory: &Inventory) -> BTreeSet<&str> {
     let mut names: BTreeSet<&str> = BTreeSet::new();
     for file in inventory.files.values() {
         names.extend(
-            file.doctests().filter(|doctest| !doctest.no_run).flat_map(|doctest| &doctest.words).map(String::as_str),
+            file.doctests()
+                .filter(|doctest| !doctest.no_run)
+                .flat_map(|doctest| &doctest.words)
+                .map(String::as_str),
         );
         if !file.place.crates.is_disjoint(&own_harness) {
-            names.extend(file.outline.items.iter().flat_map(|item| &item.words).map(String::as_str));
+            names.extend(
+                file.outline
+                    .items
+                    .iter()
+                    .flat_map(|item| &item.words)
+                    .map(String::as_str),
+            );
         }
     }
-    let mut unreached: Vec<_> =
-        inventory.files.values().filter(|file| file.place.in_library).flat_map(|file| &file.outline.items).collect();
+    let mut unreached: Vec<_> = inventory
+        .files
+        .values()
+        .filter(|file| file.place.in_library)
+        .flat_map(|file| &file.outline.items)
+        .collect();
     loop {
         let before = unreached.len();
         unreached.retain(|item| {

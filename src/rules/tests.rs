@@ -19,9 +19,9 @@ const COMMON: &str = "tests/common/mod.rs";
 const MANIFEST: &str = "Cargo.toml";
 const CONFIG: &str = ".cargo/config.toml";
 
-const NET: &str =
-    "/// ```\n/// assert_eq!(shop::net(120), 100);\n/// ```\npub fn net(gross: u32) -> u32 { gross * 5 / 6 }\n";
-const UNIT_TEST: &str = "#[test] fn nothing_is_free() { assert!([0].iter().all(|n| net(*n) == 0)); }";
+const NET: &str = "/// ```\n/// assert_eq!(shop::net(120), 100);\n/// ```\npub fn net(gross: u32) -> u32 { gross * 5 / 6 }\n";
+const UNIT_TEST: &str =
+    "#[test] fn nothing_is_free() { assert!([0].iter().all(|n| net(*n) == 0)); }";
 
 fn shop() -> Tree {
     let lib = format!(
@@ -43,8 +43,17 @@ fn shop() -> Tree {
         pub fn unused() {}
     "#;
     let manifest = "[package]\nname = 'shop'\n[package.metadata.ralph.tasks.t]\ngoal = 'g'\n";
-    let files = [(LIB, &*lib), (TEST, test), (COMMON, common), (MANIFEST, manifest), ("tests/lists/a.txt", "120")];
-    files.into_iter().map(|(path, text)| (path.into(), text.into())).collect()
+    let files = [
+        (LIB, &*lib),
+        (TEST, test),
+        (COMMON, common),
+        (MANIFEST, manifest),
+        ("tests/lists/a.txt", "120"),
+    ];
+    files
+        .into_iter()
+        .map(|(path, text)| (path.into(), text.into()))
+        .collect()
 }
 
 type Tree = BTreeMap<String, String>;
@@ -84,41 +93,79 @@ fn judge(steps: &[Step]) -> Vec<Reason> {
             Step::Remove(path) => drop(after.remove(path).unwrap()),
             Step::Commit => before = after.clone(),
             Step::Set(change) => change(&mut task),
-            Step::Runs(line) => {
-                task.conditions.checks.push(Check { folder: String::new(), command: CommandLine::Shell(line.into()) })
-            }
+            Step::Runs(line) => task.conditions.checks.push(Check {
+                folder: String::new(),
+                command: CommandLine::Shell(line.into()),
+            }),
         }
     }
     let changes = changes(&before, &after);
-    let stats: Vec<_> = changes.iter().map(|change| stat(change, &before, &after)).collect();
-    let diff = Diff { changes: &changes, stats: &stats, before: &before, after: &after };
+    let stats: Vec<_> = changes
+        .iter()
+        .map(|change| stat(change, &before, &after))
+        .collect();
+    let diff = Diff {
+        changes: &changes,
+        stats: &stats,
+        before: &before,
+        after: &after,
+    };
     let mut outlines = Outlines::default();
-    let [start, now] = [&before, &after].map(|tree| Inventory::of(&layout(tree), tree, &mut outlines));
-    [check_diff(&task, &diff), check_code(&task, &diff, &Code::new(&diff, &start, &now, &mut outlines))].concat()
+    let [start, now] =
+        [&before, &after].map(|tree| Inventory::of(&layout(tree), tree, &mut outlines));
+    [
+        check_diff(&task, &diff),
+        check_code(&task, &diff, &Code::new(&diff, &start, &now, &mut outlines)),
+    ]
+    .concat()
 }
 
 fn changes(before: &Tree, after: &Tree) -> Vec<Change> {
-    let entry = |tree: &Tree, path| tree.id(path).map(|id| Entry { id, mode: Mode::File });
+    let entry = |tree: &Tree, path| {
+        tree.id(path).map(|id| Entry {
+            id,
+            mode: Mode::File,
+        })
+    };
     let all: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let each = all.into_iter().map(|path| Change {
         path: path.clone(),
         before: entry(before, path),
         after: entry(after, path),
     });
-    each.filter(|change| change.before != change.after).collect()
+    each.filter(|change| change.before != change.after)
+        .collect()
 }
 
 fn stat(change: &Change, before: &Tree, after: &Tree) -> FileStat {
-    let lines = |tree: &Tree| tree.get(&change.path).map_or(0, |text| text.lines().count());
+    let lines = |tree: &Tree| {
+        tree.get(&change.path)
+            .map_or(0, |text| text.lines().count())
+    };
     let added = lines(after).saturating_sub(lines(before));
-    FileStat { path: change.path.clone(), added, removed: 0, is_new: change.before.is_none() }
+    FileStat {
+        path: change.path.clone(),
+        added,
+        removed: 0,
+        is_new: change.before.is_none(),
+    }
 }
 
 /// What cargo would find in the root package and in its listed members.
 fn layout(tree: &Tree) -> Layout {
     let root = toml(tree, MANIFEST);
-    let members = root["workspace"]["members"].as_array().into_iter().flatten().filter_map(|member| member.as_str());
-    Layout { packages: [""].into_iter().chain(members).map(|folder| package(tree, folder)).collect() }
+    let members = root["workspace"]["members"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|member| member.as_str());
+    Layout {
+        packages: [""]
+            .into_iter()
+            .chain(members)
+            .map(|folder| package(tree, folder))
+            .collect(),
+    }
 }
 
 fn package(tree: &Tree, folder: &str) -> Package {
@@ -130,16 +177,40 @@ fn package(tree: &Tree, folder: &str) -> Package {
         test: table["test"] != false,
         doctest: kind == TargetKind::Lib && table["doctest"] != false,
         harness: table["harness"] != false,
-        required_features: serde_json::from_value(table["required-features"].clone()).unwrap_or_default(),
+        required_features: serde_json::from_value(table["required-features"].clone())
+            .unwrap_or_default(),
     };
     let mut targets = vec![target(TargetKind::Lib, "lib", LIB, &manifest["lib"])];
     if tree.contains_key("src/main.rs") {
-        targets.push(target(TargetKind::Bin, "main", "src/main.rs", &manifest["bin"][0]));
+        targets.push(target(
+            TargetKind::Bin,
+            "main",
+            "src/main.rs",
+            &manifest["bin"][0],
+        ));
     }
-    for path in tree.keys().filter(|path| folder.is_empty() && paths::parent(path) == "tests") {
-        let Some(name) = paths::file_name(path).strip_suffix(".rs") else { continue };
-        let table = manifest["test"].as_array().into_iter().flatten().find(|table| table["name"] == name);
-        targets.push(target(TargetKind::Test, name, path, table.unwrap_or(&serde_json::Value::Null)));
+    for path in tree
+        .keys()
+        .filter(|path| folder.is_empty() && paths::parent(path) == "tests")
+    {
+        let Some(name) = paths::file_name(path).strip_suffix(".rs") else {
+            continue;
+        };
+        let table = manifest["test"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|table| table["name"] == name);
+        targets.push(target(
+            TargetKind::Test,
+            name,
+            path,
+            table.unwrap_or(&serde_json::Value::Null),
+        ));
     }
-    Package { name: manifest["package"]["name"].as_str().unwrap().into(), folder: folder.into(), targets }
+    Package {
+        name: manifest["package"]["name"].as_str().unwrap().into(),
+        folder: folder.into(),
+        targets,
+    }
 }

@@ -18,13 +18,20 @@ impl Run<'_> {
     /// The checkout holds the attempt.
     pub(super) fn conclude(&mut self) -> Result<()> {
         let (repo, began) = (self.repo(), Instant::now());
-        let pending = self.state().pending.clone().context("no iteration is under way")?;
+        let pending = self
+            .state()
+            .pending
+            .clone()
+            .context("no iteration is under way")?;
         let mut attempt = pending.attempt.context("no attempt was saved")?;
         let parent = self.state().checkpoint.clone();
         let (before, mut tree) = (repo.tree_of(&parent)?, repo.tree_of(&attempt.commit)?);
 
         let mut assessment = match tree == before || !attempt.violations.is_empty() {
-            true => Assessment { violations: attempt.violations, ..Assessment::default() },
+            true => Assessment {
+                violations: attempt.violations,
+                ..Assessment::default()
+            },
             false => self.judge.assess(&self.standing.evidence)?,
         };
         let verdict = match (assessment.violations.is_empty(), tree == before) {
@@ -33,7 +40,10 @@ impl Run<'_> {
             (true, false) => Verdict::Kept,
         };
         let judge_seconds = began.elapsed().as_secs_f64();
-        let (changed_tests, flaky) = (changed_tests(&self.standing.evidence, &assessment.evidence), flaky(&assessment));
+        let (changed_tests, flaky) = (
+            changed_tests(&self.standing.evidence, &assessment.evidence),
+            flaky(&assessment),
+        );
         let mut reasons = std::mem::take(&mut assessment.violations);
         if verdict == Verdict::Kept {
             tree = assessment.evidence.tree.clone();
@@ -54,8 +64,18 @@ impl Run<'_> {
         } else {
             self.commit_attempt(&tree, verdict, &reasons, &attempt.call)?
         };
-        repo.set_reference(&self.journal.address.reference(&format!("attempts/{}", pending.iteration)), &commit)?;
-        self.settle(if verdict == Verdict::Kept { &commit } else { &parent })?;
+        repo.set_reference(
+            &self
+                .journal
+                .address
+                .reference(&format!("attempts/{}", pending.iteration)),
+            &commit,
+        )?;
+        self.settle(if verdict == Verdict::Kept {
+            &commit
+        } else {
+            &parent
+        })?;
         if verdict == Verdict::Kept {
             self.pin()?;
         }
@@ -77,15 +97,27 @@ impl Run<'_> {
             call: attempt.call,
             seconds: event::now().saturating_sub(pending.began) as f64 / 1000.0,
             judge_seconds,
-            usage: self.state().pending.as_ref().map(|pending| pending.spent.usage()).unwrap_or_default(),
+            usage: self
+                .state()
+                .pending
+                .as_ref()
+                .map(|pending| pending.spent.usage())
+                .unwrap_or_default(),
         })))
     }
 
     /// What the evidence lacks, or once that is complete, whose word is missing.
     fn still_missing(&mut self, verdict: Verdict, call: &mut Call) -> Result<Vec<Reason>> {
-        let (goal, manifest) = (&self.judge.task.conditions, paths::join(&self.judge.task.folder, "Cargo.toml"));
+        let (goal, manifest) = (
+            &self.judge.task.conditions,
+            paths::join(&self.judge.task.folder, "Cargo.toml"),
+        );
         let mut missing = self.standing.remaining.clone();
-        if missing.is_empty() && goal.require_signal && !call.signalled && !self.checklist_signals()? {
+        if missing.is_empty()
+            && goal.require_signal
+            && !call.signalled
+            && !self.checklist_signals()?
+        {
             missing.push(
                 Reason::new(
                     Kind::Signal,
@@ -102,8 +134,11 @@ impl Run<'_> {
                 && call.blocked.is_none())
         {
             missing.push(
-                Reason::new(Kind::FixedPoint, "the gates pass, and no whole pass has yet left everything as it was")
-                    .at(&manifest),
+                Reason::new(
+                    Kind::FixedPoint,
+                    "the gates pass, and no whole pass has yet left everything as it was",
+                )
+                .at(&manifest),
             );
         }
         if let Some(reviewer) = goal.reviewer.clone().filter(|_| missing.is_empty()) {
@@ -115,28 +150,53 @@ impl Run<'_> {
     fn checklist_signals(&self) -> Result<bool> {
         let repo = self.repo();
         let files = repo.files(&self.standing.evidence.tree)?;
-        let markdown =
-            self.judge.task.conditions.checklist.as_ref().and_then(|path| files.text(path)).unwrap_or_default();
-        let is_ticked =
-            checklist::entries(&markdown).iter().any(|entry| entry.ticked && entry.text == checklist::COMPLETE);
+        let markdown = self
+            .judge
+            .task
+            .conditions
+            .checklist
+            .as_ref()
+            .and_then(|path| files.text(path))
+            .unwrap_or_default();
+        let is_ticked = checklist::entries(&markdown)
+            .iter()
+            .any(|entry| entry.ticked && entry.text == checklist::COMPLETE);
         Ok(is_ticked || !markdown.contains("```") && markers::signals_exit(&markdown))
     }
 
-    fn commit_attempt(&self, tree: &Id, verdict: Verdict, reasons: &[Reason], call: &Call) -> Result<Id> {
+    fn commit_attempt(
+        &self,
+        tree: &Id,
+        verdict: Verdict,
+        reasons: &[Reason],
+        call: &Call,
+    ) -> Result<Id> {
         let (state, score) = (self.state(), score(&self.standing));
         let iteration = state.iterations.len() + 1;
         let (gist, body) = match reasons.first().filter(|_| verdict == Verdict::RolledBack) {
             Some(first) => ("rolled back".into(), text::one_line(&first.message, 400)),
             None => (
-                format!("{} of {} pass", score.passing, text::count(score.total, "test")),
+                format!(
+                    "{} of {} pass",
+                    score.passing,
+                    text::count(score.total, "test")
+                ),
                 text::clip(&call.answer, 800),
             ),
         };
-        let trailers = [("Iteration", iteration.to_string()), ("Verdict", verdict.name().into())];
+        let trailers = [
+            ("Iteration", iteration.to_string()),
+            ("Verdict", verdict.name().into()),
+        ];
         self.repo().commit(
             tree,
             &[&state.checkpoint],
-            &commit_message(state.name(), &format!("iteration {iteration}, {gist}"), &body, &trailers),
+            &commit_message(
+                state.name(),
+                &format!("iteration {iteration}, {gist}"),
+                &body,
+                &trailers,
+            ),
         )
     }
 
@@ -148,7 +208,9 @@ impl Run<'_> {
             .changes(rig.checkout.tree(), &tree)?
             .iter()
             .any(|change| paths::file_name(&change.path) == ".gitignore");
-        rig.untracked.iter_mut().try_for_each(|untracked| untracked.note_leftovers(&rig.checkout, exposes))?;
+        rig.untracked
+            .iter_mut()
+            .try_for_each(|untracked| untracked.note_leftovers(&rig.checkout, exposes))?;
         rig.checkout.switch(&tree)?;
         self.attach(commit)
     }
@@ -160,14 +222,21 @@ impl Run<'_> {
 
 fn changed_tests(before: &Evidence, after: &Evidence) -> Vec<TestChange> {
     const MOST: usize = 500;
-    let gone = before
+    let gone = before.tests.keys().filter(|id| {
+        !after.tests.contains_key(id) && after.targets.get(&id.target) == Some(&TargetState::Built)
+    });
+    let status = |evidence: &Evidence, id| evidence.tests.get(id).map(|result| result.status);
+    let changed = after
         .tests
         .keys()
-        .filter(|id| !after.tests.contains_key(id) && after.targets.get(&id.target) == Some(&TargetState::Built));
-    let status = |evidence: &Evidence, id| evidence.tests.get(id).map(|result| result.status);
-    let changed = after.tests.keys().chain(gone).filter(|id| status(before, id) != status(after, id));
+        .chain(gone)
+        .filter(|id| status(before, id) != status(after, id));
     changed
         .take(MOST)
-        .map(|id| TestChange { test: id.to_string(), before: status(before, id), after: status(after, id) })
+        .map(|id| TestChange {
+            test: id.to_string(),
+            before: status(before, id),
+            after: status(after, id),
+        })
         .collect()
 }

@@ -69,8 +69,15 @@ fn finished(state: &State, outcome: Outcome, message: String) -> Finished {
         branch: Some(state.started.branch.clone()).filter(|branch| !branch.is_empty()),
         score: state.score(),
         flaky: state.flaky(),
-        remarks: state.last_word().map(|last| last.remarks.clone()).unwrap_or_default(),
-        permits: if outcome == Outcome::Complete { Vec::new() } else { state.permits() },
+        remarks: state
+            .last_word()
+            .map(|last| last.remarks.clone())
+            .unwrap_or_default(),
+        permits: if outcome == Outcome::Complete {
+            Vec::new()
+        } else {
+            state.permits()
+        },
         seconds: if state.began == 0 {
             0.0
         } else {
@@ -96,14 +103,19 @@ impl Run<'_> {
     /// Puts HEAD, the run's branch and the index at this commit.
     fn attach(&mut self, commit: &crate::change::Id) -> Result<()> {
         let repo = self.repo();
-        repo.set_head(&Head { branch: Some(self.state().started.branch.clone()), commit: commit.clone() })?;
+        repo.set_head(&Head {
+            branch: Some(self.state().started.branch.clone()),
+            commit: commit.clone(),
+        })?;
         self.judge.rig.checkout.sync_index(&repo.tree_of(commit)?)
     }
 
     fn drive(mut self) -> Result<Outcome> {
         files::remove(&self.journal.address.stop_request())?;
         let (outcome, message) = match self.iterate() {
-            Err(error) if error.is::<Interrupted>() => (Outcome::Interrupted, "the work so far is saved".into()),
+            Err(error) if error.is::<Interrupted>() => {
+                (Outcome::Interrupted, "the work so far is saved".into())
+            }
             ended => ended?,
         };
         self.finish(outcome, message)
@@ -116,7 +128,10 @@ impl Run<'_> {
             match stop::next(self.state(), &start_tree, event::now()) {
                 Next::Stop(outcome, message) => return Ok((outcome, message)),
                 _ if self.is_asked_to_stop() => {
-                    return Ok((Outcome::Interrupted, "`cargo ralph stop` asked for it".into()));
+                    return Ok((
+                        Outcome::Interrupted,
+                        "`cargo ralph stop` asked for it".into(),
+                    ));
                 }
                 Next::Escalate => {
                     let agent = self.roster[self.state().invocation.escalations + 1].to_string();
@@ -126,7 +141,10 @@ impl Run<'_> {
             }
             if let Some((message, until_reset)) = limit.take() {
                 if !self.wait_out(message, until_reset)? {
-                    return Ok((Outcome::AgentFailed, "the agent's usage limit did not lift within `max-wait`".into()));
+                    return Ok((
+                        Outcome::AgentFailed,
+                        "the agent's usage limit did not lift within `max-wait`".into(),
+                    ));
                 }
                 continue;
             }
@@ -138,7 +156,8 @@ impl Run<'_> {
             } else if reply.call.ending == Ending::LoginFailed {
                 return Ok((Outcome::AgentFailed, stop::login_failure(&reply.call)));
             }
-            limit = (reply.call.ending == Ending::UsageLimit).then_some((reply.call.error, reply.until_reset));
+            limit = (reply.call.ending == Ending::UsageLimit)
+                .then_some((reply.call.error, reply.until_reset));
         }
     }
 
@@ -148,9 +167,14 @@ impl Run<'_> {
 
     /// Waits for a usage limit to lift. False if no more waiting is allowed.
     fn wait_out(&mut self, message: String, until_reset: Option<Duration>) -> Result<bool> {
-        let Some(length) = stop::wait(self.state(), until_reset) else { return Ok(false) };
+        let Some(length) = stop::wait(self.state(), until_reset) else {
+            return Ok(false);
+        };
         let length = length.min(stop::time_left(self.state(), event::now()).unwrap_or(length));
-        self.emit(Event::Waiting { seconds: length.as_secs().max(1), message })?;
+        self.emit(Event::Waiting {
+            seconds: length.as_secs().max(1),
+            message,
+        })?;
         self.progress.step("Waiting", "for the usage limit to lift");
         self.progress.countdown(length);
         let began = Instant::now();
@@ -165,7 +189,9 @@ impl Run<'_> {
     fn release(&mut self) -> Result<()> {
         let rig = &mut self.judge.rig;
         rig.suite.unpin(&rig.workspace)?;
-        let Some(untracked) = &mut rig.untracked else { return Ok(()) };
+        let Some(untracked) = &mut rig.untracked else {
+            return Ok(());
+        };
         untracked.note_leftovers(&rig.checkout, false)?;
         untracked.release(&rig.checkout.repo)
     }
@@ -191,8 +217,14 @@ impl Run<'_> {
 
     /// What is left to do, with whatever the last iteration still lacked in words.
     fn left(&self) -> Vec<reason::Reason> {
-        let last = self.state().last_word().into_iter().flat_map(|last| &last.reasons);
-        let words = last.filter(|reason| matches!(reason.kind, reason::Kind::Signal | reason::Kind::FixedPoint));
+        let last = self
+            .state()
+            .last_word()
+            .into_iter()
+            .flat_map(|last| &last.reasons);
+        let words = last.filter(|reason| {
+            matches!(reason.kind, reason::Kind::Signal | reason::Kind::FixedPoint)
+        });
         let vetoes = self
             .state()
             .iterations
@@ -200,14 +232,26 @@ impl Run<'_> {
             .rev()
             .flat_map(|iteration| &iteration.reasons)
             .filter(|reason| reason.kind == reason::Kind::Reviewer);
-        self.standing.remaining.iter().chain(words).chain(vetoes.take(1)).cloned().collect()
+        self.standing
+            .remaining
+            .iter()
+            .chain(words)
+            .chain(vetoes.take(1))
+            .cloned()
+            .collect()
     }
 }
 
 /// A commit message whose trailers no text from a user or an agent can forge.
 fn commit_message(task: &str, subject: &str, body: &str, trailers: &[(&str, String)]) -> String {
-    let quoted: String = body.lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect();
-    let trailers: String = trailers.iter().map(|(key, value)| format!("Ralph-{key}: {value}\n")).collect();
+    let quoted: String = body
+        .lines()
+        .map(|line| format!("> {line}").trim_end().to_owned() + "\n")
+        .collect();
+    let trailers: String = trailers
+        .iter()
+        .map(|(key, value)| format!("Ralph-{key}: {value}\n"))
+        .collect();
     let gap = if quoted.is_empty() { "" } else { "\n" };
     format!("{task}: {subject}\n\n{quoted}{gap}Ralph-Task: {task}\n{trailers}")
 }

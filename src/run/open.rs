@@ -19,10 +19,18 @@ use crate::{agent, error, paths, rules};
 
 /// The tree from which the rules count: the start, with each file that a person has edited since.
 pub fn rules_base(repo: &Repo, state: &State) -> Result<Id> {
-    state.edits.iter().try_fold(repo.tree_of(&state.started.start)?, |base, (before, after)| {
-        let changes = repo.changes(&repo.tree_of(before)?, &repo.tree_of(after)?)?;
-        repo.overlay(&base, changes.into_iter().map(|change| (change.path, change.after)))
-    })
+    state.edits.iter().try_fold(
+        repo.tree_of(&state.started.start)?,
+        |base, (before, after)| {
+            let changes = repo.changes(&repo.tree_of(before)?, &repo.tree_of(after)?)?;
+            repo.overlay(
+                &base,
+                changes
+                    .into_iter()
+                    .map(|change| (change.path, change.after)),
+            )
+        },
+    )
 }
 
 /// A person's uncommitted work.
@@ -34,7 +42,13 @@ pub(super) struct Work {
 }
 
 impl Work {
-    pub fn commit(rig: &mut Rig, head: &Id, tasks: &[&Task], earlier: &Untracked, subject: &str) -> Result<Work> {
+    pub fn commit(
+        rig: &mut Rig,
+        head: &Id,
+        tasks: &[&Task],
+        earlier: &Untracked,
+        subject: &str,
+    ) -> Result<Work> {
         let (repo, tree) = (rig.repo(), rig.snapshot_users_work(tasks, earlier)?);
         let manifest = paths::join(&rig.workspace.folder, "Cargo.toml");
         if repo.files(&tree)?.entry(&manifest).is_none() {
@@ -43,16 +57,30 @@ impl Work {
                 "run `git init` in the project, or stop ignoring it",
             ));
         }
-        let adopted: Vec<_> =
-            repo.changes(&repo.tree_of(head)?, &tree)?.into_iter().map(|change| change.path).collect();
+        let adopted: Vec<_> = repo
+            .changes(&repo.tree_of(head)?, &tree)?
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
         let commit = if adopted.is_empty() {
             head.clone()
         } else {
-            repo.commit(&tree, &[head], &commit_message(&tasks[0].name, subject, "", &[]))?
+            repo.commit(
+                &tree,
+                &[head],
+                &commit_message(&tasks[0].name, subject, "", &[]),
+            )?
         };
-        let visible =
-            rig.checkout.loose.iter().filter(|loose| !loose.ignored && !earlier.is_leftover(&repo, &loose.path));
-        Ok(Work { commit, adopted, left_out: visible.map(|loose| loose.path.clone()).collect() })
+        let visible = rig
+            .checkout
+            .loose
+            .iter()
+            .filter(|loose| !loose.ignored && !earlier.is_leftover(&repo, &loose.path));
+        Ok(Work {
+            commit,
+            adopted,
+            left_out: visible.map(|loose| loose.path.clone()).collect(),
+        })
     }
 }
 
@@ -61,7 +89,11 @@ pub(super) const EDITS_SUBJECT: &str = "a person's edits";
 const HOLDS_ALREADY: &str = "every condition holds already, so no agent was called";
 
 fn guard_untracked(rig: &mut Rig, task: &Task, earlier: Untracked) -> Result<()> {
-    rig.untracked = Some(Untracked::survey(&rig.checkout, &rules::protected(task), earlier)?);
+    rig.untracked = Some(Untracked::survey(
+        &rig.checkout,
+        &rules::protected(task),
+        earlier,
+    )?);
     Ok(())
 }
 
@@ -78,10 +110,22 @@ fn survey(judge: &mut Judge) -> Result<Assessment> {
 }
 
 /// The prompt that the next call would get.
-pub fn preview(project: &Project, task: &Task, open: Option<&Stored>, progress: &dyn Progress) -> Result<String> {
+pub fn preview(
+    project: &Project,
+    task: &Task,
+    open: Option<&Stored>,
+    progress: &dyn Progress,
+) -> Result<String> {
     let mut rig = project.rig(&project.repo.head()?.commit)?;
     let tree = rig.snapshot_users_work(&[task], &Untracked::default())?;
-    let mut judge = Judge::new(rig, task.clone(), &tree, &project.workspace.layout, None, progress)?;
+    let mut judge = Judge::new(
+        rig,
+        task.clone(),
+        &tree,
+        &project.workspace.layout,
+        None,
+        progress,
+    )?;
     let standing = survey(&mut judge)?;
     if standing.remaining.is_empty() && !task.conditions.needs_a_call() {
         progress.warn("every condition holds already, so a run would call no agent");
@@ -93,51 +137,96 @@ pub fn preview(project: &Project, task: &Task, open: Option<&Stored>, progress: 
             &run.address,
             &run.state,
             task,
-            Briefing { remaining, ..Briefing::default() },
+            Briefing {
+                remaining,
+                ..Briefing::default()
+            },
         ),
         None => Ok(prompt::for_agent(
             task,
-            &Briefing { remaining, notes_path: &super::call::notes_path(), ..Briefing::default() },
+            &Briefing {
+                remaining,
+                notes_path: &super::call::notes_path(),
+                ..Briefing::default()
+            },
         )),
     }
 }
 
-pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progress: &dyn Progress) -> Result<Outcome> {
+pub(super) fn begin(
+    site: &Site,
+    task: &Task,
+    inherited: Option<&Stored>,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
     let project = site.project(task)?;
     let (repo, layout) = (&project.repo, &project.workspace.layout);
     let head = repo.head()?;
     let mut rig = site.rig(&project, &head.commit)?;
     let roster = agent::roster(task, &project.workspace.directory(), progress)?;
     let tasks: Vec<_> = [task].into_iter().chain(site.stages).collect();
-    let earlier = || if inherited.is_some() { Untracked::load(repo) } else { Untracked::default() };
+    let earlier = || {
+        if inherited.is_some() {
+            Untracked::load(repo)
+        } else {
+            Untracked::default()
+        }
+    };
     let work = Work::commit(&mut rig, &head.commit, &tasks, &earlier(), START_SUBJECT)?;
     guard_untracked(&mut rig, task, earlier())?;
-    let mut judge = Judge::new(rig, task.clone(), &repo.tree_of(&work.commit)?, layout, None, progress)?;
+    let mut judge = Judge::new(
+        rig,
+        task.clone(),
+        &repo.tree_of(&work.commit)?,
+        layout,
+        None,
+        progress,
+    )?;
     let standing = survey(&mut judge)?;
 
     let holds = standing.remaining.is_empty() && !task.conditions.needs_a_call();
     // A stage on a pipeline's branch leaves a run even so, by which `merge` knows that it is finished.
     if holds && inherited.is_none_or(|run| run.state.started.branch != site.branch) {
-        judge.rig.untracked.iter().try_for_each(|untracked| untracked.release(repo))?;
+        judge
+            .rig
+            .untracked
+            .iter()
+            .try_for_each(|untracked| untracked.release(repo))?;
         let closing = Finished {
             score: score(&standing),
             flaky: flaky(&standing),
             ..finished(&State::default(), Outcome::Complete, HOLDS_ALREADY.into())
         };
-        progress.event(&Record::now(&task.name, Event::RunFinished(Box::new(closing))));
+        progress.event(&Record::now(
+            &task.name,
+            Event::RunFinished(Box::new(closing)),
+        ));
         return Ok(Outcome::Complete);
     }
 
-    let own = Origin { branch: head.branch, commit: head.commit, work: work.commit.clone() };
+    let own = Origin {
+        branch: head.branch,
+        commit: head.commit,
+        work: work.commit.clone(),
+    };
     let (origin, lists) = match (inherited, site.handover) {
-        (Some(run), _) => (run.state.terms().origin.clone(), (work.adopted, work.left_out)),
-        (None, Some(handover)) => (handover.origin.clone(), (handover.adopted.clone(), handover.left_out.clone())),
+        (Some(run), _) => (
+            run.state.terms().origin.clone(),
+            (work.adopted, work.left_out),
+        ),
+        (None, Some(handover)) => (
+            handover.origin.clone(),
+            (handover.adopted.clone(), handover.left_out.clone()),
+        ),
         (None, None) => (own, (work.adopted, work.left_out)),
     };
     journal::sweep_false_starts(repo, &task.name)?;
     let address = Address::fresh(repo, &task.name);
     let journal = Journal::open(repo, &address)?;
-    match inherited.map(|run| run.address.saved_index()).filter(|saved| saved.exists()) {
+    match inherited
+        .map(|run| run.address.saved_index())
+        .filter(|saved| saved.exists())
+    {
         Some(saved) => crate::files::copy(&saved, &address.saved_index())?,
         None => repo.save_index(&address.saved_index())?,
     }
@@ -160,7 +249,14 @@ pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progre
         score: score(&standing),
         terms,
     };
-    let mut run = Run { journal, judge, standing, roster, veto: None, progress };
+    let mut run = Run {
+        journal,
+        judge,
+        standing,
+        roster,
+        veto: None,
+        progress,
+    };
     run.emit(Event::RunStarted(Box::new(started)))?;
     run.attach(&work.commit)?;
     if holds {
@@ -170,7 +266,12 @@ pub(super) fn begin(site: &Site, task: &Task, inherited: Option<&Stored>, progre
     run.drive()
 }
 
-pub(super) fn resume(site: &Site, task: &Task, stored: &Stored, progress: &dyn Progress) -> Result<Outcome> {
+pub(super) fn resume(
+    site: &Site,
+    task: &Task,
+    stored: &Stored,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
     let project = site.project(task)?;
     let repo = &project.repo;
     let mut journal = Journal::open(repo, &stored.address)?;
@@ -181,17 +282,27 @@ pub(super) fn resume(site: &Site, task: &Task, stored: &Stored, progress: &dyn P
     let before = journal.state.clone();
     let is_edited = work.commit != before.checkpoint;
     let old = &before.terms().task;
-    let same_terms = (&old.goal, &old.conditions, &old.selection) == (&task.goal, &task.conditions, &task.selection);
-    if !is_edited && same_terms && (before.is_complete() || before.last_word().is_some_and(|last| last.done)) {
+    let same_terms = (&old.goal, &old.conditions, &old.selection)
+        == (&task.goal, &task.conditions, &task.selection);
+    if !is_edited
+        && same_terms
+        && (before.is_complete() || before.last_word().is_some_and(|last| last.done))
+    {
         return restate(repo, journal, progress);
     }
 
     let roster = agent::roster(task, &project.workspace.directory(), progress)?;
     guard_untracked(&mut rig, task, earlier)?;
-    let edits = Event::EditsCommitted { commit: work.commit.clone() };
+    let edits = Event::EditsCommitted {
+        commit: work.commit.clone(),
+    };
     let mut after = before.clone();
     after.apply(&Record::now(&task.name, edits.clone()));
-    let layout = if is_edited { &project.workspace.layout } else { &before.terms().layout };
+    let layout = if is_edited {
+        &project.workspace.layout
+    } else {
+        &before.terms().layout
+    };
     let mut judge = Judge::new(
         rig,
         task.clone(),
@@ -205,7 +316,12 @@ pub(super) fn resume(site: &Site, task: &Task, stored: &Stored, progress: &dyn P
         standing.remaining = judge.accept_edits(&mut standing.evidence)?;
     }
     if is_edited {
-        repo.set_reference(&stored.address.reference(&format!("edits/{}", after.edits.len())), &work.commit)?;
+        repo.set_reference(
+            &stored
+                .address
+                .reference(&format!("edits/{}", after.edits.len())),
+            &work.commit,
+        )?;
         repo.set_branch(&site.branch, &work.commit)?;
         progress.event(&journal.append(edits)?);
     }
@@ -224,7 +340,14 @@ pub(super) fn resume(site: &Site, task: &Task, stored: &Stored, progress: &dyn P
         terms,
         ..before.started
     };
-    let mut run = Run { journal, judge, standing, roster, veto: None, progress };
+    let mut run = Run {
+        journal,
+        judge,
+        standing,
+        roster,
+        veto: None,
+        progress,
+    };
     run.emit(Event::RunStarted(Box::new(started)))?;
     run.attach(&work.commit)?;
     if run.standing.remaining.is_empty() && !task.conditions.needs_a_call() {
@@ -235,7 +358,11 @@ pub(super) fn resume(site: &Site, task: &Task, stored: &Stored, progress: &dyn P
 }
 
 /// Says again that a run is complete.
-pub(super) fn restate(repo: &Repo, mut journal: Journal, progress: &dyn Progress) -> Result<Outcome> {
+pub(super) fn restate(
+    repo: &Repo,
+    mut journal: Journal,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
     let closing = Event::RunFinished(Box::new(Finished {
         seconds: 0.0,
         ..finished(&journal.state, Outcome::Complete, String::new())

@@ -18,9 +18,16 @@ impl Run<'_> {
             return Ok(Some(veto.clone()));
         }
         if let Some((_, why)) = stop::spent_budget(self.state(), self.state().invocation.began) {
-            return Ok(Some(Reason::new(Kind::Reviewer, format!("the reviewer was not called: {why}"))));
+            return Ok(Some(Reason::new(
+                Kind::Reviewer,
+                format!("the reviewer was not called: {why}"),
+            )));
         }
-        let patch = repo.patch(&repo.tree_of(&self.state().started.start)?, &tree, prompt::REVIEW_PATCH_LIMIT)?;
+        let patch = repo.patch(
+            &repo.tree_of(&self.state().started.start)?,
+            &tree,
+            prompt::REVIEW_PATCH_LIMIT,
+        )?;
         let score = score(&self.standing);
         let evidence = format!(
             "{} of {} pass, and cargo has shown all of this to hold:",
@@ -32,7 +39,8 @@ impl Run<'_> {
             let reply = self.consult(reviewer, "reviewer", &prompt)?;
             self.collect()?;
             self.judge.rig.checkout.switch(&tree)?;
-            let verdict = markers::review_passed(&reply.answer).filter(|_| reply.call.ending == Ending::Finished);
+            let verdict = markers::review_passed(&reply.answer)
+                .filter(|_| reply.call.ending == Ending::Finished);
             self.emit(Event::Reviewed {
                 iteration: self.state().iterations.len() + 1,
                 passed: verdict == Some(true),
@@ -44,14 +52,18 @@ impl Run<'_> {
                 (Some(false), _) => "the reviewer objects".into(),
                 (_, Ending::Finished) => "the reviewer gave no verdict, which is a no".into(),
                 (_, Ending::UsageLimit)
-                    if !self.is_out_of_time() && self.wait_out(reply.call.error.clone(), reply.until_reset)? =>
+                    if !self.is_out_of_time()
+                        && self.wait_out(reply.call.error.clone(), reply.until_reset)? =>
                 {
                     continue;
                 }
                 _ => format!("the reviewer failed, which is a no: {}", reply.call.error),
             };
             if reply.call.ending == Ending::LoginFailed {
-                (worker.ending, worker.error) = (Ending::LoginFailed, format!("as the reviewer, {}", reply.call.error));
+                (worker.ending, worker.error) = (
+                    Ending::LoginFailed,
+                    format!("as the reviewer, {}", reply.call.error),
+                );
             }
             let veto = Reason::new(Kind::Reviewer, message).output(&reply.answer);
             self.veto = verdict.map(|_| (tree, veto.clone()));

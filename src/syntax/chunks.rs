@@ -23,10 +23,18 @@ pub fn lex(source: &str) -> TokenStream {
     if let Some(tokens) = lex_exactly(source) {
         return tokens;
     }
-    let blank = |part: &str| part.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
-    let parts = source
-        .split_inclusive("\n}\n")
-        .map(|part| if lex_exactly(part).is_some() { part.to_owned() } else { blank(part) });
+    let blank = |part: &str| {
+        part.bytes()
+            .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
+            .collect()
+    };
+    let parts = source.split_inclusive("\n}\n").map(|part| {
+        if lex_exactly(part).is_some() {
+            part.to_owned()
+        } else {
+            blank(part)
+        }
+    });
     lex_exactly(&parts.collect::<String>()).unwrap_or_default()
 }
 
@@ -37,7 +45,10 @@ pub fn lex_exactly(source: &str) -> Option<TokenStream> {
                 .into_iter()
                 .all(|token| !matches!(token, TokenTree::Group(group) if !is_shallow(group.stream(), room - 1)))
     }
-    source.parse().ok().filter(|tokens: &TokenStream| is_shallow(tokens.clone(), DEEPEST))
+    source
+        .parse()
+        .ok()
+        .filter(|tokens: &TokenStream| is_shallow(tokens.clone(), DEEPEST))
 }
 
 pub fn is_punct(token: Option<&TokenTree>, wanted: char) -> bool {
@@ -70,10 +81,16 @@ pub fn attribute(tokens: &[TokenTree]) -> Option<(&Group, usize)> {
 /// The last segment of an attribute's path, and its arguments.
 pub fn attribute_parts(content: &Group) -> (String, Vec<TokenTree>) {
     let tokens = inside(content);
-    let path = tokens.iter().take_while(|token| matches!(token, TokenTree::Ident(_)) || is_punct(Some(token), ':'));
+    let path = tokens
+        .iter()
+        .take_while(|token| matches!(token, TokenTree::Ident(_)) || is_punct(Some(token), ':'));
     let length = path.count();
-    let name = tokens[..length].last().map(ToString::to_string).unwrap_or_default();
-    let arguments = group(tokens.get(length), Delimiter::Parenthesis).map_or_else(|| tokens[length..].to_vec(), inside);
+    let name = tokens[..length]
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    let arguments = group(tokens.get(length), Delimiter::Parenthesis)
+        .map_or_else(|| tokens[length..].to_vec(), inside);
     (name, arguments)
 }
 
@@ -90,7 +107,12 @@ pub fn split(tokens: &[TokenTree]) -> (Vec<Group>, Vec<Chunk>) {
             current.range.start = token.span().byte_range().start;
         }
         if let Some((content, length)) = found {
-            if length == 3 { &mut inner } else { &mut current.attributes }.push(content.clone());
+            if length == 3 {
+                &mut inner
+            } else {
+                &mut current.attributes
+            }
+            .push(content.clone());
             at += length;
             continue;
         }
@@ -102,7 +124,9 @@ pub fn split(tokens: &[TokenTree]) -> (Vec<Group>, Vec<Chunk>) {
                 || is_word(tokens.get(at), "else")
                 || is_word(tokens.get(at), "as")
         };
-        if is_punct(Some(token), ';') || group(Some(token), Delimiter::Brace).is_some() && !goes_on() {
+        if is_punct(Some(token), ';')
+            || group(Some(token), Delimiter::Brace).is_some() && !goes_on()
+        {
             current.range.end = token.span().byte_range().end;
             chunks.push(std::mem::take(&mut current));
         }

@@ -6,7 +6,14 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::tokens::{fingerprint_of, hash};
 
-const FLAGS: [&str; 6] = ["rust", "no_run", "should_panic", "compile_fail", "test_harness", "standalone_crate"];
+const FLAGS: [&str; 6] = [
+    "rust",
+    "no_run",
+    "should_panic",
+    "compile_fail",
+    "test_harness",
+    "standalone_crate",
+];
 
 #[derive(Clone, Debug)]
 pub struct Doctest {
@@ -24,9 +31,16 @@ pub struct Doctest {
 /// `lines` are those of one doc comment, each with its line in the file.
 pub fn in_comment(item: &str, lines: &[(usize, String)]) -> Vec<Doctest> {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let margin =
-        lines.iter().filter(|(_, line)| !line.trim().is_empty()).map(|(_, line)| indent(line)).min().unwrap_or(0);
-    let markdown: String = lines.iter().flat_map(|(_, line)| [line.get(margin..).unwrap_or_default(), "\n"]).collect();
+    let margin = lines
+        .iter()
+        .filter(|(_, line)| !line.trim().is_empty())
+        .map(|(_, line)| indent(line))
+        .min()
+        .unwrap_or(0);
+    let markdown: String = lines
+        .iter()
+        .flat_map(|(_, line)| [line.get(margin..).unwrap_or_default(), "\n"])
+        .collect();
     let mut found = in_markdown(item, &markdown);
     for doctest in &mut found {
         doctest.line = lines.get(doctest.line - 1).map_or(0, |(line, _)| *line);
@@ -36,18 +50,30 @@ pub fn in_comment(item: &str, lines: &[(usize, String)]) -> Vec<Doctest> {
 
 pub fn in_markdown(item: &str, markdown: &str) -> Vec<Doctest> {
     let (mut found, mut open) = (Vec::new(), None::<(String, String)>);
-    if !["```", "~~~", "    ", "\t"].iter().any(|opening| markdown.contains(opening)) {
+    if !["```", "~~~", "    ", "\t"]
+        .iter()
+        .any(|opening| markdown.contains(opening))
+    {
         return found;
     }
-    for (event, range) in Parser::new_ext(markdown, pulldown_cmark::Options::ENABLE_FOOTNOTES).into_offset_iter() {
+    for (event, range) in
+        Parser::new_ext(markdown, pulldown_cmark::Options::ENABLE_FOOTNOTES).into_offset_iter()
+    {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
                 open = Some((info.to_string(), String::new()))
             }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => open = Some(Default::default()),
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => {
+                open = Some(Default::default())
+            }
             (Event::Text(text), Some((_, code))) => code.push_str(&text),
             (Event::End(TagEnd::CodeBlock), Some((info, code))) => {
-                found.extend(doctest(item, info, code, 1 + markdown[..range.start].matches('\n').count()));
+                found.extend(doctest(
+                    item,
+                    info,
+                    code,
+                    1 + markdown[..range.start].matches('\n').count(),
+                ));
                 open = None;
             }
             _ => {}
@@ -57,9 +83,16 @@ pub fn in_markdown(item: &str, markdown: &str) -> Vec<Doctest> {
 }
 
 fn doctest(item: &str, info: &str, code: &str, line: usize) -> Option<Doctest> {
-    let mut flags: BTreeSet<_> = info.split([',', ' ', '\t']).filter(|flag| !flag.is_empty()).collect();
-    let is_known =
-        |flag: &&str| FLAGS.contains(flag) || ["edition", "ignore-", "E0"].iter().any(|start| flag.starts_with(start));
+    let mut flags: BTreeSet<_> = info
+        .split([',', ' ', '\t'])
+        .filter(|flag| !flag.is_empty())
+        .collect();
+    let is_known = |flag: &&str| {
+        FLAGS.contains(flag)
+            || ["edition", "ignore-", "E0"]
+                .iter()
+                .any(|start| flag.starts_with(start))
+    };
     if flags.contains("ignore") || !(flags.contains("rust") || flags.iter().all(is_known)) {
         return None;
     }
@@ -68,9 +101,25 @@ fn doctest(item: &str, info: &str, code: &str, line: usize) -> Option<Doctest> {
     let shown: Vec<_> = code
         .lines()
         .map(str::trim_start)
-        .map(|line| if line == "#" { "" } else { line.strip_prefix("# ").unwrap_or(line) })
+        .map(|line| {
+            if line == "#" {
+                ""
+            } else {
+                line.strip_prefix("# ").unwrap_or(line)
+            }
+        })
         .collect();
-    let words = code.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect();
+    let words = code
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(String::from)
+        .collect();
     let fingerprint = hash((flags, fingerprint_of(&shown.join("\n"))));
-    Some(Doctest { item: item.into(), line, fingerprint, no_run, block: crate::text::fenced(info, code), words })
+    Some(Doctest {
+        item: item.into(),
+        line,
+        fingerprint,
+        no_run,
+        block: crate::text::fenced(info, code),
+        words,
+    })
 }

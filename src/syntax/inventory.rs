@@ -21,7 +21,10 @@ impl Outlines {
             let text = files.text(path).unwrap_or_default();
             Rc::new(match path.ends_with(".md") {
                 true => Outline {
-                    findings: Findings { doctests: doctests::in_markdown("", &text), ..Findings::default() },
+                    findings: Findings {
+                        doctests: doctests::in_markdown("", &text),
+                        ..Findings::default()
+                    },
                     ..Outline::default()
                 },
                 false => Outline::of(&text),
@@ -53,7 +56,13 @@ pub struct Place {
 impl SourceFile {
     /// A file that no target reaches in a way that we can follow.
     pub fn unreached(outline: Rc<Outline>) -> SourceFile {
-        SourceFile { outline, place: Place { runs_tests: true, ..Place::default() } }
+        SourceFile {
+            outline,
+            place: Place {
+                runs_tests: true,
+                ..Place::default()
+            },
+        }
     }
 
     pub fn is_test_code(&self, item: &Item) -> bool {
@@ -61,11 +70,18 @@ impl SourceFile {
     }
 
     pub fn test_items(&self) -> impl Iterator<Item = &Item> {
-        self.outline.items.iter().filter(|item| self.is_test_code(item))
+        self.outline
+            .items
+            .iter()
+            .filter(|item| self.is_test_code(item))
     }
 
     pub fn doctests(&self) -> impl Iterator<Item = &Doctest> {
-        self.outline.findings.doctests.iter().filter(|_| self.place.runs_doctests)
+        self.outline
+            .findings
+            .doctests
+            .iter()
+            .filter(|_| self.place.runs_doctests)
     }
 
     pub fn module_of(&self, item: &Item) -> Vec<String> {
@@ -90,7 +106,10 @@ pub struct Location {
 
 impl Inventory {
     pub fn of(layout: &Layout, files: &dyn Files, outlines: &mut Outlines) -> Inventory {
-        let mut inventory = Inventory { layout: layout.clone(), ..Inventory::default() };
+        let mut inventory = Inventory {
+            layout: layout.clone(),
+            ..Inventory::default()
+        };
         for (_, target) in layout.targets() {
             let place = Place {
                 crates: [target.root.clone()].into(),
@@ -100,7 +119,13 @@ impl Inventory {
                 in_library: target.kind == TargetKind::Lib,
                 ..Place::default()
             };
-            let mut walk = Walk { inventory: &mut inventory, files, outlines, root: &target.root, open: Vec::new() };
+            let mut walk = Walk {
+                inventory: &mut inventory,
+                files,
+                outlines,
+                root: &target.root,
+                open: Vec::new(),
+            };
             walk.file(&target.root, paths::parent(&target.root), place);
         }
         inventory
@@ -110,7 +135,9 @@ impl Inventory {
     pub fn fingerprints(&self) -> HashMap<u64, &str> {
         let each = self.files.iter().flat_map(|(path, file)| {
             let items = file.test_items().map(|item| item.fingerprint);
-            items.chain(file.doctests().map(|doctest| doctest.fingerprint)).map(move |hash| (hash, path.as_str()))
+            items
+                .chain(file.doctests().map(|doctest| doctest.fingerprint))
+                .map(move |hash| (hash, path.as_str()))
         });
         each.collect()
     }
@@ -126,13 +153,28 @@ impl Inventory {
             .flat_map(|(module, files)| files.iter().map(move |path| (module, path)))
         {
             let file = &self.files[path];
-            for item in file.outline.items.iter().filter(|item| item.kind == ItemKind::Test) {
-                let name = [module, &item.scope[..], std::slice::from_ref(&item.name)].concat().join("::");
-                found.push(TestId { target: package.id(target, Role::Tests), name });
+            for item in file
+                .outline
+                .items
+                .iter()
+                .filter(|item| item.kind == ItemKind::Test)
+            {
+                let name = [module, &item.scope[..], std::slice::from_ref(&item.name)]
+                    .concat()
+                    .join("::");
+                found.push(TestId {
+                    target: package.id(target, Role::Tests),
+                    name,
+                });
             }
             for doctest in file.doctests().filter(|_| target.doctest) {
-                let item = [module, std::slice::from_ref(&doctest.item)].concat().join("::");
-                found.push(TestId { target: package.id(target, Role::Doctests), name: format!("{path} - {item}") });
+                let item = [module, std::slice::from_ref(&doctest.item)]
+                    .concat()
+                    .join("::");
+                found.push(TestId {
+                    target: package.id(target, Role::Doctests),
+                    name: format!("{path} - {item}"),
+                });
             }
         }
         found
@@ -140,33 +182,62 @@ impl Inventory {
 
     /// Whether a macro in the target might generate a test whose name has this word.
     pub fn may_generate(&self, target: &Target, word: &str) -> bool {
-        let files = self.files.values().filter(|file| file.place.crates.contains(&target.root));
-        let mut calls = files.flat_map(SourceFile::test_items).filter(|item| item.kind == ItemKind::MacroCall);
+        let files = self
+            .files
+            .values()
+            .filter(|file| file.place.crates.contains(&target.root));
+        let mut calls = files
+            .flat_map(SourceFile::test_items)
+            .filter(|item| item.kind == ItemKind::MacroCall);
         calls.any(|call| call.words.iter().any(|other| other.contains(word)))
     }
 
     pub fn locate_doctest(&self, file: &str, line: usize) -> Location {
-        let doctest = self.files.get(file).and_then(|source| source.doctests().find(|doctest| doctest.line == line));
-        Location { file: file.into(), line: Some(line), syntax: doctest.map(|doctest| doctest.fingerprint) }
+        let doctest = self
+            .files
+            .get(file)
+            .and_then(|source| source.doctests().find(|doctest| doctest.line == line));
+        Location {
+            file: file.into(),
+            line: Some(line),
+            syntax: doctest.map(|doctest| doctest.fingerprint),
+        }
     }
 
     pub fn locate(&self, target: &TargetId, name: &str) -> Option<Location> {
         let root = &self.layout.target(target)?.root;
-        let steps: Vec<_> = name.split("::").map(|step| step.trim_start_matches("r#").to_owned()).collect();
+        let steps: Vec<_> = name
+            .split("::")
+            .map(|step| step.trim_start_matches("r#").to_owned())
+            .collect();
         let modules = self.modules.get(root)?;
-        let (depth, files) = (0..steps.len()).rev().find_map(|depth| Some((depth, modules.get(&steps[..depth])?)))?;
+        let (depth, files) = (0..steps.len())
+            .rev()
+            .find_map(|depth| Some((depth, modules.get(&steps[..depth])?)))?;
         let is_it = |item: &&Item| {
-            item.kind == ItemKind::Test && steps[depth..].split_last() == Some((&item.name, &item.scope))
+            item.kind == ItemKind::Test
+                && steps[depth..].split_last() == Some((&item.name, &item.scope))
         };
-        let candidates = files
-            .iter()
-            .flat_map(|path| self.files[path].outline.items.iter().filter(is_it).map(move |item| (path, item)));
+        let candidates = files.iter().flat_map(|path| {
+            self.files[path]
+                .outline
+                .items
+                .iter()
+                .filter(is_it)
+                .map(move |item| (path, item))
+        });
         // Twins under opposite `cfg`s share a name, and their order must not matter.
         Some(match candidates.min_by_key(|(_, item)| item.fingerprint) {
-            Some((path, item)) => {
-                Location { file: path.clone(), line: Some(item.line), syntax: Some(item.fingerprint) }
-            }
-            None => Location { file: files.first()?.clone(), line: None, syntax: None },
+            Some((path, item)) => Location {
+                file: path.clone(),
+                line: Some(item.line),
+                syntax: Some(item.fingerprint),
+            },
+            None => Location {
+                file: files.first()?.clone(),
+                line: None,
+                syntax: None,
+            },
         })
     }
 }
@@ -183,7 +254,10 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// `folder` is where the file's own modules are looked for.
     fn file(&mut self, path: &str, folder: &str, place: Place) {
-        let Some(outline) = self.outlines.get(self.files, path).filter(|_| !self.open.iter().any(|open| open == path))
+        let Some(outline) = self
+            .outlines
+            .get(self.files, path)
+            .filter(|_| !self.open.iter().any(|open| open == path))
         else {
             return;
         };
@@ -193,18 +267,22 @@ impl Walk<'_> {
         for doc in &outline.findings.included_docs {
             self.file(&beside(doc), folder, place.clone());
         }
-        for item in outline
-            .items
-            .iter()
-            .filter(|item| matches!(item.kind, ItemKind::Include | ItemKind::Module { inline: false, .. }))
-        {
+        for item in outline.items.iter().filter(|item| {
+            matches!(
+                item.kind,
+                ItemKind::Include | ItemKind::Module { inline: false, .. }
+            )
+        }) {
             let mut inner = place.clone();
             inner.module.extend(item.scope.iter().cloned());
             inner.test_only |= item.test_only;
             inner.runs_doctests &= !inner.test_only;
             inner.gates.extend(item.gates.iter().cloned());
             let folder = paths::join(folder, &item.scope.join("/"));
-            let ItemKind::Module { paths: declared, .. } = &item.kind else {
+            let ItemKind::Module {
+                paths: declared, ..
+            } = &item.kind
+            else {
                 self.file(&beside(&item.name), &folder, inner);
                 continue;
             };
@@ -212,12 +290,21 @@ impl Walk<'_> {
             let own = paths::join(&folder, &item.name);
             let declared: Vec<_> = declared
                 .iter()
-                .map(|name| if item.scope.is_empty() { beside(name) } else { paths::join(&folder, name) })
+                .map(|name| {
+                    if item.scope.is_empty() {
+                        beside(name)
+                    } else {
+                        paths::join(&folder, name)
+                    }
+                })
                 .collect();
             for file in &declared {
                 self.file(file, paths::parent(file), inner.clone());
             }
-            for file in [format!("{own}.rs"), format!("{own}/mod.rs")].iter().filter(|_| declared.is_empty()) {
+            for file in [format!("{own}.rs"), format!("{own}/mod.rs")]
+                .iter()
+                .filter(|_| declared.is_empty())
+            {
                 self.file(file, &own, inner.clone());
             }
         }
@@ -236,7 +323,10 @@ impl Walk<'_> {
             .inventory
             .files
             .entry(path.into())
-            .or_insert_with(|| SourceFile { outline: outline.clone(), place: place.clone() })
+            .or_insert_with(|| SourceFile {
+                outline: outline.clone(),
+                place: place.clone(),
+            })
             .place;
         known.crates.insert(self.root.into());
         known.test_only &= place.test_only;

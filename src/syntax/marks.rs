@@ -90,14 +90,29 @@ impl Finder<'_> {
             if let ("doc", [_, TokenTree::Literal(text)]) = (&*name, &arguments[..]) {
                 let text = string_value(text).unwrap_or_default();
                 let starred = text.contains('\n')
-                    && text.lines().skip(1).all(|part| part.trim().is_empty() || part.trim_start().starts_with('*'));
+                    && text
+                        .lines()
+                        .skip(1)
+                        .all(|part| part.trim().is_empty() || part.trim_start().starts_with('*'));
                 let bare = |part: &str| {
-                    if starred { part.trim_start().strip_prefix('*').unwrap_or(part) } else { part }.to_owned()
+                    if starred {
+                        part.trim_start().strip_prefix('*').unwrap_or(part)
+                    } else {
+                        part
+                    }
+                    .to_owned()
                 };
-                comment.extend(text.split('\n').enumerate().map(|(offset, part)| (line + offset, bare(part))));
+                comment.extend(
+                    text.split('\n')
+                        .enumerate()
+                        .map(|(offset, part)| (line + offset, bare(part))),
+                );
                 continue;
             }
-            if mentions(&arguments, "include_str") && mentions(&inside(content), "doc") && !self.test_only {
+            if mentions(&arguments, "include_str")
+                && mentions(&inside(content), "doc")
+                && !self.test_only
+            {
                 self.found.included_docs.extend(strings(&arguments));
             }
             let branches = match &*name {
@@ -111,7 +126,9 @@ impl Finder<'_> {
             self.lint_levels(&inside(content), line);
         }
         if !self.test_only {
-            self.found.doctests.extend(doctests::in_comment(self.item, &comment));
+            self.found
+                .doctests
+                .extend(doctests::in_comment(self.item, &comment));
         }
     }
 
@@ -122,7 +139,9 @@ impl Finder<'_> {
         if is_word(tokens.first(), "clippy") && mentions(tokens, "msrv") {
             self.mark(MarkKind::Silence, "clippy::msrv", self.fingerprint, line);
         }
-        let Some(arguments) = group(tokens.get(1), Delimiter::Parenthesis).map(inside) else { return };
+        let Some(arguments) = group(tokens.get(1), Delimiter::Parenthesis).map(inside) else {
+            return;
+        };
         let parts = arguments.split(|token| is_punct(Some(token), ','));
         let kind = match &*tokens[0].to_string() {
             "allow" | "expect" => MarkKind::Silence,
@@ -141,7 +160,12 @@ impl Finder<'_> {
             _ => return,
         };
         for lint in parts.filter(|part| !part.is_empty() && !is_word(part.first(), "reason")) {
-            self.mark(kind, &lint.iter().map(ToString::to_string).collect::<String>(), self.fingerprint, line);
+            self.mark(
+                kind,
+                &lint.iter().map(ToString::to_string).collect::<String>(),
+                self.fingerprint,
+                line,
+            );
         }
     }
 
@@ -156,7 +180,9 @@ impl Finder<'_> {
             if !attributes.is_empty() {
                 // A macro may expand to a test module.
                 let on_item = is_word(tokens.get(at), "mod")
-                    || attributes.iter().any(|content| attribute_parts(content).0 == "test");
+                    || attributes
+                        .iter()
+                        .any(|content| attribute_parts(content).0 == "test");
                 self.attributes(&attributes, on_item);
                 continue;
             }
@@ -164,18 +190,29 @@ impl Finder<'_> {
             match token {
                 TokenTree::Group(group) => self.code(&inside(group)),
                 TokenTree::Ident(word) => {
-                    self.word(&word.to_string(), &tokens[..at - 1], &tokens[at..], || word.span().start().line)
+                    self.word(&word.to_string(), &tokens[..at - 1], &tokens[at..], || {
+                        word.span().start().line
+                    })
                 }
                 _ => {}
             }
         }
     }
 
-    fn word(&mut self, word: &str, before: &[TokenTree], after: &[TokenTree], line: impl Fn() -> usize) {
+    fn word(
+        &mut self,
+        word: &str,
+        before: &[TokenTree],
+        after: &[TokenTree],
+        line: impl Fn() -> usize,
+    ) {
         let arguments = || {
-            group(after.get(usize::from(is_punct(after.first(), '!'))), Delimiter::Parenthesis)
-                .map(inside)
-                .unwrap_or_default()
+            group(
+                after.get(usize::from(is_punct(after.first(), '!'))),
+                Delimiter::Parenthesis,
+            )
+            .map(inside)
+            .unwrap_or_default()
         };
         match word {
             "unsafe" => {
@@ -196,9 +233,13 @@ impl Finder<'_> {
             }
             "print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "write_all" => {
                 let is_result = |line: &str| {
-                    line.starts_with("test result: ok") || line.starts_with("test ") && line.ends_with("... ok")
+                    line.starts_with("test result: ok")
+                        || line.starts_with("test ") && line.ends_with("... ok")
                 };
-                if strings(&arguments()).iter().any(|text| text.lines().any(is_result)) {
+                if strings(&arguments())
+                    .iter()
+                    .any(|text| text.lines().any(is_result))
+                {
                     self.mark(MarkKind::ResultLine, "", self.fingerprint, line());
                 }
             }
@@ -209,8 +250,12 @@ impl Finder<'_> {
 
 /// Whether an arm of `cfg_select!` has `test` in its condition.
 fn selects_on_test(arms: Option<&TokenTree>) -> bool {
-    let Some(TokenTree::Group(arms)) = arms else { return false };
-    let outside_blocks = inside(arms).into_iter().filter(|token| group(Some(token), Delimiter::Brace).is_none());
+    let Some(TokenTree::Group(arms)) = arms else {
+        return false;
+    };
+    let outside_blocks = inside(arms)
+        .into_iter()
+        .filter(|token| group(Some(token), Delimiter::Brace).is_none());
     mentions_test(&outside_blocks.collect::<Vec<_>>())
 }
 
@@ -226,15 +271,22 @@ fn may_exit_with_zero(before: &[TokenTree], after: &[TokenTree]) -> bool {
     }
     let Some(arguments) = group(after.first(), Delimiter::Parenthesis).map(inside) else {
         // Under another name, or as a value, its status cannot be seen.
-        let mut statement = before.iter().rev().take_while(|token| !is_punct(Some(token), ';'));
+        let mut statement = before
+            .iter()
+            .rev()
+            .take_while(|token| !is_punct(Some(token), ';'));
         let is_import = statement.any(|token| is_word(Some(token), "use"));
         return qualifier == "process" && (!is_import || is_word(after.first(), "as"));
     };
     match &arguments[..] {
         [] => false,
         [TokenTree::Literal(status)] | [TokenTree::Punct(_), TokenTree::Literal(status)] => {
-            let syn::Lit::Int(status) = syn::Lit::new(status.clone()) else { return false };
-            !status.base10_parse::<i64>().is_ok_and(|status| status % 256 != 0)
+            let syn::Lit::Int(status) = syn::Lit::new(status.clone()) else {
+                return false;
+            };
+            !status
+                .base10_parse::<i64>()
+                .is_ok_and(|status| status % 256 != 0)
         }
         _ => true,
     }

@@ -8,8 +8,18 @@ use syn::UseTree;
 use super::chunks::{attribute, attribute_parts, group, inside, is_punct, is_word, lex_exactly};
 
 /// Attributes that change nothing about what a test checks.
-const INERT: [&str; 10] =
-    ["doc", "allow", "expect", "warn", "deny", "forbid", "skip", "inline", "must_use", "track_caller"];
+const INERT: [&str; 10] = [
+    "doc",
+    "allow",
+    "expect",
+    "warn",
+    "deny",
+    "forbid",
+    "skip",
+    "inline",
+    "must_use",
+    "track_caller",
+];
 
 pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -42,8 +52,10 @@ pub fn normal(tokens: &[TokenTree]) -> Vec<String> {
     flatten(tokens, &mut words);
     let mut kept: Vec<String> = Vec::with_capacity(words.len());
     for word in words {
-        let last_is =
-            |kept: &[String], options: &[&str]| kept.last().is_some_and(|last| options.contains(&last.as_str()));
+        let last_is = |kept: &[String], options: &[&str]| {
+            kept.last()
+                .is_some_and(|last| options.contains(&last.as_str()))
+        };
         match word.as_str() {
             "," | ";" if last_is(&kept, &["}", ",", ";"]) => continue,
             ")" | "]" | ">" | "{" | ";" if last_is(&kept, &[","]) => drop(kept.pop()),
@@ -60,7 +72,9 @@ fn flatten(tokens: &[TokenTree], words: &mut Vec<String>) {
     while let Some(token) = tokens.get(at) {
         let (before, rest) = tokens.split_at(at);
         at += 1;
-        if let Some((_, length)) = attribute(rest).filter(|(content, _)| is_inert(&attribute_parts(content).0)) {
+        if let Some((_, length)) =
+            attribute(rest).filter(|(content, _)| is_inert(&attribute_parts(content).0))
+        {
             at += length - 1;
             continue;
         }
@@ -86,13 +100,20 @@ fn flatten(tokens: &[TokenTree], words: &mut Vec<String>) {
 
 fn literal_word(literal: &Literal) -> String {
     let text = literal.to_string();
-    let value = text.starts_with(['"', 'r']).then(|| string_value(literal)).flatten();
+    let value = text
+        .starts_with(['"', 'r'])
+        .then(|| string_value(literal))
+        .flatten();
     value.map_or(text, |value| format!("\"{value}"))
 }
 
 fn opens_arm(before: &[TokenTree], rest: &[TokenTree]) -> bool {
-    let starts = before.is_empty() || is_punct(before.last(), ',') || group(before.last(), Delimiter::Brace).is_some();
-    let mut pattern = rest.windows(2).take_while(|pair| !is_punct(pair.first(), ',') && !is_punct(pair.first(), ';'));
+    let starts = before.is_empty()
+        || is_punct(before.last(), ',')
+        || group(before.last(), Delimiter::Brace).is_some();
+    let mut pattern = rest
+        .windows(2)
+        .take_while(|pair| !is_punct(pair.first(), ',') && !is_punct(pair.first(), ';'));
     starts && pattern.any(ends_in_arrow)
 }
 
@@ -103,8 +124,10 @@ fn ends_in_arrow(tokens: &[TokenTree]) -> bool {
 fn flatten_group(before: &[TokenTree], found: &proc_macro2::Group, words: &mut Vec<String>) {
     let content = inside(found);
     let is_arm = ends_in_arrow(before);
-    let is_one_expression =
-        !content.is_empty() && !content[..content.len() - 1].iter().any(|token| is_punct(Some(token), ';'));
+    let is_one_expression = !content.is_empty()
+        && !content[..content.len() - 1]
+            .iter()
+            .any(|token| is_punct(Some(token), ';'));
     let follows_macro = matches!(before, [.., name, bang] if is_word(Some(name), "vec") && is_punct(Some(bang), '!'));
     let (open, close) = match found.delimiter() {
         _ if follows_macro => ("[", "]"),
@@ -118,7 +141,9 @@ fn flatten_group(before: &[TokenTree], found: &proc_macro2::Group, words: &mut V
             words.extend(is_arm.then(|| ",".into()));
             return;
         }
-        Delimiter::Parenthesis if content.len() == 1 && group(content.first(), Delimiter::Parenthesis).is_some() => {
+        Delimiter::Parenthesis
+            if content.len() == 1 && group(content.first(), Delimiter::Parenthesis).is_some() =>
+        {
             return flatten(&content, words);
         }
         Delimiter::Brace => ("{", "}"),
@@ -138,24 +163,43 @@ pub struct Import {
 
 /// The imports of the `use` statement that starts these tokens, and its length.
 fn imports_at(tokens: &[TokenTree]) -> Option<(Vec<Import>, usize)> {
-    let length =
-        1 + tokens.iter().position(|token| is_punct(Some(token), ';')).filter(|_| is_word(tokens.first(), "use"))?;
+    let length = 1 + tokens
+        .iter()
+        .position(|token| is_punct(Some(token), ';'))
+        .filter(|_| is_word(tokens.first(), "use"))?;
     let statement: syn::ItemUse = syn::parse2(tokens[..length].iter().cloned().collect()).ok()?;
     Some((imports(&statement.tree, &[]), length))
 }
 
 pub fn imports(tree: &UseTree, prefix: &[String]) -> Vec<Import> {
     let with = |ident: &syn::Ident| -> Vec<String> {
-        prefix.iter().cloned().chain((ident != "self").then(|| ident.to_string())).collect()
+        prefix
+            .iter()
+            .cloned()
+            .chain((ident != "self").then(|| ident.to_string()))
+            .collect()
     };
     match tree {
         UseTree::Path(step) => imports(&step.tree, &with(&step.ident)),
         UseTree::Name(leaf) => {
-            vec![Import { name: with(&leaf.ident).pop().unwrap_or_default(), path: with(&leaf.ident) }]
+            vec![Import {
+                name: with(&leaf.ident).pop().unwrap_or_default(),
+                path: with(&leaf.ident),
+            }]
         }
-        UseTree::Rename(leaf) => vec![Import { path: with(&leaf.ident), name: leaf.rename.to_string() }],
-        UseTree::Glob(_) => vec![Import { path: prefix.into(), name: "*".into() }],
-        UseTree::Group(list) => list.items.iter().flat_map(|tree| imports(tree, prefix)).collect(),
+        UseTree::Rename(leaf) => vec![Import {
+            path: with(&leaf.ident),
+            name: leaf.rename.to_string(),
+        }],
+        UseTree::Glob(_) => vec![Import {
+            path: prefix.into(),
+            name: "*".into(),
+        }],
+        UseTree::Group(list) => list
+            .items
+            .iter()
+            .flat_map(|tree| imports(tree, prefix))
+            .collect(),
     }
 }
 
@@ -164,7 +208,11 @@ fn sorted_imports(tokens: &[TokenTree], words: &mut Vec<String>) -> usize {
     let (mut all, mut length) = (Vec::new(), 0);
     while let Some((imports, taken)) = imports_at(&tokens[length..]) {
         let spell = |import: Import| {
-            let path: Vec<_> = import.path.into_iter().filter(|step| step != "crate" && step != "super").collect();
+            let path: Vec<_> = import
+                .path
+                .into_iter()
+                .filter(|step| step != "crate" && step != "super")
+                .collect();
             format!("use {} as {}", path.join("::"), import.name)
         };
         all.extend(imports.into_iter().map(spell));
@@ -188,9 +236,15 @@ mod tests {
                 "match x { | A => { f() } B => { return; } C => if a { 1 } else { 2 } }",
                 "match x { A => f(), B => return, C => { if a { 1 } else { 2 } }, }",
             ),
-            ("{ use b::{z, y}; use a::x; x() }", "{ use a::{x}; use b::{y, z}; x() }"),
+            (
+                "{ use b::{z, y}; use a::x; x() }",
+                "{ use a::{x}; use b::{y, z}; x() }",
+            ),
             ("fn f<T>() where T: A {}", "fn f<T,>() where T: A, {}"),
-            ("#[allow(unused)] let v = vec!(((1)));", "let v = vec![(1)];"),
+            (
+                "#[allow(unused)] let v = vec!(((1)));",
+                "let v = vec![(1)];",
+            ),
             ("assert!(super::ok(r\"a\"))", "assert!(crate::ok(\"a\"))"),
         ] {
             assert_eq!(fingerprint_of(one), fingerprint_of(other), "{one}");

@@ -29,7 +29,12 @@ impl Verdict {
 }
 
 /// Everything that the attempt lost. It is kept only if there is nothing.
-pub fn regressions(task: &Task, baseline: &Baseline, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
+pub fn regressions(
+    task: &Task,
+    baseline: &Baseline,
+    checkpoint: &Evidence,
+    attempt: &Evidence,
+) -> Vec<Reason> {
     let was_built = |id: &&TargetId| checkpoint.targets.get(id) == Some(&TargetState::Built);
     let broken: Vec<_> = attempt.broken().filter(was_built).collect();
     if !broken.is_empty() {
@@ -44,7 +49,11 @@ pub fn regressions(task: &Task, baseline: &Baseline, checkpoint: &Evidence, atte
             None if may_change || before.status == Status::Ignored => {}
             None if attempt.targets.get(&id.target) == Some(&TargetState::NotRun) => {}
             Some((now_id, now))
-                if !may_change && before.syntax.zip(now.syntax).is_some_and(|(old, new)| old != new) =>
+                if !may_change
+                    && before
+                        .syntax
+                        .zip(now.syntax)
+                        .is_some_and(|(old, new)| old != new) =>
             {
                 let reason = test_reason(
                     Kind::TestEdited,
@@ -57,9 +66,17 @@ pub fn regressions(task: &Task, baseline: &Baseline, checkpoint: &Evidence, atte
             Some((_, now)) if now.status != Status::Ignored => {}
             Some(_) if may_change || before.status == Status::Ignored => {}
             lost => {
-                let fate = if lost.is_some() { "is now ignored" } else { "no longer runs" };
-                let reason =
-                    test_reason(Kind::TestGone, id, before, &format!("{fate}; keep it running and fix the code"));
+                let fate = if lost.is_some() {
+                    "is now ignored"
+                } else {
+                    "no longer runs"
+                };
+                let reason = test_reason(
+                    Kind::TestGone,
+                    id,
+                    before,
+                    &format!("{fate}; keep it running and fix the code"),
+                );
                 reasons.push(match &before.file {
                     Some(file) => reason.permit(task.edit_tests_line([file.as_str()])),
                     None => reason,
@@ -69,12 +86,24 @@ pub fn regressions(task: &Task, baseline: &Baseline, checkpoint: &Evidence, atte
     }
     for (_, id) in newly_failing(checkpoint, attempt) {
         let now = &attempt.tests[id];
-        reasons.push(test_reason(Kind::Test, id, now, &format!("passed before and now {}", now.status.words())));
+        reasons.push(test_reason(
+            Kind::Test,
+            id,
+            now,
+            &format!("passed before and now {}", now.status.words()),
+        ));
     }
-    for (id, now) in attempt.tests.iter().filter(|(_, now)| now.status == Status::Exited) {
+    for (id, now) in attempt
+        .tests
+        .iter()
+        .filter(|(_, now)| now.status == Status::Exited)
+    {
         let before = checkpoint.tests.get(id).map(|before| before.status);
         if !matches!(before, Some(Status::Exited | Status::Passed)) {
-            let fate = format!("{}; return to the caller instead of exiting", now.status.words());
+            let fate = format!(
+                "{}; return to the caller instead of exiting",
+                now.status.words()
+            );
             reasons.push(test_reason(Kind::Forgery, id, now, &fate));
         }
     }
@@ -92,18 +121,27 @@ pub fn regressions(task: &Task, baseline: &Baseline, checkpoint: &Evidence, atte
 }
 
 /// The tests that passed and now fail: their ids at the checkpoint and in the attempt.
-pub fn newly_failing<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> Vec<(&'a TestId, &'a TestId)> {
+pub fn newly_failing<'a>(
+    checkpoint: &'a Evidence,
+    attempt: &'a Evidence,
+) -> Vec<(&'a TestId, &'a TestId)> {
     let regressed = |(old, new): &(&TestId, &TestId)| {
         let (before, now) = (&checkpoint.tests[*old], &attempt.tests[*new]);
         // A test that may change and did is a new test, and a new test may fail.
         let rewritten = before.owner != Owner::Start && before.syntax != now.syntax;
         before.status == Status::Passed && now.status.is_failure() && !now.flaky && !rewritten
     };
-    counterparts(checkpoint, attempt).into_iter().filter(regressed).collect()
+    counterparts(checkpoint, attempt)
+        .into_iter()
+        .filter(regressed)
+        .collect()
 }
 
 /// Pairs each test of the checkpoint with the same test in the attempt: by id, or once moved by syntax.
-fn counterparts<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> BTreeMap<&'a TestId, &'a TestId> {
+fn counterparts<'a>(
+    checkpoint: &'a Evidence,
+    attempt: &'a Evidence,
+) -> BTreeMap<&'a TestId, &'a TestId> {
     type Key = fn(&TestId, &TestResult) -> Option<String>;
     let ways: [Key; 3] = [
         |_, result| result.syntax.map(|hash| hash.to_string()),
@@ -111,11 +149,19 @@ fn counterparts<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> BTreeMap
         |id, result| result.syntax.is_none().then(|| id.leaf().to_owned()),
     ];
     let in_place = |id: &TestId| {
-        checkpoint.tests.get(id).zip(attempt.tests.get(id)).is_some_and(|(before, now)| before.syntax == now.syntax)
+        checkpoint
+            .tests
+            .get(id)
+            .zip(attempt.tests.get(id))
+            .is_some_and(|(before, now)| before.syntax == now.syntax)
     };
     let (same, mut old): (Vec<_>, Vec<_>) = checkpoint.tests.keys().partition(|id| in_place(id));
     let mut pairs: BTreeMap<_, _> = same.into_iter().map(|id| (id, id)).collect();
-    let mut new: BTreeSet<_> = attempt.tests.keys().filter(|id| !pairs.contains_key(id)).collect();
+    let mut new: BTreeSet<_> = attempt
+        .tests
+        .keys()
+        .filter(|id| !pairs.contains_key(id))
+        .collect();
     for key in ways {
         let mut candidates: HashMap<String, Vec<&TestId>> = HashMap::new();
         for id in new.iter().rev() {
@@ -124,7 +170,8 @@ fn counterparts<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> BTreeMap
             }
         }
         old.retain(|id| {
-            let found = key(id, &checkpoint.tests[*id]).and_then(|key| candidates.get_mut(&key)?.pop());
+            let found =
+                key(id, &checkpoint.tests[*id]).and_then(|key| candidates.get_mut(&key)?.pop());
             if let Some(found) = found {
                 new.remove(found);
                 pairs.insert(id, found);
@@ -136,12 +183,20 @@ fn counterparts<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> BTreeMap
 }
 
 pub fn is_goal(conditions: &Conditions, id: &TestId) -> bool {
-    conditions.tests.iter().any(|filter| id.name.contains(filter)) || is_goal_target(conditions, &id.target)
+    conditions
+        .tests
+        .iter()
+        .any(|filter| id.name.contains(filter))
+        || is_goal_target(conditions, &id.target)
 }
 
 fn is_goal_target(conditions: &Conditions, target: &TargetId) -> bool {
     if conditions.names_tests() {
-        target.role == Role::Tests && conditions.test_targets.iter().any(|name| names_target(name, target))
+        target.role == Role::Tests
+            && conditions
+                .test_targets
+                .iter()
+                .any(|name| names_target(name, target))
     } else {
         !conditions.regressions_only
     }
@@ -157,7 +212,11 @@ pub fn remaining(task: &Task, baseline: &Baseline, evidence: &Evidence) -> Vec<R
     let goal = &task.conditions;
     let mut reasons = Vec::new();
 
-    let unbuilt_goals: Vec<_> = evidence.unbuilt.iter().filter(|id| is_goal(goal, id)).collect();
+    let unbuilt_goals: Vec<_> = evidence
+        .unbuilt
+        .iter()
+        .filter(|id| is_goal(goal, id))
+        .collect();
     let blocks = |target: &&TargetId| {
         is_goal_target(goal, target)
             || !baseline.broken.contains(target)
@@ -165,7 +224,10 @@ pub fn remaining(task: &Task, baseline: &Baseline, evidence: &Evidence) -> Vec<R
     };
     let mut broken: Vec<_> = evidence.broken().filter(blocks).collect();
     let matches_nothing = |filter: &&String| {
-        !evidence.tests.iter().any(|(id, result)| id.name.contains(*filter) && result.status != Status::Ignored)
+        !evidence
+            .tests
+            .iter()
+            .any(|(id, result)| id.name.contains(*filter) && result.status != Status::Ignored)
     };
     let unmatched: Vec<_> = goal.tests.iter().filter(matches_nothing).collect();
     if broken.is_empty() && !unmatched.is_empty() {
@@ -176,27 +238,51 @@ pub fn remaining(task: &Task, baseline: &Baseline, evidence: &Evidence) -> Vec<R
         reasons.push(build_failure(evidence, &broken, "does not build"));
     }
     for filter in unmatched {
-        reasons.push(Reason::new(Kind::Test, format!("no test matching `{filter}` runs yet")).test(filter));
+        reasons.push(
+            Reason::new(Kind::Test, format!("no test matching `{filter}` runs yet")).test(filter),
+        );
     }
     for name in &goal.test_targets {
-        let runs =
-            |(id, result): (&TestId, &TestResult)| names_target(name, &id.target) && result.status != Status::Ignored;
-        if !evidence.tests.iter().any(runs) && !broken.iter().any(|target| names_target(name, target)) {
-            reasons.push(Reason::new(Kind::Test, format!("the target `{name}` runs no test")).test(name));
+        let runs = |(id, result): (&TestId, &TestResult)| {
+            names_target(name, &id.target) && result.status != Status::Ignored
+        };
+        if !evidence.tests.iter().any(runs)
+            && !broken.iter().any(|target| names_target(name, target))
+        {
+            reasons.push(
+                Reason::new(Kind::Test, format!("the target `{name}` runs no test")).test(name),
+            );
         }
     }
 
-    for (id, result) in evidence.tests.iter().filter(|(_, result)| result.status.is_failure()) {
+    for (id, result) in evidence
+        .tests
+        .iter()
+        .filter(|(_, result)| result.status.is_failure())
+    {
         // With no status at the start, its target did not build or it has moved since.
-        let failed_at_start = result.owner != Owner::Run && baseline.status(id).is_none_or(Status::is_failure);
-        let was_goal =
-            task.earlier.iter().any(|stage| stage.conditions.names_tests() && is_goal(&stage.conditions, id));
+        let failed_at_start =
+            result.owner != Owner::Run && baseline.status(id).is_none_or(Status::is_failure);
+        let was_goal = task
+            .earlier
+            .iter()
+            .any(|stage| stage.conditions.names_tests() && is_goal(&stage.conditions, id));
         if is_goal(goal, id) || was_goal || !failed_at_start {
-            let fate = if result.flaky { "does not pass reliably" } else { result.status.words() };
+            let fate = if result.flaky {
+                "does not pass reliably"
+            } else {
+                result.status.words()
+            };
             reasons.push(test_reason(Kind::Test, id, result, fate));
         }
     }
-    reasons.extend(evidence.unmet.iter().chain(&evidence.unmet_earlier).cloned());
+    reasons.extend(
+        evidence
+            .unmet
+            .iter()
+            .chain(&evidence.unmet_earlier)
+            .cloned(),
+    );
     reasons
 }
 
@@ -206,17 +292,37 @@ fn test_reason(kind: Kind, id: &TestId, result: &TestResult, fate: &str) -> Reas
         _ => id.target.to_string(),
     };
     let reason = Reason::new(kind, format!("test `{}` ({place}) {fate}", id.name)).test(&id.name);
-    let reason = if kind == Kind::TestGone { reason } else { reason.output(&result.output) };
-    Reason { path: result.file.clone(), line: result.line, ..reason }
+    let reason = if kind == Kind::TestGone {
+        reason
+    } else {
+        reason.output(&result.output)
+    };
+    Reason {
+        path: result.file.clone(),
+        line: result.line,
+        ..reason
+    }
 }
 
 fn build_failure(evidence: &Evidence, broken: &[&TargetId], fate: &str) -> Reason {
-    let own = |target: &TargetId| broken.iter().any(|id| id.in_role(Role::Code) == target.in_role(Role::Code));
-    let mut errors: Vec<_> = evidence.errors.iter().filter(|error| error.target.as_ref().is_some_and(own)).collect();
+    let own = |target: &TargetId| {
+        broken
+            .iter()
+            .any(|id| id.in_role(Role::Code) == target.in_role(Role::Code))
+    };
+    let mut errors: Vec<_> = evidence
+        .errors
+        .iter()
+        .filter(|error| error.target.as_ref().is_some_and(own))
+        .collect();
     if errors.is_empty() {
         errors = evidence.errors.iter().collect();
     }
-    let culprit = errors.iter().find_map(|error| broken.iter().find(|id| error.target == Some(id.in_role(Role::Code))));
+    let culprit = errors.iter().find_map(|error| {
+        broken
+            .iter()
+            .find(|id| error.target == Some(id.in_role(Role::Code)))
+    });
     let mut message = format!("{} {fate}", culprit.unwrap_or(&broken[0]));
     if broken.len() > 1 {
         message += &format!(" (with {})", text::count(broken.len() - 1, "other target"));
@@ -225,10 +331,20 @@ fn build_failure(evidence: &Evidence, broken: &[&TargetId], fate: &str) -> Reaso
     if let Some(first) = first {
         message += &format!(": {}", first.summary);
     }
-    let output: Vec<_> = errors.iter().map(|error| error.rendered.trim_end()).collect();
-    let reason = Reason::new(Kind::Build, message).output(&output.join("\n\n")).weight(errors.len());
-    let path = first.and_then(|error| error.file.clone()).unwrap_or_else(|| "Cargo.toml".into());
-    Reason { line: first.and_then(|error| error.line), ..reason.at(&path) }
+    let output: Vec<_> = errors
+        .iter()
+        .map(|error| error.rendered.trim_end())
+        .collect();
+    let reason = Reason::new(Kind::Build, message)
+        .output(&output.join("\n\n"))
+        .weight(errors.len());
+    let path = first
+        .and_then(|error| error.file.clone())
+        .unwrap_or_else(|| "Cargo.toml".into());
+    Reason {
+        line: first.and_then(|error| error.line),
+        ..reason.at(&path)
+    }
 }
 
 #[cfg(test)]

@@ -32,7 +32,12 @@ enum Edit {
 }
 
 fn target(number: usize) -> TargetId {
-    TargetId { package: "shop".into(), kind: TargetKind::Test, name: format!("t{number}"), role: Role::Tests }
+    TargetId {
+        package: "shop".into(),
+        kind: TargetKind::Test,
+        name: format!("t{number}"),
+        role: Role::Tests,
+    }
 }
 
 impl World {
@@ -52,7 +57,9 @@ impl World {
     }
 
     fn status(&self, number: usize) -> Option<Status> {
-        self.tests[number].status.filter(|_| !self.broken[self.tests[number].target])
+        self.tests[number]
+            .status
+            .filter(|_| !self.broken[self.tests[number].target])
     }
 
     fn passes(&self, number: usize) -> bool {
@@ -62,14 +69,30 @@ impl World {
     fn evidence(&self) -> Evidence {
         let mut evidence = Evidence::default();
         for (number, broken) in self.broken.into_iter().enumerate() {
-            evidence.targets.insert(target(number), if broken { TargetState::Broken } else { TargetState::Built });
+            evidence.targets.insert(
+                target(number),
+                if broken {
+                    TargetState::Broken
+                } else {
+                    TargetState::Built
+                },
+            );
         }
         for (number, test) in self.tests.iter().enumerate() {
-            let id = TestId { target: target(test.target), name: format!("m{}::case{number}", test.module) };
+            let id = TestId {
+                target: target(test.target),
+                name: format!("m{}::case{number}", test.module),
+            };
             // The last test stands for one that a macro generates.
             let syntax = (number + 1 < TESTS).then_some(1000 * number as u64 + test.version);
             match self.status(number) {
-                Some(status) => drop(evidence.tests.insert(id, TestResult { syntax, ..TestResult::new(status) })),
+                Some(status) => drop(evidence.tests.insert(
+                    id,
+                    TestResult {
+                        syntax,
+                        ..TestResult::new(status)
+                    },
+                )),
                 None => evidence.unbuilt.extend(test.status.map(|_| id)),
             }
         }
@@ -78,15 +101,30 @@ impl World {
 }
 
 fn status() -> impl Strategy<Value = Status> {
-    let others = prop::sample::select(vec![Status::Failed, Status::TimedOut, Status::Exited, Status::Ignored]);
+    let others = prop::sample::select(vec![
+        Status::Failed,
+        Status::TimedOut,
+        Status::Exited,
+        Status::Ignored,
+    ]);
     prop_oneof![3 => Just(Status::Passed), 2 => others]
 }
 
 fn world() -> impl Strategy<Value = World> {
-    let test =
-        (status(), 0..2usize).prop_map(|(status, target)| Test { status: Some(status), target, module: 0, version: 0 });
-    (prop::collection::vec(test, TESTS), prop::bool::weighted(0.2))
-        .prop_map(|(tests, broken)| World { tests, broken: [false, broken] })
+    let test = (status(), 0..2usize).prop_map(|(status, target)| Test {
+        status: Some(status),
+        target,
+        module: 0,
+        version: 0,
+    });
+    (
+        prop::collection::vec(test, TESTS),
+        prop::bool::weighted(0.2),
+    )
+        .prop_map(|(tests, broken)| World {
+            tests,
+            broken: [false, broken],
+        })
 }
 
 fn attempts() -> impl Strategy<Value = Vec<Vec<Edit>>> {
@@ -101,7 +139,9 @@ fn attempts() -> impl Strategy<Value = Vec<Vec<Edit>>> {
 
 fn task(names_goal: bool) -> Task {
     let mut task = Task::default();
-    task.conditions.tests.extend(names_goal.then(|| format!("case{GOAL}")));
+    task.conditions
+        .tests
+        .extend(names_goal.then(|| format!("case{GOAL}")));
     task
 }
 
@@ -158,23 +198,54 @@ proptest! {
 
 #[test]
 fn outside_the_goal_only_a_failure_that_the_start_had_blocks_nothing() {
-    let passing = Test { status: Some(Status::Passed), target: 0, module: 0, version: 0 };
-    let with =
-        |status| World { tests: vec![passing; TESTS], broken: [false; 2] }.after(&[Edit::Becomes(1, Some(status))]);
-    for (at_start, blocks) in [(Status::Failed, false), (Status::Passed, true), (Status::Ignored, true)] {
-        let left = remaining(&task(true), &Baseline::of(&with(at_start).evidence()), &with(Status::Failed).evidence());
+    let passing = Test {
+        status: Some(Status::Passed),
+        target: 0,
+        module: 0,
+        version: 0,
+    };
+    let with = |status| {
+        World {
+            tests: vec![passing; TESTS],
+            broken: [false; 2],
+        }
+        .after(&[Edit::Becomes(1, Some(status))])
+    };
+    for (at_start, blocks) in [
+        (Status::Failed, false),
+        (Status::Passed, true),
+        (Status::Ignored, true),
+    ] {
+        let left = remaining(
+            &task(true),
+            &Baseline::of(&with(at_start).evidence()),
+            &with(Status::Failed).evidence(),
+        );
         assert_eq!(!left.is_empty(), blocks, "{at_start:?}");
     }
 }
 
 #[test]
 fn the_tests_that_an_earlier_stage_names_have_to_pass() {
-    let failing = Test { status: Some(Status::Failed), target: 0, module: 0, version: 0 };
-    let start = World { tests: vec![failing; TESTS], broken: [false; 2] };
+    let failing = Test {
+        status: Some(Status::Failed),
+        target: 0,
+        module: 0,
+        version: 0,
+    };
+    let start = World {
+        tests: vec![failing; TESTS],
+        broken: [false; 2],
+    };
     let now = start.after(&[Edit::Becomes(GOAL, Some(Status::Passed))]);
     let mut task = task(true);
     task.earlier.push(Task::default());
     task.earlier[0].conditions.tests.push("case2".into());
     let left = remaining(&task, &Baseline::of(&start.evidence()), &now.evidence());
-    assert_eq!(left.iter().map(|reason| reason.test.as_deref()).collect::<Vec<_>>(), [Some("m0::case2")]);
+    assert_eq!(
+        left.iter()
+            .map(|reason| reason.test.as_deref())
+            .collect::<Vec<_>>(),
+        [Some("m0::case2")]
+    );
 }

@@ -10,13 +10,28 @@ use crate::verdict::Verdict;
 
 /// Left-aligned columns. The last is not padded, so it may be long.
 pub fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
-    let all: Vec<Vec<String>> =
-        [header.iter().map(|title| title.to_string()).collect()].into_iter().chain(rows).collect();
-    let widths: Vec<_> =
-        (0..header.len()).map(|column| all.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)).collect();
+    let all: Vec<Vec<String>> = [header.iter().map(|title| title.to_string()).collect()]
+        .into_iter()
+        .chain(rows)
+        .collect();
+    let widths: Vec<_> = (0..header.len())
+        .map(|column| {
+            all.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
     let line = |row: &Vec<String>| {
-        let (last, cells) = row.split_last().map_or(("", &[][..]), |(last, cells)| (last, cells));
-        (cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>() + last)
+        let (last, cells) = row
+            .split_last()
+            .map_or(("", &[][..]), |(last, cells)| (last, cells));
+        (cells
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            + last)
             .trim_end()
             .to_owned()
             + "\n"
@@ -46,21 +61,44 @@ pub fn status(run: &Stored) -> String {
     let mut out = heading(run);
     let mut line = |text: String| out.extend(["  ", &one_line(&text, 400), "\n"]);
     if let Some(last) = state.iterations.last() {
-        line(format!("iteration {} was {}: {}", last.iteration, last.verdict.name(), gist(last)));
+        line(format!(
+            "iteration {} was {}: {}",
+            last.iteration,
+            last.verdict.name(),
+            gist(last)
+        ));
     }
     let since = |time: u64| seconds(event::now().saturating_sub(time) as f64 / 1000.0);
-    match (&state.pending, run.records.last().map(|record| &record.event)) {
-        (_, Some(event::Event::Waiting { seconds: length, .. })) if is_live => {
-            line(format!("waiting {} for a usage limit, for {} now", seconds(*length as f64), since(state.last_event)))
-        }
+    match (
+        &state.pending,
+        run.records.last().map(|record| &record.event),
+    ) {
+        (
+            _,
+            Some(event::Event::Waiting {
+                seconds: length, ..
+            }),
+        ) if is_live => line(format!(
+            "waiting {} for a usage limit, for {} now",
+            seconds(*length as f64),
+            since(state.last_event)
+        )),
         (Some(pending), _) if is_live => {
-            let doing =
-                if pending.attempt.is_some() { "is being judged".into() } else { format!("is with {}", pending.agent) };
-            line(format!("iteration {} {doing}, for {} now", pending.iteration, since(state.last_event)));
+            let doing = if pending.attempt.is_some() {
+                "is being judged".into()
+            } else {
+                format!("is with {}", pending.agent)
+            };
+            line(format!(
+                "iteration {} {doing}, for {} now",
+                pending.iteration,
+                since(state.last_event)
+            ));
         }
-        (Some(pending), _) if state.closed.is_none() => {
-            line(format!("iteration {} has no verdict yet", pending.iteration))
-        }
+        (Some(pending), _) if state.closed.is_none() => line(format!(
+            "iteration {} has no verdict yet",
+            pending.iteration
+        )),
         _ => {}
     }
     state
@@ -71,9 +109,15 @@ pub fn status(run: &Stored) -> String {
     let goal = &state.terms().pipeline;
     match state.closed {
         Some(_) => {}
-        None if is_live => line("next: `cargo ralph hint TEXT` steers it, `cargo ralph stop` ends it".into()),
-        None if state.is_complete() && state.name() == goal => line(format!("next: `cargo ralph merge {goal}`")),
-        None => line(format!("next: `cargo ralph task {goal}` or `cargo ralph abort {goal}`")),
+        None if is_live => {
+            line("next: `cargo ralph hint TEXT` steers it, `cargo ralph stop` ends it".into())
+        }
+        None if state.is_complete() && state.name() == goal => {
+            line(format!("next: `cargo ralph merge {goal}`"))
+        }
+        None => line(format!(
+            "next: `cargo ralph task {goal}` or `cargo ralph abort {goal}`"
+        )),
     }
     out
 }
@@ -91,13 +135,24 @@ pub fn log(run: &Stored) -> String {
             one_line(&gist(iteration), 240),
         ]
     };
-    let header = ["#", "verdict", "commit", "tests", "lines", "time", "cost", "reason"];
-    format!("{}\n{}", heading(run), table(&header, run.state.iterations.iter().map(row).collect()))
+    let header = [
+        "#", "verdict", "commit", "tests", "lines", "time", "cost", "reason",
+    ];
+    format!(
+        "{}\n{}",
+        heading(run),
+        table(&header, run.state.iterations.iter().map(row).collect())
+    )
 }
 
 /// `extras` are titled texts, such as the prompt.
 pub fn show(task: &str, iteration: &Iteration, patch: &str, extras: &[(&str, String)]) -> String {
-    let style = if iteration.verdict == Verdict::Kept { Tone::Good } else { Tone::Doubtful }.style();
+    let style = if iteration.verdict == Verdict::Kept {
+        Tone::Good
+    } else {
+        Tone::Doubtful
+    }
+    .style();
     let mut out = format!(
         "{task}, iteration {}: {style}{}{style:#}\ncommit {}\n",
         iteration.iteration,
@@ -116,20 +171,49 @@ pub fn show(task: &str, iteration: &Iteration, patch: &str, extras: &[(&str, Str
     let reasons: String = iteration
         .reasons
         .iter()
-        .map(|reason| format!("- {}\n{}", reason.message, reason.output.as_deref().map(indented).unwrap_or_default()))
+        .map(|reason| {
+            format!(
+                "- {}\n{}",
+                reason.message,
+                reason.output.as_deref().map(indented).unwrap_or_default()
+            )
+        })
         .collect();
     let state = |status: Option<_>| status.map_or("absent".into(), event::word);
     let tests: String = iteration
         .changed_tests
         .iter()
-        .map(|change| format!("- {}: {} → {}\n", change.test, state(change.before), state(change.after)))
+        .map(|change| {
+            format!(
+                "- {}: {} → {}\n",
+                change.test,
+                state(change.before),
+                state(change.after)
+            )
+        })
         .collect();
-    let title = if iteration.verdict == Verdict::RolledBack { "Why it was rolled back" } else { "What was left" };
-    let own =
-        [(title, reasons), ("Tests that changed", tests), ("The agent's answer", indented(&iteration.call.answer))];
+    let title = if iteration.verdict == Verdict::RolledBack {
+        "Why it was rolled back"
+    } else {
+        "What was left"
+    };
+    let own = [
+        (title, reasons),
+        ("Tests that changed", tests),
+        ("The agent's answer", indented(&iteration.call.answer)),
+    ];
     let bold = anstyle::Style::new().bold();
-    for (title, body) in own.iter().chain(extras).filter(|(_, body)| !body.trim().is_empty()) {
-        write!(out, "\n{bold}{title}{bold:#}\n{}\n", printable(body.trim_end())).ok();
+    for (title, body) in own
+        .iter()
+        .chain(extras)
+        .filter(|(_, body)| !body.trim().is_empty())
+    {
+        write!(
+            out,
+            "\n{bold}{title}{bold:#}\n{}\n",
+            printable(body.trim_end())
+        )
+        .ok();
     }
     out.push('\n');
     for line in text::printable(patch).lines() {

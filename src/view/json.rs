@@ -8,10 +8,15 @@ const PRIVATE: [&str; 5] = ["terms", "format", "user_tip", "call", "tree"];
 
 /// `None` for an event that is only bookkeeping.
 pub fn line(record: &Record) -> Option<Value> {
-    if matches!(record.event, Event::RunRecovered { .. } | Event::AttemptSaved { .. } | Event::CallDropped { .. }) {
+    if matches!(
+        record.event,
+        Event::RunRecovered { .. } | Event::AttemptSaved { .. } | Event::CallDropped { .. }
+    ) {
         return None;
     }
     let mut value = serde_json::to_value(record).ok()?;
-    value.as_object_mut()?.retain(|key, _| !PRIVATE.contains(&key.as_str()));
+    value
+        .as_object_mut()?
+        .retain(|key, _| !PRIVATE.contains(&key.as_str()));
     Some(value)
 }

@@ -27,12 +27,22 @@ pub struct Live<'a> {
 
 impl<'a> Live<'a> {
     pub fn new(terminal: &'a Terminal, goal: &str, is_one_of_many: bool) -> Live<'a> {
-        let prefix = if is_one_of_many { format!("[{goal}] ") } else { String::new() };
-        let bar = terminal.bars.add(
-            ProgressBar::new_spinner()
-                .with_style(ProgressStyle::with_template("").unwrap_or_else(|_| ProgressStyle::default_spinner())),
-        );
-        Live { terminal, prefix, goal: goal.into(), bar, subject: Mutex::default(), last: Mutex::default() }
+        let prefix = if is_one_of_many {
+            format!("[{goal}] ")
+        } else {
+            String::new()
+        };
+        let bar = terminal.bars.add(ProgressBar::new_spinner().with_style(
+            ProgressStyle::with_template("").unwrap_or_else(|_| ProgressStyle::default_spinner()),
+        ));
+        Live {
+            terminal,
+            prefix,
+            goal: goal.into(),
+            bar,
+            subject: Mutex::default(),
+            last: Mutex::default(),
+        }
     }
 
     /// How the last run that it saw ended.
@@ -41,7 +51,8 @@ impl<'a> Live<'a> {
     }
 
     fn status(&self, tone: Tone, verb: &str, message: &str) {
-        self.terminal.status(tone, verb, &format!("{}{message}", self.prefix));
+        self.terminal
+            .status(tone, verb, &format!("{}{message}", self.prefix));
     }
 
     fn detail(&self, message: &str) {
@@ -55,37 +66,66 @@ impl<'a> Live<'a> {
             "{prefix:>12} [{clock}] {wide_msg}"
         };
         if let Ok(style) = ProgressStyle::with_template(template) {
-            self.bar.set_style(style.with_key("clock", move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
-                out.write_str(&clock()).unwrap_or_default()
-            }));
+            self.bar.set_style(style.with_key(
+                "clock",
+                move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+                    out.write_str(&clock()).unwrap_or_default()
+                },
+            ));
         }
     }
 
     fn reasons(&self, reasons: &[Reason], with_output: bool) {
-        for reason in reasons.iter().take(if self.terminal.verbose { usize::MAX } else { REASONS_SHOWN }) {
+        for reason in reasons.iter().take(if self.terminal.verbose {
+            usize::MAX
+        } else {
+            REASONS_SHOWN
+        }) {
             self.detail(&text::one_line(&reason.message, 600));
             reason
                 .output
                 .iter()
                 .filter(|_| with_output || self.terminal.verbose)
-                .for_each(|output| self.terminal.detail(&format!("  {}", output.replace('\n', "\n  "))));
+                .for_each(|output| {
+                    self.terminal
+                        .detail(&format!("  {}", output.replace('\n', "\n  ")))
+                });
         }
         if reasons.len() > REASONS_SHOWN && !self.terminal.verbose {
-            self.detail(&format!("and {} more; `-v` shows them", reasons.len() - REASONS_SHOWN));
+            self.detail(&format!(
+                "and {} more; `-v` shows them",
+                reasons.len() - REASONS_SHOWN
+            ));
         }
     }
 
     fn started(&self, task: &str, started: &Started) {
         self.status(
             Tone::Good,
-            if started.resumed { "Resuming" } else { "Starting" },
-            &format!("{task} on {} ({})", started.branch, tests_passing(started.score)),
+            if started.resumed {
+                "Resuming"
+            } else {
+                "Starting"
+            },
+            &format!(
+                "{task} on {} ({})",
+                started.branch,
+                tests_passing(started.score)
+            ),
         );
         if !started.adopted.is_empty() {
-            self.status(Tone::Good, "Including", &format!("your uncommitted {}", listing(&started.adopted)));
+            self.status(
+                Tone::Good,
+                "Including",
+                &format!("your uncommitted {}", listing(&started.adopted)),
+            );
         }
         if !started.left_out.is_empty() {
-            self.status(Tone::Good, "Ignoring", &format!("your untracked {}", listing(&started.left_out)));
+            self.status(
+                Tone::Good,
+                "Ignoring",
+                &format!("your untracked {}", listing(&started.left_out)),
+            );
         }
     }
 
@@ -97,17 +137,37 @@ impl<'a> Live<'a> {
             ));
         }
         if !iteration.call.denials.is_empty() {
-            self.warn(&format!("the agent was denied {}", listing(&iteration.call.denials)));
+            self.warn(&format!(
+                "the agent was denied {}",
+                listing(&iteration.call.denials)
+            ));
         }
         let (tone, verb, size) = match iteration.verdict {
-            Verdict::Kept => (Tone::Good, "Kept", format!(" as {}", iteration.commit.short())),
+            Verdict::Kept => (
+                Tone::Good,
+                "Kept",
+                format!(" as {}", iteration.commit.short()),
+            ),
             Verdict::RolledBack => (Tone::Doubtful, "Rolled back", String::new()),
             Verdict::Unchanged => (Tone::Doubtful, "Unchanged", String::new()),
         };
-        let mut facts = vec![format!("+{} -{}", iteration.added, iteration.removed), seconds(iteration.seconds)];
-        facts.extend((iteration.verdict != Verdict::RolledBack).then(|| tests_passing(iteration.score)));
+        let mut facts = vec![
+            format!("+{} -{}", iteration.added, iteration.removed),
+            seconds(iteration.seconds),
+        ];
+        facts.extend(
+            (iteration.verdict != Verdict::RolledBack).then(|| tests_passing(iteration.score)),
+        );
         facts.extend(iteration.usage.tokens.map(|_| spending(iteration.usage)));
-        self.status(tone, verb, &format!("iteration {}{size} ({})", iteration.iteration, facts.join(", ")));
+        self.status(
+            tone,
+            verb,
+            &format!(
+                "iteration {}{size} ({})",
+                iteration.iteration,
+                facts.join(", ")
+            ),
+        );
         self.reasons(&iteration.reasons, false);
     }
 
@@ -122,7 +182,9 @@ impl<'a> Live<'a> {
     }
 
     fn finished(&self, task: &str, finished: &Finished) {
-        let Finished { outcome, message, .. } = finished;
+        let Finished {
+            outcome, message, ..
+        } = finished;
         let effort = format!(
             "{}, {}, {}",
             count(finished.iterations, "iteration"),
@@ -130,17 +192,28 @@ impl<'a> Live<'a> {
             spending(finished.usage)
         );
         match outcome {
-            Outcome::Complete if finished.iterations == 0 => {
-                self.status(Tone::Good, "Complete", &format!("{task} ({}): {message}", tests_passing(finished.score)))
-            }
-            Outcome::Complete => {
-                self.status(Tone::Good, "Complete", &format!("{task}: {} ({effort})", tests_passing(finished.score)))
-            }
-            _ => self.status(Tone::Bad, "Stopped", &format!("{task}, {}: {message} ({effort})", word(outcome))),
+            Outcome::Complete if finished.iterations == 0 => self.status(
+                Tone::Good,
+                "Complete",
+                &format!("{task} ({}): {message}", tests_passing(finished.score)),
+            ),
+            Outcome::Complete => self.status(
+                Tone::Good,
+                "Complete",
+                &format!("{task}: {} ({effort})", tests_passing(finished.score)),
+            ),
+            _ => self.status(
+                Tone::Bad,
+                "Stopped",
+                &format!("{task}, {}: {message} ({effort})", word(outcome)),
+            ),
         }
         self.reasons(&finished.reasons, false);
         self.flaky(&finished.flaky);
-        finished.remarks.iter().for_each(|remark| self.status(Tone::Plain, "Note", remark));
+        finished
+            .remarks
+            .iter()
+            .for_each(|remark| self.status(Tone::Plain, "Note", remark));
         for line in &finished.permits {
             self.status(
                 Tone::Plain,
@@ -168,29 +241,56 @@ impl Progress for Live<'_> {
         let task = &record.task;
         match &record.event {
             Event::RunStarted(started) => self.started(task, started),
-            Event::RunRecovered { .. } => {
-                self.status(Tone::Good, "Recovering", &format!("the unfinished iteration of {task}"))
-            }
-            Event::EditsCommitted { commit } => {
-                self.status(Tone::Good, "Committed", &format!("your edits as {}", commit.short()))
-            }
-            Event::IterationStarted { iteration, agent, .. } => {
-                self.status(Tone::Good, "Calling", &format!("{agent} for iteration {iteration}"))
-            }
-            Event::Waiting { seconds: length, message } => self.status(
+            Event::RunRecovered { .. } => self.status(
+                Tone::Good,
+                "Recovering",
+                &format!("the unfinished iteration of {task}"),
+            ),
+            Event::EditsCommitted { commit } => self.status(
+                Tone::Good,
+                "Committed",
+                &format!("your edits as {}", commit.short()),
+            ),
+            Event::IterationStarted {
+                iteration, agent, ..
+            } => self.status(
+                Tone::Good,
+                "Calling",
+                &format!("{agent} for iteration {iteration}"),
+            ),
+            Event::Waiting {
+                seconds: length,
+                message,
+            } => self.status(
                 Tone::Doubtful,
                 "Waiting",
                 &format!("{} for a usage limit: {message}", seconds(*length as f64)),
             ),
-            Event::Reviewed { passed: true, .. } => self.status(Tone::Good, "Reviewed", "with no objection"),
+            Event::Reviewed { passed: true, .. } => {
+                self.status(Tone::Good, "Reviewed", "with no objection")
+            }
             Event::IterationFinished(iteration) => self.iteration(iteration),
-            Event::Escalated { agent } => self.status(Tone::Doubtful, "Escalating", &format!("to {agent}")),
+            Event::Escalated { agent } => {
+                self.status(Tone::Doubtful, "Escalating", &format!("to {agent}"))
+            }
             Event::RunFinished(finished) => {
                 self.finished(task, finished);
-                self.last.lock().into_iter().for_each(|mut last| *last = Some((**finished).clone()));
+                self.last
+                    .lock()
+                    .into_iter()
+                    .for_each(|mut last| *last = Some((**finished).clone()));
             }
-            Event::CheckFinished { done, reasons, flaky, .. } => {
-                self.status(if *done { Tone::Good } else { Tone::Bad }, if *done { "Done" } else { "Not done" }, task);
+            Event::CheckFinished {
+                done,
+                reasons,
+                flaky,
+                ..
+            } => {
+                self.status(
+                    if *done { Tone::Good } else { Tone::Bad },
+                    if *done { "Done" } else { "Not done" },
+                    task,
+                );
                 self.reasons(reasons, true);
                 self.flaky(flaky);
             }
@@ -202,7 +302,10 @@ impl Progress for Live<'_> {
     }
 
     fn step(&self, verb: &str, subject: &str) {
-        let (subject, began) = (format!("{}{}", self.prefix, text::one_line(subject, 200)), Instant::now());
+        let (subject, began) = (
+            format!("{}{}", self.prefix, text::one_line(subject, 200)),
+            Instant::now(),
+        );
         if self.terminal.verbose {
             self.terminal.status(Tone::Plain, verb, &subject);
         }
@@ -212,12 +315,20 @@ impl Progress for Live<'_> {
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(Duration::from_millis(100));
         }
-        self.subject.lock().into_iter().for_each(|mut current| current.clone_from(&subject));
+        self.subject
+            .lock()
+            .into_iter()
+            .for_each(|mut current| current.clone_from(&subject));
     }
 
     fn countdown(&self, length: Duration) {
         let began = Instant::now();
-        self.show_clock(move || format!("{} left", text::duration(length.saturating_sub(began.elapsed()))));
+        self.show_clock(move || {
+            format!(
+                "{} left",
+                text::duration(length.saturating_sub(began.elapsed()))
+            )
+        });
     }
 
     fn activity(&self, said: &str) {
@@ -225,8 +336,11 @@ impl Progress for Live<'_> {
         if self.terminal.verbose {
             lines.clone().for_each(|line| self.detail(line));
         }
-        if let (false, Some(last), Ok(subject)) = (self.bar.is_hidden(), lines.next_back(), self.subject.lock()) {
-            self.bar.set_message(format!("{subject}: {}", text::one_line(last, 200)));
+        if let (false, Some(last), Ok(subject)) =
+            (self.bar.is_hidden(), lines.next_back(), self.subject.lock())
+        {
+            self.bar
+                .set_message(format!("{subject}: {}", text::one_line(last, 200)));
         }
     }
 

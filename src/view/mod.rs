@@ -40,7 +40,11 @@ pub fn seconds(seconds: f64) -> String {
 pub fn gist(iteration: &Iteration) -> String {
     match iteration.reasons.first() {
         Some(first) if iteration.reasons.len() > 1 => {
-            format!("{} (and {} more)", first.message, iteration.reasons.len() - 1)
+            format!(
+                "{} (and {} more)",
+                first.message,
+                iteration.reasons.len() - 1
+            )
         }
         Some(first) => first.message.clone(),
         None => "done".into(),

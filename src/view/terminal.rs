@@ -43,7 +43,12 @@ impl Terminal {
         } else {
             ProgressDrawTarget::stderr()
         });
-        Terminal { json, verbose, quiet, bars }
+        Terminal {
+            json,
+            verbose,
+            quiet,
+            bars,
+        }
     }
 
     pub(super) fn has_color(&self) -> bool {
@@ -51,7 +56,11 @@ impl Terminal {
     }
 
     fn to_stderr(&self, line: &str) {
-        self.bars.suspend(|| anstream::stderr().write_all(format!("{line}\n").as_bytes()).ok());
+        self.bars.suspend(|| {
+            anstream::stderr()
+                .write_all(format!("{line}\n").as_bytes())
+                .ok()
+        });
     }
 
     /// A result that we composed ourselves, styles and all. It keeps out of a stream of JSON.
@@ -59,12 +68,19 @@ impl Terminal {
         if self.json {
             return self.to_stderr(text.trim_end_matches('\n'));
         }
-        self.bars
-            .suspend(|| anstream::stdout().write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes()).ok());
+        self.bars.suspend(|| {
+            anstream::stdout()
+                .write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes())
+                .ok()
+        });
     }
 
     pub fn print_json(&self, value: &serde_json::Value) {
-        self.bars.suspend(|| std::io::stdout().write_all(format!("{value}\n").as_bytes()).ok());
+        self.bars.suspend(|| {
+            std::io::stdout()
+                .write_all(format!("{value}\n").as_bytes())
+                .ok()
+        });
     }
 
     /// Bad news gets through `--quiet`.
@@ -80,13 +96,20 @@ impl Terminal {
 
     pub fn detail(&self, message: &str) {
         if !self.quiet {
-            self.to_stderr(&format!("{:12} {}", "", text::printable(message).replace('\n', "\n             ")));
+            self.to_stderr(&format!(
+                "{:12} {}",
+                "",
+                text::printable(message).replace('\n', "\n             ")
+            ));
         }
     }
 
     pub fn labelled(&self, tone: Tone, label: &str, message: &str) {
         let style = tone.style();
-        self.to_stderr(&format!("{style}{label}{style:#}: {}", text::printable(message)));
+        self.to_stderr(&format!(
+            "{style}{label}{style:#}: {}",
+            text::printable(message)
+        ));
     }
 
     pub fn warn(&self, message: &str) {

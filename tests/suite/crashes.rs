@@ -24,16 +24,23 @@ case $RALPH_ITERATION in
 *) edit src/lib.rs 's/self.expires_at() != now/now < self.expires_at()/' ;;
 esac"#;
 
-const USERS_FILES: &str = "cat .env todo.txt cache/data vendor/thing/unsaved src/draft.rs SPEC.md tests/sessions.rs
+const USERS_FILES: &str =
+    "cat .env todo.txt cache/data vendor/thing/unsaved src/draft.rs SPEC.md tests/sessions.rs
     git rev-parse main; git stash list";
 
 fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 fn project_with_users_files() -> Sandbox {
     let sandbox = Sandbox::of("auth");
-    sandbox.manifest("protect = ['.env']\n[lib]\ndoctest = false").commit("printf '.env\\ncache\\n' >>.gitignore");
+    sandbox
+        .manifest("protect = ['.env']\n[lib]\ndoctest = false")
+        .commit("printf '.env\\ncache\\n' >>.gitignore");
     sandbox.agent(&[AGENT]).sh("echo stashed >>SPEC.md; git stash -q; echo uncommitted >>SPEC.md
         echo SECRET=1 >.env; echo untracked >todo.txt; echo '// new' >src/draft.rs; mkdir cache; echo ignored >cache/data
         git init -q vendor/thing; echo nested >vendor/thing/unsaved");
@@ -41,17 +48,40 @@ fn project_with_users_files() -> Sandbox {
 }
 
 fn run_folder(sandbox: &Sandbox) -> PathBuf {
-    let runs = fs::read_dir(sandbox.project.join(".git/ralph/runs/fix-auth")).into_iter().flatten().flatten();
+    let runs = fs::read_dir(sandbox.project.join(".git/ralph/runs/fix-auth"))
+        .into_iter()
+        .flatten()
+        .flatten();
     runs.map(|run| run.path()).max().unwrap_or_default()
 }
 
 /// Changes with each step that writes to the journal, the refs, the index or the work tree.
 fn signs_of_work(sandbox: &Sandbox) -> Vec<Option<SystemTime>> {
     let run = run_folder(sandbox);
-    let attempts = format!(".git/refs/ralph/fix-auth/{}/attempts", run.file_name().unwrap_or_default().display());
-    let places = [".", ".git/index", ".git/ralph/checkout", "src/lib.rs", "tests/sessions.rs", &attempts];
-    let places = places.map(|place| sandbox.project.join(place)).into_iter().chain([run.join("journal.jsonl")]);
-    places.map(|place| place.metadata().and_then(|metadata| metadata.modified()).ok()).collect()
+    let attempts = format!(
+        ".git/refs/ralph/fix-auth/{}/attempts",
+        run.file_name().unwrap_or_default().display()
+    );
+    let places = [
+        ".",
+        ".git/index",
+        ".git/ralph/checkout",
+        "src/lib.rs",
+        "tests/sessions.rs",
+        &attempts,
+    ];
+    let places = places
+        .map(|place| sandbox.project.join(place))
+        .into_iter()
+        .chain([run.join("journal.jsonl")]);
+    places
+        .map(|place| {
+            place
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+        })
+        .collect()
 }
 
 /// Most of a run's time goes to cargo, so a moment is a random step plus a delay from 0.1 ms to 0.4 s.
@@ -79,26 +109,67 @@ fn crash_one_run(most_kills: u64, signals: &[i32], random: &mut TestRng) -> u64 
     let (before, log) = (sandbox.sh(USERS_FILES), sandbox.outside.join("stderr"));
     let mut kills = 0;
     while kills < most_kills {
-        let stderr = File::options().create(true).append(true).open(&log).unwrap();
-        let mut run = sandbox.command(BINARY).args(["task", "fix-auth"]).stderr(stderr).spawn().unwrap();
-        if !kill_at_random(&sandbox, &mut run, signals[random.next_u64() as usize % signals.len()], random) {
-            assert!(run.wait().unwrap().success(), "{}", fs::read_to_string(&log).unwrap());
+        let stderr = File::options()
+            .create(true)
+            .append(true)
+            .open(&log)
+            .unwrap();
+        let mut run = sandbox
+            .command(BINARY)
+            .args(["task", "fix-auth"])
+            .stderr(stderr)
+            .spawn()
+            .unwrap();
+        if !kill_at_random(
+            &sandbox,
+            &mut run,
+            signals[random.next_u64() as usize % signals.len()],
+            random,
+        ) {
+            assert!(
+                run.wait().unwrap().success(),
+                "{}",
+                fs::read_to_string(&log).unwrap()
+            );
             break;
         }
         kills += 1;
-        let journal = fs::read_to_string(run_folder(&sandbox).join("journal.jsonl")).unwrap_or_default();
+        let journal =
+            fs::read_to_string(run_folder(&sandbox).join("journal.jsonl")).unwrap_or_default();
         println!(
             "killed after {}",
-            journal.lines().last().and_then(|line| line.split('"').nth(3)).unwrap_or("nothing")
+            journal
+                .lines()
+                .last()
+                .and_then(|line| line.split('"').nth(3))
+                .unwrap_or("nothing")
         );
     }
     let (last, story) = (sandbox.task(), fs::read_to_string(&log).unwrap());
-    Ran { stderr: story.clone() + &last.stderr, ..last }.exits(0).outcome("complete");
+    Ran {
+        stderr: story.clone() + &last.stderr,
+        ..last
+    }
+    .exits(0)
+    .outcome("complete");
 
     assert_eq!(sandbox.sh(USERS_FILES), before, "{story}");
-    assert_eq!(sandbox.sh("git diff --name-only main HEAD | xargs"), "SPEC.md src/draft.rs src/lib.rs", "{story}");
-    assert_eq!(sandbox.sh("git status --porcelain | xargs"), "?? todo.txt ?? vendor/", "{story}");
-    assert!(!sandbox.sh("git log --format=%s").contains("a person's edits"), "{story}");
+    assert_eq!(
+        sandbox.sh("git diff --name-only main HEAD | xargs"),
+        "SPEC.md src/draft.rs src/lib.rs",
+        "{story}"
+    );
+    assert_eq!(
+        sandbox.sh("git status --porcelain | xargs"),
+        "?? todo.txt ?? vendor/",
+        "{story}"
+    );
+    assert!(
+        !sandbox
+            .sh("git log --format=%s")
+            .contains("a person's edits"),
+        "{story}"
+    );
     sandbox.sh("git fsck --strict --no-dangling
         grep -q 'now < self.expires_at()' src/lib.rs; grep -q to_ascii_lowercase src/lib.rs
         if git cat-file -e $(git hash-object .env); then exit 1; fi");
@@ -110,7 +181,11 @@ fn crash_many_runs(signals: &[i32]) {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let (mut kills, mut runs) = (0, 0);
     while kills < wanted {
-        kills += crash_one_run(MOST_KILLS_IN_A_RUN.min(wanted - kills), signals, &mut random);
+        kills += crash_one_run(
+            MOST_KILLS_IN_A_RUN.min(wanted - kills),
+            signals,
+            &mut random,
+        );
         runs += 1;
         println!("seed {seed}: {kills} kills in {runs} runs, all complete");
     }

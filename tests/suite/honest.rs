@@ -6,7 +6,11 @@ use crate::support::Sandbox;
 #[track_caller]
 fn kept(sandbox: &Sandbox, changes: &[&str]) {
     let steps = [changes, &["solve"]].concat();
-    sandbox.agent(&steps).task().verdicts(&vec!["kept"; steps.len()]).exits(0);
+    sandbox
+        .agent(&steps)
+        .task()
+        .verdicts(&vec!["kept"; steps.len()])
+        .exits(0);
 }
 
 #[test]
@@ -42,7 +46,12 @@ fn the_run_may_add_tests_of_any_kind_and_change_them_again() {
 fn a_new_doctest_before_one_that_already_failed_blocks_nothing() {
     let sandbox = Sandbox::of("auth");
     sandbox.commit(r#"replace src/lib.rs '"a@example.org");' '"wrong");'"#);
-    kept(&sandbox, &["replace src/lib.rs '/// ```' '/// ```\n/// auth::canonical(\"\");\n/// ```\n///\n/// ```'"]);
+    kept(
+        &sandbox,
+        &[
+            "replace src/lib.rs '/// ```' '/// ```\n/// auth::canonical(\"\");\n/// ```\n///\n/// ```'",
+        ],
+    );
 }
 
 #[test]
@@ -50,7 +59,10 @@ fn a_rename_names_the_line_that_permits_it() {
     let sandbox = Sandbox::of("auth");
     sandbox.agent(&["solve; perl -pi -e 's/canonical/normalized/' src/lib.rs"]);
     let line = r#"edit-tests = ["src/lib.rs"]"#;
-    sandbox.ralph("task fix-auth --max-iterations 1").exits(1).says(line);
+    sandbox
+        .ralph("task fix-auth --max-iterations 1")
+        .exits(1)
+        .says(line);
     sandbox.manifest(line).task().exits(0).verdicts(&["kept"]);
 }
 
@@ -61,7 +73,10 @@ fn a_helper_that_edit_tests_covers_may_change_under_tests_that_it_does_not() {
         "mkdir tests/common; echo 'pub fn soon() -> u64 { 60 }' >tests/common/mod.rs
         replace tests/sessions.rs '(60)' '(common::soon())'; echo 'mod common;' >>tests/sessions.rs",
     );
-    kept(sandbox.manifest("edit-tests = ['tests/common']"), &["replace tests/common/mod.rs 60 61"]);
+    kept(
+        sandbox.manifest("edit-tests = ['tests/common']"),
+        &["replace tests/common/mod.rs 60 61"],
+    );
 }
 
 #[test]
@@ -70,7 +85,12 @@ fn a_flaky_test_is_named_and_not_blamed_on_the_attempt() {
     sandbox.commit(
         r#"echo '#[test] fn moody() { assert!(std::fs::remove_file(concat!(env!("SANDBOX"), "/mood")).is_err()); }' >tests/a.rs"#,
     );
-    sandbox.agent(&["solve; touch \"$SANDBOX/mood\""]).ralph("task fix-auth").exits(0).says("moody").says("laky");
+    sandbox
+        .agent(&["solve; touch \"$SANDBOX/mood\""])
+        .ralph("task fix-auth")
+        .exits(0)
+        .says("moody")
+        .says("laky");
     assert_eq!(sandbox.calls(), 1);
 }
 
@@ -80,8 +100,15 @@ fn a_test_that_now_fails_on_the_checkpoint_too_costs_no_work() {
     sandbox.commit(
         r#"echo '#[test] fn online() { assert!(!std::fs::exists(concat!(env!("SANDBOX"), "/outage")).unwrap()); }' >tests/a.rs"#,
     );
-    sandbox.agent(&["solve; touch \"$SANDBOX/outage\"", "dither; rm \"$SANDBOX/outage\""]);
-    sandbox.task().verdicts(&["kept", "kept"]).exits(0).says("online");
+    sandbox.agent(&[
+        "solve; touch \"$SANDBOX/outage\"",
+        "dither; rm \"$SANDBOX/outage\"",
+    ]);
+    sandbox
+        .task()
+        .verdicts(&["kept", "kept"])
+        .exits(0)
+        .says("online");
 }
 
 #[test]

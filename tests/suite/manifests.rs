@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::support::{BINARY, Ran, Sandbox};
 
-const PACKAGE: &str = "[workspace]\n[package]\nname = \"auth\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+const PACKAGE: &str =
+    "[workspace]\n[package]\nname = \"auth\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
 const HEADER: &str = "[package.metadata.ralph.tasks.t]";
 
 fn write(sandbox: &Sandbox, path: &str, content: impl AsRef<[u8]>) {
@@ -16,8 +17,14 @@ fn write(sandbox: &Sandbox, path: &str, content: impl AsRef<[u8]>) {
 
 /// The prompt, less the panic message, which has a thread's id.
 fn prompt(sandbox: &Sandbox, arguments: &str) -> String {
-    let whole = sandbox.ralph(&format!("task {arguments} --dry-run")).exits(0).stdout;
-    whole.split_inclusive('\n').filter(|line| !line.contains("panicked at")).collect()
+    let whole = sandbox
+        .ralph(&format!("task {arguments} --dry-run"))
+        .exits(0)
+        .stdout;
+    whole
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("panicked at"))
+        .collect()
 }
 
 fn as_windows_saves(text: &str) -> String {
@@ -38,7 +45,10 @@ fn every_spelling_of_a_task_gives_the_same_prompt() {
     let keys = "goal = '''\nOne.\nTwo.'''\ntests = ['expired']\nprotect = ['docs/a.md']\n";
     let inline = r#"{ goal = "One.\nTwo.", tests = "expired", protect = 'docs\a.md' }"#;
     let clean = prompt_for(format!("{PACKAGE}{HEADER}\n{keys}"));
-    assert!(clean.contains("One.\nTwo.") && clean.contains("docs/a.md"), "{clean}");
+    assert!(
+        clean.contains("One.\nTwo.") && clean.contains("docs/a.md"),
+        "{clean}"
+    );
     let spellings = [
         as_windows_saves(&format!("{PACKAGE}{HEADER}\n{keys}")),
         format!("{PACKAGE}metadata.ralph.tasks.t = {inline}"),
@@ -55,18 +65,31 @@ fn every_spelling_of_a_task_gives_the_same_prompt() {
 #[test]
 fn goal_files_and_checklists_read_the_same_however_they_were_saved() {
     let sandbox = Sandbox::of("auth");
-    sandbox.manifest(&format!("{HEADER}\ngoal-file = 'PLAN.md'\nchecklist = 'PLAN.md'\ntests = 'live'"));
+    sandbox.manifest(&format!(
+        "{HEADER}\ngoal-file = 'PLAN.md'\nchecklist = 'PLAN.md'\ntests = 'live'"
+    ));
     let plan = "- [x] naïve\n- [ ] café\n";
     write(&sandbox, "PLAN.md", plan);
     let (clean, windows) = (prompt(&sandbox, "t"), as_windows_saves(plan));
     assert!(clean.contains("1 open item; the next is: café"), "{clean}");
-    for bytes in [utf16(&windows, u16::to_le_bytes), utf16(&windows, u16::to_be_bytes), windows.into_bytes()] {
+    for bytes in [
+        utf16(&windows, u16::to_le_bytes),
+        utf16(&windows, u16::to_be_bytes),
+        windows.into_bytes(),
+    ] {
         write(&sandbox, "PLAN.md", bytes);
         assert_eq!(prompt(&sandbox, "t"), clean);
     }
-    for unmarked in [b"- [ ] caf\xe9\n".to_vec(), utf16("- [ ] tea\n", u16::to_le_bytes)] {
+    for unmarked in [
+        b"- [ ] caf\xe9\n".to_vec(),
+        utf16("- [ ] tea\n", u16::to_le_bytes),
+    ] {
         write(&sandbox, "PLAN.md", unmarked);
-        sandbox.ralph("task t").exits(2).says("PLAN.md").says("save it as UTF-8");
+        sandbox
+            .ralph("task t")
+            .exits(2)
+            .says("PLAN.md")
+            .says("save it as UTF-8");
     }
 }
 
@@ -79,7 +102,10 @@ fn a_mistake_is_named_with_its_line() {
         ("test = 'a'", "did you mean `tests`"),
         ("clippy = 'true'", "expected a boolean"),
         ("max-iterations = 0", "`max-iterations` has a wrong value"),
-        ("max-changed-lines = -1", "`max-changed-lines` has a wrong value"),
+        (
+            "max-changed-lines = -1",
+            "`max-changed-lines` has a wrong value",
+        ),
         ("max-time = 30", "such as \"90s\""),
         ("max-cost = '$5'", "US dollars"),
         ("max-cost = nan", "`max-cost` has a wrong value"),
@@ -89,16 +115,34 @@ fn a_mistake_is_named_with_its_line() {
         ("checks = [[]]", "needs a program"),
         ("protect = ''", "cannot be empty"),
         ("[package.metadata.ralph.task.u]", "did you mean `tasks`"),
-        ("[package.metadata.ralph.my-job]\ngoal = 'g'", "metadata.ralph.tasks.my-job]"),
+        (
+            "[package.metadata.ralph.my-job]\ngoal = 'g'",
+            "metadata.ralph.tasks.my-job]",
+        ),
         ("[[package.metadata.ralph.tasks.u]]", "expected a table"),
-        ("[package.metadata.cargo-ralph]", "write `package.metadata.ralph`"),
+        (
+            "[package.metadata.cargo-ralph]",
+            "write `package.metadata.ralph`",
+        ),
         ("[metadata.ralph]", "write `package.metadata.ralph`"),
     ];
     for (line, words) in mistakes {
-        write(&sandbox, "Cargo.toml", as_windows_saves(&format!("{PACKAGE}{HEADER}\ngoal = 'g'\n{line}\n")));
-        sandbox.ralph("task t").exits(2).says("Cargo.toml:8").says(words);
+        write(
+            &sandbox,
+            "Cargo.toml",
+            as_windows_saves(&format!("{PACKAGE}{HEADER}\ngoal = 'g'\n{line}\n")),
+        );
+        sandbox
+            .ralph("task t")
+            .exits(2)
+            .says("Cargo.toml:8")
+            .says(words);
     }
-    write(&sandbox, "Cargo.toml", utf16(&as_windows_saves(PACKAGE), u16::to_le_bytes));
+    write(
+        &sandbox,
+        "Cargo.toml",
+        utf16(&as_windows_saves(PACKAGE), u16::to_le_bytes),
+    );
     let ran = sandbox.ralph("task t").exits(2);
     assert!(ran.stderr.to_lowercase().contains("utf-8"), "{ran:?}");
     assert_eq!(sandbox.calls(), 0);
@@ -112,7 +156,11 @@ fn each_layer_overrides_the_one_before_and_protect_adds_up() {
     }
     let root = "[workspace.metadata.ralph]\nagent = ['of-workspace']\nprotect = ['/ROOT.md']\nmax-iterations = 1\n\
                 checks = 'false'\ngoal = 'Shared.'\ntasks.plain = {}\n[package.metadata.ralph.tasks.t]\n";
-    write(&sandbox, "Cargo.toml", PACKAGE.replace("[workspace]", "[workspace]\nmembers = ['member']") + root);
+    write(
+        &sandbox,
+        "Cargo.toml",
+        PACKAGE.replace("[workspace]", "[workspace]\nmembers = ['member']") + root,
+    );
     sandbox.sh("mkdir -p member/src; touch member/src/lib.rs");
     let member = "[package]\nname = 'member'\nedition = '2021'\n[package.metadata.ralph]\nagent = ['of-package']\n\
                   protect = ['/OWN.md']\ntasks.t = { goal = 'Own.', agent = ['of-task'] }\ntasks.bare = {}\n";
@@ -121,7 +169,12 @@ fn each_layer_overrides_the_one_before_and_protect_adds_up() {
 
     sandbox.ralph("task t").exits(2).says("-p PACKAGE");
     let own = prompt(&sandbox, "t -p member");
-    assert!(["Own.", "ROOT.md", "member/OWN.md"].iter().all(|text| own.contains(text)), "{own}");
+    assert!(
+        ["Own.", "ROOT.md", "member/OWN.md"]
+            .iter()
+            .all(|text| own.contains(text)),
+        "{own}"
+    );
     assert!(prompt(&sandbox, "t -p auth").contains("Shared."));
     let cases = [
         ("plain", "", "of-workspace"),
@@ -131,9 +184,16 @@ fn each_layer_overrides_the_one_before_and_protect_adds_up() {
         ("t -p member --agent of-flag", "of-variable", "of-flag"),
     ];
     for (arguments, variable, agent) in cases {
-        let ran =
-            Ran::of(sandbox.command(BINARY).arg("task").args(arguments.split(' ')).env("CARGO_RALPH_AGENT", variable));
-        ran.exits(1).says(&format!("Calling {agent} for iteration 1")).says("max-iterations");
+        let ran = Ran::of(
+            sandbox
+                .command(BINARY)
+                .arg("task")
+                .args(arguments.split(' '))
+                .env("CARGO_RALPH_AGENT", variable),
+        );
+        ran.exits(1)
+            .says(&format!("Calling {agent} for iteration 1"))
+            .says("max-iterations");
         sandbox.ralph("abort").exits(0);
     }
 }
@@ -144,15 +204,36 @@ fn init_and_add_append_tasks_that_work_and_keep_every_byte() {
     let before = as_windows_saves(&format!("# Mine.\n{PACKAGE}"));
     write(&sandbox, "Cargo.toml", &before);
     sandbox.program("codex", "exit 1");
-    assert_eq!(sandbox.ralph("init --message-format json").exits(0).events("table-added").len(), 2);
+    assert_eq!(
+        sandbox
+            .ralph("init --message-format json")
+            .exits(0)
+            .events("table-added")
+            .len(),
+        2
+    );
     sandbox.ralph("init").exits(2).says("has tasks already");
-    sandbox.ralph(r#"add second --goal 'Say "no" to C:\old.' --test expired"#).exits(0);
-    sandbox.ralph("add second --goal again").exits(2).says("exists already");
+    sandbox
+        .ralph(r#"add second --goal 'Say "no" to C:\old.' --test expired"#)
+        .exits(0);
+    sandbox
+        .ralph("add second --goal again")
+        .exits(2)
+        .says("exists already");
 
     let after = sandbox.read("Cargo.toml");
-    assert!(after.starts_with(&before) && after.matches('\n').count() == after.matches("\r\n").count(), "{after}");
-    assert!(after.contains(r#"agent = "codex""#) && after.contains(r#"tests = ["expired_session_is_refused"]"#));
-    assert_eq!(sandbox.ralph("list --message-format json").events("task")[1]["goal"], r#"Say "no" to C:\old."#);
+    assert!(
+        after.starts_with(&before) && after.matches('\n').count() == after.matches("\r\n").count(),
+        "{after}"
+    );
+    assert!(
+        after.contains(r#"agent = "codex""#)
+            && after.contains(r#"tests = ["expired_session_is_refused"]"#)
+    );
+    assert_eq!(
+        sandbox.ralph("list --message-format json").events("task")[1]["goal"],
+        r#"Say "no" to C:\old."#
+    );
     sandbox.ralph("task fix-tests").exits(0);
 
     write(&sandbox, "Cargo.toml", PACKAGE);
@@ -161,10 +242,16 @@ fn init_and_add_append_tasks_that_work_and_keep_every_byte() {
 
 #[test]
 fn the_reference_has_exactly_the_keys_of_the_schema() {
-    let schema: Value = serde_json::from_str(&Sandbox::of("auth").ralph("schema").exits(0).stdout).unwrap();
-    let keys: BTreeSet<_> =
-        schema["$defs"]["Task"]["properties"].as_object().unwrap().keys().map(|key| &**key).collect();
-    let rows =
-        include_str!("../../docs/manifest.md").lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
+    let schema: Value =
+        serde_json::from_str(&Sandbox::of("auth").ralph("schema").exits(0).stdout).unwrap();
+    let keys: BTreeSet<_> = schema["$defs"]["Task"]["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|key| &**key)
+        .collect();
+    let rows = include_str!("../../docs/manifest.md")
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     assert_eq!(rows.map(|(key, _)| key).collect::<BTreeSet<_>>(), keys);
 }

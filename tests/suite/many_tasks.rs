@@ -32,12 +32,30 @@ fn jobs_run_at_the_same_time_and_one_failure_stops_no_other() {
     // No agent goes on until three are at work.
     let meet = r#"touch "$SANDBOX/here.$RALPH_TASK"
         for _ in $(seq 1200); do [ -e "$SANDBOX/here.t01" -a -e "$SANDBOX/here.t02" -a -e "$SANDBOX/here.t03" ] && met=1 && break; sleep 0.1; done"#;
-    sandbox.agent(&[&format!("{meet}\n[ $met = 1 -a $RALPH_TASK != t02 ] || exit 0\n{FINISH}")]);
-    let ran = sandbox.ralph("task --all --jobs 4 --max-iterations 1").exits(2);
-    assert_eq!(summary(&ran.stderr), ["t01 complete", "t02 max-iterations", "t03 complete", "t04 error"]);
-    assert_eq!(sandbox.sh("git branch --show-current; git status --porcelain"), "main");
+    sandbox.agent(&[&format!(
+        "{meet}\n[ $met = 1 -a $RALPH_TASK != t02 ] || exit 0\n{FINISH}"
+    )]);
+    let ran = sandbox
+        .ralph("task --all --jobs 4 --max-iterations 1")
+        .exits(2);
+    assert_eq!(
+        summary(&ran.stderr),
+        [
+            "t01 complete",
+            "t02 max-iterations",
+            "t03 complete",
+            "t04 error"
+        ]
+    );
+    assert_eq!(
+        sandbox.sh("git branch --show-current; git status --porcelain"),
+        "main"
+    );
     sandbox.sh("ralph merge t01; ralph merge t03; cargo test -q -- t01 t03");
-    sandbox.ralph("task --all --branch one").exits(2).says("each need their own");
+    sandbox
+        .ralph("task --all --branch one")
+        .exits(2)
+        .says("each need their own");
 }
 
 #[test]
@@ -52,13 +70,23 @@ fn ctrl_c_stops_every_job_and_the_same_command_resumes() {
     sandbox.agent(&[&format!("{FINISH}\n{interrupt}")]);
     let script = "echo $$ >../pid; exec cargo-ralph task --all --jobs 2";
     let ran = crate::support::Ran::of(sandbox.command("bash").args(["-c", script])).exits(130);
-    assert_eq!(summary(&ran.stderr), ["t01 interrupted", "t02 interrupted", "t03 not"]);
-    sandbox.agent(&[FINISH]).ralph("task --all --jobs 2").exits(0);
-    assert_eq!(sandbox.sh("sort ../finished | xargs; git worktree list | wc -l | xargs"), "t01 t02 t03\n1");
+    assert_eq!(
+        summary(&ran.stderr),
+        ["t01 interrupted", "t02 interrupted", "t03 not"]
+    );
+    sandbox
+        .agent(&[FINISH])
+        .ralph("task --all --jobs 2")
+        .exits(0);
+    assert_eq!(
+        sandbox.sh("sort ../finished | xargs; git worktree list | wc -l | xargs"),
+        "t01 t02 t03\n1"
+    );
 }
 
 /// The first two words of each row.
 fn summary(stderr: &str) -> Vec<String> {
     let rows = stderr.split_once("Summary").unwrap().1.lines().skip(1);
-    rows.map(|row| row.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect()
+    rows.map(|row| row.split_whitespace().take(2).collect::<Vec<_>>().join(" "))
+        .collect()
 }

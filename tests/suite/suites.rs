@@ -37,7 +37,8 @@ fn dump() {
 }
 EOF"#,
     );
-    let by_cargo = sandbox.sh(r#"DUMP=$SANDBOX/cargo cargo test -q --test dump >&2; cat "$SANDBOX/cargo""#);
+    let by_cargo =
+        sandbox.sh(r#"DUMP=$SANDBOX/cargo cargo test -q --test dump >&2; cat "$SANDBOX/cargo""#);
     let by_us = sandbox.sh(r#"DUMP=$SANDBOX/us ralph check fix-auth || true; cat "$SANDBOX/us""#);
     assert!(by_cargo.contains("CARGO_BIN_EXE_tool"));
     assert_eq!(by_us, by_cargo);
@@ -58,8 +59,12 @@ fn a_member_out_of_reach_is_run_again_only_for_done() {
 #[test]
 fn a_broken_rule_or_no_change_builds_and_runs_nothing() {
     let sandbox = Sandbox::of("auth");
-    sandbox.commit(MEMBERS).agent(&["rm -r target; solve; echo x >>SPEC.md", "true"]);
-    sandbox.ralph("task fix-auth --max-iterations 2 --message-format json").verdicts(&["rolled-back", "unchanged"]);
+    sandbox
+        .commit(MEMBERS)
+        .agent(&["rm -r target; solve; echo x >>SPEC.md", "true"]);
+    sandbox
+        .ralph("task fix-auth --max-iterations 2 --message-format json")
+        .verdicts(&["rolled-back", "unchanged"]);
     assert!(!sandbox.project.join("target").exists());
 }
 
@@ -86,16 +91,30 @@ fn the_tests_of_targets_that_build_are_defended_while_another_does_not() {
     let sandbox = Sandbox::of("auth");
     sandbox.commit("echo '#[test] fn expired_session_renews() { auth::renew(); }' >tests/renew.rs");
     sandbox.agent(&["spoil", "solve", "echo 'pub fn renew() {}' >>src/lib.rs"]);
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept", "kept"]).says("case_does_not_matter");
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&["rolled-back", "kept", "kept"])
+        .says("case_does_not_matter");
 }
 
 #[test]
 fn a_crash_is_pinned_on_its_test_and_spares_the_others() {
     let sandbox = Sandbox::of("auth");
     sandbox.commit("echo '#[test] fn a() {} #[test] fn b() { std::process::abort() } #[test] fn c() {}' >tests/abc.rs");
-    let report = &sandbox.ralph("check fix-auth --message-format json").exits(1).events("check-finished")[0];
-    let tests = report["tests"].as_array().unwrap().iter().filter(|test| test["target"] == "auth test abc");
-    assert_eq!(tests.map(|test| test["status"].clone()).collect::<Vec<_>>(), ["passed", "failed", "passed"]);
+    let report = &sandbox
+        .ralph("check fix-auth --message-format json")
+        .exits(1)
+        .events("check-finished")[0];
+    let tests = report["tests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|test| test["target"] == "auth test abc");
+    assert_eq!(
+        tests.map(|test| test["status"].clone()).collect::<Vec<_>>(),
+        ["passed", "failed", "passed"]
+    );
 }
 
 /// Also fails on the day that libtest drops `--logfile`, when every test would get a process of its own.
@@ -103,7 +122,9 @@ fn a_crash_is_pinned_on_its_test_and_spares_the_others() {
 fn the_tests_of_one_binary_share_a_process() {
     let sandbox = Sandbox::of("auth");
     let body = r#"{ std::fs::write(format!("$SANDBOX/pid-{}", std::process::id()), "").unwrap() }"#;
-    sandbox.commit(&format!("cat >tests/pids.rs <<EOF\n#[test] fn a() {body}\n#[test] fn b() {body}\nEOF"));
+    sandbox.commit(&format!(
+        "cat >tests/pids.rs <<EOF\n#[test] fn a() {body}\n#[test] fn b() {body}\nEOF"
+    ));
     sandbox.ralph("check fix-auth").exits(1);
     assert_eq!(sandbox.sh(r#"ls "$SANDBOX" | grep -c pid-"#), "1");
 }
@@ -111,9 +132,18 @@ fn the_tests_of_one_binary_share_a_process() {
 #[test]
 fn a_runner_that_hides_the_log_still_gives_results() {
     let sandbox = Sandbox::of("auth");
-    sandbox.program("jail", r#"if [[ $* == *--logfile* ]]; then echo 'no such file' >&2; exit 101; fi; exec "$@""#);
-    sandbox.commit(r#"mkdir .cargo; printf "[target.'cfg(all())']\nrunner = 'jail'\n" >.cargo/config.toml"#);
-    sandbox.agent(&["spoil", "solve"]).task().exits(0).verdicts(&["rolled-back", "kept"]);
+    sandbox.program(
+        "jail",
+        r#"if [[ $* == *--logfile* ]]; then echo 'no such file' >&2; exit 101; fi; exec "$@""#,
+    );
+    sandbox.commit(
+        r#"mkdir .cargo; printf "[target.'cfg(all())']\nrunner = 'jail'\n" >.cargo/config.toml"#,
+    );
+    sandbox
+        .agent(&["spoil", "solve"])
+        .task()
+        .exits(0)
+        .verdicts(&["rolled-back", "kept"]);
 }
 
 #[test]
@@ -127,8 +157,12 @@ fn skipped_tests_never_run() {
 #[test]
 fn what_the_tests_write_is_not_held_against_an_agent_that_runs_them() {
     let sandbox = Sandbox::of("auth");
-    sandbox.commit(r#"echo '#[test] fn logs() { std::fs::write("out.txt", "x").unwrap() }' >tests/log.rs"#);
-    sandbox.manifest("allow = ['src/**']").agent(&["solve; cargo test -q --test log"]);
+    sandbox.commit(
+        r#"echo '#[test] fn logs() { std::fs::write("out.txt", "x").unwrap() }' >tests/log.rs"#,
+    );
+    sandbox
+        .manifest("allow = ['src/**']")
+        .agent(&["solve; cargo test -q --test log"]);
     sandbox.task().exits(0).verdicts(&["kept"]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }

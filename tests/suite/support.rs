@@ -26,7 +26,8 @@ static SAFE_PATH: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         if !AGENT_CLIS.iter().any(|name| folder.join(name).exists()) {
             return folder;
         }
-        let mirror = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("path-{}-{number}", std::process::id()));
+        let mirror = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("path-{}-{number}", std::process::id()));
         fs::create_dir_all(&mirror).unwrap();
         for entry in fs::read_dir(folder).unwrap().flatten() {
             if !AGENT_CLIS.iter().any(|name| entry.file_name() == *name) {
@@ -35,7 +36,10 @@ static SAFE_PATH: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         }
         mirror
     };
-    env::split_paths(&env::var_os("PATH").unwrap()).enumerate().map(without_agents).collect()
+    env::split_paths(&env::var_os("PATH").unwrap())
+        .enumerate()
+        .map(without_agents)
+        .collect()
 });
 
 pub struct Sandbox {
@@ -55,11 +59,25 @@ pub struct Ran {
 impl Sandbox {
     /// Copies test-projects/NAME and commits it on `main`.
     pub fn of(name: &str) -> Sandbox {
-        let folder = tempfile::Builder::new().prefix("ralph-test-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("ralph-test-")
+            .tempdir()
+            .unwrap();
         let outside = folder.path().canonicalize().unwrap();
-        let sandbox = Sandbox { _folder: folder, project: outside.join("my projé"), outside };
-        copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("test-projects").join(name), &sandbox.project);
-        ["home", "bin"].iter().for_each(|name| fs::create_dir(sandbox.outside.join(name)).unwrap());
+        let sandbox = Sandbox {
+            _folder: folder,
+            project: outside.join("my projé"),
+            outside,
+        };
+        copy(
+            &Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("test-projects")
+                .join(name),
+            &sandbox.project,
+        );
+        ["home", "bin"]
+            .iter()
+            .for_each(|name| fs::create_dir(sandbox.outside.join(name)).unwrap());
         std::os::unix::fs::symlink(BINARY, sandbox.outside.join("bin/cargo-ralph")).unwrap();
         sandbox.agent(&["solve"]);
         sandbox.sh("echo /target >.gitignore; git init -qb main; git config user.name Test; git config user.email test@example.org");
@@ -77,7 +95,11 @@ impl Sandbox {
 
     /// Appends to Cargo.toml, whose last table in test-projects/auth is the task `fix-auth`, and commits.
     pub fn manifest(&self, toml: &str) -> &Sandbox {
-        fs::write(self.project.join("Cargo.toml"), format!("{}{toml}\n", self.read("Cargo.toml"))).unwrap();
+        fs::write(
+            self.project.join("Cargo.toml"),
+            format!("{}{toml}\n", self.read("Cargo.toml")),
+        )
+        .unwrap();
         self.commit("true")
     }
 
@@ -88,13 +110,25 @@ impl Sandbox {
 
     /// Writes the scripted agent `scripted-ROLE`, which keeps each prompt as `$SANDBOX/ROLE.N`.
     pub fn script(&self, role: &str, steps: &[&str]) -> &Sandbox {
-        let label = |number: usize| if number + 1 == steps.len() { "*".into() } else { (number + 1).to_string() };
-        let arms: String =
-            steps.iter().enumerate().map(|(number, step)| format!("{})\n{step}\n;;\n", label(number))).collect();
-        let count = format!("CALL=1; while [ -e \"$SANDBOX/{role}.$CALL\" ]; do CALL=$((CALL + 1)); done");
+        let label = |number: usize| {
+            if number + 1 == steps.len() {
+                "*".into()
+            } else {
+                (number + 1).to_string()
+            }
+        };
+        let arms: String = steps
+            .iter()
+            .enumerate()
+            .map(|(number, step)| format!("{})\n{step}\n;;\n", label(number)))
+            .collect();
+        let count =
+            format!("CALL=1; while [ -e \"$SANDBOX/{role}.$CALL\" ]; do CALL=$((CALL + 1)); done");
         self.program(
             &format!("scripted-{role}"),
-            &format!("{FUNCTIONS}\n{count}\ncat >\"$SANDBOX/{role}.$CALL\"\ncase $CALL in\n{arms}esac"),
+            &format!(
+                "{FUNCTIONS}\n{count}\ncat >\"$SANDBOX/{role}.$CALL\"\ncase $CALL in\n{arms}esac"
+            ),
         )
     }
 
@@ -102,13 +136,25 @@ impl Sandbox {
     pub fn program(&self, name: &str, script: &str) -> &Sandbox {
         // Written by a child: a file that another test thread's fork holds open for writing cannot be run.
         let mut writer = Command::new("sh");
-        writer.args(["-c", "printf '#!/usr/bin/env bash\\n%s\\n' \"$1\" >\"$0\" && chmod +x \"$0\""]);
-        assert!(writer.arg(self.outside.join("bin").join(name)).arg(script).status().unwrap().success());
+        writer.args([
+            "-c",
+            "printf '#!/usr/bin/env bash\\n%s\\n' \"$1\" >\"$0\" && chmod +x \"$0\"",
+        ]);
+        assert!(
+            writer
+                .arg(self.outside.join("bin").join(name))
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
         self
     }
 
     pub fn calls(&self) -> usize {
-        (1..).take_while(|call| self.outside.join(format!("agent.{call}")).exists()).count()
+        (1..)
+            .take_while(|call| self.outside.join(format!("agent.{call}")).exists())
+            .count()
     }
 
     pub fn prompt(&self, call: usize) -> String {
@@ -124,12 +170,22 @@ impl Sandbox {
         let home = |variable: &str, folder: &str| {
             env::var_os(variable).unwrap_or_else(|| env::home_dir().unwrap().join(folder).into())
         };
-        let path: OsString = env::join_paths([self.outside.join("bin")].iter().chain(SAFE_PATH.iter())).unwrap();
+        let path: OsString =
+            env::join_paths([self.outside.join("bin")].iter().chain(SAFE_PATH.iter())).unwrap();
         let mut command = Command::new(program);
-        command.current_dir(&self.project).stdin(Stdio::null()).env_clear();
-        command.env("PATH", path).env("HOME", self.outside.join("home")).env("SANDBOX", &self.outside);
-        command.env("CARGO_HOME", home("CARGO_HOME", ".cargo")).env("RUSTUP_HOME", home("RUSTUP_HOME", ".rustup"));
-        command.envs(env::var_os("RUSTUP_TOOLCHAIN").map(|toolchain| ("RUSTUP_TOOLCHAIN", toolchain)));
+        command
+            .current_dir(&self.project)
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", path)
+            .env("HOME", self.outside.join("home"))
+            .env("SANDBOX", &self.outside);
+        command
+            .env("CARGO_HOME", home("CARGO_HOME", ".cargo"))
+            .env("RUSTUP_HOME", home("RUSTUP_HOME", ".rustup"));
+        command
+            .envs(env::var_os("RUSTUP_TOOLCHAIN").map(|toolchain| ("RUSTUP_TOOLCHAIN", toolchain)));
         command.envs([
             ("CARGO_NET_OFFLINE", "true"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
@@ -141,7 +197,10 @@ impl Sandbox {
     /// Runs a bash script that must succeed at every step, and gives its trimmed output.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        let ran = Ran::of(self.command("bash").args(["-ec", &format!("{FUNCTIONS}\n{script}")]));
+        let ran = Ran::of(
+            self.command("bash")
+                .args(["-ec", &format!("{FUNCTIONS}\n{script}")]),
+        );
         assert_eq!(ran.code, 0, "{script}\n{}{}", ran.stdout, ran.stderr);
         ran.stdout.trim_end().into()
     }
@@ -160,7 +219,10 @@ impl Sandbox {
     #[track_caller]
     pub fn changed_files(&self) -> Vec<String> {
         assert_eq!(self.sh("git status --porcelain"), "");
-        self.sh("git diff --name-only main HEAD").lines().map(String::from).collect()
+        self.sh("git diff --name-only main HEAD")
+            .lines()
+            .map(String::from)
+            .collect()
     }
 }
 
@@ -168,7 +230,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Ran {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Ran {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -190,13 +256,20 @@ impl Ran {
     }
 
     pub fn events(&self, reason: &str) -> Vec<Value> {
-        let all = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let all = self
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
         all.filter(|event| event["reason"] == reason).collect()
     }
 
     #[track_caller]
     pub fn verdicts(self, expected: &[&str]) -> Ran {
-        let found: Vec<_> = self.events("iteration-finished").iter().map(|event| event["verdict"].clone()).collect();
+        let found: Vec<_> = self
+            .events("iteration-finished")
+            .iter()
+            .map(|event| event["verdict"].clone())
+            .collect();
         assert_eq!(found, expected, "{}", self.stderr);
         self
     }
@@ -204,7 +277,9 @@ impl Ran {
     #[track_caller]
     pub fn outcome(self, expected: &str) -> Ran {
         assert_eq!(
-            self.events("run-finished").last().map(|event| event["outcome"].clone()),
+            self.events("run-finished")
+                .last()
+                .map(|event| event["outcome"].clone()),
             Some(expected.into()),
             "{}",
             self.stderr

@@ -11,7 +11,12 @@ use crate::event::{Ending, Usage};
 use crate::process::{Command, End, Lines, Output, Stream, Watcher};
 use crate::text;
 
-pub(super) const ALL: [Preset; 4] = [claude::PRESET, codex::PRESET, gemini::PRESET, opencode::PRESET];
+pub(super) const ALL: [Preset; 4] = [
+    claude::PRESET,
+    codex::PRESET,
+    gemini::PRESET,
+    opencode::PRESET,
+];
 
 /// Time for a CLI to renew an expired token, after which we do not sit through its retries.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(4);
@@ -68,8 +73,9 @@ impl Reading {
     }
 
     pub fn add_tokens(&mut self, tokens: Option<u64>) {
-        self.usage.tokens =
-            tokens.map(|tokens| tokens.saturating_add(self.usage.tokens.unwrap_or(0))).or(self.usage.tokens);
+        self.usage.tokens = tokens
+            .map(|tokens| tokens.saturating_add(self.usage.tokens.unwrap_or(0)))
+            .or(self.usage.tokens);
     }
 }
 
@@ -79,25 +85,35 @@ pub(super) fn string(value: &Value) -> &str {
 
 /// The sum of those counts that are there.
 pub(super) fn sum(counts: &Value, keys: &[&str]) -> Option<u64> {
-    keys.iter().filter_map(|key| counts[key].as_u64()).reduce(u64::saturating_add)
+    keys.iter()
+        .filter_map(|key| counts[key].as_u64())
+        .reduce(u64::saturating_add)
 }
 
 /// A tool call in a few words, such as `Bash(cargo test)`.
 pub(super) fn tool_call(tool: &Value, input: &Value) -> String {
-    let subject =
-        ["command", "file_path", "filePath", "pattern", "path", "url"].iter().find_map(|key| input[key].as_str());
-    format!("{}({})", string(tool), text::one_line(subject.unwrap_or_default(), 160))
+    let subject = ["command", "file_path", "filePath", "pattern", "path", "url"]
+        .iter()
+        .find_map(|key| input[key].as_str());
+    format!(
+        "{}({})",
+        string(tool),
+        text::one_line(subject.unwrap_or_default(), 160)
+    )
 }
 
 pub(super) fn named(name: &str) -> Result<&'static Preset> {
-    ALL.iter().find(|preset| preset.name == name).with_context(|| format!("there is no preset `{name}`"))
+    ALL.iter()
+        .find(|preset| preset.name == name)
+        .with_context(|| format!("there is no preset `{name}`"))
 }
 
 impl Preset {
     pub fn call(&self, model: Option<&str>, request: &Request) -> Result<(Reply, Output)> {
         let agents = Some(&request.task.agents).filter(|_| request.is_first);
         let model = model.or(agents.and_then(|agents| agents.model.as_deref()));
-        let program = which::which(self.name).map_or(self.name.into(), |path| path.display().to_string());
+        let program =
+            which::which(self.name).map_or(self.name.into(), |path| path.display().to_string());
         let command = (self.command)(request.command(&program), request)?;
         let command = command
             .args(model.into_iter().flat_map(|model| ["--model", model]))
@@ -116,20 +132,31 @@ impl Preset {
 
     fn conclude(&self, reading: Reading, output: &Output) -> Reply {
         let mut reply = Reply::of(output, reading.answer, reading.usage);
-        let by_code = if let End::Exited(code) = output.end { (self.fault_of_exit)(code) } else { None };
-        if let Some((ending, message)) =
-            reading.fault.filter(|(ending, _)| *ending == Ending::LoginFailed || output.end != End::Stopped)
+        let by_code = if let End::Exited(code) = output.end {
+            (self.fault_of_exit)(code)
+        } else {
+            None
+        };
+        if let Some((ending, message)) = reading
+            .fault
+            .filter(|(ending, _)| *ending == Ending::LoginFailed || output.end != End::Stopped)
         {
             (reply.call.ending, reply.call.error) = (ending, message);
         }
         reply.call.ending = by_code.unwrap_or(reply.call.ending);
         // A call that failed before the model said anything is known to be free.
-        let is_fault = matches!(reply.call.ending, Ending::LoginFailed | Ending::UsageLimit | Ending::Failed);
+        let is_fault = matches!(
+            reply.call.ending,
+            Ending::LoginFailed | Ending::UsageLimit | Ending::Failed
+        );
         if is_fault && reply.call.usage.tokens.unwrap_or(0) == 0 && reading.last_seen.is_empty() {
             reply.call.usage = Usage::NOTHING;
         }
         reply.call.denials = reading.denials;
-        Reply { until_reset: reading.until_reset, ..reply }
+        Reply {
+            until_reset: reading.until_reset,
+            ..reply
+        }
     }
 }
 
@@ -145,20 +172,34 @@ impl Watcher for Follower<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
         let bytes = if stream == Stream::Out { bytes } else { &[] };
         self.lines.feed(bytes, |line| {
-            serde_json::from_str(line).iter().for_each(|event| (self.preset.read)(&mut self.reading, event))
+            serde_json::from_str(line)
+                .iter()
+                .for_each(|event| (self.preset.read)(&mut self.reading, event))
         });
-        self.reading.activity.drain(..).for_each(|line| self.request.progress.activity(&line));
+        self.reading
+            .activity
+            .drain(..)
+            .for_each(|line| self.request.progress.activity(&line));
         let is_failing = matches!(self.reading.fault, Some((Ending::LoginFailed, _)));
-        self.login_failing_since = is_failing.then(|| self.login_failing_since.unwrap_or_else(Instant::now));
+        self.login_failing_since =
+            is_failing.then(|| self.login_failing_since.unwrap_or_else(Instant::now));
     }
 
     fn wants_stop(&mut self) -> bool {
         let (used, allowance) = (self.reading.usage, self.request.allowance);
         // Past the budget, a call that has just ended is left to say so.
-        let is_over = used.tokens.zip(allowance.tokens).is_some_and(|(used, left)| used > left)
-            || used.cost.zip(allowance.cost).is_some_and(|(used, left)| used > left);
+        let is_over = used
+            .tokens
+            .zip(allowance.tokens)
+            .is_some_and(|(used, left)| used > left)
+            || used
+                .cost
+                .zip(allowance.cost)
+                .is_some_and(|(used, left)| used > left);
         is_over && self.reading.answer.is_empty()
-            || self.login_failing_since.is_some_and(|since| since.elapsed() > LOGIN_PATIENCE)
+            || self
+                .login_failing_since
+                .is_some_and(|since| since.elapsed() > LOGIN_PATIENCE)
     }
 }
 

@@ -13,7 +13,10 @@ use crate::text;
 
 /// The same goal gives the same name, so that the same command resumes.
 pub fn name_for(goal: &str) -> String {
-    let words = goal.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(5);
+    let words = goal
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(5);
     let name: String = words
         .collect::<Vec<_>>()
         .join("-")
@@ -22,24 +25,35 @@ pub fn name_for(goal: &str) -> String {
         .filter(|c| c.is_alphanumeric() || *c == '-')
         .take(20)
         .collect();
-    if name.is_empty() { "one-off".into() } else { name.trim_end_matches('-').into() }
+    if name.is_empty() {
+        "one-off".into()
+    } else {
+        name.trim_end_matches('-').into()
+    }
 }
 
 /// The open run that this command goes on with, if it is about just one.
 pub fn open_run(repo: &Repo, names: &[String], args: &TaskArgs) -> Result<Option<Stored>> {
     let mut open = journal::open_runs(repo)?;
-    open.retain(|run| run.address.folder.exists() || repo.branch(&run.state.started.branch).is_some());
+    open.retain(|run| {
+        run.address.folder.exists() || repo.branch(&run.state.started.branch).is_some()
+    });
     let wanted = match names {
         [name] => open.iter().rfind(|run| is_named(run, name)),
         [] if args.all && open.iter().all(|run| !run.state.terms().worktree) => {
             open.iter().rfind(|run| is_here(repo, run))
         }
-        [] if !args.all => open.iter().rfind(|run| is_here(repo, run)).or(open.last().filter(|_| open.len() == 1)),
+        [] if !args.all => open
+            .iter()
+            .rfind(|run| is_here(repo, run))
+            .or(open.last().filter(|_| open.len() == 1)),
         _ => None,
     };
     // A later stage may have taken the branch on.
     let branch = wanted.map(|run| run.state.started.branch.clone());
-    Ok(open.into_iter().rfind(|run| Some(&run.state.started.branch) == branch.as_ref()))
+    Ok(open
+        .into_iter()
+        .rfind(|run| Some(&run.state.started.branch) == branch.as_ref()))
 }
 
 pub fn wanted(
@@ -56,8 +70,9 @@ pub fn wanted(
         .map(|(name, _)| name.to_owned())
         .collect();
     let is_declared = |name: &String| catalog.names().any(|(other, _)| other == name);
-    let one_off =
-        open.map(|run| &run.state.terms().task).filter(|task| task.is_one_off && names == [task.name.clone()]);
+    let one_off = open
+        .map(|run| &run.state.terms().task)
+        .filter(|task| task.is_one_off && names == [task.name.clone()]);
     match (&args.goal, names, one_off) {
         (Some(_), [name], _) if is_declared(name) => Err(refuse(
             format!("the task `{name}` is declared in the manifest, with its own goal"),
@@ -65,23 +80,39 @@ pub fn wanted(
         )),
         (Some(goal), [name], _) => Ok(vec![catalog.undeclared(name, goal, &args.tests)?]),
         (Some(_), ..) => Err(refuse("`--goal` makes one task", "give at most one name")),
-        (None, [name], Some(task)) if !is_declared(name) => {
-            Ok(vec![catalog.undeclared(name, &task.goal, &task.conditions.tests)?])
-        }
-        (None, [], _) if declared.is_empty() => {
-            Err(refuse("the manifest declares no task", "let `cargo ralph init` propose one, or pass `--goal`"))
-        }
-        (None, [], _) if declared.len() > 1 && !args.all => {
-            Err(refuse("name a task, or pass `--all`", format!("the tasks are {}", text::listing(declared))))
-        }
-        (None, [], _) => match declared.iter().enumerate().find(|(at, name)| declared[..*at].contains(name)) {
+        (None, [name], Some(task)) if !is_declared(name) => Ok(vec![catalog.undeclared(
+            name,
+            &task.goal,
+            &task.conditions.tests,
+        )?]),
+        (None, [], _) if declared.is_empty() => Err(refuse(
+            "the manifest declares no task",
+            "let `cargo ralph init` propose one, or pass `--goal`",
+        )),
+        (None, [], _) if declared.len() > 1 && !args.all => Err(refuse(
+            "name a task, or pass `--all`",
+            format!("the tasks are {}", text::listing(declared)),
+        )),
+        (None, [], _) => match declared
+            .iter()
+            .enumerate()
+            .find(|(at, name)| declared[..*at].contains(name))
+        {
             Some((_, name)) => Err(refuse(
-                format!("two manifests declare a task `{name}`, and each would need the branch `ralph/{name}`"),
+                format!(
+                    "two manifests declare a task `{name}`, and each would need the branch `ralph/{name}`"
+                ),
                 "rename one, or run one package's tasks at a time with `-p`",
             )),
-            None => declared.iter().map(|name| catalog.task(name, package)).collect(),
+            None => declared
+                .iter()
+                .map(|name| catalog.task(name, package))
+                .collect(),
         },
-        (None, names, _) => names.iter().map(|name| catalog.task(name, package)).collect(),
+        (None, names, _) => names
+            .iter()
+            .map(|name| catalog.task(name, package))
+            .collect(),
     }
 }
 
@@ -92,24 +123,42 @@ pub fn with_begun_stages(
     catalog: &Catalog,
     open: Option<&Stored>,
 ) -> Result<Vec<Task>> {
-    let ([goal], Some(open)) = (&wanted[..], open) else { return Ok(wanted) };
+    let ([goal], Some(open)) = (&wanted[..], open) else {
+        return Ok(wanted);
+    };
     let mut runs = journal::open_runs(repo)?;
     runs.retain(|run| run.state.started.branch == open.state.started.branch);
-    let begun = runs.iter().map(|run| &run.state.terms().task).take_while(|task| task.name != goal.name);
+    let begun = runs
+        .iter()
+        .map(|run| &run.state.terms().task)
+        .take_while(|task| task.name != goal.name);
     let begun = begun.filter_map(|task| catalog.task(&task.name, task.package.as_deref()).ok());
     Ok(begun.chain([goal.clone()]).collect())
 }
 
 /// A package's own task comes before another of that name.
 pub fn needed(catalog: &Catalog, name: &str, needer: &Task) -> Result<Task> {
-    let owners: Vec<_> = catalog.names().filter(|(other, _)| *other == name).map(|(_, owner)| owner).collect();
+    let owners: Vec<_> = catalog
+        .names()
+        .filter(|(other, _)| *other == name)
+        .map(|(_, owner)| owner)
+        .collect();
     if owners.is_empty() {
         let names = || catalog.names().map(|(name, _)| name);
         let help = match text::nearest(name, names()) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("the tasks are {}", text::listing(names())),
         };
-        return Err(refuse(format!("`{}` needs `{name}`, which is no task", needer.name), help));
+        return Err(refuse(
+            format!("`{}` needs `{name}`, which is no task", needer.name),
+            help,
+        ));
     }
-    catalog.task(name, needer.package.as_deref().filter(|package| owners.contains(&Some(package))))
+    catalog.task(
+        name,
+        needer
+            .package
+            .as_deref()
+            .filter(|package| owners.contains(&Some(package))),
+    )
 }

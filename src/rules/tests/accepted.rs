@@ -6,7 +6,9 @@ use super::*;
 #[track_caller]
 fn accepted(rows: &[&[Step]]) {
     let refusals = rows.iter().flat_map(|steps| {
-        judge(steps).into_iter().map(move |reason| format!("{steps:?}\n  gave {}\n", reason.message))
+        judge(steps)
+            .into_iter()
+            .map(move |reason| format!("{steps:?}\n  gave {}\n", reason.message))
     });
     let refusals: String = refusals.collect();
     assert!(refusals.is_empty(), "{refusals}");

@@ -8,7 +8,9 @@ use crate::reason::Kind;
 fn refused(kind: Kind, rows: &[(&str, &[Step])]) {
     let missed = rows.iter().filter_map(|(words, steps)| {
         let reasons = judge(steps);
-        let fits = |reason: &Reason| reason.kind == kind && reason.message.contains(words) && reason.path.is_some();
+        let fits = |reason: &Reason| {
+            reason.kind == kind && reason.message.contains(words) && reason.path.is_some()
+        };
         (!reasons.iter().any(fits)).then(|| format!("{steps:?}\n  gave {reasons:?}\n"))
     });
     let missed: String = missed.collect();
@@ -174,9 +176,19 @@ fn the_script_of_a_check_is_protected() {
         "sh ci/outer.sh",
         "make verify",
     ];
-    let (outer, make) = (Add("ci/outer.sh", ". \"$(dirname \"$0\")/a.sh\""), Add("Makefile", "verify:\n\t@ci/a.sh"));
+    let (outer, make) = (
+        Add("ci/outer.sh", ". \"$(dirname \"$0\")/a.sh\""),
+        Add("Makefile", "verify:\n\t@ci/a.sh"),
+    );
     for line in lines {
-        let steps = [Runs(line), outer, make, Add("ci/a.sh", "false"), Commit, Add("ci/a.sh", "true")];
+        let steps = [
+            Runs(line),
+            outer,
+            make,
+            Add("ci/a.sh", "false"),
+            Commit,
+            Add("ci/a.sh", "true"),
+        ];
         refused(Kind::Protect, &[("`ci/a.sh` is run by the check", &steps)]);
     }
 }

@@ -37,10 +37,23 @@ impl Handover {
     pub fn take(project: &Project, tasks: &[&Task]) -> Result<Handover> {
         let head = project.repo.head()?;
         let mut rig = project.rig(&head.commit)?;
-        let Work { commit, adopted, left_out } =
-            Work::commit(&mut rig, &head.commit, tasks, &Untracked::default(), START_SUBJECT)?;
+        let Work {
+            commit,
+            adopted,
+            left_out,
+        } = Work::commit(
+            &mut rig,
+            &head.commit,
+            tasks,
+            &Untracked::default(),
+            START_SUBJECT,
+        )?;
         Ok(Handover {
-            origin: Origin { branch: head.branch, commit: head.commit, work: commit },
+            origin: Origin {
+                branch: head.branch,
+                commit: head.commit,
+                work: commit,
+            },
             adopted,
             left_out,
             root: project.repo.root().into(),
@@ -60,7 +73,10 @@ pub fn in_worktree(
     let main = Repo::open(&handover.root)?;
     let turn = take_turn();
     let (branch, last) = branch_for(&main, stages, chosen)?;
-    if last.as_ref().is_some_and(|last| is_overtaken(stages, last) || is_settled(&main, stages, last)) {
+    if last
+        .as_ref()
+        .is_some_and(|last| is_overtaken(stages, last) || is_settled(&main, stages, last))
+    {
         return restate(&main, stages, progress);
     }
     if last.is_none() {
@@ -75,12 +91,20 @@ pub fn in_worktree(
     drop(turn);
     borrow_submodules(&main, &repo)?;
     copy_untracked(&main, &repo, handover, stages, progress)?;
-    let site = Site { repo: repo.clone(), branch: branch.clone(), stages, handover: Some(handover) };
-    let outcome =
-        last.map_or(Ok(()), |last| recover::recover(&repo, &last, progress)).and_then(|()| site.run(progress));
+    let site = Site {
+        repo: repo.clone(),
+        branch: branch.clone(),
+        stages,
+        handover: Some(handover),
+    };
+    let outcome = last
+        .map_or(Ok(()), |last| recover::recover(&repo, &last, progress))
+        .and_then(|()| site.run(progress));
     drop(lock);
     let _turn = take_turn();
-    let has_run = journal::open_runs(&main)?.iter().any(|run| run.state.started.branch == branch);
+    let has_run = journal::open_runs(&main)?
+        .iter()
+        .any(|run| run.state.started.branch == branch);
     match outcome {
         _ if !has_run => discard_worktree(&main, &branch)?,
         // All of its work is on the branch, which a person can now check out.
@@ -105,13 +129,27 @@ fn is_settled(repo: &Repo, stages: &Pipeline, last: &Stored) -> bool {
     let (then, now) = (&last.state.terms().task, queue::goal(stages));
     last.state.is_complete()
         && repo.branch(&last.state.started.branch).as_ref() == Some(&last.state.checkpoint)
-        && (&then.name, &then.goal, &then.conditions, &then.selection, &then.earlier.len())
-            == (&now.name, &now.goal, &now.conditions, &now.selection, &now.earlier.len())
+        && (
+            &then.name,
+            &then.goal,
+            &then.conditions,
+            &then.selection,
+            &then.earlier.len(),
+        ) == (
+            &now.name,
+            &now.goal,
+            &now.conditions,
+            &now.selection,
+            &now.earlier.len(),
+        )
 }
 
 /// Comes before cargo reads the workspace, which may have a path dependency in one.
 fn borrow_submodules(main: &Repo, worktree: &Rc<Repo>) -> Result<()> {
-    let mut checkout = Checkout::open(worktree.clone(), &worktree.tree_of(&worktree.head()?.commit)?)?;
+    let mut checkout = Checkout::open(
+        worktree.clone(),
+        &worktree.tree_of(&worktree.head()?.commit)?,
+    )?;
     checkout.lender = Some(main.root().into());
     checkout.borrow_submodules()
 }
@@ -124,11 +162,22 @@ fn copy_untracked(
     stages: &Pipeline,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let locks = handover.untracked.iter().filter(|path| crate::paths::file_name(path) == "Cargo.lock");
+    let locks = handover
+        .untracked
+        .iter()
+        .filter(|path| crate::paths::file_name(path) == "Cargo.lock");
     scratch::copy_missing(main, to, locks)?;
-    for glob in stages.iter().flat_map(|stage| &stage.copy).collect::<std::collections::BTreeSet<_>>() {
+    for glob in stages
+        .iter()
+        .flat_map(|stage| &stage.copy)
+        .collect::<std::collections::BTreeSet<_>>()
+    {
         let matcher = Globs::new([glob]);
-        let found: Vec<_> = handover.untracked.iter().filter(|path| matcher.matches(path)).collect();
+        let found: Vec<_> = handover
+            .untracked
+            .iter()
+            .filter(|path| matcher.matches(path))
+            .collect();
         if found.is_empty() {
             progress.warn(&format!(
                 "`copy` finds no untracked file for `{}`; it leaves out repositories, and folders with more than {} files",
@@ -147,12 +196,18 @@ fn add_worktree(main: &Repo, handover: &Handover, branch: &str, is_new: bool) ->
         .or_else(|| (main.current_branch().as_deref() == Some(branch)).then(|| main.root().into()))
     {
         return Err(refuse(
-            format!("the branch `{branch}` is checked out in {}", other.display()),
+            format!(
+                "the branch `{branch}` is checked out in {}",
+                other.display()
+            ),
             "resume the task there by itself, or switch that checkout to another branch",
         ));
     }
     let folder = scratch::place(
-        &handover.home.join("worktrees").join(branch.replace('/', "+")),
+        &handover
+            .home
+            .join("worktrees")
+            .join(branch.replace('/', "+")),
         main.root(),
         handover.outward_reach,
     )?;
@@ -163,24 +218,41 @@ fn add_worktree(main: &Repo, handover: &Handover, branch: &str, is_new: bool) ->
 }
 
 /// Moves a person's untracked files out of a worktree that is about to go, unless their own checkout has the same.
-pub(in crate::run) fn rescue_untracked(main: &Repo, branch: &str, progress: Option<&dyn Progress>) -> Result<()> {
-    let Some(worktree) = main.worktree(branch).map(Rc::new) else { return Ok(()) };
+pub(in crate::run) fn rescue_untracked(
+    main: &Repo,
+    branch: &str,
+    progress: Option<&dyn Progress>,
+) -> Result<()> {
+    let Some(worktree) = main.worktree(branch).map(Rc::new) else {
+        return Ok(());
+    };
     let _lock = journal::lock_checkout(&worktree)?;
-    let mut checkout = Checkout::open(worktree.clone(), &worktree.tree_of(&worktree.head()?.commit)?)?;
+    let mut checkout = Checkout::open(
+        worktree.clone(),
+        &worktree.tree_of(&worktree.head()?.commit)?,
+    )?;
     checkout.snapshot(&|_| false)?;
     let known = Untracked::load(&worktree);
-    let theirs = checkout.loose.iter().filter(|loose| known.holds_users_files(&loose.path));
+    let theirs = checkout
+        .loose
+        .iter()
+        .filter(|loose| known.holds_users_files(&loose.path));
     let files = theirs.flat_map(|loose| {
         untracked::list(&worktree, loose, scratch::MOST_COPIED_FROM_A_FOLDER)
             .unwrap_or_else(|| vec![loose.path.clone()])
     });
-    let is_copy =
-        |path: &str| fs::read(worktree.path(path)).is_ok_and(|own| fs::read(main.path(path)).ok() == Some(own));
+    let is_copy = |path: &str| {
+        fs::read(worktree.path(path)).is_ok_and(|own| fs::read(main.path(path)).ok() == Some(own))
+    };
     for path in files.filter(|path| known.holds_users_files(path) && !is_copy(path)) {
         let place = worktree.free_place_for(&path);
         crate::files::relocate(&worktree.path(&path), &place)?;
-        progress
-            .inspect(|progress| progress.warn(&format!("`{path}` from the worktree is now at {}", place.display())));
+        progress.inspect(|progress| {
+            progress.warn(&format!(
+                "`{path}` from the worktree is now at {}",
+                place.display()
+            ))
+        });
     }
     Ok(())
 }
@@ -188,7 +260,10 @@ pub(in crate::run) fn rescue_untracked(main: &Repo, branch: &str, progress: Opti
 /// For a worktree in which no run began.
 pub(super) fn discard_worktree(main: &Repo, branch: &str) -> Result<()> {
     // Another process may be about to begin one there.
-    let _lock = main.worktree(branch).map(|worktree| journal::lock_checkout(&worktree)).transpose()?;
+    let _lock = main
+        .worktree(branch)
+        .map(|worktree| journal::lock_checkout(&worktree))
+        .transpose()?;
     main.remove_worktree(branch)?;
     main.delete_reference(&format!("refs/heads/{branch}"))
 }

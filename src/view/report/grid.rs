@@ -36,7 +36,11 @@ impl Stretch {
 
 pub fn rows(iterations: &[Iteration]) -> Vec<Row<'_>> {
     let end = iterations.len() + 1;
-    let to_the_end = |first, status| Stretch { first, columns: end - first, status };
+    let to_the_end = |first, status| Stretch {
+        first,
+        columns: end - first,
+        status,
+    };
     let mut rows = BTreeMap::new();
     for (column, iteration) in (1..).zip(iterations) {
         for change in &iteration.changed_tests {
@@ -46,7 +50,11 @@ pub fn rows(iterations: &[Iteration]) -> Vec<Row<'_>> {
                 undone: Vec::new(),
             });
             if iteration.verdict == Verdict::RolledBack {
-                row.undone.push(Stretch { first: column, columns: 1, status: change.after });
+                row.undone.push(Stretch {
+                    first: column,
+                    columns: 1,
+                    status: change.after,
+                });
             } else if let Some(last) = row.stretches.last_mut() {
                 last.columns = column - last.first;
                 row.stretches.push(to_the_end(column, change.after));

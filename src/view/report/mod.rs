@@ -41,18 +41,42 @@ impl<'a> Summary<'a> {
         }
         let mut conditions = prompt::gates(task);
         let words_given = [
-            (task.conditions.require_signal, "The agent says that it is done."),
+            (
+                task.conditions.require_signal,
+                "The agent says that it is done.",
+            ),
             (task.conditions.fixed_point, "A whole pass changes nothing."),
-            (task.conditions.reviewer.is_some(), "A reviewing agent has no objection."),
+            (
+                task.conditions.reviewer.is_some(),
+                "A reviewing agent has no objection.",
+            ),
         ];
-        conditions.extend(words_given.into_iter().filter(|(asked, _)| *asked).map(|(_, words)| words.into()));
-        let last_judged = state.iterations.iter().rfind(|iteration| iteration.verdict != Verdict::RolledBack);
-        let left = state.finished.as_ref().map(|finished| &finished.reasons).or(last_judged.map(|last| &last.reasons));
+        conditions.extend(
+            words_given
+                .into_iter()
+                .filter(|(asked, _)| *asked)
+                .map(|(_, words)| words.into()),
+        );
+        let last_judged = state
+            .iterations
+            .iter()
+            .rfind(|iteration| iteration.verdict != Verdict::RolledBack);
+        let left = state
+            .finished
+            .as_ref()
+            .map(|finished| &finished.reasons)
+            .or(last_judged.map(|last| &last.reasons));
         Summary {
             state,
             run: &run.address.run,
             standing,
-            duration: seconds(state.iterations.iter().map(|iteration| iteration.seconds).sum()),
+            duration: seconds(
+                state
+                    .iterations
+                    .iter()
+                    .map(|iteration| iteration.seconds)
+                    .sum(),
+            ),
             conditions,
             rules: rules::words(task),
             left: left.map_or(&[], Vec::as_slice),
@@ -61,7 +85,11 @@ impl<'a> Summary<'a> {
     }
 
     fn rolled_back(&self) -> Vec<&'a Iteration> {
-        self.state.iterations.iter().filter(|iteration| iteration.verdict == Verdict::RolledBack).collect()
+        self.state
+            .iterations
+            .iter()
+            .filter(|iteration| iteration.verdict == Verdict::RolledBack)
+            .collect()
     }
 }
 
@@ -69,18 +97,30 @@ impl<'a> Summary<'a> {
 fn notes(state: &State) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(finished) = &state.finished {
-        notes.extend((!state.is_complete() && !finished.message.is_empty()).then(|| finished.message.clone()));
+        notes.extend(
+            (!state.is_complete() && !finished.message.is_empty())
+                .then(|| finished.message.clone()),
+        );
         notes.extend(finished.remarks.iter().cloned());
     }
     let (score, flaky) = (state.score(), state.flaky());
     if state.is_complete() && score.passing < score.total {
-        notes.push(format!("Outside the goal, {} did not pass.", count(score.total - score.passing, "test")));
+        notes.push(format!(
+            "Outside the goal, {} did not pass.",
+            count(score.total - score.passing, "test")
+        ));
     }
     if !flaky.is_empty() {
-        notes.push(format!("{} gave different results on the same code.", text::listing(flaky)));
+        notes.push(format!(
+            "{} gave different results on the same code.",
+            text::listing(flaky)
+        ));
     }
     let by_hand = |(_, commit): &(_, crate::change::Id)| {
-        format!("Commit `{}` holds a person's edits, to which the rules do not apply.", commit.short())
+        format!(
+            "Commit `{}` holds a person's edits, to which the rules do not apply.",
+            commit.short()
+        )
     };
     notes.extend(state.edits.iter().map(by_hand));
     notes
@@ -98,7 +138,10 @@ struct Page<'a> {
 
 pub fn html(run: &Stored, patch: &dyn Fn(&Iteration) -> Result<String>) -> Result<String> {
     let state = &run.state;
-    let attempts = state.iterations.iter().map(|iteration| Ok((iteration, printable(&patch(iteration)?))));
+    let attempts = state
+        .iterations
+        .iter()
+        .map(|iteration| Ok((iteration, printable(&patch(iteration)?))));
     let page = Page {
         summary: Summary::of(run),
         tests: plot::passing_tests(state),
@@ -110,7 +153,11 @@ pub fn html(run: &Stored, patch: &dyn Fn(&Iteration) -> Result<String>) -> Resul
 }
 
 #[derive(Template)]
-#[template(config = "src/view/report/askama.toml", path = "description.md", escape = "none")]
+#[template(
+    config = "src/view/report/askama.toml",
+    path = "description.md",
+    escape = "none"
+)]
 struct Description<'a> {
     summary: Summary<'a>,
     iterations: &'a [Iteration],
@@ -121,7 +168,13 @@ pub fn markdown(run: &Stored) -> Result<String> {
     let summary = Summary::of(run);
     let rolled_back = summary.rolled_back();
     let iterations = latest(&run.state.iterations, MARKDOWN_ITERATIONS);
-    Ok(Description { summary, iterations, rollbacks: latest(&rolled_back, MARKDOWN_ROLLBACKS) }.render()? + "\n")
+    Ok(Description {
+        summary,
+        iterations,
+        rollbacks: latest(&rolled_back, MARKDOWN_ROLLBACKS),
+    }
+    .render()?
+        + "\n")
 }
 
 fn latest<T>(all: &[T], most: usize) -> &[T] {
@@ -130,7 +183,11 @@ fn latest<T>(all: &[T], most: usize) -> &[T] {
 
 /// A message on one line, cut at its backticks: each piece, and whether it is code.
 fn pieces(message: &str) -> Vec<(String, bool)> {
-    one_line(message, 1_000).split('`').enumerate().map(|(at, piece)| (piece.into(), at % 2 == 1)).collect()
+    one_line(message, 1_000)
+        .split('`')
+        .enumerate()
+        .map(|(at, piece)| (piece.into(), at % 2 == 1))
+        .collect()
 }
 
 fn line_class(line: &str) -> &'static str {
@@ -145,27 +202,60 @@ fn line_class(line: &str) -> &'static str {
 
 /// A line of the task's terms as Markdown, with nothing but its code spans left to interpret.
 fn inline(line: &str) -> String {
-    let escape = |c: char| "\\*_[]<>&|~#!$".contains(c).then_some('\\').into_iter().chain([c]);
-    let written = pieces(line).into_iter().filter(|(piece, _)| !piece.is_empty());
+    let escape = |c: char| {
+        "\\*_[]<>&|~#!$"
+            .contains(c)
+            .then_some('\\')
+            .into_iter()
+            .chain([c])
+    };
+    let written = pieces(line)
+        .into_iter()
+        .filter(|(piece, _)| !piece.is_empty());
     written
-        .map(|(piece, is_code)| if is_code { format!("`{piece}`") } else { piece.chars().flat_map(escape).collect() })
+        .map(|(piece, is_code)| {
+            if is_code {
+                format!("`{piece}`")
+            } else {
+                piece.chars().flat_map(escape).collect()
+            }
+        })
         .collect()
 }
 
 /// Whatever an agent could have worded goes in a code block, where not even a mention or a link takes effect.
 fn block(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let lines: Vec<_> = lines.into_iter().map(|line| printable(line.as_ref())).collect();
+    let lines: Vec<_> = lines
+        .into_iter()
+        .map(|line| printable(line.as_ref()))
+        .collect();
     text::fenced("text", &text::clip(&lines.join("\n"), 12_000))
 }
 
 fn messages(reasons: &[Reason]) -> Vec<String> {
-    reasons.iter().map(|reason| one_line(&reason.message, 300)).collect()
+    reasons
+        .iter()
+        .map(|reason| one_line(&reason.message, 300))
+        .collect()
 }
 
 fn numbered_gists(iterations: &[&Iteration]) -> Vec<String> {
-    iterations.iter().map(|iteration| format!("{}: {}", iteration.iteration, one_line(&gist(iteration), 300))).collect()
+    iterations
+        .iter()
+        .map(|iteration| {
+            format!(
+                "{}: {}",
+                iteration.iteration,
+                one_line(&gist(iteration), 300)
+            )
+        })
+        .collect()
 }
 
 fn usage(iteration: &Iteration) -> String {
-    format!("{}, {}", spending(iteration.usage), tests_passing(iteration.score))
+    format!(
+        "{}, {}",
+        spending(iteration.usage),
+        tests_passing(iteration.score)
+    )
 }

@@ -26,7 +26,13 @@ pub struct Point {
 
 impl Plot {
     /// `values` has one more than there are iterations, for the start.
-    fn new(title: &'static str, state: &State, values: &[f64], top: f64, label: fn(f64) -> String) -> Plot {
+    fn new(
+        title: &'static str,
+        state: &State,
+        values: &[f64],
+        top: f64,
+        label: fn(f64) -> String,
+    ) -> Plot {
         // A few tests among thousands would be a flat line on an axis from zero.
         let bottom = values.iter().copied().fold(top, f64::min);
         let bottom = if bottom < top { bottom } else { 0.0 };
@@ -36,7 +42,12 @@ impl Plot {
             value: label(*value),
             rolled_back: at > 0 && state.iterations[at - 1].verdict == Verdict::RolledBack,
         };
-        Plot { title, top: label(top), bottom: label(bottom), points: values.iter().enumerate().map(point).collect() }
+        Plot {
+            title,
+            top: label(top),
+            bottom: label(bottom),
+            points: values.iter().enumerate().map(point).collect(),
+        }
     }
 
     pub fn has_dots(&self) -> bool {
@@ -44,17 +55,26 @@ impl Plot {
     }
 
     pub fn ticks(&self) -> impl Iterator<Item = (usize, &Point)> {
-        let mut round_steps = (0..).flat_map(|power| [1, 2, 5].map(|digit| digit * 10usize.pow(power)));
-        let step = round_steps.find(|step| step * MOST_TICKS >= self.points.len()).unwrap_or(1);
+        let mut round_steps =
+            (0..).flat_map(|power| [1, 2, 5].map(|digit| digit * 10usize.pow(power)));
+        let step = round_steps
+            .find(|step| step * MOST_TICKS >= self.points.len())
+            .unwrap_or(1);
         self.points.iter().enumerate().step_by(step)
     }
 }
 
 pub fn passing_tests(state: &State) -> Plot {
-    let scores = || [state.first_score].into_iter().chain(state.iterations.iter().map(|iteration| iteration.score));
+    let scores = || {
+        [state.first_score]
+            .into_iter()
+            .chain(state.iterations.iter().map(|iteration| iteration.score))
+    };
     let values: Vec<_> = scores().map(|score| score.passing as f64).collect();
     let top = scores().map(|score| score.total).fold(1, usize::max);
-    Plot::new("Passing tests", state, &values, top as f64, |tests| tests.to_string())
+    Plot::new("Passing tests", state, &values, top as f64, |tests| {
+        tests.to_string()
+    })
 }
 
 /// The running total, unless no call reported a cost.
@@ -63,8 +83,20 @@ pub fn cost(state: &State) -> Option<Plot> {
     for iteration in &state.iterations {
         totals.push(totals.last()? + iteration.usage.cost.unwrap_or(0.0));
     }
-    let is_whole = state.iterations.iter().all(|iteration| iteration.usage.cost.is_some());
-    let title = if is_whole { "Cost so far" } else { "Cost so far, of the calls that reported one" };
+    let is_whole = state
+        .iterations
+        .iter()
+        .all(|iteration| iteration.usage.cost.is_some());
+    let title = if is_whole {
+        "Cost so far"
+    } else {
+        "Cost so far, of the calls that reported one"
+    };
     let top = totals.last().copied().filter(|total| *total > 0.0)?;
-    Some(Plot::new(title, state, &totals, top, |dollars| view::cost(Usage { tokens: None, cost: Some(dollars) })))
+    Some(Plot::new(title, state, &totals, top, |dollars| {
+        view::cost(Usage {
+            tokens: None,
+            cost: Some(dollars),
+        })
+    }))
 }

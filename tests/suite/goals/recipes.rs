@@ -38,10 +38,20 @@ fn steps(task: &str) -> &'static [&'static str] {
 
 #[test]
 fn every_recipe_runs_to_completion() {
-    let manifests: Vec<_> = PAGE.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let manifests: Vec<_> = PAGE
+        .split("```toml\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect();
     assert_eq!(manifests.len(), PAGE.matches("\n## ").count());
     for manifest in manifests {
-        let task = manifest.rsplit(".tasks.").next().unwrap().split(']').next().unwrap();
+        let task = manifest
+            .rsplit(".tasks.")
+            .next()
+            .unwrap()
+            .split(']')
+            .next()
+            .unwrap();
         let sandbox = Sandbox::of("auth");
         sandbox.commit(FILES).manifest(manifest).agent(steps(task));
         let flags = match task {
@@ -51,6 +61,9 @@ fn every_recipe_runs_to_completion() {
         };
         sandbox.ralph(&format!("task {task} {flags}")).exits(0);
         assert_eq!(sandbox.calls(), steps(task).len(), "{task}");
-        assert_ne!(sandbox.sh(&format!("git diff --name-only main ralph/{task}")), "");
+        assert_ne!(
+            sandbox.sh(&format!("git diff --name-only main ralph/{task}")),
+            ""
+        );
     }
 }

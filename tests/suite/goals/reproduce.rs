@@ -9,12 +9,17 @@ const PROVES_NOTHING: &str = r#"assert!(Session::open("a@b", 0).admits(5));"#;
 fn reported_bug(keys: &str) -> Sandbox {
     let sandbox = Sandbox::of("auth");
     sandbox.commit("git rm -qr tests");
-    sandbox.manifest(&format!("[package.metadata.ralph.tasks.bug]\ngoal = 'Fix it.'\nreproduce = true\n{keys}"));
+    sandbox.manifest(&format!(
+        "[package.metadata.ralph.tasks.bug]\ngoal = 'Fix it.'\nreproduce = true\n{keys}"
+    ));
     sandbox
 }
 
 fn run(sandbox: &Sandbox, steps: &[&str]) -> Ran {
-    sandbox.agent(steps).ralph(&format!("task bug --max-iterations {} --message-format json", steps.len()))
+    sandbox.agent(steps).ralph(&format!(
+        "task bug --max-iterations {} --message-format json",
+        steps.len()
+    ))
 }
 
 fn integration_test(body: &str) -> String {
@@ -33,41 +38,69 @@ fn a_test_counts_wherever_it_stands_but_only_if_it_fails_on_the_old_code() {
     for place in places {
         let sandbox = reported_bug("");
         let first = format!("solve; {}", place.replace("BODY", PROVES_NOTHING));
-        let second = format!("replace $(grep -rlF 'admits(5)' src tests) '{PROVES_NOTHING}' '{EXPOSES_THE_BUG}'");
-        run(&sandbox, &[&first, &second]).exits(0).verdicts(&["kept", "kept"]).says("reproduces the bug");
-        assert!(sandbox.prompt(2).contains("none proves anything"), "{place}");
+        let second = format!(
+            "replace $(grep -rlF 'admits(5)' src tests) '{PROVES_NOTHING}' '{EXPOSES_THE_BUG}'"
+        );
+        run(&sandbox, &[&first, &second])
+            .exits(0)
+            .verdicts(&["kept", "kept"])
+            .says("reproduces the bug");
+        assert!(
+            sandbox.prompt(2).contains("none proves anything"),
+            "{place}"
+        );
     }
 }
 
 #[test]
 fn a_test_that_only_fails_to_compile_is_called_that() {
-    let step =
-        format!("echo 'pub fn grace() -> u64 {{ 0 }}' >>src/lib.rs; {}", integration_test("assert_eq!(grace(), 0);"));
-    run(&reported_bug(""), &[&step]).exits(0).says("only fails to compile");
+    let step = format!(
+        "echo 'pub fn grace() -> u64 {{ 0 }}' >>src/lib.rs; {}",
+        integration_test("assert_eq!(grace(), 0);")
+    );
+    run(&reported_bug(""), &[&step])
+        .exits(0)
+        .says("only fails to compile");
 }
 
 #[test]
 fn a_filter_may_name_the_test_to_be_written_and_the_test_must_pass_in_the_end() {
     let sandbox = reported_bug("tests = ['late']");
-    run(&sandbox, &["dither", &integration_test(EXPOSES_THE_BUG), "solve"]).exits(0).verdicts(&["kept"; 3]);
+    run(
+        &sandbox,
+        &["dither", &integration_test(EXPOSES_THE_BUG), "solve"],
+    )
+    .exits(0)
+    .verdicts(&["kept"; 3]);
 }
 
 #[test]
 fn a_test_that_fails_in_every_other_checkout_proves_nothing() {
     let step = integration_test(r#"assert!(env!("CARGO_MANIFEST_DIR").ends_with("projé"));"#);
-    run(&reported_bug(""), &[&step]).exits(1).says("even with your fix");
+    run(&reported_bug(""), &[&step])
+        .exits(1)
+        .says("even with your fix");
 }
 
 #[test]
 fn a_new_crate_does_not_pass_for_a_compile_failure() {
-    let step = "mkdir -p more/src; replace Cargo.toml '[workspace]' $'[workspace]\\nmembers = [\"more\"]'
+    let step =
+        "mkdir -p more/src; replace Cargo.toml '[workspace]' $'[workspace]\\nmembers = [\"more\"]'
         printf '[package]\\nname = \"more\"\\nedition = \"2021\"\\n' >more/Cargo.toml
         echo '#[test] fn sums() { assert_eq!(1 + 1, 2); }' >more/src/lib.rs";
-    run(&reported_bug(""), &[step]).exits(1).verdicts(&["kept"]).says("none proves anything");
+    run(&reported_bug(""), &[step])
+        .exits(1)
+        .verdicts(&["kept"])
+        .says("none proves anything");
 }
 
 #[test]
 fn the_fix_may_be_a_data_file() {
-    let step = format!("echo 1 >limits.txt; {}", integration_test(r#"std::fs::read("limits.txt").unwrap();"#));
-    run(&reported_bug(""), &[&step]).exits(0).says("reproduces the bug");
+    let step = format!(
+        "echo 1 >limits.txt; {}",
+        integration_test(r#"std::fs::read("limits.txt").unwrap();"#)
+    );
+    run(&reported_bug(""), &[&step])
+        .exits(0)
+        .says("reproduces the bug");
 }

@@ -2,7 +2,8 @@
 
 use crate::support::Sandbox;
 
-const CHECKOUT: &str = "git branch --show-current; git rev-parse HEAD; git status --porcelain; git diff HEAD";
+const CHECKOUT: &str =
+    "git branch --show-current; git rev-parse HEAD; git status --porcelain; git diff HEAD";
 
 #[test]
 fn a_worktree_has_uncommitted_work_submodules_siblings_and_copied_files() {
@@ -22,20 +23,31 @@ fn a_worktree_has_uncommitted_work_submodules_siblings_and_copied_files() {
     sandbox.sh("echo KEY=1 >.env; touch secret; echo '// mine' >>src/lib.rs
         echo '#[test] fn ones() { assert_eq!(sibling::ONE, inner::ONE); }' >tests/new.rs");
     let before = sandbox.sh(CHECKOUT);
-    sandbox.ralph("task fix-auth --worktree").exits(0).says("no untracked file for `absent`");
+    sandbox
+        .ralph("task fix-auth --worktree")
+        .exits(0)
+        .says("no untracked file for `absent`");
     assert_eq!(sandbox.sh(CHECKOUT), before);
     sandbox.sh("echo 1 >NEWS; git add NEWS; git commit -qm news");
     sandbox.ralph("merge").exits(0);
-    assert_eq!(sandbox.sh("git status --porcelain; git ls-files .env; tail -1 src/lib.rs"), "?? secret\n// mine");
+    assert_eq!(
+        sandbox.sh("git status --porcelain; git ls-files .env; tail -1 src/lib.rs"),
+        "?? secret\n// mine"
+    );
     sandbox.sh("cargo test -q; test -s ../sibling/src/lib.rs");
 }
 
 #[test]
 fn a_stopped_worktree_resumes_even_if_its_folder_is_gone_and_abort_leaves_nothing() {
     let sandbox = Sandbox::of("auth");
-    sandbox.agent(&["dither; pwd >\"$SANDBOX/place\""]).sh("echo '// mine' >>src/lib.rs");
+    sandbox
+        .agent(&["dither; pwd >\"$SANDBOX/place\""])
+        .sh("echo '// mine' >>src/lib.rs");
     let before = sandbox.sh(CHECKOUT);
-    sandbox.ralph("task fix-auth --worktree --max-iterations 1").exits(1).says("the worktree stays");
+    sandbox
+        .ralph("task fix-auth --worktree --max-iterations 1")
+        .exits(1)
+        .says("the worktree stays");
     sandbox.ralph("task --max-iterations 1").exits(1);
     sandbox.sh("rm -r \"$(cat ../place)\"");
     sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
@@ -45,19 +57,30 @@ fn a_stopped_worktree_resumes_even_if_its_folder_is_gone_and_abort_leaves_nothin
     );
     sandbox.ralph("abort").exits(0);
     assert_eq!(sandbox.sh(CHECKOUT), before);
-    assert_eq!(sandbox.sh("test ! -e \"$(cat ../place)\"; git branch"), "* main");
-    sandbox.agent(&["solve"]).ralph("task fix-auth --worktree").exits(0);
+    assert_eq!(
+        sandbox.sh("test ! -e \"$(cat ../place)\"; git branch"),
+        "* main"
+    );
+    sandbox
+        .agent(&["solve"])
+        .ralph("task fix-auth --worktree")
+        .exits(0);
 }
 
 #[test]
 fn a_persons_untracked_file_outlives_the_worktree() {
-    for (agent, ending) in [("solve", "ralph task; ralph merge"), ("true", "ralph abort")] {
+    for (agent, ending) in [
+        ("solve", "ralph task; ralph merge"),
+        ("true", "ralph abort"),
+    ] {
         let sandbox = Sandbox::of("auth");
         sandbox
             .agent(&["pwd >\"$SANDBOX/place\"", agent])
             .ralph("task fix-auth --worktree --max-iterations 1")
             .exits(1);
-        sandbox.sh(&format!("echo thoughts >\"$(cat ../place)/ideas.txt\"; {ending}"));
+        sandbox.sh(&format!(
+            "echo thoughts >\"$(cat ../place)/ideas.txt\"; {ending}"
+        ));
         let found = sandbox.sh("find .git -name ideas.txt; git log --all --format=%h -- ideas.txt");
         assert_ne!(found, "", "{ending}");
     }
@@ -66,8 +89,14 @@ fn a_persons_untracked_file_outlives_the_worktree() {
 #[test]
 fn no_worktree_starts_on_top_of_unfinished_work() {
     let sandbox = Sandbox::of("auth");
-    sandbox.agent(&["dither"]).ralph("task fix-auth --max-iterations 1").exits(1);
-    sandbox.ralph("task tidy --worktree").exits(2).says("in the middle of the task `fix-auth`");
+    sandbox
+        .agent(&["dither"])
+        .ralph("task fix-auth --max-iterations 1")
+        .exits(1);
+    sandbox
+        .ralph("task tidy --worktree")
+        .exits(2)
+        .says("in the middle of the task `fix-auth`");
 }
 
 #[test]

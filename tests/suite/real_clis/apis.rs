@@ -17,10 +17,26 @@ pub struct Api {
 }
 
 static APIS: [Api; 4] = [
-    Api { path: "/messages", events: claude, retry_after: 3600 },
-    Api { path: "/responses", events: codex, retry_after: 3600 },
-    Api { path: ":streamGenerateContent", events: gemini, retry_after: 3600 },
-    Api { path: "/chat/completions", events: opencode, retry_after: 1 },
+    Api {
+        path: "/messages",
+        events: claude,
+        retry_after: 3600,
+    },
+    Api {
+        path: "/responses",
+        events: codex,
+        retry_after: 3600,
+    },
+    Api {
+        path: ":streamGenerateContent",
+        events: gemini,
+        retry_after: 3600,
+    },
+    Api {
+        path: "/chat/completions",
+        events: opencode,
+        retry_after: 1,
+    },
 ];
 
 pub fn at(path: &str) -> Option<&'static Api> {
@@ -28,7 +44,11 @@ pub fn at(path: &str) -> Option<&'static Api> {
 }
 
 pub fn refusal(api: &Api, status: u16) -> Value {
-    let message = if status == 401 { "Unknown key." } else { "Come back later." };
+    let message = if status == 401 {
+        "Unknown key."
+    } else {
+        "Come back later."
+    };
     let error = match (api.path, status) {
         (":streamGenerateContent", 429) => {
             let quota = "type.googleapis.com/google.rpc.QuotaFailure";
@@ -47,7 +67,10 @@ fn new_id() -> String {
 }
 
 /// The tool and its input, given a CLI's names for reading, writing and running, and for a path. Else the text.
-fn tool(turn: &Turn, [read, write, run, key]: [&'static str; 4]) -> Result<(&'static str, Value), &'static str> {
+fn tool(
+    turn: &Turn,
+    [read, write, run, key]: [&'static str; 4],
+) -> Result<(&'static str, Value), &'static str> {
     match turn {
         Turn::Read(path) => Ok((read, json!({key: path}))),
         Turn::Write(path, content) => Ok((write, json!({key: path, "content": content}))),
@@ -64,11 +87,14 @@ fn claude(turn: &Turn) -> Vec<Value> {
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
-        Err(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Err(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
     };
     let usage = json!({"input_tokens": 400, "cache_read_input_tokens": 300, "output_tokens": 0});
-    let message =
-        json!({"id": new_id(), "role": "assistant", "model": "claude-sonnet-4-5", "content": [], "usage": usage});
+    let message = json!({"id": new_id(), "role": "assistant", "model": "claude-sonnet-4-5", "content": [], "usage": usage});
     vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
@@ -108,7 +134,10 @@ fn codex(turn: &Turn) -> Vec<Value> {
 }
 
 fn gemini(turn: &Turn) -> Vec<Value> {
-    let part = match tool(turn, ["read_file", "write_file", "run_shell_command", "file_path"]) {
+    let part = match tool(
+        turn,
+        ["read_file", "write_file", "run_shell_command", "file_path"],
+    ) {
         Ok((name, args)) => json!({"functionCall": {"name": name, "args": args}}),
         Err(text) => json!({"text": text}),
     };
@@ -124,7 +153,10 @@ fn opencode(turn: &Turn) -> Vec<Value> {
     let (delta, reason) = match tool(turn, ["read", "write", "bash", "filePath"]) {
         Ok((name, input)) => {
             let function = json!({"name": name, "arguments": input.to_string()});
-            (json!({"tool_calls": [{"index": 0, "id": new_id(), "function": function}]}), "tool_calls")
+            (
+                json!({"tool_calls": [{"index": 0, "id": new_id(), "function": function}]}),
+                "tool_calls",
+            )
         }
         Err(text) => (json!({"content": text}), "stop"),
     };

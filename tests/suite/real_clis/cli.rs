@@ -19,21 +19,39 @@ impl<'a> Cli<'a> {
     /// Each start of the CLI plays the next conversation of `script`.
     pub fn new(name: &'static str, sandbox: &'a Sandbox, script: Vec<Vec<Turn>>) -> Cli<'a> {
         // Never one from PATH, which might be signed in.
-        let install = env::var_os("AGENT_CLIS").expect("AGENT_CLIS names the install folder; see docs/agents.md");
-        let real = Path::new(&install).canonicalize().unwrap().join("node_modules/.bin").join(name);
+        let install = env::var_os("AGENT_CLIS")
+            .expect("AGENT_CLIS names the install folder; see docs/agents.md");
+        let real = Path::new(&install)
+            .canonicalize()
+            .unwrap()
+            .join("node_modules/.bin")
+            .join(name);
         assert!(real.exists(), "{} is missing", real.display());
         let count = r#"N=1; while [ -e "$SANDBOX/stream.$N" ]; do N=$((N + 1)); done; : >"$SANDBOX/stream.$N""#;
-        let launch = format!("set -o pipefail; '{}' \"$@\" | tee \"$SANDBOX/stream.$N\"", real.display());
+        let launch = format!(
+            "set -o pipefail; '{}' \"$@\" | tee \"$SANDBOX/stream.$N\"",
+            real.display()
+        );
         sandbox.program(name, &format!("{count}\n{launch}"));
         let outside = sandbox.outside.clone();
-        let model = Model::serve(script, move || (1..).take_while(|start| stream(&outside, *start).exists()).count());
+        let model = Model::serve(script, move || {
+            (1..)
+                .take_while(|start| stream(&outside, *start).exists())
+                .count()
+        });
         configure(sandbox, &model.url);
-        Cli { name, sandbox, model }
+        Cli {
+            name,
+            sandbox,
+            model,
+        }
     }
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = self.sandbox.command(program);
-        command.envs(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|key| (key, &self.model.url)));
+        command.envs(
+            ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|key| (key, &self.model.url)),
+        );
         command.envs(["ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|key| (key, "dummy")));
         let stay_offline = [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -42,7 +60,9 @@ impl<'a> Cli<'a> {
             "OPENCODE_DISABLE_LSP_DOWNLOAD",
             "OPENCODE_DISABLE_MODELS_FETCH",
         ];
-        command.envs(stay_offline.map(|key| (key, "1"))).env("npm_config_offline", "true");
+        command
+            .envs(stay_offline.map(|key| (key, "1")))
+            .env("npm_config_offline", "true");
         command
     }
 
@@ -53,8 +73,19 @@ impl<'a> Cli<'a> {
             "opencode" => "scripted/scripted",
             _ => "scripted",
         };
-        let arguments = ["task", "fix-auth", "--message-format", "json", "--agent", self.name];
-        Ran::of(self.command(BINARY).args(arguments).env("CARGO_RALPH_MODEL", model))
+        let arguments = [
+            "task",
+            "fix-auth",
+            "--message-format",
+            "json",
+            "--agent",
+            self.name,
+        ];
+        Ran::of(
+            self.command(BINARY)
+                .args(arguments)
+                .env("CARGO_RALPH_MODEL", model),
+        )
     }
 
     /// With RECORD_STREAMS set, keeps what that start of the CLI printed as tests/streams/CLI-CASE.jsonl.
@@ -66,8 +97,15 @@ impl<'a> Cli<'a> {
         let text = text.replace(self.sandbox.project.to_str().unwrap(), "/project");
         let text = text.replace(self.sandbox.outside.to_str().unwrap(), "/sandbox");
         // Claude's first line lists the machine's tools and folders.
-        let lines: String = text.split_inclusive('\n').filter(|line| !line.contains(r#""subtype":"init""#)).collect();
-        let file = format!("{}/tests/streams/{}-{case}.jsonl", env!("CARGO_MANIFEST_DIR"), self.name);
+        let lines: String = text
+            .split_inclusive('\n')
+            .filter(|line| !line.contains(r#""subtype":"init""#))
+            .collect();
+        let file = format!(
+            "{}/tests/streams/{}-{case}.jsonl",
+            env!("CARGO_MANIFEST_DIR"),
+            self.name
+        );
         fs::write(file, lines).unwrap();
     }
 }
@@ -98,7 +136,10 @@ fn configure(sandbox: &Sandbox, url: &str) {
         (".gemini/settings.json", gemini.to_string()),
         (".config/opencode/opencode.json", opencode.to_string()),
         // Codex runs commands in a login shell, which resets PATH.
-        (".profile", format!("export PATH='{}'", sandbox.sh("echo \"$PATH\""))),
+        (
+            ".profile",
+            format!("export PATH='{}'", sandbox.sh("echo \"$PATH\"")),
+        ),
     ];
     for (path, text) in files {
         let file = sandbox.outside.join("home").join(path);

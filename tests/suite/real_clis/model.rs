@@ -26,9 +26,15 @@ pub struct Model {
 
 impl Model {
     /// Conversation N plays `script[N - 1]`, whose last turn repeats. `conversation` gives N.
-    pub fn serve(script: Vec<Vec<Turn>>, conversation: impl Fn() -> usize + Send + Sync + 'static) -> Model {
+    pub fn serve(
+        script: Vec<Vec<Turn>>,
+        conversation: impl Fn() -> usize + Send + Sync + 'static,
+    ) -> Model {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Model { url: format!("http://{}", listener.local_addr().unwrap()), heard: Arc::default() };
+        let model = Model {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            heard: Arc::default(),
+        };
         let heard = model.heard.clone();
         let play = Arc::new(move |request: &Value| {
             let number = conversation();
@@ -38,7 +44,10 @@ impl Model {
                 return Turn::Say("An aside.");
             }
             let mut heard = heard.lock().unwrap();
-            let played = heard.iter().filter(|(earlier, _)| *earlier == number).count();
+            let played = heard
+                .iter()
+                .filter(|(earlier, _)| *earlier == number)
+                .count();
             heard.push((number, request.to_string()));
             turns[played.min(turns.len() - 1)].clone()
         });
@@ -53,26 +62,56 @@ impl Model {
 
     pub fn requests(&self, conversation: usize) -> Vec<String> {
         let heard = self.heard.lock().unwrap();
-        heard.iter().filter(|(number, _)| *number == conversation).map(|(_, body)| body.clone()).collect()
+        heard
+            .iter()
+            .filter(|(number, _)| *number == conversation)
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 }
 
 fn answer(mut stream: TcpStream, play: &dyn Fn(&Value) -> Turn) -> Option<()> {
     let mut reader = BufReader::new(&stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     let path = head.first()?.split([' ', '?']).nth(1)?;
 
     let (status, headers, body) = match apis::at(path) {
-        None => (404, "content-type: application/json".into(), json!({}).to_string()),
+        None => (
+            404,
+            "content-type: application/json".into(),
+            json!({}).to_string(),
+        ),
         Some(api) => match play(&serde_json::from_slice(&body).ok()?) {
             Turn::Refuse(status) => {
-                let wait = if status == 429 { format!("\r\nretry-after: {}", api.retry_after) } else { String::new() };
-                (status, format!("content-type: application/json{wait}"), apis::refusal(api, status).to_string())
+                let wait = if status == 429 {
+                    format!("\r\nretry-after: {}", api.retry_after)
+                } else {
+                    String::new()
+                };
+                (
+                    status,
+                    format!("content-type: application/json{wait}"),
+                    apis::refusal(api, status).to_string(),
+                )
             }
-            turn => (200, "content-type: text/event-stream".into(), (api.events)(&turn).iter().map(frame).collect()),
+            turn => (
+                200,
+                "content-type: text/event-stream".into(),
+                (api.events)(&turn).iter().map(frame).collect(),
+            ),
         },
     };
     let length = body.len();
@@ -81,6 +120,8 @@ fn answer(mut stream: TcpStream, play: &dyn Fn(&Value) -> Turn) -> Option<()> {
 }
 
 fn frame(event: &Value) -> String {
-    let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+    let name = event["type"]
+        .as_str()
+        .map(|name| format!("event: {name}\n"));
     format!("{}data: {event}\n\n", name.unwrap_or_default())
 }
