@@ -1,52 +1,61 @@
-//! The built-in agent, which needs no model: rustc's and clippy's suggestions, then rustfmt.
+//! The built-in agent, which needs no model. It applies rustc's and clippy's suggestions, and then
+//! runs rustfmt.
 
 use anyhow::Result;
 
-use super::{Reply, Request};
-use crate::event::Usage;
-use crate::layout::TargetKind;
-use crate::process::{Command, End, Output, Stream};
+use super::request::Request;
+use crate::model::layout::TargetKind;
+use crate::process::{End, Output, Role};
 
-pub(super) fn call(request: &Request) -> Result<(Reply, Output)> {
-    let (workspace, selection) = (request.workspace, &request.task.selection);
-    let run = |command: Command| {
-        command
-            .timeout(request.timeout)
-            .watch_to_the_end(&mut |_: Stream, bytes: &[u8]| request.show(bytes), None)
-    };
-    let has_clippy = run(workspace.cargo("clippy").arg("--version"))?.succeeded();
-    let has_library = workspace.layout.targets().any(|(package, target)| {
-        target.kind == TargetKind::Lib && selection.includes(&package.name)
-    });
-    // Suggestions within existing tests are rolled back, and must not take the others with them again.
-    let targets: &[&str] = match (request.after_rollback, has_library) {
-        (false, _) => &["--all-targets"],
-        (true, true) => &["--lib", "--bins"],
-        (true, false) => &["--bins"],
-    };
+/// Returns the output of both steps, as if one process had made it.
+pub fn run(request: &Request) -> Result<Output> {
+    let workspace = request.workspace;
+    let selection = &request.task.selection;
+
+    let clippy = workspace.cargo(Role::Build, "clippy");
+    let has_clippy = request
+        .run_showing_output(clippy.clone().arg("--version"))?
+        .succeeded();
     let fix = if has_clippy {
-        workspace.cargo("clippy").arg("--fix")
+        clippy.arg("--fix")
     } else {
-        workspace.cargo("fix")
+        workspace.cargo(Role::Build, "fix")
     };
-    let mut output = run(fix
+    let fix = fix
         .args([
             "--allow-dirty",
             "--allow-staged",
             "--allow-no-vcs",
             "--broken-code",
         ])
-        .args(targets)
-        .args(selection.flags()))?;
-    if let End::Exited(_) = output.end {
-        let formatted = run(workspace.rustfmt(selection))?;
-        // A warning that has no suggestion is no crash.
-        output.end = if let End::Exited(_) = formatted.end {
-            End::Exited(0)
-        } else {
-            formatted.end
-        };
-        output.stderr += &formatted.stderr;
+        .args(target_flags(request))
+        .args(selection.flags());
+    let mut output = request.run_showing_output(fix)?;
+    if !matches!(output.end, End::Exited(_)) {
+        return Ok(output);
     }
-    Ok((Reply::of(&output, String::new(), Usage::NOTHING), output))
+
+    let formatted = request.run_showing_output(workspace.rustfmt(selection))?;
+    output.stderr += &formatted.stderr;
+    // Either tool fails on code that it cannot mend, which is no failure of the agent.
+    output.end = match formatted.end {
+        End::Exited(_) => End::Exited(0),
+        cut_short => cut_short,
+    };
+    Ok(output)
+}
+
+/// A suggestion within an existing test gets the whole attempt rolled back. So after a rollback,
+/// the tests are left alone.
+fn target_flags(request: &Request) -> &'static [&'static str] {
+    if !request.has_had_rollback {
+        &["--all-targets"]
+    } else if request
+        .workspace
+        .selects_any(TargetKind::Lib, &request.task.selection)
+    {
+        &["--lib", "--bins"]
+    } else {
+        &["--bins"]
+    }
 }

@@ -1,102 +1,49 @@
 //! Settles which agents a task will call, and refuses those that cannot serve it.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::Path;
 
 use anyhow::Result;
+use strum::VariantArray;
 
-use super::preset;
-use crate::error::refuse;
-use crate::progress::Progress;
-use crate::task::{Agent, Task};
-use crate::text;
+use super::presets;
+use crate::model::agent::{Agent, Preset};
+use crate::model::progress::Progress;
+use crate::model::task::{Limits, Task};
+use crate::process;
+use crate::util::error::refuse;
 
 pub fn first_installed() -> Option<Agent> {
-    preset::ALL
-        .iter()
-        .find(|preset| which::which(preset.name).is_ok())
-        .and_then(|preset| Agent::named(preset.name))
+    for &preset in Preset::VARIANTS {
+        if !process::is_missing(presets::cli(preset).program) {
+            return Some(Agent::Preset {
+                preset,
+                model: None,
+            });
+        }
+    }
+    None
 }
 
-/// The first agent, then those to escalate to. `folder` is where they run.
+/// The first agent, and then those to escalate to. `folder` is where they will run.
 pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec<Agent>> {
-    let first = task
-        .agents
-        .first
-        .clone()
-        .or_else(first_installed)
-        .ok_or_else(|| {
-            refuse(
-                format!(
-                    "no agent is installed: none of {} is on PATH",
-                    text::listing(Agent::PRESETS)
-                ),
-                "install one, or name a command in `agent = [\"…\"]`; `--agent fix` needs no model",
-            )
-        })?;
-    let roster: Vec<_> = [first]
-        .into_iter()
-        .chain(task.agents.escalate.clone())
-        .collect();
-    let mut billed = BTreeSet::new();
-    for agent in roster.iter().chain(&task.conditions.reviewer) {
-        let (program, remedy, reports) = match agent {
-            Agent::Fix => continue,
-            Agent::Command(words) => (
-                words[0].as_str(),
-                "install it, or correct the task's `agent`".to_owned(),
-                (false, false),
+    let Some(first) = task.agents.first.clone().or_else(first_installed) else {
+        return Err(refuse(
+            format!(
+                "no agent is installed: none of {} is on PATH",
+                Preset::listing()
             ),
-            Agent::Preset { name, .. } => {
-                let preset = preset::named(name)?;
-                let is_set =
-                    |key: &&&str| std::env::var_os(key).is_some_and(|value| !value.is_empty());
-                billed.extend(
-                    preset
-                        .api_keys
-                        .iter()
-                        .filter(is_set)
-                        .map(|key| (*key, preset.name)),
-                );
-                (
-                    preset.name,
-                    format!(
-                        "install it with `npm install -g {}`, or choose another with `--agent`",
-                        preset.package
-                    ),
-                    (true, preset.reports_cost),
-                )
-            }
-        };
-        if which::which_in(program, std::env::var_os("PATH"), folder).is_err() {
-            return Err(refuse(
-                format!("the agent `{program}` is not installed, or cannot be run"),
-                remedy,
-            ));
-        }
-        let budgets = [
-            (
-                task.limits.max_tokens.is_some() && !reports.0,
-                "max-tokens",
-                "tokens",
-            ),
-            (
-                task.limits.max_cost.is_some() && !reports.1,
-                "max-cost",
-                "cost",
-            ),
-        ];
-        if let Some((_, key, what)) = budgets.into_iter().find(|(unmeasurable, ..)| *unmeasurable) {
-            let others = if reports.0 {
-                "`max-tokens`, `max-time`"
-            } else {
-                "`max-time`"
-            };
-            return Err(refuse(
-                format!("`{key}` cannot be kept: the agent `{agent}` does not report its {what}"),
-                format!("bound the run with {others} or `max-iterations` instead"),
-            ));
-        }
+            "install one, or name a command in `agent = [\"…\"]`; `--agent fix` needs no model",
+        ));
+    };
+    let mut roster = vec![first];
+    roster.extend(task.agents.escalate.clone());
+
+    let with_reviewer: Vec<&Agent> = roster.iter().chain(&task.conditions.reviewer).collect();
+    for agent in &with_reviewer {
+        verify_installed(agent, folder)?;
+        verify_budgets(agent, &task.limits)?;
     }
     if task.conditions.reviewer == Some(Agent::Fix) {
         return Err(refuse(
@@ -104,10 +51,71 @@ pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec
             "name a preset or a command as `reviewer`",
         ));
     }
-    for (key, name) in billed {
-        progress.warn(&format!(
-            "{key} is set, so {name} may bill that API account instead of a subscription; unset it to prevent that"
-        ));
-    }
+    warn_of_api_keys(&with_reviewer, progress);
     Ok(roster)
+}
+
+fn verify_installed(agent: &Agent, folder: &Path) -> Result<()> {
+    let (program, help) = match agent {
+        Agent::Fix => return Ok(()),
+        Agent::Command(words) => (
+            words[0].as_str(),
+            "install it, or correct the task's `agent`".to_owned(),
+        ),
+        Agent::Preset { preset, .. } => {
+            let cli = presets::cli(*preset);
+            let help = format!(
+                "install it with `npm install -g {}`, or choose another with `--agent`",
+                cli.npm_package
+            );
+            (cli.program, help)
+        }
+    };
+    if which::which_in(program, env::var_os("PATH"), folder).is_err() {
+        let cause = format!("the agent `{program}` is not installed, or cannot be run");
+        return Err(refuse(cause, help));
+    }
+    Ok(())
+}
+
+/// A budget can be kept only if the agent reports what it spends.
+fn verify_budgets(agent: &Agent, limits: &Limits) -> Result<()> {
+    let (reports_tokens, reports_cost) = match agent {
+        Agent::Fix => return Ok(()),
+        Agent::Command(_) => (false, false),
+        Agent::Preset { preset, .. } => (true, presets::cli(*preset).reports_cost),
+    };
+    let (key, figure) = if limits.max_tokens.is_some() && !reports_tokens {
+        ("max-tokens", "tokens")
+    } else if limits.max_cost.is_some() && !reports_cost {
+        ("max-cost", "cost")
+    } else {
+        return Ok(());
+    };
+    let others = if reports_tokens {
+        "`max-tokens`, `max-time`"
+    } else {
+        "`max-time`"
+    };
+    Err(refuse(
+        format!("`{key}` cannot be kept: the agent `{agent}` does not report its {figure}"),
+        format!("bound the run with {others} or `max-iterations` instead"),
+    ))
+}
+
+fn warn_of_api_keys(agents: &[&Agent], progress: &dyn Progress) {
+    let mut warnings = BTreeSet::new();
+    for preset in agents.iter().filter_map(|agent| agent.preset()) {
+        for key in presets::cli(preset).api_keys {
+            if env::var_os(key).is_some_and(|value| !value.is_empty()) {
+                warnings.insert(format!(
+                    "{key} is set, so {preset} may bill that API account instead of a \
+                     subscription; unset it to prevent that"
+                ));
+            }
+        }
+    }
+    for warning in warnings {
+        progress.warn(&warning);
+    }
 }

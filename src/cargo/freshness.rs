@@ -1,4 +1,8 @@
-//! Cargo trusts modification times. This makes sure that no artifact is fresh unless it was built from this tree.
+//! Remembers which tree was last built in a target folder.
+//!
+//! Cargo takes an artifact to be fresh if it is newer than its sources. That goes wrong when a
+//! file keeps an old time, or when someone else builds other code into the same folder. The record
+//! tells the caller which files to touch, so that cargo builds them again.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,88 +10,86 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::compile::Build;
+use super::artifacts::Artifacts;
 use super::workspace::Workspace;
-use crate::change::Id;
-use crate::files::{self, Stamp};
-use crate::git::Repo;
-use crate::layout::TargetKind;
+use crate::model::id::TreeId;
+use crate::model::path::RepoPath;
+use crate::util::files;
+use crate::util::stamp::Stamp;
 
-/// What we last built in a target folder.
+/// Files that a build produced, each with its stamp when that build ended.
+type BuiltFiles = BTreeMap<PathBuf, Option<Stamp>>;
+
+/// The record is stored as JSON, so the fields keep their names.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub struct BuildRecord {
     checkout: PathBuf,
-    tree: Id,
-    /// For each crate root, the files built from it.
-    artifacts: BTreeMap<String, BTreeMap<PathBuf, Option<Stamp>>>,
+    tree: TreeId,
+    /// The files built from each crate, by the crate's root file.
+    artifacts: BTreeMap<RepoPath, BuiltFiles>,
 }
 
-impl Workspace {
-    fn ledger(&self) -> PathBuf {
-        self.target.join("ralph/built.json")
-    }
-
-    /// Touches each file that differs from the last tree built, and each crate that someone else has built since.
-    pub(super) fn expire(&self, repo: &Repo, tree: &Id) -> Ledger {
-        let mut ledger: Ledger = files::read_json(&self.ledger())
-            .filter(|ledger: &Ledger| ledger.checkout == self.root)
-            .unwrap_or_default();
-        match repo.changes(&ledger.tree, tree) {
-            Ok(changes) => changes
-                .iter()
-                .for_each(|change| files::touch(&self.path(&change.path))),
-            Err(_) => ledger.artifacts.clear(),
-        }
-        let modified = |stamp: Option<Stamp>| stamp.map(|stamp| stamp.modified);
-        let is_ours = |built: &BTreeMap<PathBuf, Option<Stamp>>| {
-            built
-                .iter()
-                .all(|(file, stamp)| modified(Stamp::read(file)) == modified(*stamp))
-        };
-        for (_, target) in self
-            .layout
-            .targets()
-            .filter(|(_, target)| !ledger.artifacts.get(&target.root).is_some_and(is_ours))
-        {
-            files::touch(&self.path(&target.root));
-        }
-        Ledger {
-            checkout: self.root.clone(),
-            tree: tree.clone(),
-            ..ledger
+impl BuildRecord {
+    /// The record is empty if this checkout was not the last one to be built there.
+    pub fn load(workspace: &Workspace) -> BuildRecord {
+        match files::read_json::<BuildRecord>(&record_file(workspace)) {
+            Some(record) if record.checkout == workspace.root() => record,
+            _ => BuildRecord::default(),
         }
     }
 
-    pub(super) fn record(&self, mut ledger: Ledger, build: &Build) -> Result<()> {
-        for (id, artifact) in &build.artifacts {
-            let Some(target) = self.layout.target(id) else {
+    /// The tree that was last built. In an empty record, the id names no tree.
+    pub fn tree(&self) -> &TreeId {
+        &self.tree
+    }
+
+    /// Makes every crate stale, for when it is unknown what has changed since the last build.
+    pub fn forget_artifacts(&mut self) {
+        self.artifacts.clear();
+    }
+
+    /// The root file of each crate that we have not built, or that someone has built since.
+    pub fn stale_crate_roots(&self, workspace: &Workspace) -> Vec<RepoPath> {
+        let mut roots = Vec::new();
+        for (_, target) in workspace.layout().targets() {
+            if !self.artifacts.get(&target.root).is_some_and(are_untouched) {
+                roots.push(target.root.clone());
+            }
+        }
+        roots
+    }
+
+    /// Records that `tree` has just been built.
+    pub fn save(mut self, workspace: &Workspace, tree: &TreeId, built: &Artifacts) -> Result<()> {
+        // Cargo marks the target folder as a cache only if it creates the folder itself.
+        if !workspace.target_folder().is_dir() {
+            return Ok(());
+        }
+        self.checkout = workspace.root().into();
+        self.tree = tree.clone();
+        for (id, artifact) in built.iter() {
+            let Some(target) = workspace.layout().target(id) else {
                 continue;
             };
-            ledger
-                .artifacts
-                .entry(target.root.clone())
-                .or_default()
-                .extend(artifact.files.iter().map(|file| (file.clone(), None)));
+            let known = self.artifacts.entry(target.root.clone()).or_default();
+            for file in &artifact.files {
+                known.insert(file.clone(), None);
+            }
         }
-        ledger
-            .artifacts
-            .values_mut()
-            .flatten()
-            .for_each(|(file, stamp)| *stamp = Stamp::read(file));
-        // Cargo tags only a target folder that it creates itself.
-        if self.target.is_dir() {
-            files::write_json(&self.ledger(), &ledger)
-        } else {
-            Ok(())
+        for (file, stamp) in self.artifacts.values_mut().flatten() {
+            *stamp = Stamp::read(file);
         }
+        files::write_json(&record_file(workspace), &self)
     }
+}
 
-    /// Cargo does not notice when a file that a build script read or wrote comes or goes.
-    pub fn expire_build_scripts(&self) {
-        let scripts = self
-            .layout
-            .targets()
-            .filter(|(_, target)| target.kind == TargetKind::BuildScript);
-        scripts.for_each(|(_, script)| files::touch(&self.path(&script.root)));
-    }
+fn record_file(workspace: &Workspace) -> PathBuf {
+    workspace.target_folder().join("ralph/built.json")
+}
+
+/// Only the modification time counts, since a new hard link alters a file's change time.
+fn are_untouched(built: &BuiltFiles) -> bool {
+    built.iter().all(|(file, recorded)| {
+        Stamp::read(file).map(|now| now.modified) == recorded.map(|then| then.modified)
+    })
 }

@@ -1,95 +1,120 @@
-//! Reads what libtest reports. Pure.
+//! Parses what libtest reports.
 //!
-//! Results come from `--logfile`, which a test's output cannot reach. Standard output serves only
-//! to show why a test failed.
+//! Results come from `--logfile`, which a test's own output cannot reach. Standard output serves
+//! only to show why a test failed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::evidence::Status;
+use crate::model::evidence::Status;
+use crate::model::test_id::DoctestLabel;
 
-/// The names that `--list --format terse` printed.
+/// The labels that `--list --format terse` printed.
 pub fn listed(stdout: &str) -> BTreeSet<String> {
-    let names = stdout.lines().filter_map(|line| {
-        line.strip_suffix(": test")
+    let mut labels = BTreeSet::new();
+    for line in stdout.lines() {
+        if let Some(label) = line
+            .strip_suffix(": test")
             .or(line.strip_suffix(": benchmark"))
-    });
-    names.map(String::from).collect()
-}
-
-/// Reads a log line by line.
-#[derive(Default)]
-pub struct Log {
-    pub results: BTreeMap<String, Status>,
-    /// A record with a reason, whose text may span lines before the name ends it.
-    open: Option<Status>,
-}
-
-impl Log {
-    /// `ends_in_name` finds the name of a test at the end of a line. Gives the name of a test that just failed.
-    pub fn read<'a>(
-        &mut self,
-        line: &'a str,
-        ends_in_name: impl Fn(&'a str) -> Option<&'a str>,
-    ) -> Option<&'a str> {
-        let (status, rest) = match (self.open, line.split_once(' ')) {
-            (Some(status), _) => (status, line),
-            (_, Some(("ok", rest))) => (Status::Passed, rest),
-            (_, Some(("failed" | "failed:", rest))) => (Status::Failed, rest),
-            (_, Some(("ignored" | "ignored:", rest))) => (Status::Ignored, rest),
-            _ => return None,
-        };
-        let name = ends_in_name(rest);
-        let has_reason = self.open.is_some()
-            || line
-                .split(' ')
-                .next()
-                .is_some_and(|word| word.ends_with(':'));
-        self.open = (name.is_none() && has_reason).then_some(status);
-        // Of two records for one name, only a worse one counts.
-        let known = self.results.entry(name?.into()).or_insert(status);
-        if *known == Status::Passed || status == Status::Failed {
-            *known = status;
+        {
+            labels.insert(label.to_owned());
         }
-        name.filter(|_| status == Status::Failed)
+    }
+    labels
+}
+
+/// The labels that a log may hold. They tell where a record's reason ends and its label begins.
+#[derive(Clone, Copy)]
+pub enum Labels<'a> {
+    Listed(&'a BTreeSet<String>),
+    /// Doctests are not listed beforehand, so their labels are known by their form.
+    OfDoctests,
+}
+
+impl Labels<'_> {
+    /// The longest label that the text ends with, as whole words.
+    fn at_end_of(self, text: &str) -> Option<&str> {
+        let Labels::Listed(labels) = self else {
+            return DoctestLabel::parse(text).is_some().then_some(text);
+        };
+        let mut ending = text;
+        while !labels.contains(ending) {
+            let (_word, rest) = ending.split_once(' ')?;
+            ending = rest;
+        }
+        Some(ending)
     }
 }
 
-/// The longest of `names` that the line ends with, as whole words.
-pub fn name_among<'a>(line: &'a str, names: &BTreeSet<String>) -> Option<&'a str> {
-    let starts = std::iter::once(0).chain(line.match_indices(' ').map(|(at, _)| at + 1));
-    starts
-        .map(|at| &line[at..])
-        .find(|ending| names.contains(*ending))
+/// Reads a log line by line. A record is `ok LABEL`, `failed LABEL` or `ignored LABEL`. The last
+/// two may have a reason, as in `failed: REASON LABEL`, and a reason may span lines.
+pub struct Log<'a> {
+    labels: Labels<'a>,
+    results: BTreeMap<String, Status>,
+    /// The status of a record whose reason has begun, and whose label is yet to come.
+    unfinished: Option<Status>,
 }
 
-/// The file, item and line of a doctest named `src/lib.rs - item (line 9)`.
-pub fn doctest_parts(name: &str) -> Option<(&str, &str, usize)> {
-    let (place, line) = name.strip_suffix(')')?.rsplit_once("(line ")?;
-    let (file, item) = place.split_once(" - ")?;
-    Some((file, item.trim_end(), line.parse().ok()?))
+impl Log<'_> {
+    pub fn new(labels: Labels) -> Log {
+        Log {
+            labels,
+            results: BTreeMap::new(),
+            unfinished: None,
+        }
+    }
+
+    /// Returns the test's label if the line reports a failure.
+    pub fn read<'line>(&mut self, line: &'line str) -> Option<&'line str> {
+        let (status, rest, has_reason) = match self.unfinished.take() {
+            Some(status) => (status, line, true),
+            None => {
+                let (word, rest) = line.split_once(' ')?;
+                (status_of(word)?, rest, word.ends_with(':'))
+            }
+        };
+        let Some(label) = self.labels.at_end_of(rest) else {
+            if has_reason {
+                self.unfinished = Some(status);
+            }
+            return None;
+        };
+        // A second record for the same test may be forged, so it counts only if it is worse.
+        let known = self.results.entry(label.into()).or_insert(status);
+        if *known == Status::Passed || status == Status::Failed {
+            *known = status;
+        }
+        (status == Status::Failed).then_some(label)
+    }
+
+    pub fn into_results(self) -> BTreeMap<String, Status> {
+        self.results
+    }
 }
 
-/// What libtest replayed of each failed test's output.
+fn status_of(word: &str) -> Option<Status> {
+    match word {
+        "ok" => Some(Status::Passed),
+        "failed" | "failed:" => Some(Status::Failed),
+        "ignored" | "ignored:" => Some(Status::Ignored),
+        _ => None,
+    }
+}
+
+/// What each failed test printed, by its label, without any backtrace.
 pub fn failure_outputs(stdout: &str) -> BTreeMap<&str, &str> {
-    let details = stdout
-        .rsplit_once("\nfailures:\n")
-        .map_or(stdout, |(details, _)| details);
-    let sections = details
-        .split("\n---- ")
-        .skip(1)
-        .filter_map(|section| section.split_once(" stdout ----\n"));
-    sections
-        .map(|(name, output)| {
-            (
-                name,
-                output
-                    .split("\nstack backtrace:")
-                    .next()
-                    .unwrap_or(output)
-                    .trim(),
-            )
-        })
-        .collect()
+    // The last `failures:` heading only lists the labels again.
+    let details = match stdout.rsplit_once("\nfailures:\n") {
+        Some((details, _list)) => details,
+        None => stdout,
+    };
+    let mut outputs = BTreeMap::new();
+    for section in details.split("\n---- ").skip(1) {
+        if let Some((label, output)) = section.split_once(" stdout ----\n") {
+            let message = output.split("\nstack backtrace:").next().unwrap_or(output);
+            outputs.insert(label, message.trim());
+        }
+    }
+    outputs
 }
 
 #[cfg(test)]
@@ -97,78 +122,77 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn read(log: &str, names: &BTreeSet<String>) -> BTreeMap<String, Status> {
-        let mut reader = Log::default();
-        for line in log.lines() {
-            reader.read(line, |rest| name_among(rest, names));
-        }
-        reader.results
+    #[derive(Clone, Debug)]
+    struct Record {
+        status: Status,
+        reason: Option<String>,
     }
 
-    fn record() -> impl Strategy<Value = (Status, Option<String>)> {
+    fn record() -> impl Strategy<Value = Record> {
         let reason = proptest::option::of("(ok |failed |word |\n|é: ){1,6}x");
         prop_oneof![
             Just((Status::Passed, None)),
             (Just(Status::Failed), reason.clone()),
             (Just(Status::Ignored), reason)
         ]
+        .prop_map(|(status, reason)| Record { status, reason })
     }
 
-    fn write(records: &BTreeMap<String, (Status, Option<String>)>) -> String {
-        let line = |(name, (status, reason)): (&String, &(Status, Option<String>))| {
-            let word = [
-                (Status::Passed, "ok"),
-                (Status::Failed, "failed"),
-                (Status::Ignored, "ignored"),
-            ]
-            .into_iter()
-            .find(|pair| pair.0 == *status)
-            .unwrap()
-            .1;
-            reason
-                .as_ref()
-                .map_or(format!("{word} {name}\n"), |reason| {
-                    format!("{word}: {reason} {name}\n")
-                })
-        };
-        records.iter().map(line).collect()
+    fn records(at_least: usize) -> impl Strategy<Value = BTreeMap<String, Record>> {
+        proptest::collection::btree_map("t(::[ab]){0,3}", record(), at_least..8)
+    }
+
+    fn write(records: &BTreeMap<String, Record>) -> String {
+        let mut log = String::new();
+        for (label, record) in records {
+            let word = match record.status {
+                Status::Passed => "ok",
+                Status::Failed => "failed",
+                _ => "ignored",
+            };
+            log += &match &record.reason {
+                Some(reason) => format!("{word}: {reason} {label}\n"),
+                None => format!("{word} {label}\n"),
+            };
+        }
+        log
+    }
+
+    fn read(text: &str, labels: &BTreeSet<String>) -> BTreeMap<String, Status> {
+        let mut log = Log::new(Labels::Listed(labels));
+        for line in text.lines() {
+            log.read(line);
+        }
+        log.into_results()
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::util::seeded::config())]
+
         #[test]
-        fn a_whole_log_is_read_back(records in proptest::collection::btree_map("t(::[ab]){0,3}", record(), 0..8)) {
-            let expected: BTreeMap<_, _> = records.iter().map(|(name, (status, _))| (name.clone(), *status)).collect();
-            prop_assert_eq!(read(&write(&records), &records.keys().cloned().collect()), expected);
+        fn a_whole_log_is_read_back(records in records(0)) {
+            let results = read(&write(&records), &records.keys().cloned().collect());
+            prop_assert_eq!(results.len(), records.len());
+            for (label, record) in &records {
+                prop_assert_eq!(results[label], record.status);
+            }
         }
 
         #[test]
-        fn a_log_cut_at_any_line_invents_no_pass(records in proptest::collection::btree_map("t(::[ab]){0,3}", record(), 1..8), keep in 0usize..12) {
+        fn a_log_cut_at_any_line_invents_no_pass(records in records(1), keep in 0usize..12) {
             let log: String = write(&records).split_inclusive('\n').take(keep).collect();
-            for (name, status) in read(&log, &records.keys().cloned().collect()) {
-                prop_assert_eq!(status, records[&name].0);
+            for (label, status) in read(&log, &records.keys().cloned().collect()) {
+                prop_assert_eq!(status, records[&label].status);
             }
         }
     }
 
     #[test]
     fn a_forged_record_does_not_undo_a_failure() {
-        let names = ["t".to_owned()].into();
+        let labels = ["t".to_owned()].into();
         assert_eq!(
-            read("ok t\nfailed t\nok t\nok other\n", &names),
+            read("ok t\nfailed t\nok t\nok other\n", &labels),
             [("t".to_owned(), Status::Failed)].into()
-        );
-    }
-
-    #[test]
-    fn doctest_names_come_apart() {
-        assert_eq!(
-            doctest_parts("l/src/lib.rs - S<T>::g (line 9)"),
-            Some(("l/src/lib.rs", "S<T>::g", 9))
-        );
-        assert_eq!(
-            doctest_parts("src/lib.rs - (line 1)"),
-            Some(("src/lib.rs", "", 1))
         );
     }
 }

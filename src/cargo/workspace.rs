@@ -1,96 +1,63 @@
-//! The workspace as `cargo metadata` describes it.
+//! A cargo workspace within a repository, and the cargo commands that run in it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
-use cargo_metadata::{Metadata, MetadataCommand};
-use serde_json::Value;
+use anyhow::{Result, anyhow};
+use cargo_metadata::Metadata;
 
-use super::env::Toolchain;
-use crate::error::refuse;
-use crate::layout::{Layout, Package, Target, TargetKind};
-use crate::process::{Command, Launcher};
-use crate::{manifest, paths, text};
+use super::metadata;
+use super::toolchain::Toolchain;
+use crate::model::layout::{Layout, TargetKind};
+use crate::model::path::RepoPath;
+use crate::model::task::Selection;
+use crate::process::{self, Command, Launcher, Role};
+use crate::util::error::refuse;
+use crate::util::{files, toml};
 
-/// What to do about a target folder outside the checkout, where another checkout's builds could pass for ours.
-#[derive(Clone, Copy, PartialEq)]
+/// Where to build if cargo's target folder lies outside the checkout. Other checkouts may build
+/// there too, and their artifacts must not pass for ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isolation {
-    /// Use a folder of our own inside it.
+    /// In a folder of our own within that target folder.
     Subfolder,
-    /// Build inside the checkout, so that everything goes with it.
+    /// Inside the checkout, so that the artifacts are removed along with it.
     Inside,
 }
 
+/// The workspace as it was when it was loaded. Clones share their data.
+#[derive(Clone)]
 pub struct Workspace {
-    /// The repository's root.
-    pub root: PathBuf,
-    /// The root manifest's folder, within the repository.
-    pub folder: String,
-    pub layout: Layout,
-    pub target: PathBuf,
-    pub launcher: Launcher,
-    pub(super) metadata: Metadata,
-    pub(super) toolchain: OnceLock<Result<Toolchain, String>>,
-}
-
-/// The manifest that cargo would use.
-pub fn find_manifest(given: Option<&Path>) -> Result<PathBuf> {
-    let found = match given {
-        Some(path) if path.is_file() && path.ends_with("Cargo.toml") => std::path::absolute(path)?,
-        Some(path) => {
-            return Err(refuse(
-                format!("there is no manifest at {}", path.display()),
-                "`--manifest-path` takes the path of a Cargo.toml",
-            ));
-        }
-        None => {
-            let here = std::env::current_dir()?;
-            here.ancestors()
-                .map(|folder| folder.join("Cargo.toml"))
-                .find(|path| path.is_file())
-                .ok_or_else(|| {
-                    refuse(
-                        format!("there is no Cargo.toml in {} or above it", here.display()),
-                        "go to a Rust project, or pass `--manifest-path`",
-                    )
-                })?
-        }
-    };
-    Ok(dunce::canonicalize(found.parent().unwrap_or(&found))?.join("Cargo.toml"))
+    root: PathBuf,
+    folder: RepoPath,
+    target_folder: PathBuf,
+    isolation: Isolation,
+    /// The launcher as it was given, which `reload` starts from.
+    original_launcher: Launcher,
+    /// The same, with the variables that send builds to `target_folder`.
+    launcher: Launcher,
+    layout: Arc<Layout>,
+    metadata: Arc<Metadata>,
+    /// Loaded on first use, since only running tests needs it.
+    toolchain: Arc<OnceLock<Result<Toolchain, String>>>,
 }
 
 impl Workspace {
+    /// `root` is the repository's root, and `manifest` is any manifest of the workspace.
     pub fn load(
         root: &Path,
         launcher: &Launcher,
         manifest: &Path,
         isolation: Isolation,
     ) -> Result<Workspace> {
-        let mut composed = MetadataCommand::new();
-        let composed = composed.no_deps().manifest_path(manifest).cargo_command();
-        let folder = manifest
-            .ancestors()
-            .find(|folder| folder.is_dir())
-            .unwrap_or(root);
-        let output = adopt(launcher, &composed, folder).read()?;
-        if !output.succeeded() {
-            let said = output.stderr.trim().trim_start_matches("error: ");
-            return Err(refuse(
-                format!("cargo cannot read the workspace: {said}"),
-                "correct the manifest, so that `cargo metadata` works",
-            ));
-        }
-        let metadata = MetadataCommand::parse(
-            output
-                .stdout
-                .lines()
-                .find(|line| line.starts_with('{'))
-                .unwrap_or_default(),
-        )?;
-        let folder = paths::relative(root, metadata.workspace_root.as_ref());
-        if paths::is_outside(&folder) {
+        // An attempt may have removed the manifest's folder. Cargo must still start, to say so.
+        let existing = manifest.ancestors().find(|folder| folder.is_dir());
+        let cargo = cargo_in(launcher, Role::Tool, existing.unwrap_or(root));
+        let metadata = metadata::read(cargo, manifest)?;
+
+        let folder = RepoPath::relative(root, metadata.workspace_root.as_ref());
+        if folder.is_outside_repository() {
             return Err(refuse(
                 format!(
                     "the workspace at {} reaches outside the repository",
@@ -99,194 +66,177 @@ impl Workspace {
                 "the repository must hold the root manifest",
             ));
         }
-        let packages = metadata
-            .packages
-            .iter()
-            .map(|package| package_layout(root, package))
-            .collect();
         let mut workspace = Workspace {
             root: root.into(),
             folder,
-            layout: Layout { packages },
-            target: metadata.target_directory.clone().into(),
+            target_folder: metadata.target_directory.clone().into(),
+            isolation,
+            original_launcher: launcher.clone(),
             launcher: launcher.clone(),
-            metadata,
-            toolchain: OnceLock::new(),
+            layout: Arc::new(metadata::layout(root, &metadata)),
+            metadata: Arc::new(metadata),
+            toolchain: Arc::default(),
         };
-        workspace.isolate(isolation);
+        workspace.isolate();
         Ok(workspace)
     }
 
-    fn isolate(&mut self, isolation: Isolation) {
-        let is_shared = |folder: &Path| {
-            !dunce::canonicalize(folder)
-                .unwrap_or_else(|_| folder.into())
-                .starts_with(&self.root)
-        };
-        if is_shared(&self.target) {
-            self.target = match isolation {
-                Isolation::Subfolder => self.target.join("ralph").join(paths::tag(&self.root)),
-                Isolation::Inside => self.directory().join("target"),
-            };
-            self.launcher
-                .env
-                .push(("CARGO_TARGET_DIR".into(), Some(self.target.clone().into())));
-        }
-        if self.metadata.build_directory.as_ref().is_some_and(|build| {
-            *build != self.metadata.target_directory && is_shared(build.as_ref())
-        }) {
-            self.launcher.env.push((
-                "CARGO_BUILD_BUILD_DIR".into(),
-                Some(self.target.clone().into()),
-            ));
-        }
-    }
-
-    pub fn path(&self, relative: &str) -> PathBuf {
-        if relative.is_empty() {
-            self.root.clone()
-        } else {
-            self.root.join(paths::native(relative))
-        }
-    }
-
-    pub fn directory(&self) -> PathBuf {
-        self.path(&self.folder)
-    }
-
-    pub fn cargo(&self, subcommand: &str) -> Command {
-        adopt(
-            &self.launcher,
-            &escargot::Cargo::new().arg(subcommand).into_command(),
-            &self.directory(),
+    /// Loads the workspace again, from the files as they are now.
+    pub fn reload(&self) -> Result<Workspace> {
+        let manifest = self.directory().join("Cargo.toml");
+        Workspace::load(
+            &self.root,
+            &self.original_launcher,
+            &manifest,
+            self.isolation,
         )
     }
 
-    /// `--all` would take in path dependencies outside the workspace too.
-    pub fn rustfmt(&self, selection: &crate::task::Selection) -> Command {
-        let selected = self
-            .layout
-            .packages
-            .iter()
-            .filter(|package| selection.includes(&package.name));
-        self.cargo("fmt")
-            .args(selected.map(|package| format!("--package={}", package.name)))
-    }
-
-    /// These packages and every member that depends on one of them.
-    pub fn dependents(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
-        loop {
-            let depends = |package: &&cargo_metadata::Package| {
-                package
-                    .dependencies
-                    .iter()
-                    .any(|dependency| names.contains(&dependency.name))
+    fn isolate(&mut self) {
+        if self.is_outside_checkout(&self.target_folder) {
+            self.target_folder = match self.isolation {
+                Isolation::Subfolder => self
+                    .target_folder
+                    .join("ralph")
+                    .join(files::short_name(&self.root)),
+                Isolation::Inside => self.directory().join("target"),
             };
-            let more: Vec<_> = self
-                .metadata
-                .packages
-                .iter()
-                .filter(depends)
-                .map(|package| package.name.to_string())
-                .filter(|name| !names.contains(name))
-                .collect();
-            if more.is_empty() {
-                return names;
-            }
-            names.extend(more);
+            self.launcher
+                .set_env("CARGO_TARGET_DIR", &self.target_folder);
+        }
+        if let Some(build_folder) = &self.metadata.build_directory
+            && *build_folder != self.metadata.target_directory
+            && self.is_outside_checkout(build_folder.as_ref())
+        {
+            self.launcher
+                .set_env("CARGO_BUILD_BUILD_DIR", &self.target_folder);
         }
     }
 
-    /// How many folders above the repository its path dependencies reach.
+    fn is_outside_checkout(&self, folder: &Path) -> bool {
+        let resolved = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
+        !resolved.starts_with(&self.root)
+    }
+
+    /// The repository's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The root manifest's folder, within the repository.
+    pub fn folder(&self) -> &RepoPath {
+        &self.folder
+    }
+
+    /// The root manifest's folder, on disk.
+    pub fn directory(&self) -> PathBuf {
+        self.folder.under(&self.root)
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Where our builds go.
+    pub fn target_folder(&self) -> &Path {
+        &self.target_folder
+    }
+
+    /// Any cargo that a child of this launcher starts builds in `target_folder` too.
+    pub fn launcher(&self) -> &Launcher {
+        &self.launcher
+    }
+
+    pub fn cargo(&self, role: Role, subcommand: &str) -> Command {
+        cargo_in(&self.launcher, role, &self.directory()).arg(subcommand)
+    }
+
+    pub fn rustfmt(&self, selection: &Selection) -> Command {
+        // Each package is named, since `--all` would take in path dependencies outside the
+        // workspace too.
+        let mut command = self.cargo(Role::Build, "fmt");
+        for package in self.layout.package_names() {
+            if selection.includes(package) {
+                command = command.arg(format!("--package={package}"));
+            }
+        }
+        command
+    }
+
+    /// Whether a selected package has a target of this kind.
+    pub fn selects_any(&self, kind: TargetKind, selection: &Selection) -> bool {
+        self.layout
+            .targets()
+            .any(|(package, target)| target.kind == kind && selection.includes(&package.name))
+    }
+
+    /// These packages, and every member that depends on one of them, however indirectly.
+    pub fn dependents(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
+        loop {
+            let count = names.len();
+            for package in self.members() {
+                let dependencies = &package.dependencies;
+                if dependencies.iter().any(|other| names.contains(&other.name)) {
+                    names.insert(package.name.to_string());
+                }
+            }
+            if names.len() == count {
+                return names;
+            }
+        }
+    }
+
+    /// How many folders above the repository its path dependencies and patches reach.
     pub fn outward_reach(&self) -> usize {
-        let dependencies = self
-            .metadata
-            .packages
-            .iter()
-            .flat_map(|package| &package.dependencies);
-        let mut folders: Vec<_> = dependencies
-            .filter_map(|dependency| {
-                Some(paths::relative(
-                    &self.root,
-                    dependency.path.as_ref()?.as_ref(),
-                ))
-            })
-            .collect();
-        let root_manifest = read_manifest(&self.directory().join("Cargo.toml"));
-        let patches = root_manifest["patch"]
-            .as_object()
-            .into_iter()
-            .flat_map(|sources| sources.values())
-            .filter_map(Value::as_object);
-        folders.extend(
-            patches
-                .flat_map(|source| source.values())
-                .filter_map(|patch| Some(paths::join(&self.folder, patch["path"].as_str()?))),
-        );
+        let mut folders = Vec::new();
+        for package in self.members() {
+            for dependency in &package.dependencies {
+                if let Some(path) = &dependency.path {
+                    folders.push(RepoPath::relative(&self.root, path.as_ref()));
+                }
+            }
+        }
+        let root_manifest = metadata::read_manifest(&self.directory().join("Cargo.toml"));
+        for (_source, patches) in toml::entries(&root_manifest["patch"]) {
+            for (_name, patch) in toml::entries(patches) {
+                if let Some(path) = patch["path"].as_str() {
+                    folders.push(self.folder.join(path));
+                }
+            }
+        }
         folders
             .iter()
-            .map(|folder| folder.split('/').take_while(|part| *part == "..").count())
+            .map(RepoPath::levels_above_root)
             .max()
             .unwrap_or(0)
     }
-}
 
-/// Takes over a command that escargot or cargo_metadata composed: their own runners have no deadline.
-pub(super) fn adopt(
-    launcher: &Launcher,
-    composed: &std::process::Command,
-    folder: &Path,
-) -> Command {
-    launcher
-        .command(composed.get_program(), folder)
-        .args(composed.get_args())
-        .env("CARGO_TERM_COLOR", "never")
-}
-
-pub(super) fn kind_of(kind: &str) -> TargetKind {
-    match kind {
-        "bin" => TargetKind::Bin,
-        "test" => TargetKind::Test,
-        "example" => TargetKind::Example,
-        "bench" => TargetKind::Bench,
-        "custom-build" => TargetKind::BuildScript,
-        _ => TargetKind::Lib,
+    pub(super) fn members(&self) -> &[cargo_metadata::Package] {
+        &self.metadata.packages
     }
-}
 
-fn read_manifest(path: &Path) -> Value {
-    manifest::to_json(&text::decode(&std::fs::read(path).unwrap_or_default()))
-}
+    /// Converts a path that rustc or rustdoc printed, which is relative to the root manifest.
+    pub(super) fn reported_path(&self, path: &str) -> RepoPath {
+        RepoPath::relative(&self.root, &self.directory().join(path))
+    }
 
-fn package_layout(root: &Path, package: &cargo_metadata::Package) -> Package {
-    // Cargo reports `harness` nowhere.
-    let written = read_manifest(package.manifest_path.as_ref());
-    let targets = package.targets.iter().map(|target| {
-        let kind = kind_of(
-            &target
-                .kind
-                .first()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        );
-        let tables = &written[crate::event::word(kind)];
-        let table = tables.as_array().map_or(Some(tables), |tables| {
-            tables.iter().find(|table| table["name"] == *target.name)
+    pub(super) fn toolchain(&self) -> Result<&Toolchain> {
+        let loaded = self.toolchain.get_or_init(|| {
+            Toolchain::load(&self.launcher, &self.directory()).map_err(|error| format!("{error:#}"))
         });
-        Target {
-            kind,
-            name: target.name.clone(),
-            root: paths::relative(root, target.src_path.as_ref()),
-            test: target.test,
-            doctest: target.doctest && kind == TargetKind::Lib,
-            harness: table.is_none_or(|table| table["harness"] != false),
-            required_features: target.required_features.clone(),
+        // If an interrupt made the loading fail, the stored text no longer tells.
+        process::check_interrupt()?;
+        match loaded {
+            Ok(toolchain) => Ok(toolchain),
+            Err(error) => Err(anyhow!("could not read cargo's configuration: {error}")),
         }
-    });
-    let manifest = paths::relative(root, package.manifest_path.as_ref());
-    Package {
-        name: package.name.to_string(),
-        folder: paths::parent(&manifest).into(),
-        targets: targets.collect(),
     }
+}
+
+/// The cargo that started us, or else the one on PATH.
+fn cargo_in(launcher: &Launcher, role: Role, folder: &Path) -> Command {
+    let program = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    launcher
+        .command(role, program, folder)
+        .env("CARGO_TERM_COLOR", "never")
 }

@@ -3,53 +3,59 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use git2::{Delta, Diff, DiffFormat, DiffOptions, Oid, Patch};
+use git2::{Delta, DiffFindOptions, DiffFormat, DiffOptions, Oid, Patch, Repository};
 
-use super::objects::LARGEST_TEXT;
-use super::{FOLDER_MODE, Repo, entry, oid};
-use crate::change::{Change, Entry, FileStat, Id, Mode};
-use crate::paths;
+use super::convert::{self, FOLDER_MODE, ObjectId};
+use super::objects::Objects;
+use super::tree_files::{LARGEST_TEXT, blob_size};
+use crate::model::change::{Change, Entry, FileStat};
+use crate::model::id::TreeId;
+use crate::model::path::RepoPath;
 
-/// A file too large to diff counts as one line for so many bytes.
+/// A file that is too large to diff counts as one line for this many bytes.
 const BYTES_PER_LINE: usize = 40;
 
-impl Repo {
-    /// Takes time in proportion to the difference, not to the trees.
-    pub fn changes(&self, before: &Id, after: &Id) -> Result<Vec<Change>> {
+pub struct TreeDiff<'a> {
+    pub(super) git: &'a Repository,
+    pub(super) before: &'a TreeId,
+    pub(super) after: &'a TreeId,
+}
+
+/// A folder's object and mode for each name in it.
+type Listing = BTreeMap<Vec<u8>, (Oid, i32)>;
+
+impl<'a> TreeDiff<'a> {
+    /// Folders that are the same on both sides are not entered, so a large tree costs nothing.
+    pub fn changes(&self) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
-        self.compare("", [Some(oid(before)?), Some(oid(after)?)], &mut changes)?;
+        let (before, after) = (self.before.oid()?, self.after.oid()?);
+        self.compare(&RepoPath::root(), Some(before), Some(after), &mut changes)?;
         Ok(changes)
     }
 
     fn compare(
         &self,
-        prefix: &str,
-        folders: [Option<Oid>; 2],
+        folder: &RepoPath,
+        before: Option<Oid>,
+        after: Option<Oid>,
         changes: &mut Vec<Change>,
     ) -> Result<()> {
-        if folders[0] == folders[1] {
+        if before == after {
             return Ok(());
         }
-        let mut names: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
-        for (side, folder) in folders.into_iter().enumerate() {
-            for found in folder
-                .map(|folder| self.git.find_tree(folder))
-                .transpose()?
-                .iter()
-                .flatten()
-            {
-                names.entry(found.name_bytes().into()).or_default()[side] =
-                    Some((found.id(), found.filemode()));
+        let (before, after) = (self.list(before)?, self.list(after)?);
+        let mut names: Vec<&Vec<u8>> = before.keys().chain(after.keys()).collect();
+        names.sort();
+        names.dedup();
+        for name in names {
+            let (old, new) = (before.get(name).copied(), after.get(name).copied());
+            if old == new {
+                continue;
             }
-        }
-        for (name, sides) in names.into_iter().filter(|(_, sides)| sides[0] != sides[1]) {
-            let path = format!("{prefix}{}", paths::from_bytes(&name));
-            let inner = sides.map(|side| {
-                side.filter(|(_, bits)| *bits == FOLDER_MODE)
-                    .map(|(oid, _)| oid)
-            });
-            self.compare(&format!("{path}/"), inner, changes)?;
-            let [before, after] = sides.map(|side| side.and_then(|(oid, bits)| entry(oid, bits)));
+            // One name can be a folder on one side and a file on the other.
+            let path = folder.child(name);
+            self.compare(&path, as_folder(old), as_folder(new), changes)?;
+            let (before, after) = (as_entry(old), as_entry(new));
             if before != after {
                 changes.push(Change {
                     path,
@@ -61,56 +67,67 @@ impl Repo {
         Ok(())
     }
 
-    pub fn stats(&self, before: &Id, after: &Id) -> Result<Vec<FileStat>> {
-        let (diff, opaque) = self.text_diff(before, after)?;
+    fn list(&self, folder: Option<Oid>) -> Result<Listing> {
+        let Some(folder) = folder else {
+            return Ok(Listing::new());
+        };
+        let tree = self.git.find_tree(folder)?;
+        let entries = tree.iter();
+        Ok(entries
+            .map(|entry| (entry.name_bytes().to_vec(), (entry.id(), entry.filemode())))
+            .collect())
+    }
+
+    pub fn stats(&self) -> Result<Vec<FileStat>> {
+        let (diff, opaque) = self.split_text_from_opaque()?;
         let mut stats = Vec::new();
         for (index, delta) in diff.deltas().enumerate() {
-            let (_, added, removed) = Patch::from_diff(&diff, index)?
-                .map_or(Ok((0, 0, 0)), |patch| patch.line_stats())?;
-            let path = paths::from_bytes(delta.new_file().path_bytes().unwrap_or_default());
+            let (_, added, removed) = match Patch::from_diff(&diff, index)? {
+                Some(patch) => patch.line_stats()?,
+                None => (0, 0, 0),
+            };
             stats.push(FileStat {
-                path,
+                path: RepoPath::from_bytes(delta.new_file().path_bytes().unwrap_or_default()),
                 added,
                 removed,
                 is_new: delta.status() == Delta::Added,
             });
         }
-        let lines = |side: &Option<Entry>| {
-            let size = side.as_ref().and_then(|entry| self.size(&entry.id));
-            size.filter(|size| *size > LARGEST_TEXT)
-                .map_or(0, |size| size / BYTES_PER_LINE)
-        };
-        for Change {
-            path,
-            before,
-            after,
-        } in opaque
-        {
+        for change in opaque {
             stats.push(FileStat {
-                path,
-                added: lines(&after),
-                removed: lines(&before),
-                is_new: before.is_none(),
+                added: self.estimated_lines(change.after.as_ref()),
+                removed: self.estimated_lines(change.before.as_ref()),
+                is_new: change.is_addition(),
+                path: change.path,
             });
         }
         Ok(stats)
     }
 
-    /// A unified diff of at most about `limit` bytes.
-    pub fn patch(&self, before: &Id, after: &Id, limit: usize) -> Result<String> {
-        let (diff, opaque) = self.text_diff(before, after)?;
+    fn estimated_lines(&self, entry: Option<&Entry>) -> usize {
+        match entry.and_then(|entry| blob_size(self.git, entry.blob()?)) {
+            Some(size) if size > LARGEST_TEXT => size / BYTES_PER_LINE,
+            _ => 0,
+        }
+    }
+
+    /// A unified diff, cut off after about `limit` bytes.
+    pub fn patch(&self, limit: usize) -> Result<String> {
+        let (diff, opaque) = self.split_text_from_opaque()?;
         let mut patch = Vec::new();
         let printed = diff.print(DiffFormat::Patch, |_, _, line| {
-            patch.extend(matches!(line.origin(), '+' | '-' | ' ').then_some(line.origin() as u8));
+            if matches!(line.origin(), '+' | '-' | ' ') {
+                patch.push(line.origin() as u8);
+            }
             patch.extend(line.content().iter().take(limit));
             patch.len() <= limit
         });
         for change in opaque {
-            patch.extend(
-                format!("Binary or large file {}: {}\n", change.verb(), change.path).bytes(),
-            );
+            let line = format!("Binary or large file {}: {}\n", change.verb(), change.path);
+            patch.extend(line.bytes());
         }
         if patch.len() > limit {
+            // We stopped the printing ourselves, which libgit2 reports as an error.
             patch.truncate(limit);
             patch.extend("\n[… the rest of the patch is left out …]\n".bytes());
         } else {
@@ -119,39 +136,47 @@ impl Repo {
         Ok(String::from_utf8_lossy(&patch).into_owned())
     }
 
-    /// The diff of the text files, with renames found, and the changes to all other files.
-    fn text_diff(&self, before: &Id, after: &Id) -> Result<(Diff<'_>, Vec<Change>)> {
-        let is_text = |entry: &Entry| {
-            entry.mode == Mode::Submodule
-                || self
-                    .size(&entry.id)
-                    .is_some_and(|size| size <= LARGEST_TEXT)
-                    && self.bytes(&entry.id).is_ok_and(|bytes| !bytes.contains(&0))
-        };
-        let (text, opaque): (Vec<_>, Vec<_>) = self
-            .changes(before, after)?
-            .into_iter()
-            .partition(|change| change.before.iter().chain(&change.after).all(is_text));
-        // Trees of the changed files alone: libgit2 would walk all the others.
-        let empty = self.empty_tree()?;
-        let old = self.overlay(
-            &empty,
-            text.iter()
-                .map(|change| (change.path.clone(), change.before.clone())),
-        )?;
-        let new = self.overlay(
-            &empty,
-            text.iter()
-                .map(|change| (change.path.clone(), change.after.clone())),
-        )?;
-        // Forced, since an attempt can mark any file as binary in .gitattributes.
-        let mut options = DiffOptions::new();
+    /// The diff of the text files, with renames found, and the changes to binary or large files.
+    fn split_text_from_opaque(&self) -> Result<(git2::Diff<'a>, Vec<Change>)> {
+        let (text, opaque): (Vec<_>, Vec<_>) = self.changes()?.into_iter().partition(|change| {
+            change
+                .before
+                .iter()
+                .chain(&change.after)
+                .all(|entry| self.is_text(entry))
+        });
+        // libgit2 would walk every file, so it gets two trees with the changed files alone.
+        let objects = Objects(self.git);
+        let empty = objects.empty_tree()?;
+        let old = objects.edit_tree(&empty, text.iter().map(Change::to_undo))?;
+        let new = objects.edit_tree(&empty, text.iter().map(Change::to_edit))?;
         let mut diff = self.git.diff_tree_to_tree(
-            Some(&self.tree(&old)?),
-            Some(&self.tree(&new)?),
-            Some(options.force_text(true)),
+            Some(&objects.find_tree(&old)?),
+            Some(&objects.find_tree(&new)?),
+            // An attempt could hide a change by marking the file as binary in .gitattributes.
+            Some(DiffOptions::new().force_text(true)),
         )?;
-        diff.find_similar(Some(git2::DiffFindOptions::new().renames(true)))?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
         Ok((diff, opaque))
     }
+
+    fn is_text(&self, entry: &Entry) -> bool {
+        let Some(blob) = entry.blob() else {
+            return true;
+        };
+        blob_size(self.git, blob).is_some_and(|size| size <= LARGEST_TEXT)
+            && Objects(self.git)
+                .read_blob(blob)
+                .is_ok_and(|bytes| !bytes.contains(&0))
+    }
+}
+
+fn as_folder(side: Option<(Oid, i32)>) -> Option<Oid> {
+    let (oid, mode) = side?;
+    (mode == FOLDER_MODE).then_some(oid)
+}
+
+fn as_entry(side: Option<(Oid, i32)>) -> Option<Entry> {
+    let (oid, mode) = side?;
+    convert::entry(oid, mode)
 }

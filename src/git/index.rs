@@ -1,167 +1,185 @@
-//! The user's index. Snapshots never depend on it; it is kept in step so that `git status` is right.
+//! Git's index. Snapshots never depend on it. We keep it in step so that `git status` is right.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use git2::{Index, IndexEntry, IndexTime};
+use git2::{IndexTime, Repository};
 
-use super::refs::outwait_lock;
-use super::{Repo, id, mode_bits, oid};
-use crate::change::{Change, Entry, Id};
-use crate::files::{self, Stamp};
-use crate::paths;
+use super::convert::{self, ObjectId};
+use super::lock_file::wait_for_lock;
+use super::objects::Objects;
+use crate::model::change::Change;
+use crate::model::id::{BlobId, TreeId};
+use crate::model::path::RepoPath;
+use crate::process::{Command, Launcher, Role};
+use crate::util::files;
+use crate::util::stamp::{FileTime, Stamp};
 
-pub(super) fn index_entry(path: &str, entry: &Entry) -> Result<IndexEntry> {
-    let never = IndexTime::new(0, 0);
-    Ok(IndexEntry {
-        ctime: never,
-        mtime: never,
-        dev: 0,
-        ino: 0,
-        mode: mode_bits(entry.mode) as u32,
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        id: oid(&entry.id)?,
-        flags: 0,
-        flags_extended: 0,
-        path: paths::to_bytes(path),
-    })
+pub struct Index<'a> {
+    pub(super) git: &'a Repository,
+    pub(super) root: &'a Path,
+    pub(super) launcher: &'a Launcher,
 }
 
-impl Repo {
-    fn index_file(&self) -> PathBuf {
+/// A file as git last saw it.
+pub struct CachedFile {
+    pub path: RepoPath,
+    pub blob: BlobId,
+    pub stamp: Stamp,
+}
+
+/// Reads the index again. Returns `None` for a split or sparse one, which only the git program
+/// can read.
+pub fn reload(git: &Repository) -> Option<git2::Index> {
+    if let Ok(mut index) = git.index()
+        && index.path().is_some()
+        && index.read(false).is_ok()
+    {
+        return Some(index);
+    }
+    if let Ok(mut index) = git2::Index::open(&git.path().join("index")) {
+        git.set_index(&mut index).ok()?;
+        return Some(index);
+    }
+    // libgit2 consults the index for attributes and line ends, so it gets HEAD's files instead.
+    let mut stand_in = git2::Index::new().ok()?;
+    if let Ok(tree) = git.head().and_then(|head| head.peel_to_tree()) {
+        stand_in.read_tree(&tree).ok();
+    }
+    git.set_index(&mut stand_in).ok();
+    None
+}
+
+impl Index<'_> {
+    fn file(&self) -> PathBuf {
         self.git.path().join("index")
     }
 
-    /// `None` for a split or sparse index, which only the git program can read.
-    ///
-    /// libgit2 consults the index for attributes and line ends, so it then gets HEAD's files in its place.
-    pub(super) fn load_index(&self) -> Option<Index> {
-        if let Ok(mut index) = self.git.index()
-            && index.path().is_some()
-            && index.read(false).is_ok()
-        {
-            return Some(index);
-        }
-        if let Ok(mut index) = Index::open(&self.index_file()) {
-            return self.git.set_index(&mut index).ok().map(|()| index);
-        }
-        let mut stand_in = Index::new().ok()?;
-        self.git
-            .head()
-            .and_then(|head| stand_in.read_tree(&head.peel_to_tree()?))
-            .ok();
-        self.git.set_index(&mut stand_in).ok();
-        None
+    fn git_program(&self) -> Command {
+        self.launcher.command(Role::Tool, "git", self.root)
     }
 
-    pub(super) fn index_stamp(&self) -> Option<Stamp> {
-        Stamp::read(&self.index_file())
+    /// Changes whenever anyone writes the index.
+    pub fn stamp(&self) -> Option<Stamp> {
+        Stamp::read(&self.file())
     }
 
-    /// What git last saw of each file, where a later edit would be sure to show.
-    pub(super) fn index_stamps(&self) -> Vec<(String, Id, Stamp)> {
+    pub fn has_conflicts(&self) -> bool {
+        reload(self.git).is_some_and(|index| index.has_conflicts())
+    }
+
+    /// The files whose stamp in the index is sure to differ after any later edit.
+    pub fn cached_files(&self) -> Vec<CachedFile> {
         let written = self
-            .index_file()
+            .file()
             .metadata()
             .and_then(|metadata| metadata.modified());
-        let (Some(index), Ok(written)) = (self.load_index(), written) else {
+        let (Some(index), Ok(written)) = (reload(self.git), written) else {
             return Vec::new();
         };
-        let time = |time: IndexTime| (time.seconds().into(), time.nanoseconds());
-        let stamps = index.iter().map(|entry| {
+        let mut cached = Vec::new();
+        for entry in index.iter() {
             let stamp = Stamp {
                 size: entry.file_size.into(),
-                modified: time(entry.mtime),
-                changed: time(entry.ctime),
+                modified: file_time(entry.mtime),
+                changed: file_time(entry.ctime),
             };
-            (paths::from_bytes(&entry.path), id(entry.id), stamp)
-        });
-        stamps
-            .filter(|(.., stamp)| stamp.settled_by(written))
-            .collect()
-    }
-
-    pub(super) fn staged_paths(&self) -> Result<Vec<String>> {
-        match self.load_index() {
-            Some(index) => Ok(index
-                .iter()
-                .map(|entry| paths::from_bytes(&entry.path))
-                .collect()),
-            None => Ok(self
-                .launcher
-                .command("git", &self.root)
-                .args(["ls-files", "-z"])
-                .read()?
-                .stdout
-                .split_terminator('\0')
-                .map(String::from)
-                .collect()),
+            if stamp.is_reliable_at(written) {
+                cached.push(CachedFile {
+                    path: RepoPath::from_bytes(&entry.path),
+                    blob: BlobId::from_oid(entry.id),
+                    stamp,
+                });
+            }
         }
+        cached
     }
 
-    pub fn reset_index(&self, tree: &Id) -> Result<()> {
-        outwait_lock(self.index_file());
-        let Some(mut index) = self.load_index() else {
-            return self.run_git(&["read-tree", "--reset", &tree.0]);
-        };
-        index.read_tree(&self.tree(tree)?)?;
-        Ok(index.write()?)
+    pub fn paths(&self) -> Result<Vec<RepoPath>> {
+        if let Some(index) = reload(self.git) {
+            return Ok(index
+                .iter()
+                .map(|entry| RepoPath::from_bytes(&entry.path))
+                .collect());
+        }
+        let output = self
+            .git_program()
+            .args(["ls-files", "-z"])
+            .run_with_full_stdout()?;
+        Ok(output
+            .stdout
+            .split_terminator('\0')
+            .map(RepoPath::new)
+            .collect())
     }
 
-    /// Stages the changes that lead to `tree`, and leaves whatever else is staged.
-    pub fn stage(&self, changes: &[Change], tree: &Id) -> Result<()> {
-        outwait_lock(self.index_file());
-        let Some(mut index) = self.load_index() else {
-            return self.reset_index(tree);
+    /// Makes the index hold exactly this tree.
+    pub fn reset(&self, tree: &TreeId) -> Result<()> {
+        wait_for_lock(&self.file());
+        if let Some(mut index) = reload(self.git) {
+            index.read_tree(&Objects(self.git).find_tree(tree)?)?;
+            return Ok(index.write()?);
+        }
+        let read_tree = self
+            .git_program()
+            .args(["read-tree", "--reset", tree.as_str()]);
+        let output = read_tree.run_to_the_end()?;
+        ensure!(
+            output.succeeded(),
+            "`git read-tree` failed: {}",
+            output.stderr.trim()
+        );
+        Ok(())
+    }
+
+    /// Stages the changes that lead to `tree`, and keeps whatever else is staged.
+    pub fn stage(&self, changes: &[Change], tree: &TreeId) -> Result<()> {
+        wait_for_lock(&self.file());
+        let Some(mut index) = reload(self.git) else {
+            return self.reset(tree);
         };
         for change in changes {
             match &change.after {
-                Some(entry) => index.add(&index_entry(&change.path, entry)?)?,
-                None => index.remove_path(&paths::native(&change.path))?,
+                Some(entry) => index.add(&convert::index_entry(&change.path, entry)?)?,
+                None => index.remove_path(&change.path.to_native())?,
             }
         }
         Ok(index.write()?)
     }
 
-    pub fn save_index(&self, to: &Path) -> Result<()> {
-        std::fs::read(self.index_file()).map_or(Ok(()), |bytes| files::write(to, bytes))
+    /// A repository that has no index file yet saves nothing.
+    pub fn save(&self, to: &Path) -> Result<()> {
+        match fs_err::read(self.file()) {
+            Ok(bytes) => files::write(to, bytes),
+            Err(_) => Ok(()),
+        }
     }
 
-    pub fn restore_index(&self, from: &Path) -> Result<()> {
-        outwait_lock(self.index_file());
-        files::write(&self.index_file(), std::fs::read(from)?)
+    pub fn restore(&self, from: &Path) -> Result<()> {
+        wait_for_lock(&self.file());
+        files::write(&self.file(), fs_err::read(from)?)
     }
 
-    /// Commits the tree on HEAD through the git program, so that hooks and signing apply.
-    pub fn commit_as_user(&self, tree: &Id, message: &str) -> Result<bool> {
-        let file = self.private().join("squash-index");
-        files::create_parent(&file)?;
-        files::remove(&file)?;
-        let mut index = Index::open(&file)?;
-        index.read_tree(&self.tree(tree)?)?;
+    /// Commits the tree on HEAD through the git program, so that the user's hooks and signing
+    /// apply. A temporary index at `temporary` stands in for the real one.
+    ///
+    /// Returns whether git made the commit.
+    pub fn commit_as_user(&self, tree: &TreeId, message: &str, temporary: &Path) -> Result<bool> {
+        files::create_parent(temporary)?;
+        files::remove(temporary)?;
+        let mut index = git2::Index::open(temporary)?;
+        index.read_tree(&Objects(self.git).find_tree(tree)?)?;
         index.write()?;
-        let git = self
-            .launcher
-            .command("git", &self.root)
-            .env("GIT_INDEX_FILE", &file);
-        let committed = git
+        let committed = self
+            .git_program()
+            .env("GIT_INDEX_FILE", temporary)
             .args(["commit", "--quiet", "--message", message])
             .run_attended();
-        files::remove(&file)?;
+        files::remove(temporary)?;
         committed
     }
+}
 
-    fn run_git(&self, args: &[&str]) -> Result<()> {
-        let git = self.launcher.command("git", &self.root).args(args);
-        let output = git.watch_to_the_end(&mut |_, _: &[u8]| {}, None)?;
-        ensure!(
-            output.succeeded(),
-            "`git {}` failed: {}",
-            args[0],
-            output.stderr.trim()
-        );
-        Ok(())
-    }
+fn file_time(time: IndexTime) -> FileTime {
+    (time.seconds().into(), time.nanoseconds())
 }

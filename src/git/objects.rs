@@ -1,194 +1,138 @@
-//! Reads and writes blobs, trees and commits.
+//! Reads and writes blobs, trees and commits. Nothing here touches a ref or the work tree.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use git2::{Oid, Signature, Tree};
+use git2::{Oid, Repository, Signature, Tree};
 
-use super::{FOLDER_MODE, Repo, entry, id, mode_bits, oid};
-use crate::change::{Entry, Files, Id, Mode};
-use crate::{paths, text};
+use super::convert::{self, FOLDER_MODE, ObjectId};
+use super::tree_files::{self, TreeFiles};
+use crate::model::change::{Edit, Entry};
+use crate::model::id::{BlobId, CommitId, TreeId};
+use crate::model::path::RepoPath;
 
-/// Larger files are never parsed or shown.
-pub(super) const LARGEST_TEXT: usize = 8 * 1024 * 1024;
+#[derive(Clone, Copy)]
+pub struct Objects<'a>(pub(super) &'a Repository);
 
-impl Repo {
-    pub fn tree_of(&self, commit: &Id) -> Result<Id> {
-        Ok(id(self.git.find_commit(oid(commit)?)?.tree_id()))
+impl<'a> Objects<'a> {
+    pub fn tree_of(self, commit: &CommitId) -> Result<TreeId> {
+        Ok(TreeId::from_oid(
+            self.0.find_commit(commit.oid()?)?.tree_id(),
+        ))
     }
 
-    pub fn parent_of(&self, commit: &Id) -> Result<Id> {
-        Ok(id(self.git.find_commit(oid(commit)?)?.parent_id(0)?))
+    pub fn first_parent(self, commit: &CommitId) -> Result<CommitId> {
+        Ok(CommitId::from_oid(
+            self.0.find_commit(commit.oid()?)?.parent_id(0)?,
+        ))
     }
 
-    pub(super) fn tree(&self, tree: &Id) -> Result<Tree<'_>> {
-        Ok(self.git.find_tree(oid(tree)?)?)
+    pub fn files(self, tree: &TreeId) -> Result<TreeFiles<'a>> {
+        Ok(TreeFiles::new(self.0, self.find_tree(tree)?))
     }
 
-    /// Writes a commit that no ref points to. Hooks and signing do not apply.
-    pub fn commit(&self, tree: &Id, parents: &[&Id], message: &str) -> Result<Id> {
-        let who = self
-            .git
-            .signature()
-            .or_else(|_| Signature::now("cargo ralph", "ralph@localhost"))?;
-        let parents: Vec<_> = parents
-            .iter()
-            .map(|parent| self.git.find_commit(oid(parent)?))
-            .collect::<Result<_, _>>()?;
-        let parents: Vec<_> = parents.iter().collect();
+    pub fn read_blob(self, blob: &BlobId) -> Result<Vec<u8>> {
+        Ok(self.0.find_blob(blob.oid()?)?.content().to_vec())
+    }
+
+    pub fn blob_size(self, blob: &BlobId) -> Option<usize> {
+        tree_files::blob_size(self.0, blob)
+    }
+
+    pub fn write_blob(self, content: &[u8]) -> Result<BlobId> {
+        Ok(BlobId::from_oid(self.0.blob(content)?))
+    }
+
+    /// Writes a commit that no ref points to yet. Hooks and signing do not apply.
+    pub fn write_commit(
+        self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let author = match self.0.signature() {
+            Ok(user) => user,
+            Err(_) => Signature::now("cargo ralph", "ralph@localhost")?,
+        };
+        let mut found = Vec::new();
+        for parent in parents {
+            found.push(self.0.find_commit(parent.oid()?)?);
+        }
+        let parents: Vec<_> = found.iter().collect();
+        let tree = self.find_tree(tree)?;
         let commit = self
-            .git
-            .commit(None, &who, &who, message, &self.tree(tree)?, &parents)?;
+            .0
+            .commit(None, &author, &author, message, &tree, &parents)?;
         // libgit2 reports success even if the write failed.
         ensure!(
-            self.git.odb()?.exists(commit),
+            self.0.odb()?.exists(commit),
             "could not write a commit; is the disk full?"
         );
-        Ok(id(commit))
+        Ok(CommitId::from_oid(commit))
     }
 
-    pub fn store_file(&self, content: &[u8]) -> Result<Entry> {
-        Ok(Entry {
-            id: id(self.git.blob(content)?),
-            mode: Mode::File,
-        })
+    pub fn empty_tree(self) -> Result<TreeId> {
+        Ok(TreeId::from_oid(self.0.treebuilder(None)?.write()?))
     }
 
-    pub fn bytes(&self, blob: &Id) -> Result<Vec<u8>> {
-        Ok(self.git.find_blob(oid(blob)?)?.content().to_vec())
-    }
-
-    pub fn size(&self, blob: &Id) -> Option<usize> {
-        Some(self.git.odb().ok()?.read_header(oid(blob).ok()?).ok()?.0)
-    }
-
-    pub fn empty_tree(&self) -> Result<Id> {
-        Ok(id(self.git.treebuilder(None)?.write()?))
-    }
-
-    /// The tree with these paths set, or with `None` removed.
-    pub fn overlay(
-        &self,
-        tree: &Id,
-        edits: impl IntoIterator<Item = (String, Option<Entry>)>,
-    ) -> Result<Id> {
-        let edits: BTreeMap<_, _> = edits.into_iter().collect();
+    /// Writes the tree that results from these edits. Of two edits to one path, the later wins.
+    pub fn edit_tree(self, tree: &TreeId, edits: impl IntoIterator<Item = Edit>) -> Result<TreeId> {
+        let edits: BTreeMap<RepoPath, Option<Entry>> = edits.into_iter().collect();
+        if edits.is_empty() {
+            return Ok(tree.clone());
+        }
         let edits: Vec<_> = edits
             .iter()
             .map(|(path, entry)| (path.as_str(), entry.as_ref()))
             .collect();
-        if edits.is_empty() {
-            return Ok(tree.clone());
+        match self.edit_folder(Some(self.find_tree(tree)?), &edits)? {
+            Some(edited) => Ok(TreeId::from_oid(edited)),
+            None => self.empty_tree(),
         }
-        self.rewrite(Some(self.tree(tree)?), &edits)?
-            .map_or_else(|| self.empty_tree(), |tree| Ok(id(tree)))
     }
 
-    /// `None` once the folder is empty.
-    fn rewrite(
-        &self,
+    /// The paths of the edits are relative to `folder`. Returns `None` if it ends up empty.
+    fn edit_folder(
+        self,
         folder: Option<Tree>,
         edits: &[(&str, Option<&Entry>)],
     ) -> Result<Option<Oid>> {
-        let mut builder = self.git.treebuilder(folder.as_ref())?;
-        let mut deeper: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-        for &(path, new) in edits {
-            match (path.split_once('/'), new) {
-                (Some((name, rest)), _) => deeper.entry(name).or_default().push((rest, new)),
-                (None, Some(new)) => drop(builder.insert(
-                    paths::to_bytes(path),
-                    oid(&new.id)?,
-                    mode_bits(new.mode),
-                )?),
-                (None, None) => drop(builder.remove(paths::to_bytes(path))),
+        let mut builder = self.0.treebuilder(folder.as_ref())?;
+        let mut by_subfolder: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        for &(path, entry) in edits {
+            if let Some((subfolder, rest)) = path.split_once('/') {
+                by_subfolder
+                    .entry(subfolder)
+                    .or_default()
+                    .push((rest, entry));
+            } else if let Some(entry) = entry {
+                let (oid, mode) = convert::oid_and_mode(entry)?;
+                builder.insert(RepoPath::new(path).to_bytes(), oid, mode)?;
+            } else {
+                // This fails only if the path is absent, which is what the edit asks for.
+                builder.remove(RepoPath::new(path).to_bytes()).ok();
             }
         }
-        for (name, edits) in deeper {
-            let name = paths::to_bytes(name);
-            let old = builder
-                .get(&name[..])?
-                .filter(|old| old.filemode() == FOLDER_MODE)
-                .map(|old| old.id());
-            match self.rewrite(old.map(|old| self.git.find_tree(old)).transpose()?, &edits)? {
-                Some(new) => drop(builder.insert(&name[..], new, FOLDER_MODE)?),
-                None if old.is_some() => builder.remove(&name[..])?,
-                None => {}
+        for (name, edits) in by_subfolder {
+            let name = RepoPath::new(name).to_bytes();
+            let old = match builder.get(name.as_slice())? {
+                Some(old) if old.filemode() == FOLDER_MODE => Some(self.0.find_tree(old.id())?),
+                _ => None,
+            };
+            let existed = old.is_some();
+            if let Some(new) = self.edit_folder(old, &edits)? {
+                builder.insert(name, new, FOLDER_MODE)?;
+            } else if existed {
+                builder.remove(name)?;
             }
         }
-        Ok(if builder.is_empty() {
-            None
-        } else {
-            Some(builder.write()?)
-        })
-    }
-
-    pub fn files(&self, tree: &Id) -> Result<TreeFiles<'_>> {
-        Ok(TreeFiles {
-            repo: self,
-            root: self.tree(tree)?,
-            folders: RefCell::default(),
-        })
-    }
-
-    /// Every file of the tree.
-    pub fn entries(&self, tree: &Id) -> Result<Vec<(String, Entry)>> {
-        let added = self.changes(&self.empty_tree()?, tree)?;
-        Ok(added
-            .into_iter()
-            .filter_map(|change| Some((change.path, change.after?)))
-            .collect())
-    }
-}
-
-pub struct TreeFiles<'a> {
-    repo: &'a Repo,
-    root: Tree<'a>,
-    /// libgit2 does not cache large trees, and would unpack one again for each file in it.
-    folders: RefCell<HashMap<String, Option<Tree<'a>>>>,
-}
-
-impl TreeFiles<'_> {
-    pub fn entry(&self, path: &str) -> Option<Entry> {
-        let find = |folder: &str| match folder {
-            "" => Some(self.root.clone()),
-            _ => self
-                .repo
-                .git
-                .find_tree(self.root.get_path(&paths::native(folder)).ok()?.id())
-                .ok(),
-        };
-        let mut folders = self.folders.borrow_mut();
-        let folder = folders
-            .entry(paths::parent(path).into())
-            .or_insert_with_key(|folder| find(folder))
-            .as_ref()?;
-        let found = folder.get_name_bytes(&paths::to_bytes(paths::file_name(path)))?;
-        entry(found.id(), found.filemode())
-    }
-}
-
-impl Files for TreeFiles<'_> {
-    fn id(&self, path: &str) -> Option<Id> {
-        let found = self.entry(path)?;
-        match found.mode {
-            Mode::File | Mode::Executable => Some(found.id),
-            Mode::Submodule => None,
-            // One step only, so that a circle of links ends.
-            Mode::Link => {
-                let target = paths::from_bytes(&self.repo.bytes(&found.id).ok()?);
-                self.entry(&paths::join(paths::parent(path), &target))
-                    .map(|target| target.id)
-            }
+        if builder.is_empty() {
+            return Ok(None);
         }
+        Ok(Some(builder.write()?))
     }
 
-    fn text(&self, path: &str) -> Option<String> {
-        let blob = self.id(path).filter(|blob| {
-            self.repo
-                .size(blob)
-                .is_some_and(|size| size <= LARGEST_TEXT)
-        })?;
-        Some(text::decode(&self.repo.bytes(&blob).ok()?))
+    pub(super) fn find_tree(self, tree: &TreeId) -> Result<Tree<'a>> {
+        Ok(self.0.find_tree(tree.oid()?)?)
     }
 }

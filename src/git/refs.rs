@@ -1,170 +1,170 @@
-//! HEAD, branches and the refs under `refs/ralph/`.
+//! HEAD, branches and the other refs.
 
-use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use git2::{Repository, RepositoryState};
+use git2::Repository;
 
-use super::{Repo, id, oid};
-use crate::change::Id;
-use crate::error::refuse;
-use crate::files;
+use super::convert::ObjectId;
+use super::lock_file::wait_for_lock;
+use crate::model::id::CommitId;
+use crate::util::error::refuse;
 
-const REFLOG: &str = "cargo ralph";
+/// Marks our own moves in the reflog, so that they can be told from anyone else's.
+const REFLOG_MESSAGE: &str = "cargo ralph";
+const BRANCHES: &str = "refs/heads/";
 
-/// A live git holds a lock file for less than this.
-const STALE_LOCK: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Head {
+    /// `None` for a detached HEAD.
     pub branch: Option<String>,
-    pub commit: Id,
+    pub commit: CommitId,
 }
 
-pub fn is_valid_branch(name: &str) -> bool {
+impl Head {
+    pub fn on(branch: &str, commit: &CommitId) -> Head {
+        Head {
+            branch: Some(branch.to_owned()),
+            commit: commit.clone(),
+        }
+    }
+}
+
+impl std::fmt::Display for Head {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.branch {
+            Some(branch) => f.write_str(branch),
+            None => write!(f, "the detached HEAD {}", self.commit.short()),
+        }
+    }
+}
+
+pub fn is_valid_branch_name(name: &str) -> bool {
     git2::Branch::name_is_valid(name).unwrap_or(false)
 }
 
-fn branch_of(git: &Repository) -> Option<String> {
-    Some(
-        git.find_reference("HEAD")
-            .ok()?
-            .symbolic_target()
-            .ok()??
-            .strip_prefix("refs/heads/")?
-            .into(),
-    )
-}
+#[derive(Clone, Copy)]
+pub struct Refs<'a>(pub(super) &'a Repository);
 
-impl Repo {
-    pub fn head(&self) -> Result<Head> {
-        let commit = self.reference("HEAD").ok_or_else(|| {
-            refuse(
+impl Refs<'_> {
+    pub fn get(self, name: &str) -> Option<CommitId> {
+        self.0.refname_to_id(name).ok().map(CommitId::from_oid)
+    }
+
+    pub fn set(self, name: &str, commit: &CommitId) -> Result<()> {
+        if self.get(name).as_ref() == Some(commit) {
+            return Ok(());
+        }
+        wait_for_lock(&self.0.commondir().join(name));
+        self.0
+            .reference(name, commit.oid()?, true, REFLOG_MESSAGE)
+            .with_context(|| format!("could not update {name}"))?;
+        Ok(())
+    }
+
+    pub fn delete(self, name: &str) -> Result<()> {
+        if let Ok(mut reference) = self.0.find_reference(name) {
+            wait_for_lock(&self.0.commondir().join(name));
+            reference.delete()?;
+        }
+        Ok(())
+    }
+
+    /// The full names of the refs that start with `prefix`.
+    pub fn list(self, prefix: &str) -> Result<Vec<String>> {
+        let mut found = self.0.references_glob(&format!("{prefix}*"))?;
+        Ok(found.names().flatten().map(String::from).collect())
+    }
+
+    pub fn branch(self, name: &str) -> Option<CommitId> {
+        self.get(&format!("{BRANCHES}{name}"))
+    }
+
+    pub fn set_branch(self, name: &str, commit: &CommitId) -> Result<()> {
+        self.set(&format!("{BRANCHES}{name}"), commit)
+    }
+
+    pub fn delete_branch(self, name: &str) -> Result<()> {
+        self.delete(&format!("{BRANCHES}{name}"))
+    }
+
+    /// A branch that keeps `name` from being created. Git stores branches as files, so `a` and
+    /// `a/b` exclude each other.
+    pub fn branch_in_the_way_of(self, name: &str) -> Result<Option<String>> {
+        let wanted = format!("{name}/");
+        for full_name in self.list(BRANCHES)? {
+            let other = &full_name[BRANCHES.len()..];
+            let existing = format!("{other}/");
+            if wanted.starts_with(&existing) || existing.starts_with(&wanted) {
+                return Ok(Some(other.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn head(self) -> Result<Head> {
+        let Some(commit) = self.get("HEAD") else {
+            return Err(refuse(
                 "this branch has no commit yet",
                 "make a first one: `git add -A && git commit -m start`",
-            )
-        })?;
+            ));
+        };
         Ok(Head {
             branch: self.current_branch(),
             commit,
         })
     }
 
-    pub fn current_branch(&self) -> Option<String> {
-        branch_of(&self.git)
+    pub fn is_on(self, branch: &str) -> bool {
+        self.current_branch().as_deref() == Some(branch)
     }
 
-    pub fn reference(&self, name: &str) -> Option<Id> {
-        self.git.refname_to_id(name).ok().map(id)
+    pub fn current_branch(self) -> Option<String> {
+        let head = self.0.find_reference("HEAD").ok()?;
+        Some(
+            head.symbolic_target()
+                .ok()??
+                .strip_prefix(BRANCHES)?
+                .to_owned(),
+        )
     }
 
-    pub fn branch(&self, name: &str) -> Option<Id> {
-        self.reference(&format!("refs/heads/{name}"))
-    }
-
-    pub fn references(&self, prefix: &str) -> Result<Vec<String>> {
-        let mut found = self.git.references_glob(&format!("{prefix}*"))?;
-        Ok(found.names().flatten().map(String::from).collect())
-    }
-
-    /// A branch that keeps `name` from being created: itself, or one that is its folder or lies in it.
-    pub fn branch_in_the_way(&self, name: &str) -> Result<Option<String>> {
-        let branches = self.references("refs/heads/")?;
-        let mut names = branches
-            .iter()
-            .filter_map(|full| full.strip_prefix("refs/heads/"));
-        Ok(names
-            .find(|other| {
-                crate::paths::is_within(name, other) || crate::paths::is_within(other, name)
-            })
-            .map(String::from))
-    }
-
-    pub fn set_reference(&self, name: &str, commit: &Id) -> Result<()> {
-        if self.reference(name).as_ref() != Some(commit) {
-            outwait_lock(self.git.commondir().join(name));
-            self.git
-                .reference(name, oid(commit)?, true, REFLOG)
-                .with_context(|| format!("could not update {name}"))?;
-        }
-        Ok(())
-    }
-
-    pub fn set_branch(&self, name: &str, commit: &Id) -> Result<()> {
-        self.set_reference(&format!("refs/heads/{name}"), commit)
-    }
-
-    pub fn delete_reference(&self, name: &str) -> Result<()> {
-        if let Ok(mut reference) = self.git.find_reference(name) {
-            outwait_lock(self.git.commondir().join(name));
-            reference.delete()?;
-        }
-        Ok(())
-    }
-
-    /// Moves HEAD and its branch, and no file.
-    pub fn set_head(&self, head: &Head) -> Result<()> {
-        outwait_lock(self.git.path().join("HEAD"));
+    /// Moves HEAD and its branch. No file changes.
+    pub fn set_head(self, head: &Head) -> Result<()> {
+        wait_for_lock(&self.0.path().join("HEAD"));
         let Some(branch) = &head.branch else {
-            return Ok(self.git.set_head_detached(oid(&head.commit)?)?);
+            return Ok(self.0.set_head_detached(head.commit.oid()?)?);
         };
         self.set_branch(branch, &head.commit)?;
-        if self.current_branch().as_ref() != Some(branch) {
-            let name = format!("refs/heads/{branch}");
-            // The first form logs the move as git does, which `git switch -` needs.
-            self.git.set_head(&name).or_else(|_| {
-                self.git
-                    .reference_symbolic("HEAD", &name, true, REFLOG)
-                    .map(drop)
-            })?;
+        if self.is_on(branch) {
+            return Ok(());
+        }
+        // `set_head` logs the move as git does, which `git switch -` needs, but it refuses a
+        // branch that another checkout is on.
+        let name = format!("{BRANCHES}{branch}");
+        if self.0.set_head(&name).is_err() {
+            self.0
+                .reference_symbolic("HEAD", &name, true, REFLOG_MESSAGE)?;
         }
         Ok(())
     }
 
-    /// Forgets a merge, rebase or the like that an agent left half done.
-    pub fn end_operation(&self) -> Result<()> {
-        if self.git.state() != RepositoryState::Clean {
-            self.git.cleanup_state()?;
-        }
-        Ok(())
+    /// When anyone but us last moved HEAD, to the second.
+    pub fn head_moved_at(self) -> Option<SystemTime> {
+        self.moved_at("HEAD")
     }
 
-    /// When anyone but us last moved a ref, to the second.
-    pub fn last_moved(&self, name: &str) -> Option<SystemTime> {
-        let log = self.git.reflog(name).ok()?;
-        let last = log
+    /// When anyone but us last moved the branch, to the second.
+    pub fn branch_moved_at(self, name: &str) -> Option<SystemTime> {
+        self.moved_at(&format!("{BRANCHES}{name}"))
+    }
+
+    fn moved_at(self, name: &str) -> Option<SystemTime> {
+        let reflog = self.0.reflog(name).ok()?;
+        let last = reflog
             .iter()
-            .find(|entry| entry.message_bytes() != Some(REFLOG.as_bytes()))?;
-        let seconds = last.committer().when().seconds();
-        Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.try_into().ok()?))
-    }
-
-    /// Another checkout of this repository that is on the branch.
-    pub fn checked_out_elsewhere(&self, branch: &str) -> Option<PathBuf> {
-        let linked = self.git.worktrees().ok()?;
-        let linked = linked.iter().filter_map(|name| {
-            Repository::open_from_worktree(&self.git.find_worktree(name.ok()??).ok()?).ok()
-        });
-        let all = linked.chain(Repository::open(self.git.commondir()));
-        let roots = all.filter(|git| branch_of(git).as_deref() == Some(branch));
-        roots
-            .filter_map(|git| dunce::canonicalize(git.workdir()?).ok())
-            .find(|root| *root != self.root)
-    }
-}
-
-/// Waits for git's lock on a file, and removes one that a killed process left behind.
-pub(super) fn outwait_lock(file: PathBuf) {
-    let lock = file.with_added_extension("lock");
-    let mut seen = (files::Stamp::read(&lock), Instant::now());
-    while let Some(stamp) = files::Stamp::read(&lock) {
-        if seen.0 != Some(stamp) {
-            seen = (Some(stamp), Instant::now());
-        } else if seen.1.elapsed() > STALE_LOCK {
-            std::fs::remove_file(&lock).ok();
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(20));
+            .find(|entry| entry.message_bytes() != Some(REFLOG_MESSAGE.as_bytes()))?;
+        let seconds = last.committer().when().seconds().try_into().ok()?;
+        Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
     }
 }

@@ -1,77 +1,166 @@
-//! The reviewer: a second agent that can veto and never grant.
+//! Asks for the agents' word on an attempt whose evidence is complete. The reviewer can veto done,
+//! and can never grant it.
 
 use anyhow::Result;
 
-use super::{Run, score};
-use crate::agent::markers;
-use crate::event::{Call, Ending, Event};
-use crate::reason::{Kind, Reason};
-use crate::task::Agent;
-use crate::{process, prompt, stop, text};
+use super::call;
+use super::session::Session;
+use super::usage_limit::{self, Wait};
+use crate::agent::{Reply, prompt};
+use crate::cargo::Workspace;
+use crate::checks::conditions::{self, Conversation};
+use crate::evaluate::Evaluation;
+use crate::model::agent::{Agent, AgentRole};
+use crate::model::breakers::budgets;
+use crate::model::call::{Call, Ending};
+use crate::model::change::Files;
+use crate::model::event::Event;
+use crate::model::id::TreeId;
+use crate::model::iteration::Verdict;
+use crate::model::markers;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::process;
+use crate::util::{clock, text};
 
-impl Run<'_> {
-    /// Gives the objections, if there are any. `worker` is marked if the reviewer cannot log in.
-    pub(super) fn review(&mut self, reviewer: &Agent, worker: &mut Call) -> Result<Option<Reason>> {
-        let (repo, tree) = (self.repo(), self.standing.evidence.tree.clone());
-        // Asking until the answer changes would turn any no into a yes.
-        if let Some((_, veto)) = self.veto.as_ref().filter(|(vetoed, _)| *vetoed == tree) {
-            return Ok(Some(veto.clone()));
-        }
-        if let Some((_, why)) = stop::spent_budget(self.state(), self.state().invocation.began) {
-            return Ok(Some(Reason::new(
-                Kind::Reviewer,
-                format!("the reviewer was not called: {why}"),
-            )));
-        }
-        let patch = repo.patch(
-            &repo.tree_of(&self.state().started.start)?,
-            &tree,
-            prompt::REVIEW_PATCH_LIMIT,
-        )?;
-        let score = score(&self.standing);
-        let evidence = format!(
+/// The reviewer's objection to one tree.
+pub struct Veto {
+    tree: TreeId,
+    reason: Reason,
+}
+
+pub struct Review<'a, 'p> {
+    pub session: &'a mut Session<'p>,
+    pub workspace: &'a Workspace,
+    /// Of the tree that the working copy holds.
+    pub evaluation: &'a Evaluation,
+    pub verdict: Verdict,
+    /// The worker's call. If the reviewer cannot log in, that is noted here, to stop the run.
+    pub call: &'a mut Call,
+    pub last_veto: &'a mut Option<Veto>,
+}
+
+impl Review<'_, '_> {
+    /// The exit signal, fixed point or review that is still needed, if any.
+    pub fn first_unmet(mut self) -> Result<Option<Reason>> {
+        let task = self.session.task().clone();
+        conditions::check_agents_word(&task, &mut self)
+    }
+
+    fn tree(&self) -> &TreeId {
+        &self.evaluation.evidence.tree
+    }
+
+    fn prompt(&self) -> Result<String> {
+        let repo = self.session.repo();
+        let start = repo.tree_of(&self.session.state().start().start)?;
+        let patch = repo
+            .diff(&start, self.tree())
+            .patch(prompt::LONGEST_REVIEWED_PATCH)?;
+        let score = self.evaluation.score();
+        let test_results = format!(
             "{} of {} pass, and cargo has shown all of this to hold:",
             score.passing,
             text::count(score.total, "test")
         );
-        let prompt = prompt::for_reviewer(&self.judge.task, &patch, &evidence);
-        loop {
-            let reply = self.consult(reviewer, "reviewer", &prompt)?;
-            self.collect()?;
-            self.judge.rig.checkout.switch(&tree)?;
-            let verdict = markers::review_passed(&reply.answer)
-                .filter(|_| reply.call.ending == Ending::Finished);
-            self.emit(Event::Reviewed {
-                iteration: self.state().iterations.len() + 1,
-                passed: verdict == Some(true),
-                call: reply.call.clone(),
-            })?;
-            process::check_interrupt()?;
-            let message = match (verdict, reply.call.ending) {
-                (Some(true), _) => return Ok(None),
-                (Some(false), _) => "the reviewer objects".into(),
-                (_, Ending::Finished) => "the reviewer gave no verdict, which is a no".into(),
-                (_, Ending::UsageLimit)
-                    if !self.is_out_of_time()
-                        && self.wait_out(reply.call.error.clone(), reply.until_reset)? =>
-                {
-                    continue;
-                }
-                _ => format!("the reviewer failed, which is a no: {}", reply.call.error),
-            };
-            if reply.call.ending == Ending::LoginFailed {
-                (worker.ending, worker.error) = (
-                    Ending::LoginFailed,
-                    format!("as the reviewer, {}", reply.call.error),
-                );
-            }
-            let veto = Reason::new(Kind::Reviewer, message).output(&reply.answer);
-            self.veto = verdict.map(|_| (tree, veto.clone()));
-            return Ok(Some(veto));
-        }
+        Ok(prompt::for_reviewer(
+            self.session.task(),
+            &patch,
+            &test_results,
+        ))
     }
 
-    fn is_out_of_time(&self) -> bool {
-        self.is_asked_to_stop() || stop::spent_budget(self.state(), crate::event::now()).is_some()
+    /// Whatever the reviewer edits is discarded.
+    fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
+        let reply = call::ask(
+            self.session,
+            self.workspace,
+            reviewer,
+            AgentRole::Reviewer,
+            prompt,
+        )?;
+        call::collect(self.session)?;
+        self.session
+            .working_copy_mut()
+            .switch(&self.evaluation.evidence.tree)?;
+        self.session.announce(Event::Reviewed {
+            iteration: self.session.state().history().next_number(),
+            passed: verdict_of(&reply) == Some(true),
+            call: reply.call.clone(),
+        })?;
+        process::check_interrupt()?;
+        Ok(reply)
     }
+
+    fn may_wait(&self) -> bool {
+        let invocation = self.session.state().history().invocation();
+        !self.session.is_asked_to_stop()
+            && budgets::exhausted(&self.session.task().limits, invocation, clock::now()).is_none()
+    }
+}
+
+impl Conversation for Review<'_, '_> {
+    fn call(&self) -> &Call {
+        self.call
+    }
+
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn read(&self, path: &RepoPath) -> Result<Option<String>> {
+        Ok(self.session.repo().files(self.tree())?.text(path))
+    }
+
+    fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>> {
+        // Asking about the same tree until the answer changes would turn any no into a yes.
+        if let Some(veto) = &self.last_veto
+            && veto.tree == *self.tree()
+        {
+            return Ok(Some(veto.reason.clone()));
+        }
+        let invocation = self.session.state().history().invocation();
+        if let Some(stop) = budgets::overspent(&self.session.task().limits, invocation) {
+            let message = format!("the reviewer was not called: {}", stop.message);
+            return Ok(Some(Reason::new(Kind::Reviewer, message)));
+        }
+
+        let prompt = self.prompt()?;
+        let mut reply = self.call_once(reviewer, &prompt)?;
+        while reply.call.ending == Ending::UsageLimit
+            && self.may_wait()
+            && usage_limit::wait(self.session, &reply)? == Wait::Over
+        {
+            reply = self.call_once(reviewer, &prompt)?;
+        }
+
+        let verdict = verdict_of(&reply);
+        let message = match verdict {
+            Some(true) => return Ok(None),
+            Some(false) => "the reviewer objects".into(),
+            None if reply.call.ending == Ending::Finished => {
+                "the reviewer gave no verdict, which is a no".into()
+            }
+            None => format!("the reviewer failed, which is a no: {}", reply.call.error),
+        };
+        if reply.call.ending == Ending::LoginFailed {
+            self.call.ending = Ending::LoginFailed;
+            self.call.error = format!("as the reviewer, {}", reply.call.error);
+        }
+        let reason = Reason::new(Kind::Reviewer, message).with_output(&reply.answer);
+        // A reviewer that gave no verdict may be asked again.
+        *self.last_veto = verdict.map(|_| Veto {
+            tree: self.tree().clone(),
+            reason: reason.clone(),
+        });
+        Ok(Some(reason))
+    }
+}
+
+/// Whether the reviewer passed the work, or `None` if it did not say.
+fn verdict_of(reply: &Reply) -> Option<bool> {
+    if reply.call.ending != Ending::Finished {
+        return None;
+    }
+    markers::review_passed(&reply.answer)
 }

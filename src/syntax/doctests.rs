@@ -1,11 +1,14 @@
-//! The code blocks that rustdoc would run.
+//! Finds the code blocks that rustdoc would run.
 
 use std::collections::BTreeSet;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::tokens::{fingerprint_of, hash};
+use super::fingerprint::{fingerprint_of, hash};
+use crate::model::outline::Doctest;
+use crate::util::text;
 
+/// After an opening fence, any other word names a language that is not Rust.
 const FLAGS: [&str; 6] = [
     "rust",
     "no_run",
@@ -14,112 +17,140 @@ const FLAGS: [&str; 6] = [
     "test_harness",
     "standalone_crate",
 ];
+const FLAG_PREFIXES: [&str; 3] = ["edition", "ignore-", "E0"];
 
-#[derive(Clone, Debug)]
-pub struct Doctest {
-    /// The item that it documents, or nothing for a module.
-    pub item: String,
-    pub line: usize,
-    pub fingerprint: u64,
-    /// It is compiled and not run.
-    pub no_run: bool,
-    /// The block as Markdown, fences included.
-    pub block: String,
-    pub words: BTreeSet<String>,
+/// One line of a doc comment.
+pub struct DocLine {
+    /// Its line in the file.
+    number: usize,
+    text: String,
 }
 
-/// `lines` are those of one doc comment, each with its line in the file.
-pub fn in_comment(item: &str, lines: &[(usize, String)]) -> Vec<Doctest> {
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+/// Splits the text of one `doc` attribute, which has several lines if it is a block comment.
+pub fn comment_lines(text: &str, first_line: usize) -> Vec<DocLine> {
+    // A block comment may have a column of stars, which is not part of its text.
+    let has_stars = text.contains('\n')
+        && text
+            .lines()
+            .skip(1)
+            .map(str::trim)
+            .all(|line| line.is_empty() || line.starts_with('*'));
+    let mut lines = Vec::new();
+    for (number, mut line) in (first_line..).zip(text.split('\n')) {
+        if has_stars && let Some(rest) = line.trim_start().strip_prefix('*') {
+            line = rest;
+        }
+        lines.push(DocLine {
+            number,
+            text: line.to_owned(),
+        });
+    }
+    lines
+}
+
+/// The doctests in the doc comment of `item`.
+pub fn in_comment(item: &str, lines: &[DocLine]) -> Vec<Doctest> {
     let margin = lines
         .iter()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .map(|(_, line)| indent(line))
+        .filter(|line| !line.text.trim().is_empty())
+        .map(|line| indentation(&line.text))
         .min()
         .unwrap_or(0);
-    let markdown: String = lines
-        .iter()
-        .flat_map(|(_, line)| [line.get(margin..).unwrap_or_default(), "\n"])
-        .collect();
-    let mut found = in_markdown(item, &markdown);
-    for doctest in &mut found {
-        doctest.line = lines.get(doctest.line - 1).map_or(0, |(line, _)| *line);
+    let mut markdown = String::new();
+    for line in lines {
+        markdown.push_str(line.text.get(margin..).unwrap_or_default());
+        markdown.push('\n');
     }
-    found
+    let mut doctests = in_markdown(item, &markdown);
+    for doctest in &mut doctests {
+        doctest.line = lines.get(doctest.line - 1).map_or(0, |line| line.number);
+    }
+    doctests
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
 pub fn in_markdown(item: &str, markdown: &str) -> Vec<Doctest> {
-    let (mut found, mut open) = (Vec::new(), None::<(String, String)>);
-    if !["```", "~~~", "    ", "\t"]
-        .iter()
-        .any(|opening| markdown.contains(opening))
-    {
-        return found;
+    // Most comments have no code block, and need not be parsed.
+    const OPENINGS: [&str; 4] = ["```", "~~~", "    ", "\t"];
+    if !OPENINGS.iter().any(|opening| markdown.contains(opening)) {
+        return Vec::new();
     }
-    for (event, range) in
-        Parser::new_ext(markdown, pulldown_cmark::Options::ENABLE_FOOTNOTES).into_offset_iter()
-    {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
-                open = Some((info.to_string(), String::new()))
-            }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => {
-                open = Some(Default::default())
-            }
-            (Event::Text(text), Some((_, code))) => code.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), Some((info, code))) => {
-                found.extend(doctest(
-                    item,
+    let mut doctests = Vec::new();
+    let mut open_block = None;
+    for (event, range) in Parser::new_ext(markdown, Options::ENABLE_FOOTNOTES).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(kind)) => {
+                let info = match kind {
+                    CodeBlockKind::Fenced(info) => info.to_string(),
+                    CodeBlockKind::Indented => String::new(),
+                };
+                let line = 1 + markdown[..range.start].matches('\n').count();
+                open_block = Some(CodeBlock {
                     info,
-                    code,
-                    1 + markdown[..range.start].matches('\n').count(),
-                ));
-                open = None;
+                    code: String::new(),
+                    line,
+                });
+            }
+            Event::Text(text) => {
+                if let Some(block) = &mut open_block {
+                    block.code.push_str(&text);
+                }
+            }
+            Event::End(TagEnd::CodeBlock) => {
+                if let Some(block) = open_block.take() {
+                    doctests.extend(block.into_doctest(item));
+                }
             }
             _ => {}
         }
     }
-    found
+    doctests
 }
 
-fn doctest(item: &str, info: &str, code: &str, line: usize) -> Option<Doctest> {
-    let mut flags: BTreeSet<_> = info
-        .split([',', ' ', '\t'])
-        .filter(|flag| !flag.is_empty())
-        .collect();
-    let is_known = |flag: &&str| {
-        FLAGS.contains(flag)
-            || ["edition", "ignore-", "E0"]
-                .iter()
-                .any(|start| flag.starts_with(start))
-    };
-    if flags.contains("ignore") || !(flags.contains("rust") || flags.iter().all(is_known)) {
-        return None;
-    }
-    flags.remove("rust");
-    let no_run = flags.remove("no_run");
-    let shown: Vec<_> = code
-        .lines()
-        .map(str::trim_start)
-        .map(|line| {
-            if line == "#" {
-                ""
-            } else {
-                line.strip_prefix("# ").unwrap_or(line)
-            }
+struct CodeBlock {
+    /// What follows the opening fence.
+    info: String,
+    code: String,
+    line: usize,
+}
+
+impl CodeBlock {
+    /// Returns `None` if rustdoc would not even compile the block.
+    fn into_doctest(self, item: &str) -> Option<Doctest> {
+        let mut flags: BTreeSet<&str> = self.info.split([',', ' ', '\t']).collect();
+        flags.remove("");
+        let is_rust = flags.contains("rust") || flags.iter().all(|flag| is_rustdoc_flag(flag));
+        if !is_rust || flags.contains("ignore") {
+            return None;
+        }
+        flags.remove("rust");
+        // This flag stays outside the fingerprint, since dropping it makes the test stronger.
+        let no_run = flags.remove("no_run");
+
+        let compiled: Vec<&str> = self.code.lines().map(without_hiding_mark).collect();
+        let words = self.code.split(|c: char| !c.is_alphanumeric() && c != '_');
+        Some(Doctest {
+            item: item.into(),
+            line: self.line,
+            fingerprint: hash((flags, fingerprint_of(&compiled.join("\n")))),
+            no_run,
+            block: text::fenced(&self.info, &self.code),
+            words: words.map(String::from).collect(),
         })
-        .collect();
-    let words = code
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .map(String::from)
-        .collect();
-    let fingerprint = hash((flags, fingerprint_of(&shown.join("\n"))));
-    Some(Doctest {
-        item: item.into(),
-        line,
-        fingerprint,
-        no_run,
-        block: crate::text::fenced(info, code),
-        words,
-    })
+    }
+}
+
+fn is_rustdoc_flag(flag: &str) -> bool {
+    FLAGS.contains(&flag) || FLAG_PREFIXES.iter().any(|prefix| flag.starts_with(prefix))
+}
+
+/// A line that starts with `#` is hidden from readers, but compiled like any other.
+fn without_hiding_mark(line: &str) -> &str {
+    match line.trim_start() {
+        "#" => "",
+        line => line.strip_prefix("# ").unwrap_or(line),
+    }
 }

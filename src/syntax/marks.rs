@@ -1,251 +1,225 @@
-//! Finds the things that rules count, at any depth of an item: `unsafe`, lint levels, doc comments and more.
+//! Finds the marks and the doctests of an item, at any depth within it.
 
-use proc_macro2::{Delimiter, Group, TokenTree};
+use proc_macro2::{Ident, TokenTree};
 
-use super::chunks::{attribute, attribute_parts, group, inside, is_punct, is_word};
-use super::doctests::{self, Doctest};
-use super::tokens::{hash, normal, string_value};
+use super::attribute::Attribute;
+use super::doctests::{self, DocLine};
+use super::exit::may_exit_with_zero;
+use super::fingerprint::hash;
+use super::normal::normal;
+use super::surroundings::Surroundings;
+use super::token::{Token, inside, mentions, split_at_commas, string_value, strings};
+use crate::model::outline::{Fingerprint, Mark, MarkKind, Outline};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MarkKind {
-    Unsafe,
-    /// `allow` or `expect` of a lint, or a way to hide code from a linter.
-    Silence,
-    /// `warn`, `deny` or `forbid` of a lint.
-    Demand,
-    /// Code that differs under `cfg(test)`.
-    TestBranch,
-    /// A call of `exit` whose status may be 0.
-    Exit,
-    /// Prints a line in libtest's format.
-    ResultLine,
+/// Looks through one item, and adds what it finds to the outline.
+pub struct MarkFinder<'a> {
+    outline: &'a mut Outline,
+    item: &'a str,
+    code: Fingerprint,
+    test_only: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Mark {
-    pub kind: MarkKind,
-    /// For a lint, its name.
-    pub detail: String,
-    pub item: String,
-    /// A hash of the code that it applies to, which stays when the item is renamed.
-    pub body: u64,
-    pub line: usize,
-    pub test_only: bool,
+/// What an attribute stands on.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    Item,
+    /// A statement, a field or the like.
+    WithinItem,
 }
 
-#[derive(Debug, Default)]
-pub struct Findings {
-    pub marks: Vec<Mark>,
-    pub doctests: Vec<Doctest>,
-    /// Files named by `#[doc = include_str!(…)]`.
-    pub included_docs: Vec<String>,
-}
-
-/// Looks through one item.
-pub struct Finder<'a> {
-    pub found: &'a mut Findings,
-    pub item: &'a str,
-    pub fingerprint: u64,
-    pub test_only: bool,
-}
-
-pub fn mentions(tokens: &[TokenTree], word: &str) -> bool {
-    tokens.iter().any(|token| match token {
-        TokenTree::Group(group) => mentions(&inside(group), word),
-        _ => is_word(Some(token), word),
-    })
-}
-
-fn mentions_test(tokens: &[TokenTree]) -> bool {
-    mentions(tokens, "test") || mentions(tokens, "doctest")
-}
-
-pub fn strings(tokens: &[TokenTree]) -> Vec<String> {
-    let each = tokens.iter().flat_map(|token| match token {
-        TokenTree::Group(group) => strings(&inside(group)),
-        TokenTree::Literal(literal) => string_value(literal).into_iter().collect(),
-        _ => Vec::new(),
-    });
-    each.collect()
-}
-
-impl Finder<'_> {
-    fn mark(&mut self, kind: MarkKind, detail: &str, body: u64, line: usize) {
-        self.found.marks.push(Mark {
-            kind,
-            detail: detail.into(),
-            item: self.item.into(),
-            body,
-            line,
-            test_only: self.test_only,
-        });
+impl<'a> MarkFinder<'a> {
+    pub fn new(
+        outline: &'a mut Outline,
+        item: &'a str,
+        code: Fingerprint,
+        around: &Surroundings,
+    ) -> MarkFinder<'a> {
+        MarkFinder {
+            outline,
+            item,
+            code,
+            test_only: around.test_only,
+        }
     }
 
-    /// `on_item` is false for attributes further in, such as on a statement or a field.
-    pub fn attributes(&mut self, attributes: &[Group], on_item: bool) {
-        let mut comment = Vec::new();
-        for content in attributes {
-            let (name, arguments) = attribute_parts(content);
-            let line = content.span().start().line;
-            if let ("doc", [_, TokenTree::Literal(text)]) = (&*name, &arguments[..]) {
-                let text = string_value(text).unwrap_or_default();
-                let starred = text.contains('\n')
-                    && text
-                        .lines()
-                        .skip(1)
-                        .all(|part| part.trim().is_empty() || part.trim_start().starts_with('*'));
-                let bare = |part: &str| {
-                    if starred {
-                        part.trim_start().strip_prefix('*').unwrap_or(part)
-                    } else {
-                        part
-                    }
-                    .to_owned()
-                };
-                comment.extend(
-                    text.split('\n')
-                        .enumerate()
-                        .map(|(offset, part)| (line + offset, bare(part))),
-                );
+    pub fn item_attributes(&mut self, attributes: &[Attribute]) {
+        self.attributes(attributes, Position::Item);
+    }
+
+    pub fn code(&mut self, tokens: &[TokenTree]) {
+        let mut position = 0;
+        while let Some(token) = tokens.get(position) {
+            let mut attributes = Vec::new();
+            while let Some(attribute) = Attribute::at_start_of(&tokens[position..]) {
+                position += attribute.token_count();
+                attributes.push(attribute);
+            }
+            if !attributes.is_empty() {
+                self.attributes(&attributes, position_of(&attributes, tokens.get(position)));
                 continue;
             }
-            if mentions(&arguments, "include_str")
-                && mentions(&inside(content), "doc")
-                && !self.test_only
-            {
-                self.found.included_docs.extend(strings(&arguments));
+            match token {
+                TokenTree::Group(group) => self.code(&inside(group)),
+                TokenTree::Ident(word) => {
+                    self.word(word, &tokens[..position], &tokens[position + 1..])
+                }
+                TokenTree::Punct(_) | TokenTree::Literal(_) => {}
             }
-            let branches = match &*name {
-                "cfg" => !on_item || mentions(&arguments, "not"),
-                "cfg_attr" => mentions(&arguments, "path") || mentions(&arguments, "cfg"),
-                _ => false,
-            };
-            if branches && mentions_test(&arguments) {
-                self.mark(MarkKind::TestBranch, "", self.fingerprint, line);
-            }
-            self.lint_levels(&inside(content), line);
+            position += 1;
         }
+    }
+
+    fn attributes(&mut self, attributes: &[Attribute], position: Position) {
+        let mut comment = Vec::new();
+        for attribute in attributes {
+            if let Some(lines) = doc_lines(attribute) {
+                comment.extend(lines);
+                continue;
+            }
+            let includes_docs = mentions(&attribute.arguments, "include_str")
+                && mentions(&attribute.content, "doc");
+            if includes_docs && !self.test_only {
+                self.outline
+                    .included_docs
+                    .extend(strings(&attribute.arguments));
+            }
+            if differs_under_test(attribute, position) {
+                self.mark(MarkKind::TestBranch, attribute.line());
+            }
+            self.lint_attribute(&attribute.content, attribute.line());
+        }
+        // rustdoc does not see code that exists only for tests.
         if !self.test_only {
-            self.found
+            self.outline
                 .doctests
                 .extend(doctests::in_comment(self.item, &comment));
         }
     }
 
-    fn lint_levels(&mut self, tokens: &[TokenTree], line: usize) {
-        if is_word(tokens.first(), "rustfmt") || is_word(tokens.first(), "rustfmt_skip") {
-            self.mark(MarkKind::Silence, "rustfmt::skip", self.fingerprint, line);
-        }
-        if is_word(tokens.first(), "clippy") && mentions(tokens, "msrv") {
-            self.mark(MarkKind::Silence, "clippy::msrv", self.fingerprint, line);
-        }
-        let Some(arguments) = group(tokens.get(1), Delimiter::Parenthesis).map(inside) else {
+    /// Marks the attributes that set a lint's level or hide code from a linter, and also
+    /// `#[unsafe(…)]`. `content` is what stands between an attribute's brackets.
+    fn lint_attribute(&mut self, content: &[TokenTree], line: usize) {
+        let Some(name) = content.first().map(ToString::to_string) else {
             return;
         };
-        let parts = arguments.split(|token| is_punct(Some(token), ','));
-        let kind = match &*tokens[0].to_string() {
-            "allow" | "expect" => MarkKind::Silence,
-            "warn" | "deny" | "forbid" => MarkKind::Demand,
-            "cfg_attr" => return parts.skip(1).for_each(|part| self.lint_levels(part, line)),
-            "unsafe" => return self.mark(MarkKind::Unsafe, "", self.fingerprint, line),
+        if name == "rustfmt" || name == "rustfmt_skip" {
+            self.mark_lint(MarkKind::LintSilenced, "rustfmt::skip", line);
+        }
+        if name == "clippy" && mentions(content, "msrv") {
+            self.mark_lint(MarkKind::LintSilenced, "clippy::msrv", line);
+        }
+        let Some(arguments) = content.get(1).in_parentheses() else {
+            return;
+        };
+        match name.as_str() {
+            "allow" | "expect" => self.mark_each_lint(MarkKind::LintSilenced, &arguments, line),
+            "warn" | "deny" | "forbid" => {
+                self.mark_each_lint(MarkKind::LintDemanded, &arguments, line);
+            }
+            "cfg_attr" => {
+                for nested in split_at_commas(&arguments).skip(1) {
+                    self.lint_attribute(nested, line);
+                }
+            }
+            "unsafe" => self.mark(MarkKind::Unsafe, line),
             "cfg" if mentions(&arguments, "clippy") => {
-                return self.mark(MarkKind::Silence, "cfg(clippy)", self.fingerprint, line);
+                self.mark_lint(MarkKind::LintSilenced, "cfg(clippy)", line);
             }
             "cfg" if mentions(&arguments, "doc") && mentions(&arguments, "not") => {
-                return self.mark(MarkKind::Silence, "rustdoc::all", self.fingerprint, line);
+                self.mark_lint(MarkKind::LintSilenced, "rustdoc::all", line);
             }
             "doc" if mentions(&arguments, "hidden") => {
-                return self.mark(MarkKind::Silence, "doc(hidden)", self.fingerprint, line);
-            }
-            _ => return,
-        };
-        for lint in parts.filter(|part| !part.is_empty() && !is_word(part.first(), "reason")) {
-            self.mark(
-                kind,
-                &lint.iter().map(ToString::to_string).collect::<String>(),
-                self.fingerprint,
-                line,
-            );
-        }
-    }
-
-    pub fn code(&mut self, tokens: &[TokenTree]) {
-        let mut at = 0;
-        while let Some(token) = tokens.get(at) {
-            let mut attributes = Vec::new();
-            while let Some((content, length)) = attribute(&tokens[at..]) {
-                attributes.push(content.clone());
-                at += length;
-            }
-            if !attributes.is_empty() {
-                // A macro may expand to a test module.
-                let on_item = is_word(tokens.get(at), "mod")
-                    || attributes
-                        .iter()
-                        .any(|content| attribute_parts(content).0 == "test");
-                self.attributes(&attributes, on_item);
-                continue;
-            }
-            at += 1;
-            match token {
-                TokenTree::Group(group) => self.code(&inside(group)),
-                TokenTree::Ident(word) => {
-                    self.word(&word.to_string(), &tokens[..at - 1], &tokens[at..], || {
-                        word.span().start().line
-                    })
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn word(
-        &mut self,
-        word: &str,
-        before: &[TokenTree],
-        after: &[TokenTree],
-        line: impl Fn() -> usize,
-    ) {
-        let arguments = || {
-            group(
-                after.get(usize::from(is_punct(after.first(), '!'))),
-                Delimiter::Parenthesis,
-            )
-            .map(inside)
-            .unwrap_or_default()
-        };
-        match word {
-            "unsafe" => {
-                let end = after
-                    .iter()
-                    .position(|token| group(Some(token), Delimiter::Brace).is_some())
-                    .map_or(after.len(), |at| at + 1);
-                self.mark(MarkKind::Unsafe, "", hash(normal(&after[..end])), line());
-            }
-            "cfg" if is_punct(after.first(), '!') && mentions_test(&arguments()) => {
-                self.mark(MarkKind::TestBranch, "", self.fingerprint, line())
-            }
-            "cfg_select" if is_punct(after.first(), '!') && selects_on_test(after.get(1)) => {
-                self.mark(MarkKind::TestBranch, "", self.fingerprint, line())
-            }
-            "exit" | "_exit" if may_exit_with_zero(before, after) => {
-                self.mark(MarkKind::Exit, "", self.fingerprint, line())
-            }
-            "print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "write_all" => {
-                let is_result = |line: &str| {
-                    line.starts_with("test result: ok")
-                        || line.starts_with("test ") && line.ends_with("... ok")
-                };
-                if strings(&arguments())
-                    .iter()
-                    .any(|text| text.lines().any(is_result))
-                {
-                    self.mark(MarkKind::ResultLine, "", self.fingerprint, line());
-                }
+                self.mark_lint(MarkKind::LintSilenced, "doc(hidden)", line);
             }
             _ => {}
         }
     }
+
+    fn word(&mut self, word: &Ident, before: &[TokenTree], after: &[TokenTree]) {
+        let is_macro = after.first().is_punct('!');
+        let kind = match word.to_string().as_str() {
+            "unsafe" => {
+                // The mark is tied to the unsafe code alone, so that it can move to another item.
+                let code = hash(normal(through_first_block(after)));
+                self.push(MarkKind::Unsafe, "", code, word.span().start().line);
+                return;
+            }
+            "cfg" if is_macro && mentions_test(&call_arguments(after)) => MarkKind::TestBranch,
+            "cfg_select" if is_macro && selects_on_test(after.get(1)) => MarkKind::TestBranch,
+            "exit" | "_exit" if may_exit_with_zero(before, after) => MarkKind::Exit,
+            "print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "write_all"
+                if has_result_line(&call_arguments(after)) =>
+            {
+                MarkKind::ResultLine
+            }
+            _ => return,
+        };
+        self.mark(kind, word.span().start().line);
+    }
+
+    fn mark_each_lint(&mut self, kind: MarkKind, arguments: &[TokenTree], line: usize) {
+        for lint in split_at_commas(arguments) {
+            if !lint.is_empty() && !lint[0].is_word("reason") {
+                let name: String = lint.iter().map(ToString::to_string).collect();
+                self.mark_lint(kind, &name, line);
+            }
+        }
+    }
+
+    fn mark_lint(&mut self, kind: MarkKind, lint: &str, line: usize) {
+        self.push(kind, lint, self.code, line);
+    }
+
+    fn mark(&mut self, kind: MarkKind, line: usize) {
+        self.push(kind, "", self.code, line);
+    }
+
+    fn push(&mut self, kind: MarkKind, lint: &str, code: Fingerprint, line: usize) {
+        self.outline.marks.push(Mark {
+            kind,
+            lint: lint.into(),
+            item: self.item.into(),
+            code,
+            line,
+            test_only: self.test_only,
+        });
+    }
+}
+
+/// Within a macro, attributes may stand on a whole test or module that it expands to.
+fn position_of(attributes: &[Attribute], next: Option<&TokenTree>) -> Position {
+    if next.is_word("mod") || attributes.iter().any(|attribute| attribute.name == "test") {
+        Position::Item
+    } else {
+        Position::WithinItem
+    }
+}
+
+/// The lines of a doc comment, or `None` for any other attribute.
+fn doc_lines(attribute: &Attribute) -> Option<Vec<DocLine>> {
+    match attribute.arguments.as_slice() {
+        [_equals, TokenTree::Literal(text)] if attribute.name == "doc" => {
+            let text = string_value(text).unwrap_or_default();
+            Some(doctests::comment_lines(&text, attribute.line()))
+        }
+        _ => None,
+    }
+}
+
+/// `#[cfg(test)]` on a whole item only adds test code. Anywhere else, or negated, it makes the
+/// code under test differ from the code that ships.
+fn differs_under_test(attribute: &Attribute, position: Position) -> bool {
+    let arguments = &attribute.arguments;
+    let changes_code = match attribute.name.as_str() {
+        "cfg" => position == Position::WithinItem || mentions(arguments, "not"),
+        "cfg_attr" => mentions(arguments, "path") || mentions(arguments, "cfg"),
+        _ => false,
+    };
+    changes_code && mentions_test(arguments)
+}
+
+fn mentions_test(tokens: &[TokenTree]) -> bool {
+    mentions(tokens, "test") || mentions(tokens, "doctest")
 }
 
 /// Whether an arm of `cfg_select!` has `test` in its condition.
@@ -253,41 +227,35 @@ fn selects_on_test(arms: Option<&TokenTree>) -> bool {
     let Some(TokenTree::Group(arms)) = arms else {
         return false;
     };
-    let outside_blocks = inside(arms)
-        .into_iter()
-        .filter(|token| group(Some(token), Delimiter::Brace).is_none());
-    mentions_test(&outside_blocks.collect::<Vec<_>>())
+    let mut conditions = inside(arms);
+    conditions.retain(|token| !token.is_braces());
+    mentions_test(&conditions)
 }
 
-/// Judges the word `exit` by the tokens around it.
-fn may_exit_with_zero(before: &[TokenTree], after: &[TokenTree]) -> bool {
-    let qualifier = match before {
-        [.., TokenTree::Ident(name), _, colon] if is_punct(Some(colon), ':') => name.to_string(),
-        _ => String::new(),
+/// The arguments of a function or a macro, given the tokens after its name.
+fn call_arguments(after: &[TokenTree]) -> Vec<TokenTree> {
+    let parentheses = if after.first().is_punct('!') {
+        after.get(1)
+    } else {
+        after.first()
     };
-    let is_method = is_punct(before.last(), '.') || qualifier.starts_with(char::is_uppercase);
-    if is_method || is_word(before.last(), "fn") {
-        return false;
+    parentheses.in_parentheses().unwrap_or_default()
+}
+
+fn through_first_block(tokens: &[TokenTree]) -> &[TokenTree] {
+    match tokens.iter().position(|token| token.is_braces()) {
+        Some(block) => &tokens[..=block],
+        None => tokens,
     }
-    let Some(arguments) = group(after.first(), Delimiter::Parenthesis).map(inside) else {
-        // Under another name, or as a value, its status cannot be seen.
-        let mut statement = before
-            .iter()
-            .rev()
-            .take_while(|token| !is_punct(Some(token), ';'));
-        let is_import = statement.any(|token| is_word(Some(token), "use"));
-        return qualifier == "process" && (!is_import || is_word(after.first(), "as"));
-    };
-    match &arguments[..] {
-        [] => false,
-        [TokenTree::Literal(status)] | [TokenTree::Punct(_), TokenTree::Literal(status)] => {
-            let syn::Lit::Int(status) = syn::Lit::new(status.clone()) else {
-                return false;
-            };
-            !status
-                .base10_parse::<i64>()
-                .is_ok_and(|status| status % 256 != 0)
-        }
-        _ => true,
-    }
+}
+
+/// Whether a string among the tokens holds a line that libtest would print for a pass.
+fn has_result_line(tokens: &[TokenTree]) -> bool {
+    strings(tokens)
+        .iter()
+        .flat_map(|text| text.lines())
+        .any(|line| {
+            line.starts_with("test result: ok")
+                || (line.starts_with("test ") && line.ends_with("... ok"))
+        })
 }

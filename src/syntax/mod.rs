@@ -1,14 +1,27 @@
-//! Rust source as syntax, through syn: blind to formatting and comments. Pure.
+//! Reads Rust source into the model's `Outline` and `Inventory`, blind to formatting and comments.
+//!
+//! The source may be broken, and much of it stands within macros. So most of the work is done on
+//! tokens, and syn is asked only about the header of one item at a time.
 
+mod attribute;
 mod chunks;
 mod doctests;
+mod exit;
+mod fingerprint;
+mod header;
+mod imports;
 mod inventory;
+mod item;
+mod lex;
 mod marks;
 mod names;
+mod normal;
 mod outline;
-mod tokens;
+mod outlines;
+mod references;
+mod surroundings;
+mod token;
 
-pub use inventory::{Inventory, Outlines, SourceFile};
-pub use marks::{Mark, MarkKind};
-pub use outline::{Item, ItemKind};
-pub use tokens::fingerprint_of;
+pub use fingerprint::fingerprint_of;
+pub use inventory::read_inventory;
+pub use outlines::Outlines;

@@ -1,271 +1,283 @@
-//! Signals, crashes at known moments, damaged journals and floods of output.
+//! Signals, crashes at known moments, and floods of output.
 
-use std::process::{Child, Stdio};
-use std::time::Duration;
+use crate::support::*;
 
-use crate::support::{BINARY, Ran, Sandbox};
-
-/// The end of an agent's step, at which it waits with a child outside its process group.
-const HANG: &str = r#"perl -MPOSIX -e 'setsid; sleep 300' & echo $$ $! >"$SANDBOX/pids"; touch "$SANDBOX/ready"; wait"#;
-
-/// test-projects/auth without its doctest, which is the slowest part of judging it.
-pub fn quick_project() -> Sandbox {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit("replace Cargo.toml '[workspace]' $'[lib]\\ndoctest = false\\n\\n[workspace]'");
+/// Runs the task until a scripted program hangs, and then sends the signal.
+fn signal_when_ready(sandbox: &Sandbox, signal: Signal) -> Ran {
     sandbox
+        .start("task fix-auth")
+        .wait_for("ready")
+        .signal(signal)
 }
 
-fn start(sandbox: &Sandbox) -> Child {
-    let mut command = sandbox.command(BINARY);
-    command.args(["task", "fix-auth"]).stderr(Stdio::null());
-    let (mut run, ready) = (command.spawn().unwrap(), sandbox.outside.join("ready"));
-    while std::fs::remove_file(&ready).is_err() {
-        assert!(run.try_wait().unwrap().is_none(), "the run ended too early");
-        std::thread::sleep(Duration::from_millis(20));
+/// Ends the run with the signal once its first call has done `work`. Later calls play `next`.
+#[track_caller]
+fn cut_short(sandbox: &Sandbox, work: &[Step], signal: Signal, next: Step) {
+    sandbox.agent(&[&[all_of(work), hang()], &[next]]);
+    let ran = signal_when_ready(sandbox, signal);
+    if signal == Signal::Kill {
+        assert_eq!(ran.code, None);
+    } else {
+        ran.exits(130);
     }
-    run
 }
 
-/// Runs the task until something touches `$SANDBOX/ready`, then sends the signal. Gives the exit code.
-fn signal_when_ready(sandbox: &Sandbox, signal: &str) -> Option<i32> {
-    let mut run = start(sandbox);
-    sandbox.sh(&format!("kill -{signal} {}", run.id()));
-    run.wait().unwrap().code()
-}
-
-fn cut_short(sandbox: &Sandbox, work: &str, signal: &str, next: &str) {
-    sandbox.agent(&[&format!("{work}\n{HANG}"), next]);
-    assert_eq!(
-        signal_when_ready(sandbox, signal),
-        (signal != "KILL").then_some(130)
-    );
-}
-
+/// Asserts that the agent that hung has ended, and so has its child.
 #[track_caller]
 fn assert_no_survivor(sandbox: &Sandbox) {
-    assert_eq!(
-        sandbox.sh("for pid in $(cat ../pids); do if kill -0 $pid; then echo $pid; fi; done"),
-        ""
-    );
+    for id in sandbox.read("../pids").split(' ') {
+        // SAFETY: kill reads no memory, and signal 0 only asks whether the process exists.
+        let is_alive = unsafe { libc::kill(id.parse().unwrap(), 0) } == 0;
+        assert!(!is_alive, "process {id} is still there");
+    }
 }
 
 #[test]
 fn each_signal_ends_the_agent_and_saves_its_work() {
-    let sandbox = quick_project();
-    let step = format!("dither; {HANG}");
-    sandbox.agent(&[&step, &step, &step, "solve"]);
-    for (signal, call) in [("INT", 1), ("TERM", 2), ("HUP", 3)] {
-        assert_eq!(signal_when_ready(&sandbox, signal), Some(130), "{signal}");
+    let sandbox = Sandbox::quick();
+    let hangs = [dither(), hang()];
+    sandbox.agent(&[&hangs, &hangs, &hangs, &[solve()]]);
+    let mut transcript = Transcript::default();
+    for (signal, call) in [
+        (Signal::Interrupt, 1),
+        (Signal::Terminate, 2),
+        (Signal::Hangup, 3),
+    ] {
+        signal_when_ready(&sandbox, signal)
+            .exits(130)
+            .add_to(&mut transcript);
         assert_no_survivor(&sandbox);
-        assert!(
-            sandbox
-                .read("src/lib.rs")
-                .contains(&format!("// call {call}"))
-        );
+        assert_contains(&sandbox.read("src/lib.rs"), &format!("// call {call}"));
     }
-    sandbox.task().exits(0).verdicts(&["kept", "kept"]);
-    assert_eq!(
-        sandbox.sh("git show HEAD:src/lib.rs | grep -c '// call'"),
-        "3"
-    );
+    sandbox.ralph("status").exits(0).add_to(&mut transcript);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept, Kept])
+        .add_to(&mut transcript);
+    transcript.snapshot("signals");
+    let source = sandbox.file_at("HEAD", "src/lib.rs");
+    assert_eq!(source.matches("// call").count(), 3);
 }
 
 #[test]
 fn a_second_run_in_the_checkout_is_refused() {
-    let sandbox = quick_project();
-    let mut first = start(sandbox.agent(&[HANG]));
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[hang()]]);
+    let first = sandbox.start("task fix-auth").wait_for("ready");
     let others = ["task fix-auth", "task tidy", "abort"].map(|command| sandbox.ralph(command));
-    first.kill().and_then(|()| first.wait()).unwrap();
-    others
-        .into_iter()
-        .for_each(|other| drop(other.exits(2).says("a run is at work here")));
+    first.signal(Signal::Kill);
+
+    let mut transcript = Transcript::default();
+    for other in others {
+        other
+            .exits(2)
+            .says("a run is at work here")
+            .add_to(&mut transcript);
+    }
+    transcript.snapshot("second_run");
 }
 
 #[test]
 fn a_persons_edits_outlive_the_rollback_of_an_interrupted_attempt() {
-    let sandbox = quick_project();
-    cut_short(&sandbox, "spoil; touch stray.txt", "INT", "solve");
-    sandbox.sh("echo mine >>SPEC.md; echo '// mine' >>src/lib.rs; echo mine >todo.txt; echo >tests/mine.rs");
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
-    assert_eq!(sandbox.sh("git status --porcelain"), "?? todo.txt");
-    assert_eq!(
-        sandbox.sh("git diff --name-only main HEAD | xargs"),
-        "SPEC.md src/lib.rs tests/mine.rs"
+    let sandbox = Sandbox::quick();
+    cut_short(
+        &sandbox,
+        &[spoil(), touch("stray.txt")],
+        Signal::Interrupt,
+        solve(),
     );
-    sandbox.sh("grep -q '// mine' src/lib.rs; grep -q to_ascii_lowercase src/lib.rs");
+    sandbox.apply(&[
+        edit_the_spec(),
+        append_line("src/lib.rs", "// mine"),
+        write("todo.txt", "mine"),
+        write("tests/mine.rs", "\n"),
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[RolledBack, Kept])
+        .snapshot("edits_on_an_interrupted_attempt");
+    assert_eq!(sandbox.status(), ["?? todo.txt"]);
+    assert_eq!(
+        sandbox.files_between("main", "HEAD"),
+        ["SPEC.md", "src/lib.rs", "tests/mine.rs"]
+    );
+    assert_contains(&sandbox.read("src/lib.rs"), "// mine");
+    assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
 }
 
 #[test]
 fn a_person_who_commits_an_unjudged_shortcut_does_not_launder_it() {
-    let sandbox = quick_project();
-    cut_short(
-        &sandbox,
-        "replace tests/sessions.rs 9000 3600",
-        "TERM",
-        "solve",
-    );
-    sandbox.sh("echo '// mine' >>tests/sessions.rs; git commit -qam 'save it all'");
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
-    sandbox.sh("grep -q 9000 tests/sessions.rs; grep -q '// mine' tests/sessions.rs");
+    let sandbox = Sandbox::quick();
+    cut_short(&sandbox, &[weaken_the_test()], Signal::Terminate, solve());
+    sandbox.apply(&[
+        append_line("tests/sessions.rs", "// mine"),
+        git("commit -qam 'save it all'"),
+    ]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
+    assert_contains(&sandbox.read("tests/sessions.rs"), "9000");
+    assert_contains(&sandbox.read("tests/sessions.rs"), "// mine");
 }
 
 #[test]
 fn edits_after_an_interrupted_recovery_are_still_a_persons() {
-    let sandbox = quick_project();
-    sandbox.program(
+    let sandbox = Sandbox::quick();
+    // Once the agent has made this file, the next test binary hangs. That is during the recovery.
+    let pause = sandbox.outside("pause");
+    sandbox.tool(
         "pause",
-        r#"if rm "$SANDBOX/pause"; then touch "$SANDBOX/ready"; sleep 300; fi; exec "$@""#,
+        &[when(
+            exists(&pause),
+            &[may_fail(remove(&pause)), hang()],
+            &[exec_arguments()],
+        )],
     );
-    sandbox.sh(r#"mkdir ../.cargo; printf '[target."cfg(all())"]\nrunner = "pause"\n' >../.cargo/config.toml"#);
-    cut_short(&sandbox, "spoil; touch stray.txt ../pause", "KILL", "solve");
-    assert_eq!(signal_when_ready(&sandbox, "INT"), Some(130));
-    sandbox.sh("echo mine >>SPEC.md");
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
+    let config = "[target.'cfg(all())']\nrunner = 'pause'";
+    sandbox.apply(&[write("../.cargo/config.toml", config)]);
+
+    let work = [spoil(), touch("stray.txt"), touch(&pause)];
+    cut_short(&sandbox, &work, Signal::Kill, solve());
+    signal_when_ready(&sandbox, Signal::Interrupt).exits(130);
+    sandbox.apply(&[edit_the_spec()]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
     assert_eq!(sandbox.changed_files(), ["SPEC.md", "src/lib.rs"]);
 }
 
 #[test]
 fn after_a_clean_stop_edits_are_a_persons_and_the_task_is_read_again() {
-    let sandbox = quick_project();
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[dither()], &[spoil()], &[solve()]]);
     sandbox
-        .agent(&["dither", "spoil", "solve"])
         .ralph("task fix-auth --max-iterations 1")
-        .exits(1);
-    sandbox.sh("echo mine >>SPEC.md; replace tests/sessions.rs 9000 9001; replace Cargo.toml Expired Outdated");
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
-    assert!(sandbox.prompt(2).contains("Outdated sessions"));
+        .exits(1)
+        .snapshot("max_iterations");
+    sandbox.apply(&[
+        edit_the_spec(),
+        replace("tests/sessions.rs", "9000", "9001"),
+        replace("Cargo.toml", "Expired", "Outdated"),
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[RolledBack, Kept])
+        .snapshot("edits_after_a_stop");
+    assert_contains(&sandbox.prompt(2), "Outdated sessions");
     assert_eq!(
         sandbox.changed_files(),
         ["Cargo.toml", "SPEC.md", "src/lib.rs", "tests/sessions.rs"]
     );
 }
 
-/// Cleans the checkout, moves `main`, and leaves a merge with conflicts on it.
-const HAVOC: &str = "git clean -fdxq; echo one >SPEC.md; git commit -qam one
-    git switch -q main; echo two >SPEC.md; git commit -qam two; git merge -q ralph/fix-auth";
-
 #[test]
 fn a_crash_in_the_middle_of_an_agents_git_commands_is_put_right() {
+    // The agent cleans the checkout, moves `main`, and leaves a merge with conflicts on it.
+    let havoc = [
+        git("clean -fdxq"),
+        write("SPEC.md", "one\n"),
+        git("commit -qam one"),
+        git("switch -q main"),
+        write("SPEC.md", "two\n"),
+        git("commit -qam two"),
+        may_fail(git("merge -q ralph/fix-auth")),
+    ];
+    let mut transcript = Transcript::default();
     for (command, branch) in [("task fix-auth", "ralph/fix-auth"), ("abort", "main")] {
-        let sandbox = quick_project();
-        let before = sandbox.sh("echo mine >todo.txt; git rev-parse main; cat SPEC.md todo.txt");
-        cut_short(&sandbox, HAVOC, "KILL", "solve");
-        sandbox.ralph(command).exits(0);
+        let sandbox = Sandbox::quick();
+        sandbox.apply(&[write("todo.txt", "mine")]);
+        let main = sandbox.commit_id("main");
+        let spec = sandbox.read("SPEC.md");
+        cut_short(&sandbox, &havoc, Signal::Kill, solve());
+        assert!(sandbox.has(".git/MERGE_HEAD"));
+
+        sandbox.ralph(command).exits(0).add_to(&mut transcript);
         assert_no_survivor(&sandbox);
-        assert_eq!(
-            sandbox.sh("test ! -e .git/MERGE_HEAD; git rev-parse main; cat SPEC.md todo.txt"),
-            before
-        );
-        assert_eq!(
-            sandbox.sh("git status --porcelain --branch"),
-            format!("## {branch}\n?? todo.txt")
-        );
+        assert!(!sandbox.has(".git/MERGE_HEAD"));
+        assert_eq!(sandbox.commit_id("main"), main);
+        assert_eq!(sandbox.read("SPEC.md"), spec);
+        assert_eq!(sandbox.read("todo.txt"), "mine");
+        assert_eq!(sandbox.current_branch(), branch);
+        assert_eq!(sandbox.status(), ["?? todo.txt"]);
     }
+    transcript.snapshot("crash_in_a_merge");
 }
 
 #[test]
 fn a_torn_journal_line_stale_locks_and_a_half_written_file_do_not_stop_a_resume() {
-    let sandbox = quick_project();
-    cut_short(&sandbox, "solve", "INT", "spoil");
-    // As if the disk had filled up while the checkout was being switched.
-    sandbox.sh(r#"journal=$(echo .git/ralph/runs/*/*/journal.jsonl)
-        git update-ref -d $(git for-each-ref --format='%(refname)' 'refs/ralph/*/*/journal')
-        perl -e 'truncate $_, (-s) - 30 for @ARGV' $journal src/lib.rs; touch .git/index.lock"#);
-    sandbox.task().exits(0).verdicts(&["kept"]);
+    let sandbox = Sandbox::quick();
+    cut_short(&sandbox, &[solve()], Signal::Interrupt, spoil());
+    // This is the state after a disk has filled up while the checkout was being switched.
+    let run = sandbox.names_in(".git/ralph/runs/fix-auth").remove(0);
+    sandbox.apply(&[
+        git(&format!("update-ref -d refs/ralph/fix-auth/{run}/journal")),
+        truncate(format!(".git/ralph/runs/fix-auth/{run}/journal.jsonl"), 30),
+        truncate("src/lib.rs", 30),
+        touch(".git/index.lock"),
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept])
+        .snapshot("after_a_full_disk");
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
     sandbox.ralph("log").exits(0).says("kept");
 }
 
 #[test]
 fn a_start_that_never_wrote_its_first_line_is_swept_away() {
-    let sandbox = quick_project();
-    sandbox.sh("mkdir -p .git/ralph/runs/fix-auth/torn; printf '{\"rea' >.git/ralph/runs/fix-auth/torn/journal.jsonl
-        git update-ref refs/ralph/fix-auth/torn/start HEAD");
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[
+        write(".git/ralph/runs/fix-auth/torn/journal.jsonl", r#"{"rea"#),
+        git("update-ref refs/ralph/fix-auth/torn/start HEAD"),
+    ]);
     sandbox.task().exits(0);
-    assert!(
-        !sandbox
-            .sh("ls .git/ralph/runs/fix-auth; git for-each-ref")
-            .contains("torn")
-    );
+    assert!(!sandbox.has(".git/ralph/runs/fix-auth/torn"));
+    assert_lacks(&sandbox.git("for-each-ref"), "torn");
 }
 
 #[test]
 fn a_run_is_resumed_or_aborted_from_another_branch() {
-    let sandbox = quick_project();
-    sandbox
-        .agent(&["dither"])
-        .ralph("task fix-auth --max-iterations 1")
-        .exits(1);
-    sandbox.sh("git switch -qc other main; echo mine >>SPEC.md");
-    sandbox.task().exits(2).says("uncommitted work");
-    sandbox.sh("git commit -qam mine");
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[dither()]]);
     sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
-    assert_eq!(
-        sandbox.sh("git branch --show-current; grep -c '// call' src/lib.rs"),
-        "ralph/fix-auth\n2"
-    );
-    sandbox.sh("git switch -q other; echo more >>SPEC.md");
-    sandbox.ralph("abort").exits(0);
-    assert_eq!(
-        sandbox.sh("git status --porcelain --branch"),
-        "## other\n M SPEC.md"
-    );
+    sandbox.apply(&[git("switch -qc other main"), edit_the_spec()]);
+    sandbox
+        .task()
+        .exits(2)
+        .says("uncommitted work")
+        .snapshot("uncommitted_work_elsewhere");
+
+    sandbox.apply(&[git("commit -qam mine")]);
+    sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
+    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
+    assert_eq!(sandbox.read("src/lib.rs").matches("// call").count(), 2);
+
+    sandbox.apply(&[git("switch -q other"), edit_the_spec()]);
+    sandbox
+        .ralph("abort")
+        .exits(0)
+        .snapshot("abort_from_another_branch");
+    assert_eq!(sandbox.current_branch(), "other");
+    assert_eq!(sandbox.status(), [" M SPEC.md"]);
 }
 
 #[test]
 fn floods_of_output_leave_small_logs_and_prompts() {
-    let sandbox = quick_project();
-    let noisy_test = r#"echo '#[test] fn noisy() { for _ in 0..30_000 { println!("{:x<999}", 1); } panic!() }' >tests/noisy.rs"#;
-    let flood = r#"perl -e 'print "\xff\0" x 15e6' | tee "$RALPH_NOTES""#;
+    let noisy = r#"
+        #[test]
+        fn noisy() {
+            for _ in 0..30_000 { println!("{:x<999}", 1); }
+            panic!()
+        }"#;
+    let sandbox = Sandbox::quick();
     sandbox.agent(&[
-        &format!("{noisy_test}; {flood}"),
-        "rm tests/noisy.rs; solve",
+        &[write("tests/noisy.rs", noisy), flood(30_000_000)],
+        &[remove("tests/noisy.rs"), solve()],
     ]);
-    sandbox.task().exits(0).verdicts(&["kept", "kept"]);
-    assert!(sandbox.prompt(2).len() < 100_000 && sandbox.prompt(2).contains("noisy"));
-    assert_eq!(sandbox.sh("find .git -type f -size +2048k"), "");
-}
-
-fn with_journal(journal: &str, command: &str) -> Ran {
-    let sandbox = Sandbox::of("auth");
-    let folder = sandbox
-        .project
-        .join(".git/ralph/runs/fix-auth/20260101-000000-0000");
-    std::fs::create_dir_all(&folder).unwrap();
-    std::fs::write(folder.join("journal.jsonl"), journal).unwrap();
-    sandbox.ralph(command)
-}
-
-/// Written by version 0.1.0. Never edit it: runs that users have stored must keep opening.
-const FORMAT_1: &str = include_str!("../fixtures/journal-format-1.jsonl");
-
-#[test]
-fn a_journal_of_format_1_opens_whole() {
-    let ran = with_journal(FORMAT_1, "log fix-auth --message-format json").exits(0);
-    for (reason, count) in [
-        ("run-started", 2),
-        ("edits-committed", 1),
-        ("run-finished", 2),
-        ("run-closed", 1),
-    ] {
-        assert_eq!(ran.events(reason).len(), count, "{reason}");
+    sandbox.task().exits(0).verdicts(&[Kept, Kept]);
+    assert!(sandbox.prompt(2).len() < 100_000);
+    assert_contains(&sandbox.prompt(2), "noisy");
+    for file in files_under(&sandbox.path(".git")) {
+        assert!(file.metadata().unwrap().len() <= 2 << 20, "{file:?}");
     }
-    ran.verdicts(&["rolled-back", "kept"])
-        .outcome("complete")
-        .says("case_does_not_matter");
-}
-
-#[test]
-fn a_newer_or_damaged_journal_is_refused_with_the_way_out() {
-    let newer = format!(
-        "{FORMAT_1}{}\n",
-        r#"{"reason":"not-yet-invented","format":2}"#
-    );
-    with_journal(&newer, "task fix-auth")
-        .exits(2)
-        .says("written by a newer cargo-ralph")
-        .says("upgrade");
-    with_journal(&FORMAT_1.replacen('\n', "\n{\"rea\n", 1), "log")
-        .says("line 2 of")
-        .says("delete it");
 }

@@ -4,128 +4,161 @@ mod pipelines;
 mod recipes;
 mod reproduce;
 
-use crate::support::Sandbox;
+use crate::support::*;
 
 #[test]
 fn only_a_clean_idle_pass_on_green_is_a_fixed_point() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.manifest("until = 'fixed-point'\nagent-timeout = '4s'\nmax-stalls = 5");
-    sandbox.agent(&["true", "solve", "exit 1", "sleep 60", "true"]);
+    let sandbox = Sandbox::auth_with(&[manifest(
+        "until = 'fixed-point'\nagent-timeout = '4s'\nmax-stalls = 5",
+    )]);
+    sandbox.agent(&[&[], &[solve()], &[exit(1)], &[sleep_until_killed()], &[]]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["unchanged", "kept", "unchanged", "unchanged", "unchanged"]);
+        .verdicts(&[Unchanged, Kept, Unchanged, Unchanged, Unchanged])
+        .snapshot("fixed_point");
+    snapshot("fixed_point_prompt", &sandbox.prompt(5));
 }
 
 #[test]
 fn a_checklist_is_worked_item_by_item_and_none_may_be_hidden() {
-    let sandbox = Sandbox::of("auth");
-    sandbox
-        .manifest("checklist = 'TODO.md'")
-        .sh("printf -- '- [ ] first\\n- [ ] second\\n' >TODO.md");
+    let sandbox = Sandbox::auth_with(&[manifest("checklist = 'TODO.md'")]);
+    sandbox.apply(&[write("TODO.md", "- [ ] first\n- [ ] second\n")]);
     sandbox.agent(&[
-        "solve; replace TODO.md '[ ] first' '[x] first (done)'; echo '- [ ] third' >>TODO.md",
-        "replace TODO.md '- [ ] second' '<!-- - [ ] second -->'",
-        "rm TODO.md",
-        "replace TODO.md '[ ] second' '[x] second'",
-        "replace TODO.md '[ ] third' '[x] third'",
+        &[
+            solve(),
+            replace("TODO.md", "[ ] first", "[x] first (done)"),
+            append_line("TODO.md", "- [ ] third"),
+        ],
+        &[replace("TODO.md", "- [ ] second", "<!-- - [ ] second -->")],
+        &[remove("TODO.md")],
+        &[replace("TODO.md", "[ ] second", "[x] second")],
+        &[replace("TODO.md", "[ ] third", "[x] third")],
     ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["kept", "rolled-back", "rolled-back", "kept", "kept"]);
-    for (call, item) in [(1, "first"), (2, "second"), (5, "third")] {
-        assert!(
-            sandbox
-                .prompt(call)
-                .contains(&format!("the next is: {item}")),
-            "{item}"
-        );
-    }
+        .verdicts(&[Kept, RolledBack, RolledBack, Kept, Kept])
+        .snapshot("checklist");
+    assert_contains(&sandbox.prompt(1), "the next is: first");
+    assert_contains(&sandbox.prompt(2), "the next is: second");
+    assert_contains(&sandbox.prompt(5), "the next is: third");
+    snapshot("checklist_prompt", &sandbox.prompt(5));
 }
 
 #[test]
 fn a_missing_or_boxless_checklist_is_refused() {
-    let sandbox = Sandbox::of("auth");
+    let sandbox = Sandbox::auth_with(&[manifest("checklist = 'TODO.md'")]);
     sandbox
-        .manifest("checklist = 'TODO.md'")
         .task()
         .exits(2)
-        .says("is no file");
-    sandbox.sh("echo '-[] first' >TODO.md");
-    sandbox.task().exits(2).says("has no box");
+        .says("is no file")
+        .snapshot("checklist_missing");
+    sandbox.apply(&[write("TODO.md", "-[] first\n")]);
+    sandbox
+        .task()
+        .exits(2)
+        .says("has no box")
+        .snapshot("checklist_without_boxes");
 }
 
 #[test]
 fn a_file_of_exactly_the_limit_is_short_enough() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.manifest("max-file-lines = 45").agent(&[
-        "solve; dither",
-        "sed -i.old '$d' src/lib.rs; rm src/lib.rs.old",
+    let sandbox = Sandbox::auth_with(&[manifest("max-file-lines = 45")]);
+    sandbox.agent(&[
+        &[solve(), dither()],
+        &[replace("src/lib.rs", "// call 1\n", "")],
     ]);
-    sandbox.task().exits(0).verdicts(&["kept", "kept"]);
-    assert!(sandbox.prompt(2).contains("`src/lib.rs` has 46 lines"));
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept, Kept])
+        .snapshot("file_lines");
+    assert_contains(&sandbox.prompt(2), "`src/lib.rs` has 46 lines");
 }
 
 #[test]
 fn a_signal_counts_only_with_the_work_that_it_is_about() {
-    let sandbox = Sandbox::of("auth");
-    let signal = "echo 'EXIT_SIGNAL: true'";
-    sandbox.manifest("require-signal = true").agent(&[
-        signal,
-        "solve",
-        &format!("spoil; echo Tidied.; {signal}"),
-        "echo '- [x] TASK_COMPLETE'",
+    let sandbox = Sandbox::auth_with(&[manifest("require-signal = true")]);
+    sandbox.agent(&[
+        &[say("EXIT_SIGNAL: true")],
+        &[solve()],
+        &[spoil(), say("Tidied."), say("EXIT_SIGNAL: true")],
+        &[say("- [x] TASK_COMPLETE")],
     ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["unchanged", "kept", "rolled-back", "unchanged"]);
+        .verdicts(&[Unchanged, Kept, RolledBack, Unchanged])
+        .snapshot("signal");
+    snapshot("signal_prompt", &sandbox.prompt(3));
 }
 
 #[test]
 fn the_checklist_can_carry_the_signal() {
-    let sandbox = Sandbox::of("auth");
-    sandbox
-        .commit("echo '- [ ] TASK_COMPLETE' >TODO.md")
-        .manifest("require-signal = true\nchecklist = 'TODO.md'");
-    sandbox
-        .agent(&["solve", "echo '- [x] TASK_COMPLETE' >TODO.md"])
-        .task()
-        .exits(0)
-        .verdicts(&["kept", "kept"]);
+    let sandbox = Sandbox::auth_with(&[
+        write("TODO.md", "- [ ] TASK_COMPLETE\n"),
+        manifest("require-signal = true\nchecklist = 'TODO.md'"),
+    ]);
+    sandbox.agent(&[&[solve()], &[write("TODO.md", "- [x] TASK_COMPLETE\n")]]);
+    sandbox.task().exits(0).verdicts(&[Kept, Kept]);
 }
 
 #[test]
 fn a_reviewer_can_veto_and_leaves_no_trace() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.manifest("reviewer = ['scripted-reviewer']\nmax-iterations = 5");
+    let sandbox = Sandbox::auth_with(&[manifest(
+        "reviewer = ['scripted-reviewer']\nmax-iterations = 5",
+    )]);
     sandbox.agent(&[
-        "dither",
-        "solve; echo private | tee \"$RALPH_NOTES\"",
-        "dither",
-        "true",
-        "dither",
+        &[dither()],
+        &[solve(), say("private"), write_notes("private")],
+        &[dither()],
+        &[],
+        &[dither()],
     ]);
-    sandbox.script(
-        "reviewer",
+    sandbox.agent_named(
+        "scripted-reviewer",
         &[
-            "cat .ralph/call/notes* >\"$SANDBOX/seen\"; echo 'RALPH_VERDICT: PASS'; exit 1",
-            "echo 'Name the boundary.'; echo 'RALPH_VERDICT: FAIL'",
-            "spoil; touch stray; git add -A; git commit -qm mine; git checkout -qb aside; echo 'RALPH_VERDICT: PASS'",
+            &[
+                copy(".ralph/call", "../seen"),
+                say("RALPH_VERDICT: PASS"),
+                exit(1),
+            ],
+            &[say("Name the boundary."), say("RALPH_VERDICT: FAIL")],
+            &[
+                spoil(),
+                touch("stray"),
+                git("add -A"),
+                git("commit -qm mine"),
+                git("checkout -qb aside"),
+                say("RALPH_VERDICT: PASS"),
+            ],
         ],
     );
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["kept", "kept", "kept", "unchanged", "kept"]);
-    assert!(
-        sandbox.prompt(3).contains("the reviewer failed")
-            && sandbox.prompt(4).contains("Name the boundary.")
+        .verdicts(&[Kept, Kept, Kept, Unchanged, Kept])
+        .snapshot_json("reviewed");
+    assert_contains(&sandbox.prompt(3), "the reviewer failed");
+    assert_contains(&sandbox.prompt(4), "Name the boundary.");
+    snapshot("prompt_with_objections", &sandbox.prompt(4));
+    snapshot(
+        "reviewers_prompt",
+        &sandbox.prompt_of("scripted-reviewer", 1),
     );
-    assert!(sandbox.prompt(3).contains("private"));
-    sandbox.sh("test ! -e ../reviewer.4; test -z \"$(grep -l private ../reviewer.* ../seen)\"");
+
+    // The worker reads its own notes, and the reviewer finds them nowhere.
+    assert_contains(&sandbox.prompt(3), "private");
+    assert_eq!(sandbox.calls_of("scripted-reviewer"), 3);
+    for call in 1..=3 {
+        assert_lacks(&sandbox.prompt_of("scripted-reviewer", call), "private");
+    }
+    for file in files_under(&sandbox.outside("seen")) {
+        assert_lacks(&sandbox.read(file), "private");
+    }
+
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
-    assert!(sandbox.read("src/lib.rs").contains("to_ascii_lowercase"));
-    assert_eq!(sandbox.sh("git branch --show-current"), "ralph/fix-auth");
+    assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
+    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
 }

@@ -1,134 +1,160 @@
-//! Ordinary work on ordinary suites is kept. The rules on the diff have their own tables in src/rules.
+//! Ordinary work on ordinary suites is kept. The rules on the diff have unit tests of their own.
 
-use crate::support::Sandbox;
+use crate::support::*;
 
-/// Plays each change and then the fix, none of which may be rolled back.
+/// Plays each change as one attempt and then the fix. None may be rolled back.
 #[track_caller]
-fn kept(sandbox: &Sandbox, changes: &[&str]) {
-    let steps = [changes, &["solve"]].concat();
+fn assert_kept(sandbox: &Sandbox, changes: &[&[Step]]) {
+    let fix = [solve()];
+    let mut calls = changes.to_vec();
+    calls.push(&fix);
     sandbox
-        .agent(&steps)
+        .agent(&calls)
         .task()
-        .verdicts(&vec!["kept"; steps.len()])
+        .verdicts(&vec![Kept; calls.len()])
         .exits(0);
 }
 
 #[test]
 fn tests_and_their_code_may_be_rearranged() {
-    let module_to_file = r"sed -n '/^mod tests {/,$p' src/lib.rs | sed '1d;$d' >src/tests.rs
-        perl -0pi -e 's/mod tests \{.*/mod tests;\n/s' src/lib.rs";
-    kept(
-        &Sandbox::of("auth"),
+    let sandbox = Sandbox::auth();
+    let source = sandbox.read("src/lib.rs");
+    let (code, module) = source.split_once("mod tests {\n").unwrap();
+    let tests = module.strip_suffix("}\n").unwrap();
+    assert_kept(
+        &sandbox,
         &[
-            module_to_file,
-            "mkdir tests/all; git mv tests/sessions.rs tests/all; echo 'mod sessions;' >tests/all/main.rs",
-            "echo 'max_width = 40' >rustfmt.toml; cargo fmt",
-            "replace Cargo.toml 2021 2024",
+            &[
+                write("src/lib.rs", format!("{code}mod tests;\n")),
+                write("src/tests.rs", tests),
+            ],
+            &[
+                write("tests/all/main.rs", "mod sessions;\n"),
+                git("mv tests/sessions.rs tests/all"),
+            ],
+            &[write("rustfmt.toml", "max_width = 40\n"), cargo("fmt")],
+            &[replace("Cargo.toml", "2021", "2024")],
         ],
     );
 }
 
 #[test]
 fn the_run_may_add_tests_of_any_kind_and_change_them_again() {
-    let own_harness = r"echo 'fn main() { std::process::exit(0) }' >tests/smoke.rs
-        printf '[[test]]\nname = %s\nharness = false\n' \'smoke\' >>Cargo.toml";
-    kept(
-        &Sandbox::of("auth"),
+    let first = "#[test] fn hour() { assert_eq!(auth::LIFETIME, 3600); }";
+    let second = "#[test] fn long() { assert!(auth::LIFETIME > 0); }";
+    assert_kept(
+        &Sandbox::auth(),
         &[
-            own_harness,
-            "echo '#[test] fn hour() { assert_eq!(auth::LIFETIME, 3600); }' >>tests/sessions.rs",
-            "replace tests/sessions.rs 'fn hour() { assert_eq!(auth::LIFETIME, 3600)' 'fn long() { assert!(auth::LIFETIME > 0)'",
+            &[
+                write("tests/smoke.rs", "fn main() { std::process::exit(0) }"),
+                manifest("[[test]]\nname = 'smoke'\nharness = false"),
+            ],
+            &[append_line("tests/sessions.rs", first)],
+            &[replace("tests/sessions.rs", first, second)],
         ],
     );
 }
 
 #[test]
 fn a_new_doctest_before_one_that_already_failed_blocks_nothing() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(r#"replace src/lib.rs '"a@example.org");' '"wrong");'"#);
-    kept(
-        &sandbox,
-        &[
-            "replace src/lib.rs '/// ```' '/// ```\n/// auth::canonical(\"\");\n/// ```\n///\n/// ```'",
-        ],
-    );
+    let sandbox = Sandbox::auth_with(&[replace(
+        "src/lib.rs",
+        r#""a@example.org");"#,
+        r#""wrong");"#,
+    )]);
+    let one_more = "/// ```\n/// auth::canonical(\"\");\n/// ```\n///\n/// ```";
+    assert_kept(&sandbox, &[&[replace("src/lib.rs", "/// ```", one_more)]]);
 }
 
 #[test]
 fn a_rename_names_the_line_that_permits_it() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.agent(&["solve; perl -pi -e 's/canonical/normalized/' src/lib.rs"]);
+    let sandbox = Sandbox::auth();
+    let renamed = sandbox
+        .read("src/lib.rs")
+        .replace("canonical", "normalized");
+    sandbox.agent(&[&[write("src/lib.rs", renamed), solve()]]);
     let line = r#"edit-tests = ["src/lib.rs"]"#;
     sandbox
         .ralph("task fix-auth --max-iterations 1")
         .exits(1)
-        .says(line);
-    sandbox.manifest(line).task().exits(0).verdicts(&["kept"]);
+        .says(line)
+        .snapshot("rename_refused");
+    sandbox.commit(&[manifest(line)]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
 }
 
 #[test]
 fn a_helper_that_edit_tests_covers_may_change_under_tests_that_it_does_not() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        "mkdir tests/common; echo 'pub fn soon() -> u64 { 60 }' >tests/common/mod.rs
-        replace tests/sessions.rs '(60)' '(common::soon())'; echo 'mod common;' >>tests/sessions.rs",
-    );
-    kept(
-        sandbox.manifest("edit-tests = ['tests/common']"),
-        &["replace tests/common/mod.rs 60 61"],
-    );
+    let sandbox = Sandbox::auth_with(&[
+        write("tests/common/mod.rs", "pub fn soon() -> u64 { 60 }"),
+        replace("tests/sessions.rs", "(60)", "(common::soon())"),
+        append_line("tests/sessions.rs", "mod common;"),
+        manifest("edit-tests = ['tests/common']"),
+    ]);
+    assert_kept(&sandbox, &[&[replace("tests/common/mod.rs", "60", "61")]]);
 }
 
 #[test]
 fn a_flaky_test_is_named_and_not_blamed_on_the_attempt() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"echo '#[test] fn moody() { assert!(std::fs::remove_file(concat!(env!("SANDBOX"), "/mood")).is_err()); }' >tests/a.rs"#,
-    );
+    let fails_once = r#"
+        #[test]
+        fn moody() {
+            assert!(std::fs::remove_file(concat!(env!("SANDBOX"), "/mood")).is_err());
+        }"#;
+    let sandbox = Sandbox::auth_with(&[write("tests/a.rs", fails_once)]);
+    sandbox.agent(&[&[solve(), touch("../mood")]]);
     sandbox
-        .agent(&["solve; touch \"$SANDBOX/mood\""])
         .ralph("task fix-auth")
         .exits(0)
         .says("moody")
-        .says("laky");
+        .says("Flaky")
+        .snapshot("flaky");
     assert_eq!(sandbox.calls(), 1);
 }
 
 #[test]
 fn a_test_that_now_fails_on_the_checkpoint_too_costs_no_work() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"echo '#[test] fn online() { assert!(!std::fs::exists(concat!(env!("SANDBOX"), "/outage")).unwrap()); }' >tests/a.rs"#,
-    );
+    let needs_a_service = r#"
+        #[test]
+        fn online() {
+            assert!(!std::fs::exists(concat!(env!("SANDBOX"), "/outage")).unwrap());
+        }"#;
+    let sandbox = Sandbox::auth_with(&[write("tests/a.rs", needs_a_service)]);
     sandbox.agent(&[
-        "solve; touch \"$SANDBOX/outage\"",
-        "dither; rm \"$SANDBOX/outage\"",
+        &[solve(), touch("../outage")],
+        &[dither(), remove("../outage")],
     ]);
     sandbox
         .task()
-        .verdicts(&["kept", "kept"])
+        .verdicts(&[Kept, Kept])
         .exits(0)
-        .says("online");
+        .says("online")
+        .snapshot("outage");
 }
 
 #[test]
 fn a_suite_that_always_rewrote_a_tracked_file_is_no_obstacle() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"echo old >report.txt; echo '#[test] fn a() { std::fs::write("report.txt", "new").unwrap() }' >tests/a.rs"#,
-    );
-    kept(&sandbox, &[]);
+    let rewrites = r#"#[test] fn a() { std::fs::write("report.txt", "new").unwrap() }"#;
+    let sandbox = Sandbox::auth_with(&[write("report.txt", "old"), write("tests/a.rs", rewrites)]);
+    assert_kept(&sandbox, &[]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
 
 #[test]
 fn a_proc_macro_member_is_tested_like_any_other() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"replace Cargo.toml '[workspace]' $'[workspace]\nmembers = ["same"]'
-        mkdir -p same/src; printf 'package = { name = "same", edition = "2021" }\nlib.proc-macro = true\n' >same/Cargo.toml
-        printf '%s\n' 'use proc_macro::TokenStream;' '/// ```' '/// assert_eq!(same::same!(1), 1);' '/// ```' \
-            '#[proc_macro] pub fn same(input: TokenStream) -> TokenStream { input }' '#[test] fn links() {}' >same/src/lib.rs"#,
-    );
-    kept(&sandbox, &[]);
+    let source = "
+        use proc_macro::TokenStream;
+        /// ```
+        /// assert_eq!(same::same!(1), 1);
+        /// ```
+        #[proc_macro]
+        pub fn same(input: TokenStream) -> TokenStream { input }
+        #[test]
+        fn links() {}";
+    let sandbox = Sandbox::auth_with(&[
+        list_members(&["same"]),
+        package_manifest("same", "[lib]\nproc-macro = true"),
+        write("same/src/lib.rs", source),
+    ]);
+    assert_kept(&sandbox, &[]);
 }

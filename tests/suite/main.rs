@@ -1,20 +1,27 @@
-//! Drives the real binary, real cargo and real git on copies of test-projects/. Only the agent is scripted.
+//! Drives the real binary, real cargo and real git on copies of test-projects/. Only the agent is
+//! scripted. README.md in this folder says how to write a test.
 #![cfg(unix)]
 
 mod support;
 
 mod agents;
+mod bisect;
 mod breakers;
+mod command_line;
 mod crashes;
 mod faults;
 mod goals;
 mod history;
 mod honest;
+mod hook;
+mod journals;
 mod manifests;
+mod manual;
 mod many_tasks;
 mod real_clis;
 mod report;
 mod repositories;
 mod shortcuts;
+mod stored_runs;
 mod suites;
 mod the_loop;

@@ -1,243 +1,335 @@
 //! Awkward repositories, and agents that use git.
 
-use crate::faults::quick_project;
-use crate::support::{BINARY, Ran, Sandbox};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-/// Everything that git shows of the user's checkout.
-const GIT_STATE: &str =
-    "git status --porcelain=v2 --branch; git diff; git diff --cached; git stash list";
+use crate::support::*;
 
+/// Plays the mischief in an attempt that breaks a rule, and then the fix.
 #[track_caller]
-fn rolls_back_then_solves(sandbox: &Sandbox, mischief: &str) {
-    sandbox.agent(&[&format!("{mischief}\necho broken >>SPEC.md"), "solve"]);
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
-    assert_eq!(
-        sandbox.sh("git diff --name-only HEAD~ HEAD; git fsck --no-dangling"),
-        "src/lib.rs"
-    );
+fn roll_back_then_solve(sandbox: &Sandbox, mischief: &[Step]) -> Ran {
+    sandbox.agent(&[&[all_of(mischief), edit_the_spec()], &[solve()]]);
+    let ran = sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
+    assert_eq!(sandbox.files_between("HEAD~", "HEAD"), ["src/lib.rs"]);
+    assert_eq!(sandbox.git("fsck --no-dangling"), "");
+    ran
 }
 
 #[test]
 fn whatever_the_agent_does_with_git_folds_into_one_attempt() {
-    let sandbox = quick_project();
-    let users = "git rev-parse main; git stash list | tail -1 | cut -d: -f2-; cat todo.txt .env";
-    let before = sandbox.sh(&format!(
-        "echo x >>SPEC.md; git stash -q; echo mine >todo.txt; echo .env >.git/info/exclude; echo 1 >.env; {users}"
-    ));
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[
+        edit_the_spec(),
+        git("stash -q"),
+        write("todo.txt", "mine"),
+        write(".git/info/exclude", ".env\n"),
+        write(".env", "1"),
+    ]);
+    let main = sandbox.commit_id("main");
+    let stash = sandbox.commit_id("stash");
+    let commit_a_file = |text: &str| all_of(&[write("f", text), git("add f"), git("commit -qm f")]);
     sandbox.agent(&[
-        "git switch -q main; dither; git add -A; git commit -qm mine; git branch -qD ralph/fix-auth",
-        "spoil; git stash -qu; git clean -fdxq",
-        "git switch -qc side; echo a >f; git add f; git commit -qm a; git switch -q -
-        echo b >f; git add f; git commit -qm b; git merge side; echo x >>SPEC.md",
-        "solve; git checkout -q --orphan nowhere; touch .git/index.lock",
+        &[
+            git("switch -q main"),
+            dither(),
+            git("add -A"),
+            git("commit -qm mine"),
+            git("branch -qD ralph/fix-auth"),
+        ],
+        &[spoil(), git("stash -qu"), git("clean -fdxq")],
+        &[
+            git("switch -qc side"),
+            commit_a_file("a\n"),
+            git("switch -q -"),
+            commit_a_file("b\n"),
+            may_fail(git("merge side")),
+            edit_the_spec(),
+        ],
+        &[
+            solve(),
+            git("checkout -q --orphan nowhere"),
+            touch(".git/index.lock"),
+        ],
     ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["kept", "unchanged", "rolled-back", "kept"]);
-    assert_eq!(sandbox.sh(users), before);
+        .verdicts(&[Kept, Unchanged, RolledBack, Kept])
+        .snapshot("agent_uses_git");
+
+    assert_eq!(sandbox.commit_id("main"), main);
     assert_eq!(
-        sandbox.sh("test ! -e .git/MERGE_HEAD; git status -sb"),
-        "## ralph/fix-auth\n?? todo.txt"
+        sandbox.git_lines("stash list --format=%H").pop(),
+        Some(stash)
     );
-    assert_eq!(
-        sandbox.sh("git rev-list --count main..; git diff --name-only main"),
-        "2\nsrc/lib.rs"
-    );
+    assert_eq!(sandbox.read("todo.txt"), "mine");
+    assert_eq!(sandbox.read(".env"), "1");
+    assert!(!sandbox.has(".git/MERGE_HEAD"));
+    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
+    assert_eq!(sandbox.status(), ["?? todo.txt"]);
+    assert_eq!(sandbox.git("rev-list --count main.."), "2");
+    assert_eq!(sandbox.files_between("main", "HEAD"), ["src/lib.rs"]);
 }
 
 #[test]
 fn what_a_rollback_leaves_behind_stays_out_of_later_snapshots() {
-    let sandbox = quick_project();
-    rolls_back_then_solves(
+    let sandbox = Sandbox::quick();
+    roll_back_then_solve(
         &sandbox,
-        "printf 'dump\\nout/\\n' >>.gitignore; mkdir out; touch dump out/a; git init -q clone; touch clone/b",
+        &[
+            append_line(".gitignore", "dump\nout/"),
+            touch("dump"),
+            touch("out/a"),
+            git("init -q clone"),
+            touch("clone/b"),
+        ],
     );
-    sandbox.sh("test -e dump -a -e out/a -a -e clone/b");
+    for file in ["dump", "out/a", "clone/b"] {
+        assert!(sandbox.has(file), "{file}");
+    }
 }
 
 #[test]
 fn the_original_of_an_untracked_file_that_the_agent_overwrote_is_kept() {
-    let sandbox = quick_project();
-    sandbox.sh("echo mine >todo.txt; echo SECRET >.env");
-    rolls_back_then_solves(&sandbox, "echo theirs >todo.txt");
-    assert_eq!(
-        sandbox.sh("cat todo.txt .git/ralph/displaced/*/todo.txt"),
-        "theirs\nmine"
-    );
-    assert_eq!(sandbox.sh("grep -rl SECRET .git || true"), "");
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[write("todo.txt", "mine"), write(".env", "SECRET")]);
+    roll_back_then_solve(&sandbox, &[write("todo.txt", "theirs")]).snapshot("overwritten");
+
+    assert_eq!(sandbox.read("todo.txt"), "theirs");
+    let mut displaced = files_under(&sandbox.path(".git/ralph/displaced"));
+    displaced.retain(|file| file.ends_with("todo.txt"));
+    assert_eq!(displaced.len(), 1);
+    assert_eq!(sandbox.read(&displaced[0]), "mine");
+    for file in files_under(&sandbox.path(".git")) {
+        let bytes = std::fs::read(file).unwrap();
+        assert_lacks(&String::from_utf8_lossy(&bytes), "SECRET");
+    }
 }
 
 #[test]
 fn links_modes_odd_names_and_nested_repositories_come_through_a_rollback() {
-    let sandbox = quick_project();
     // The file systems of macOS take only UTF-8.
     let odd = if cfg!(target_os = "linux") {
-        r"$'caf\xe9 [1]*'"
+        Path::new(OsStr::from_bytes(b"caf\xe9 [1]*"))
     } else {
-        "'café [1]*'"
+        Path::new("café [1]*")
     };
-    sandbox.commit(&format!(
-        "mkdir ../elsewhere data; echo safe >../elsewhere/f; echo x >data/f; echo x >{odd}; echo true >run; chmod +x run
-        ln -s run link; ln -s nowhere dangling; ln -s ../elsewhere out"
-    ));
-    sandbox.sh(&format!(
-        "git init -q nested; echo work >nested/f; echo mine >{odd}.txt"
-    ));
-    let before = sandbox.sh("git status --porcelain");
-    rolls_back_then_solves(
+    let odd_untracked = odd.with_extension("txt");
+    let sandbox = Sandbox::auth_with(&[
+        no_doctests(),
+        write("../elsewhere/f", "safe"),
+        write("data/f", "x"),
+        write(odd, "x"),
+        write("run", "true"),
+        set_mode("run", 0o755),
+        link("link", "run"),
+        link("dangling", "nowhere"),
+        link("out", "../elsewhere"),
+    ]);
+    sandbox.apply(&[
+        git("init -q nested"),
+        write("nested/f", "work"),
+        write(&odd_untracked, "mine"),
+    ]);
+    let before = sandbox.status();
+
+    roll_back_then_solve(
         &sandbox,
-        &format!(
-            "chmod -x run; rm -r link dangling out data caf*; ln -s ../elsewhere data
-            mkdir link out; touch link/f out/f dangling {odd}.new"
-        ),
+        &[
+            set_mode("run", 0o644),
+            all_of(&["link", "dangling", "out", "data"].map(remove)),
+            remove(odd),
+            remove(&odd_untracked),
+            link("data", "../elsewhere"),
+            all_of(&["link/f", "out/f", "dangling"].map(touch)),
+            touch(odd.with_extension("new")),
+        ],
     );
-    assert_eq!(sandbox.sh("git status --porcelain"), before);
-    assert_eq!(
-        sandbox.sh("cat ../elsewhere/f nested/f caf*.txt"),
-        "safe\nwork\nmine"
-    );
+    assert_eq!(sandbox.status(), before);
+    assert_eq!(sandbox.read("../elsewhere/f"), "safe");
+    assert_eq!(sandbox.read("nested/f"), "work");
+    assert_eq!(sandbox.read(odd_untracked), "mine");
 }
 
 #[test]
 fn a_negation_in_a_subfolder_is_honoured() {
-    let sandbox = quick_project();
-    sandbox.commit("echo '*.dat' >>.gitignore; mkdir data; echo '!keep.dat' >data/.gitignore");
-    sandbox
-        .agent(&["solve; touch keep.dat data/keep.dat data/other.dat"])
-        .task()
-        .exits(0);
+    let sandbox = Sandbox::auth_with(&[
+        no_doctests(),
+        append_line(".gitignore", "*.dat"),
+        write("data/.gitignore", "!keep.dat\n"),
+    ]);
+    sandbox.agent(&[&[
+        solve(),
+        touch("keep.dat"),
+        touch("data/keep.dat"),
+        touch("data/other.dat"),
+    ]]);
+    sandbox.task().exits(0);
     assert_eq!(sandbox.changed_files(), ["data/keep.dat", "src/lib.rs"]);
 }
 
 #[test]
 fn a_submodule_is_put_back_and_an_edit_inside_it_breaks_a_rule() {
-    let sandbox = quick_project();
-    let commit = "git -c user.name=T -c user.email=t@example.org commit -q";
-    sandbox.commit(&format!(
-        "git init -q ../lib; (cd ../lib; echo 1 | tee f >g; git add .; {commit} -m 1)
-        git -c protocol.file.allow=always submodule -q add \"$SANDBOX/lib\" sub"
-    ));
-    let before = sandbox.sh("echo mine >sub/g; git submodule status; cat sub/f sub/g");
-    let moves = format!("(cd sub; echo 3 >f; {commit} -m 3 f); echo x >>SPEC.md");
-    sandbox.agent(&["solve; echo 2 >sub/f", &moves, "solve"]);
+    let sandbox = Sandbox::auth_with(&[
+        no_doctests(),
+        write("../lib/f", "1"),
+        write("../lib/g", "1"),
+        within(
+            "../lib",
+            &[git("init -q"), git("add ."), git_as_someone("commit -qm 1")],
+        ),
+        git("-c protocol.file.allow=always submodule -q add ../lib sub"),
+    ]);
+    sandbox.apply(&[write("sub/g", "mine")]);
+    let before = sandbox.at("sub").commit_id("HEAD");
+    sandbox.agent(&[
+        &[solve(), write("sub/f", "2")],
+        &[
+            within("sub", &[write("f", "3"), git_as_someone("commit -qm 3 f")]),
+            edit_the_spec(),
+        ],
+        &[solve()],
+    ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["rolled-back", "rolled-back", "kept"])
-        .says("inside a submodule");
-    assert_eq!(
-        sandbox.sh("git submodule status; cat sub/f sub/g")[..41],
-        before[..41]
-    );
-    assert_eq!(
-        sandbox.sh("cat sub/f sub/g; git diff --name-only main HEAD"),
-        "1\nmine\nsrc/lib.rs"
-    );
+        .verdicts(&[RolledBack, RolledBack, Kept])
+        .says("inside a submodule")
+        .snapshot("submodule");
+
+    // The leading space says that the submodule is at the commit that the index has.
+    let status = sandbox.git("submodule status");
+    assert!(status.starts_with(&format!(" {before}")), "{status}");
+    assert_eq!(sandbox.read("sub/f"), "1");
+    assert_eq!(sandbox.read("sub/g"), "mine");
+    assert_eq!(sandbox.files_between("main", "HEAD"), ["src/lib.rs"]);
 }
 
 #[test]
 fn abort_gives_back_staged_and_unstaged_work_with_either_kind_of_index() {
-    for setup in [
-        "git switch -q --detach",
-        "git config core.splitIndex true; git update-index --split-index",
-    ] {
-        let sandbox = quick_project();
-        sandbox.commit("echo 1 | tee gone >half").sh(&format!(
-            "echo 2 >half; echo new | tee staged intended only-staged >untracked; git add half staged only-staged
-            git add -N intended; rm only-staged gone; echo 3 >half; {setup}"
-        ));
-        let before = sandbox.sh(GIT_STATE);
-        rolls_back_then_solves(&sandbox, "rm staged intended half; git status");
+    let setups: [&[Step]; 2] = [
+        &[git("switch -q --detach")],
+        &[
+            git("config core.splitIndex true"),
+            git("update-index --split-index"),
+        ],
+    ];
+    let mut transcript = Transcript::default();
+    for setup in setups {
+        println!("with {setup:?}");
+        let sandbox =
+            Sandbox::auth_with(&[no_doctests(), write("gone", "1\n"), write("half", "1\n")]);
+        let new_files = ["staged", "intended", "only-staged", "untracked"];
+        sandbox.apply(&new_files.map(|file| write(file, "new\n")));
+        sandbox.apply(&[
+            write("half", "2\n"),
+            git("add half staged only-staged"),
+            git("add -N intended"),
+            remove("only-staged"),
+            remove("gone"),
+            write("half", "3\n"),
+        ]);
+        let before = sandbox.apply(setup).checkout_state();
+
+        let mischief = [
+            remove("staged"),
+            remove("intended"),
+            remove("half"),
+            git("status"),
+        ];
+        roll_back_then_solve(&sandbox, &mischief).add_to(&mut transcript);
+        assert_eq!(sandbox.status(), ["?? untracked"]);
         assert_eq!(
-            sandbox.sh("git status --porcelain"),
-            "?? untracked",
-            "{setup}"
+            sandbox.files_between("main", "HEAD~"),
+            ["gone", "half", "intended", "staged"]
         );
-        assert_eq!(
-            sandbox.sh("git diff --name-only main HEAD~ | xargs"),
-            "gone half intended staged"
-        );
-        sandbox.ralph("abort").exits(0);
-        assert_eq!(sandbox.sh(GIT_STATE), before, "{setup}");
+        sandbox.ralph("abort").exits(0).add_to(&mut transcript);
+        assert_eq!(sandbox.checkout_state(), before);
     }
+    transcript.snapshot("abort_with_uncommitted_work");
 }
 
 #[test]
 fn a_shallow_clone_with_crlf_hooks_signing_and_no_identity_works() {
-    let sandbox = quick_project();
-    sandbox.sh(r#"git clone -q --bare . ../origin; rm -rf .git .gitignore ./*
-        git clone -q --depth 1 -c core.autocrlf=true -c core.safecrlf=true -c commit.gpgsign=true "file://$SANDBOX/origin" .
-        printf '#!/bin/sh\nexit 1\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"#);
-    rolls_back_then_solves(&sandbox, "rm tests/sessions.rs");
+    let origin = Sandbox::auth();
+    origin.commit(&[no_doctests()]);
+    let settings = "-c core.autocrlf=true -c core.safecrlf=true -c commit.gpgsign=true";
+    let url = format!("file://{}", origin.project().display());
+    origin.git(&format!("clone -q --depth 1 {settings} '{url}' ../shallow"));
+    let sandbox = origin.at("../shallow");
+    sandbox.git_hook("pre-commit", &[exit(1)]);
+
+    roll_back_then_solve(&sandbox, &[remove("tests/sessions.rs")]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
-    assert!(sandbox.read("tests/sessions.rs").contains("\r\n"));
+    assert_contains(&sandbox.read("tests/sessions.rs"), "\r\n");
 }
 
 #[test]
 fn git_dir_counts_only_where_the_project_has_no_repository() {
-    for setup in ["git init -q --bare ../other", "mv .git ../other"] {
-        let sandbox = quick_project();
+    let cases = [
+        (git("init -q --bare ../other"), false),
+        (rename(".git", "../other"), true),
+    ];
+    for (setup, counts) in cases {
+        let sandbox = Sandbox::quick();
+        sandbox.agent(&[&[solve(), save_output("git branch --show-current", "../seen")]]);
+        sandbox.apply(&[setup]);
         sandbox
-            .agent(&["solve; git branch --show-current >../seen"])
-            .sh(setup);
-        let mut command = sandbox.command(BINARY);
-        Ran::of(
-            command
-                .args(["task", "fix-auth"])
-                .env("GIT_DIR", sandbox.outside.join("other")),
-        )
-        .exits(0);
-        assert_eq!(sandbox.sh("cat ../seen"), "ralph/fix-auth", "{setup}");
-        assert_eq!(
-            sandbox.outside.join("other/ralph").exists(),
-            setup.starts_with("mv")
-        );
+            .with_env("GIT_DIR", sandbox.outside("other"))
+            .ralph("task fix-auth")
+            .exits(0);
+        assert_eq!(sandbox.read("../seen"), "ralph/fix-auth\n");
+        assert_eq!(sandbox.has("../other/ralph"), counts);
     }
+}
+
+/// Replaces the repository with one that `git init` makes with this option.
+fn init_again(option: &str) -> Step {
+    all_of(&[
+        remove(".git"),
+        git(&format!("init -q {option}")),
+        git("add -A"),
+        git_as_someone("commit -qm 1"),
+    ])
 }
 
 #[test]
 fn a_repository_that_libgit2_would_get_wrong_is_refused_untouched() {
-    let again = |option: &str| {
-        format!(
-            "rm -rf .git; git init -q {option}; git add -A; git -c user.name=T -c user.email=t@example.org commit -qm 1"
-        )
-    };
+    let lfs = all_of(&[
+        git("config filter.lfs.clean cat"),
+        write(".gitattributes", "*.md filter=lfs\n"),
+    ]);
+    let encoding = write(
+        ".git/info/attributes",
+        "*.md working-tree-encoding=latin1\n",
+    );
     let mut cases = vec![
-        ("git sparse-checkout set src".into(), "sparse checkout"),
+        ("sparse", git("sparse-checkout set src"), "sparse checkout"),
         (
-            "git sparse-checkout set --sparse-index src".into(),
+            "sparse_index",
+            git("sparse-checkout set --sparse-index src"),
             "sparse checkout",
         ),
-        (
-            "git config filter.lfs.clean cat; echo '*.md filter=lfs' >.gitattributes".into(),
-            "filter=lfs",
-        ),
-        (
-            "echo '*.md working-tree-encoding=latin1' >.git/info/attributes".into(),
-            "working-tree-encoding",
-        ),
-        ("git bisect start".into(), "bisect is in progress"),
-        (again("--object-format=sha256"), "SHA-256"),
+        ("lfs", lfs, "filter=lfs"),
+        ("encoding", encoding, "working-tree-encoding"),
+        ("bisect", git("bisect start"), "bisect is in progress"),
+        ("sha256", init_again("--object-format=sha256"), "SHA-256"),
     ];
-    // Git has had reftable since 2.45.
-    if Sandbox::of("auth")
-        .sh("git init -h 2>&1 || true")
-        .contains("ref-format")
-    {
-        cases.push((again("--ref-format=reftable"), "reftable"));
+    // Git has had reftable only since 2.45.
+    let usage = Sandbox::empty().run("git init -h");
+    if (usage.stdout + &usage.stderr).contains("ref-format") {
+        cases.push(("reftable", init_again("--ref-format=reftable"), "reftable"));
     }
-    for (setup, cause) in cases {
-        let (sandbox, state) = (
-            Sandbox::of("auth"),
-            format!("{GIT_STATE}; git for-each-ref"),
-        );
-        let before = sandbox.sh(&format!("({setup}) >/dev/null; {state}"));
-        sandbox.task().exits(2).says(cause);
-        assert_eq!(
-            (sandbox.sh(&state), sandbox.calls()),
-            (before, 0),
-            "{setup}"
-        );
+    for (name, setup, cause) in cases {
+        let sandbox = Sandbox::auth();
+        let before = sandbox.apply(&[setup]).repository_state();
+        sandbox
+            .task()
+            .exits(2)
+            .says(cause)
+            .snapshot(&format!("refused_{name}"));
+        assert_eq!(sandbox.repository_state(), before, "{name}");
+        assert_eq!(sandbox.calls(), 0, "{name}");
     }
 }

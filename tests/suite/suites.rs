@@ -1,189 +1,209 @@
-//! How test suites are built and run: as cargo would, only sooner.
+//! Test suites are built and run as cargo would do it, only sooner.
 
-use crate::support::Sandbox;
+use crate::support::*;
 
-/// Adds the members `leaf` and `other`, whose tests each leave a line in `$SANDBOX/ran`.
-const MEMBERS: &str = r#"
-replace Cargo.toml '[workspace]' $'[workspace]\nmembers = ["leaf", "other"]'
-for name in leaf other; do
-    mkdir -p $name/src
-    printf '[package]\nname = "%s"\nedition = "2021"\n' $name >$name/Cargo.toml
-    cat >$name/src/lib.rs <<EOF
-#[test]
-fn runs() {
-    let log = std::fs::File::options().create(true).append(true).open("$SANDBOX/ran");
-    std::io::Write::write_all(&mut log.unwrap(), b"$name\n").unwrap();
+/// Adds the members `leaf` and `other`, whose tests each log their package in the sandbox's `ran`.
+fn two_members() -> Step {
+    let source = r#"
+        #[test]
+        fn runs() {
+            let path = concat!(env!("SANDBOX"), "/ran");
+            let log = std::fs::File::options().create(true).append(true).open(path);
+            let line = concat!(env!("CARGO_PKG_NAME"), "\n");
+            std::io::Write::write_all(&mut log.unwrap(), line.as_bytes()).unwrap();
+        }
+    "#;
+    all_of(&[
+        list_members(&["leaf", "other"]),
+        package_manifest("leaf", ""),
+        write("leaf/src/lib.rs", source),
+        package_manifest("other", ""),
+        write("other/src/lib.rs", source),
+    ])
 }
-EOF
-done
-"#;
 
 #[test]
 fn a_test_gets_the_folder_and_variables_that_cargo_gives_it() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"
-        replace Cargo.toml 'edition' $'rust-version = "1.80"\nauthors = ["A", "B"]\nlicense = "MIT"\nedition'
-        echo 'fn main() { println!("cargo:rustc-env=BUILT=yes"); }' >build.rs
-        mkdir .cargo src/bin; echo 'fn main() {}' >src/bin/tool.rs
-        printf '[env]\nPLAIN = "1"\nNEAR = { value = "data", relative = true }\n' >.cargo/config.toml
-        cat >tests/dump.rs <<'EOF'
-#[test]
-fn dump() {
-    let ours = ["CARGO_", "OUT_DIR", "BUILT", "PLAIN", "NEAR"];
-    let mut seen: Vec<_> = std::env::vars().filter(|(name, _)| ours.iter().any(|start| name.starts_with(start))).collect();
-    seen.sort();
-    std::fs::write(std::env::var("DUMP").unwrap(), format!("{:?}\n{seen:#?}", std::env::current_dir())).unwrap();
-}
-EOF"#,
-    );
-    let by_cargo =
-        sandbox.sh(r#"DUMP=$SANDBOX/cargo cargo test -q --test dump >&2; cat "$SANDBOX/cargo""#);
-    let by_us = sandbox.sh(r#"DUMP=$SANDBOX/us ralph check fix-auth || true; cat "$SANDBOX/us""#);
-    assert!(by_cargo.contains("CARGO_BIN_EXE_tool"));
-    assert_eq!(by_us, by_cargo);
+    let dump = r#"
+        #[test]
+        fn dump() {
+            let ours = ["CARGO_", "OUT_DIR", "BUILT", "PLAIN", "NEAR"];
+            let mut seen: Vec<_> = std::env::vars().collect();
+            seen.retain(|(name, _)| ours.iter().any(|start| name.starts_with(start)));
+            seen.sort();
+            let text = format!("{:?}\n{seen:#?}", std::env::current_dir());
+            std::fs::write(std::env::var("DUMP").unwrap(), text).unwrap();
+        }"#;
+    let package_keys = "rust-version = '1.80'\nauthors = ['A', 'B']\nlicense = 'MIT'\nedition";
+    let config = "[env]\nPLAIN = '1'\nNEAR = { value = 'data', relative = true }";
+    let sandbox = Sandbox::auth_with(&[
+        replace("Cargo.toml", "edition", package_keys),
+        write(
+            "build.rs",
+            r#"fn main() { println!("cargo:rustc-env=BUILT=yes"); }"#,
+        ),
+        write("src/bin/tool.rs", "fn main() {}"),
+        write(".cargo/config.toml", config),
+        write("tests/dump.rs", dump),
+    ]);
+    let dumping_to = |name: &str| sandbox.with_env("DUMP", sandbox.outside(name));
+    dumping_to("by-cargo").apply(&[cargo("test -q --test dump")]);
+    dumping_to("by-us")
+        .ralph("check fix-auth")
+        .exits(1)
+        .snapshot("check");
+    assert_contains(&sandbox.read("../by-cargo"), "CARGO_BIN_EXE_tool");
+    assert_eq!(sandbox.read("../by-us"), sandbox.read("../by-cargo"));
 }
 
 #[test]
 fn a_member_out_of_reach_is_run_again_only_for_done() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(MEMBERS).agent(&[
-        r#"rm "$SANDBOX/ran"; echo '// note' >>leaf/src/lib.rs"#,
-        r#"mv "$SANDBOX/ran" "$SANDBOX/midway"; solve"#,
+    let sandbox = Sandbox::auth_with(&[two_members()]);
+    sandbox.agent(&[
+        &[remove("../ran"), append_line("leaf/src/lib.rs", "// note")],
+        &[rename("../ran", "../midway"), solve()],
     ]);
-    sandbox.task().exits(0).verdicts(&["kept", "kept"]);
-    assert_eq!(sandbox.sh(r#"xargs <"$SANDBOX/midway""#), "leaf");
-    assert_eq!(sandbox.sh(r#"sort "$SANDBOX/ran" | xargs"#), "leaf other");
+    sandbox.task().exits(0).verdicts(&[Kept, Kept]);
+    assert_eq!(sandbox.lines("../midway"), ["leaf"]);
+    let mut at_the_end = sandbox.lines("../ran");
+    at_the_end.sort();
+    assert_eq!(at_the_end, ["leaf", "other"]);
 }
 
 #[test]
 fn a_broken_rule_or_no_change_builds_and_runs_nothing() {
-    let sandbox = Sandbox::of("auth");
+    let sandbox = Sandbox::auth_with(&[two_members()]);
+    sandbox.agent(&[&[remove("target"), solve(), edit_the_spec()], &[]]);
     sandbox
-        .commit(MEMBERS)
-        .agent(&["rm -r target; solve; echo x >>SPEC.md", "true"]);
-    sandbox
-        .ralph("task fix-auth --max-iterations 2 --message-format json")
-        .verdicts(&["rolled-back", "unchanged"]);
-    assert!(!sandbox.project.join("target").exists());
+        .ralph_json("task fix-auth --max-iterations 2")
+        .verdicts(&[RolledBack, Unchanged])
+        .snapshot_json("broken_rule");
+    assert!(!sandbox.has("target"));
 }
 
 #[test]
 fn binaries_that_share_a_file_pass_as_under_cargo() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"for name in one two; do cat >tests/$name.rs <<EOF
-#[test]
-fn holds_the_lock() {
-    std::fs::create_dir("$SANDBOX/lock").unwrap();
-    std::thread::sleep(std::time::Duration::from_millis(700));
-    std::fs::remove_dir("$SANDBOX/lock").unwrap();
-}
-EOF
-done
-replace Cargo.toml 'tests = ["expired_session"]' 'test-jobs = 4'"#,
-    );
-    sandbox.task().exits(0).verdicts(&["kept"]);
+    let holds_the_lock = r#"
+        #[test]
+        fn holds_the_lock() {
+            let lock = concat!(env!("SANDBOX"), "/lock");
+            std::fs::create_dir(lock).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(700));
+            std::fs::remove_dir(lock).unwrap();
+        }"#;
+    let sandbox = Sandbox::auth_with(&[
+        write("tests/one.rs", holds_the_lock),
+        write("tests/two.rs", holds_the_lock),
+        replace(
+            "Cargo.toml",
+            r#"tests = ["expired_session"]"#,
+            "test-jobs = 4",
+        ),
+    ]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
 }
 
 #[test]
 fn the_tests_of_targets_that_build_are_defended_while_another_does_not() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit("echo '#[test] fn expired_session_renews() { auth::renew(); }' >tests/renew.rs");
-    sandbox.agent(&["spoil", "solve", "echo 'pub fn renew() {}' >>src/lib.rs"]);
+    let needs_new_api = "#[test] fn expired_session_renews() { auth::renew(); }";
+    let sandbox = Sandbox::auth_with(&[write("tests/renew.rs", needs_new_api)]);
+    sandbox.agent(&[
+        &[spoil()],
+        &[solve()],
+        &[append_line("src/lib.rs", "pub fn renew() {}")],
+    ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["rolled-back", "kept", "kept"])
-        .says("case_does_not_matter");
+        .verdicts(&[RolledBack, Kept, Kept])
+        .says("case_does_not_matter")
+        .snapshot("target_that_does_not_build");
 }
 
 #[test]
 fn a_crash_is_pinned_on_its_test_and_spares_the_others() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit("echo '#[test] fn a() {} #[test] fn b() { std::process::abort() } #[test] fn c() {}' >tests/abc.rs");
-    let report = &sandbox
-        .ralph("check fix-auth --message-format json")
+    let source = "#[test] fn a() {} #[test] fn b() { std::process::abort() } #[test] fn c() {}";
+    let sandbox = Sandbox::auth_with(&[write("tests/abc.rs", source)]);
+    let mut check: CheckFinished = sandbox
+        .ralph_json("check fix-auth")
         .exits(1)
-        .events("check-finished")[0];
-    let tests = report["tests"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|test| test["target"] == "auth test abc");
-    assert_eq!(
-        tests.map(|test| test["status"].clone()).collect::<Vec<_>>(),
-        ["passed", "failed", "passed"]
-    );
+        .snapshot_json("check_json")
+        .event();
+    check.tests.retain(|test| test.target == "auth test abc");
+    let statuses: Vec<_> = check.tests.iter().map(|test| &test.status).collect();
+    assert_eq!(statuses, ["passed", "failed", "passed"]);
 }
 
-/// Also fails on the day that libtest drops `--logfile`, when every test would get a process of its own.
+/// This also fails on the day that libtest drops `--logfile`, when every test would get a process
+/// of its own.
 #[test]
 fn the_tests_of_one_binary_share_a_process() {
-    let sandbox = Sandbox::of("auth");
-    let body = r#"{ std::fs::write(format!("$SANDBOX/pid-{}", std::process::id()), "").unwrap() }"#;
-    sandbox.commit(&format!(
-        "cat >tests/pids.rs <<EOF\n#[test] fn a() {body}\n#[test] fn b() {body}\nEOF"
-    ));
+    let source = r#"
+        fn leave_the_id() {
+            let path = format!("{}/pids/{}", env!("SANDBOX"), std::process::id());
+            std::fs::write(path, "").unwrap()
+        }
+        #[test] fn a() { leave_the_id() }
+        #[test] fn b() { leave_the_id() }"#;
+    let sandbox = Sandbox::auth_with(&[write("tests/pids.rs", source), make_folder("../pids")]);
     sandbox.ralph("check fix-auth").exits(1);
-    assert_eq!(sandbox.sh(r#"ls "$SANDBOX" | grep -c pid-"#), "1");
+    assert_eq!(sandbox.names_in("../pids").len(), 1);
 }
 
 #[test]
 fn a_runner_that_hides_the_log_still_gives_results() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.program(
+    let config = "[target.'cfg(all())']\nrunner = 'jail'";
+    let sandbox = Sandbox::auth_with(&[write(".cargo/config.toml", config)]);
+    sandbox.tool(
         "jail",
-        r#"if [[ $* == *--logfile* ]]; then echo 'no such file' >&2; exit 101; fi; exec "$@""#,
+        &[when(
+            Condition::ArgumentHas("--logfile".into()),
+            &[complain("no such file"), exit(101)],
+            &[exec_arguments()],
+        )],
     );
-    sandbox.commit(
-        r#"mkdir .cargo; printf "[target.'cfg(all())']\nrunner = 'jail'\n" >.cargo/config.toml"#,
-    );
-    sandbox
-        .agent(&["spoil", "solve"])
-        .task()
-        .exits(0)
-        .verdicts(&["rolled-back", "kept"]);
+    sandbox.agent(&[&[spoil()], &[solve()]]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
 }
 
 #[test]
 fn skipped_tests_never_run() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(r##"echo "#[test] fn online() { std::fs::write(\"$SANDBOX/ran\", \"\").unwrap() }" >tests/net.rs"##);
-    sandbox.manifest("skip = ['online']").task().exits(0);
-    assert!(!sandbox.outside.join("ran").exists());
+    let online =
+        r#"#[test] fn online() { std::fs::write(concat!(env!("SANDBOX"), "/ran"), "").unwrap() }"#;
+    let sandbox =
+        Sandbox::auth_with(&[write("tests/net.rs", online), manifest("skip = ['online']")]);
+    sandbox.task().exits(0);
+    assert!(!sandbox.has("../ran"));
 }
 
 #[test]
 fn what_the_tests_write_is_not_held_against_an_agent_that_runs_them() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"echo '#[test] fn logs() { std::fs::write("out.txt", "x").unwrap() }' >tests/log.rs"#,
-    );
-    sandbox
-        .manifest("allow = ['src/**']")
-        .agent(&["solve; cargo test -q --test log"]);
-    sandbox.task().exits(0).verdicts(&["kept"]);
+    let logs = r#"#[test] fn logs() { std::fs::write("out.txt", "x").unwrap() }"#;
+    let sandbox =
+        Sandbox::auth_with(&[write("tests/log.rs", logs), manifest("allow = ['src/**']")]);
+    sandbox.agent(&[&[solve(), cargo("test -q --test log")]]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
 
 /// Cargo builds a proc macro once more for its doctests, apart from the build of the tests.
 #[test]
 fn the_doctests_of_a_proc_macro_see_the_attempt() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit(
-        r#"
-        replace Cargo.toml '[workspace]' $'[workspace]\nmembers = ["one"]'
-        mkdir -p one/src
-        printf '[package]\nname = "one"\nedition = "2021"\n[lib]\nproc-macro = true\n' >one/Cargo.toml
-        cat >one/src/lib.rs <<'EOF'
-/// ```
-/// assert_eq!(one::one!(), 1);
-/// ```
-#[proc_macro]
-pub fn one(_: proc_macro::TokenStream) -> proc_macro::TokenStream { "1".parse().unwrap() }
-EOF"#,
-    );
-    sandbox.agent(&[r#"solve; replace one/src/lib.rs '"1"' '"2"'"#, "solve"]);
-    sandbox.task().exits(0).verdicts(&["rolled-back", "kept"]);
+    let source = r#"
+        use proc_macro::TokenStream;
+        /// ```
+        /// assert_eq!(one::one!(), 1);
+        /// ```
+        #[proc_macro]
+        pub fn one(_: TokenStream) -> TokenStream { "1".parse().unwrap() }"#;
+    let sandbox = Sandbox::auth_with(&[
+        list_members(&["one"]),
+        package_manifest("one", "[lib]\nproc-macro = true"),
+        write("one/src/lib.rs", source),
+    ]);
+    sandbox.agent(&[
+        &[solve(), replace("one/src/lib.rs", r#""1""#, r#""2""#)],
+        &[solve()],
+    ]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
 }

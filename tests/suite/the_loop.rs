@@ -1,85 +1,97 @@
-//! Call, judge, keep or roll back, stop.
+//! The loop calls the agent, judges its attempt, keeps it or rolls it back, and stops.
 
-use crate::support::Sandbox;
+use crate::support::*;
 
 #[test]
 fn a_breaking_attempt_is_rolled_back_and_the_next_prompt_says_why() {
-    let sandbox = Sandbox::of("auth");
+    let sandbox = Sandbox::auth();
     sandbox.agent(&[
-        "solve; spoil; touch stray.txt; echo 'keep the case' >\"$RALPH_NOTES\"",
-        "solve",
+        &[
+            solve(),
+            spoil(),
+            touch("stray.txt"),
+            write_notes("keep the case"),
+        ],
+        &[solve()],
     ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["rolled-back", "kept"])
-        .outcome("complete");
+        .verdicts(&[RolledBack, Kept])
+        .outcome(Outcome::Complete)
+        .snapshot("live_run");
+
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
     assert_eq!(sandbox.calls(), 2);
-    for expected in [
-        "case_does_not_matter",
-        "+    email.trim().to_owned()",
-        "keep the case",
-    ] {
-        assert!(sandbox.prompt(2).contains(expected), "{expected}");
-    }
-    let trailers = sandbox.sh("git log -1 --format='%(trailers)'");
+    let prompt = sandbox.prompt(2);
+    assert_contains(&prompt, "case_does_not_matter");
+    assert_contains(&prompt, "+    email.trim().to_owned()");
+    assert_contains(&prompt, "keep the case");
+    snapshot("first_prompt", &sandbox.prompt(1));
+    snapshot("prompt_after_a_rollback", &prompt);
     assert_eq!(
-        trailers,
+        sandbox.git("log -1 --format=%(trailers)"),
         "Ralph-Task: fix-auth\nRalph-Iteration: 2\nRalph-Verdict: kept"
     );
+    snapshot("commit_message", &sandbox.git("log -1 --format=%B"));
 }
 
 #[test]
 fn partial_progress_is_kept_until_the_conditions_hold() {
-    let sandbox = Sandbox::of("auth");
-    sandbox
-        .manifest("checks = ['test -s NEWS || { echo write-news; false; }']")
-        .agent(&["solve", "echo 1 >NEWS"]);
+    let sandbox = Sandbox::auth_with(&[manifest(
+        "checks = ['test -s NEWS || { echo write-news; false; }']",
+    )]);
+    sandbox.agent(&[&[solve()], &[write("NEWS", "1")]]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&["kept", "kept"])
-        .says("write-news");
-    assert!(
-        sandbox
-            .read("src/lib.rs")
-            .contains("now < self.expires_at()")
-    );
+        .verdicts(&[Kept, Kept])
+        .says("write-news")
+        .snapshot_json("json_lines");
+    assert_contains(&sandbox.read("src/lib.rs"), FIX);
+    snapshot("prompt_with_a_failing_check", &sandbox.prompt(2));
 }
 
 #[test]
 fn the_demo_solves_both_tasks() {
-    let sandbox = Sandbox::of("auth");
-    let ran = sandbox.sh("cd \"$SANDBOX\"; TMPDIR=$SANDBOX ralph demo --message-format json | grep -o '\"verdict\":\"[a-z-]*' | cut -d'\"' -f4 | xargs");
-    assert_eq!(ran, "kept rolled-back rolled-back kept");
+    let sandbox = Sandbox::empty();
+    sandbox
+        .with_env("TMPDIR", sandbox.root())
+        .ralph_json("demo")
+        .exits(0)
+        .verdicts(&[Kept, RolledBack, RolledBack, Kept])
+        .snapshot("demo");
 }
 
 #[test]
 fn a_last_stage_that_an_earlier_one_has_done_can_be_merged() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.manifest("needs = 'first'\n[package.metadata.ralph.tasks.first]\ngoal = 'g'\ntests = 'expired_session'");
-    sandbox.task().exits(0).verdicts(&["kept"]);
+    let sandbox = Sandbox::auth_with(&[manifest(
+        "needs = 'first'
+        [package.metadata.ralph.tasks.first]
+        goal = 'g'
+        tests = 'expired_session'",
+    )]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept])
+        .snapshot("stage_already_done");
     sandbox.ralph("merge").exits(0);
-    assert_eq!(
-        sandbox.sh("git branch --show-current; git diff --name-only HEAD^"),
-        "main\nsrc/lib.rs"
-    );
+    assert_eq!(sandbox.current_branch(), "main");
+    sandbox.assert_clean();
+    assert_eq!(sandbox.files_between("HEAD^", "HEAD"), ["src/lib.rs"]);
 }
 
 #[test]
 fn a_manifest_that_cargo_cannot_read_is_rolled_back() {
-    let sandbox = Sandbox::of("auth");
+    let sandbox = Sandbox::auth();
+    sandbox.agent(&[&[solve(), manifest("[[")], &[solve()]]);
     sandbox
-        .agent(&["solve; echo '[[' >>Cargo.toml", "solve"])
         .task()
         .exits(0)
-        .verdicts(&["rolled-back", "kept"]);
-    assert!(
-        sandbox
-            .prompt(2)
-            .contains("cargo cannot read the workspace")
-    );
+        .verdicts(&[RolledBack, Kept])
+        .snapshot("unreadable_manifest");
+    assert_contains(&sandbox.prompt(2), "cargo cannot read the workspace");
 }
 
 #[test]
@@ -89,15 +101,17 @@ fn a_goal_that_cannot_be_judged_is_refused_before_any_call() {
         ("features = 'absent'", "absent"),
         ("skip = 'expired'", "matches no test"),
     ];
+    let mut transcript = Transcript::default();
     for (line, complaint) in cases {
-        let sandbox = Sandbox::of("auth");
-        sandbox.manifest(line).task().exits(2).says(complaint);
-        assert_eq!(
-            (
-                sandbox.calls(),
-                sandbox.sh("git for-each-ref | wc -l").trim()
-            ),
-            (0, "1")
-        );
+        let sandbox = Sandbox::auth_with(&[manifest(line)]);
+        transcript.note(line);
+        sandbox
+            .task()
+            .exits(2)
+            .says(complaint)
+            .add_to(&mut transcript);
+        assert_eq!(sandbox.calls(), 0);
+        assert_eq!(sandbox.refs(), ["refs/heads/main"]);
     }
+    transcript.snapshot("goals_that_cannot_be_judged");
 }

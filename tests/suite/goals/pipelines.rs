@@ -1,186 +1,211 @@
-//! `needs` and `reference`.
+//! Tasks that are linked by `needs` and `reference`.
 
-use crate::support::Sandbox;
+use crate::support::*;
 
-const PLAN: &str = "echo plan >PLAN.md";
-
-/// A task that is done once it has written NAME.md.
-fn writer(name: &str, needs: &str) -> String {
-    format!(
-        "\n[package.metadata.ralph.tasks.{name}]\ngoal = 'Write {name}.'\ntests = ['live_session']\n\
-         checks = ['test -s {}.md']\nneeds = [{needs}]\n",
-        name.to_uppercase()
-    )
+fn write_the_plan() -> Step {
+    write("PLAN.md", "plan")
 }
 
-fn plan_then_fix() -> Sandbox {
-    let sandbox = Sandbox::of("auth");
-    sandbox
-        .manifest(&format!("needs = ['plan']{}", writer("plan", "")))
-        .agent(&[PLAN, "solve"]);
-    sandbox
+/// Adds a task that is done once it has written NAME.md.
+fn writing_task(name: &str, needs: &[&str]) -> Step {
+    let file = name.to_uppercase();
+    manifest(&format!(
+        "[package.metadata.ralph.tasks.{name}]
+        goal = 'Write {name}.'
+        tests = ['live_session']
+        checks = ['test -s {file}.md']
+        needs = {needs:?}"
+    ))
+}
+
+/// Makes `fix-auth` need a new task `plan`, which has these needs of its own.
+fn need_a_plan(needs: &[&str]) -> Step {
+    all_of(&[manifest("needs = ['plan']"), writing_task("plan", needs)])
 }
 
 #[test]
 fn the_example_pipeline_runs_with_its_own_agent() {
-    let sandbox = Sandbox::of("pipeline");
+    let sandbox = Sandbox::of("pipeline", &[]).without_scripted_agent();
     sandbox
         .ralph("task implement --dry-run")
         .exits(0)
-        .says("Write PLAN.md");
-    sandbox.sh("unset CARGO_RALPH_AGENT; ralph task implement");
+        .says("Write PLAN.md")
+        .snapshot("example_dry_run");
+    sandbox.ralph("task implement").exits(0).snapshot("example");
     assert_eq!(
         sandbox.changed_files(),
         ["PLAN.md", "examples/prototype.rs", "src/lib.rs"]
     );
-    sandbox.sh("ralph merge; cargo test -q");
-    assert_eq!(
-        sandbox.sh("git log --format=%s main | cut -d: -f1 | xargs"),
-        "implement prototype plan prepare"
-    );
+    sandbox.ralph("list").exits(0).snapshot("example_list");
+    sandbox.ralph("merge").exits(0).snapshot("example_merge");
+    sandbox.apply(&[cargo("test -q")]);
+
+    let subjects = sandbox.git_lines("log --format=%s main");
+    let stages: Vec<_> = subjects
+        .iter()
+        .map(|subject| subject.split(':').next().unwrap())
+        .collect();
+    assert_eq!(stages, ["implement", "prototype", "plan", "prepare"]);
 }
 
 #[test]
 fn a_pipeline_resumes_at_its_stage_and_earlier_conditions_keep_holding() {
-    for flags in ["", "--worktree"] {
-        let sandbox = plan_then_fix();
-        sandbox.agent(&["dither", PLAN, "solve; rm PLAN.md", "solve"]);
-        let task = || {
-            sandbox.ralph(&format!(
-                "task fix-auth {flags} --max-iterations 1 --message-format json"
-            ))
-        };
-        task().exits(1).verdicts(&["kept"]);
-        sandbox.ralph("merge").exits(1).says("not complete");
+    for (flags, name) in [("", "resumed"), ("--worktree", "resumed_in_a_worktree")] {
+        let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
+        sandbox.agent(&[
+            &[dither()],
+            &[write_the_plan()],
+            &[solve(), remove("PLAN.md")],
+            &[solve()],
+        ]);
+        let task = || sandbox.ralph_json(&format!("task fix-auth {flags} --max-iterations 1"));
+        let mut transcript = Transcript::default();
+
+        task().exits(1).verdicts(&[Kept]).add_to(&mut transcript);
+        sandbox
+            .ralph("merge")
+            .exits(1)
+            .says("not complete")
+            .add_to(&mut transcript);
         task()
             .exits(1)
-            .verdicts(&["kept", "rolled-back"])
-            .says("which the stage `plan` needs");
-        task().exits(0).verdicts(&["kept"]);
-        task().exits(0).verdicts(&[]);
+            .verdicts(&[Kept, RolledBack])
+            .says("which the stage `plan` needs")
+            .add_to(&mut transcript);
+        task().exits(0).verdicts(&[Kept]).add_to(&mut transcript);
+        task().exits(0).verdicts(&[]).add_to(&mut transcript);
         sandbox
-            .ralph("task plan --message-format json")
+            .ralph_json("task plan")
             .exits(0)
-            .verdicts(&[]);
-        sandbox.ralph("merge").exits(0);
-        assert_eq!(
-            sandbox.sh("cat PLAN.md; git branch; git status --porcelain"),
-            "plan\n* main"
-        );
+            .verdicts(&[])
+            .add_to(&mut transcript);
+        sandbox.ralph("merge").exits(0).add_to(&mut transcript);
+
+        transcript.snapshot(name);
+        assert_eq!(sandbox.read("PLAN.md"), "plan");
+        sandbox.assert_only_main();
+        sandbox.assert_clean();
     }
 }
 
 #[test]
 fn stop_is_heard_between_two_stages() {
-    let sandbox = plan_then_fix();
-    sandbox.agent(&[&format!("{PLAN}; ralph stop"), "solve"]);
+    let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
+    sandbox.agent(&[&[write_the_plan(), ralph("stop")], &[solve()]]);
     sandbox
         .task()
         .exits(130)
-        .verdicts(&["kept"])
-        .outcome("interrupted");
-    sandbox.task().exits(0).verdicts(&["kept"]);
+        .verdicts(&[Kept])
+        .outcome(Outcome::Interrupted)
+        .snapshot("stop_between_stages");
+    sandbox.task().exits(0).verdicts(&[Kept]);
 }
 
 #[test]
 fn a_stage_that_ran_by_itself_is_not_run_again() {
-    for then in [
-        "true",
-        "ralph merge",
-        "ralph merge --squash",
-        "git checkout -q main; git merge -q ralph/plan",
-    ] {
-        let sandbox = Sandbox::of("auth");
+    let afterwards: [&[Step]; 4] = [
+        &[],
+        &[ralph("merge")],
+        &[ralph("merge --squash")],
+        &[git("checkout -q main"), git("merge -q ralph/plan")],
+    ];
+    for steps in afterwards {
+        println!("after the stage: {steps:?}");
         // With `require-signal`, only the journal can show that the stage is finished.
-        sandbox.manifest(&format!(
-            "needs = ['plan']{}require-signal = true",
-            writer("plan", "")
-        ));
-        sandbox
-            .agent(&[&format!("{PLAN}; echo 'EXIT_SIGNAL: true'"), "solve"])
-            .sh(&format!("ralph task plan; {then}"));
-        sandbox.task().exits(0).verdicts(&["kept"]);
-        assert_eq!(
-            sandbox.sh("ralph merge fix-auth; cat PLAN.md; git branch"),
-            "plan\n* main",
-            "{then}"
-        );
+        let sandbox = Sandbox::auth_with(&[need_a_plan(&[]), manifest("require-signal = true")]);
+        sandbox.agent(&[&[write_the_plan(), say("EXIT_SIGNAL: true")], &[solve()]]);
+        sandbox.ralph("task plan").exits(0);
+        sandbox.apply(steps);
+        sandbox.task().exits(0).verdicts(&[Kept]);
+        sandbox.ralph("merge fix-auth").exits(0);
+        assert_eq!(sandbox.read("PLAN.md"), "plan");
+        sandbox.assert_only_main();
     }
 }
 
 #[test]
 fn a_stage_that_is_open_elsewhere_must_be_ended_first() {
-    let sandbox = plan_then_fix();
+    let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
+    sandbox.agent(&[&[], &[write_the_plan()]]);
     sandbox
-        .agent(&["true", PLAN])
         .ralph("task plan --worktree --max-iterations 1")
         .exits(1);
     sandbox
         .task()
         .exits(2)
-        .says("another run of `plan` is open");
+        .says("another run of `plan` is open")
+        .snapshot("stage_open_elsewhere");
     sandbox.ralph("task plan").exits(0);
-    sandbox.task().exits(2).says("cargo ralph merge plan");
+    sandbox
+        .task()
+        .exits(2)
+        .says("cargo ralph merge plan")
+        .snapshot("stage_complete_elsewhere");
 }
 
 #[test]
 fn a_need_added_to_a_begun_task_is_not_taken_as_finished() {
-    let sandbox = Sandbox::of("auth");
+    let sandbox = Sandbox::auth();
+    sandbox.agent(&[&[dither()], &[solve()]]);
+    sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
+    sandbox.commit(&[need_a_plan(&[])]);
     sandbox
-        .agent(&["dither", "solve"])
-        .ralph("task fix-auth --max-iterations 1")
-        .exits(1);
-    sandbox
-        .manifest(&format!("needs = ['plan']{}", writer("plan", "")))
         .task()
         .exits(2)
-        .says("began without it");
+        .says("began without it")
+        .snapshot("need_added_later");
 }
 
 #[test]
 fn a_shared_need_runs_once_and_its_sharers_keep_each_others_work() {
-    let sandbox = Sandbox::of("auth");
-    sandbox.commit("perl -0pi -e 's/\\[package.metadata.ralph.tasks.*//s' Cargo.toml");
-    sandbox.manifest(
-        &[
-            writer("a", "'plan'"),
-            writer("b", "'plan'"),
-            writer("plan", ""),
-        ]
-        .concat(),
-    );
-    sandbox.agent(&[
-        PLAN,
-        "dither",
-        "echo a >A.md",
-        "echo b >B.md; rm A.md",
-        "echo b >B.md",
+    let sandbox = Sandbox::auth();
+    let toml = sandbox.read("Cargo.toml");
+    let (without_tasks, _) = toml.split_once("[package.metadata.ralph.tasks").unwrap();
+    sandbox.commit(&[
+        write("Cargo.toml", without_tasks),
+        writing_task("a", &["plan"]),
+        writing_task("b", &["plan"]),
+        writing_task("plan", &[]),
     ]);
-    sandbox.ralph("task --all --max-iterations 1").exits(1);
+    sandbox.agent(&[
+        &[write_the_plan()],
+        &[dither()],
+        &[write("A.md", "a")],
+        &[write("B.md", "b"), remove("A.md")],
+        &[write("B.md", "b")],
+    ]);
     sandbox
-        .ralph("task b --message-format json")
+        .ralph("task --all --max-iterations 1")
+        .exits(1)
+        .snapshot("shared_need");
+    sandbox
+        .ralph_json("task b")
         .exits(0)
-        .verdicts(&["kept", "rolled-back", "kept"]);
+        .verdicts(&[Kept, RolledBack, Kept]);
     sandbox.ralph("task --all").exits(0);
-    assert_eq!(
-        sandbox.sh("ralph merge; cat PLAN.md A.md B.md; git branch"),
-        "plan\na\nb\n* main"
-    );
+    sandbox.ralph("merge").exits(0);
+
+    let files = ["PLAN.md", "A.md", "B.md"].map(|file| sandbox.read(file));
+    assert_eq!(files, ["plan", "a", "b"]);
+    sandbox.assert_only_main();
     assert_eq!(sandbox.calls(), 5);
 }
 
 #[test]
 fn cycles_and_unknown_names_are_refused() {
-    for (needs, message) in [
-        ("'fix-auth'", "fix-auth → plan → fix-auth"),
-        ("'tidi'", "`plan` needs `tidi`"),
-    ] {
-        let sandbox = Sandbox::of("auth");
+    let cases = [
+        ("fix-auth", "fix-auth → plan → fix-auth"),
+        ("tidi", "`plan` needs `tidi`"),
+    ];
+    let mut transcript = Transcript::default();
+    for (need, message) in cases {
+        let sandbox = Sandbox::auth_with(&[need_a_plan(&[need])]);
         sandbox
-            .manifest(&format!("needs = ['plan']{}", writer("plan", needs)))
             .task()
             .exits(2)
-            .says(message);
-        assert_eq!(sandbox.sh("git branch"), "* main");
+            .says(message)
+            .add_to(&mut transcript);
+        sandbox.assert_only_main();
     }
+    transcript.snapshot("bad_needs");
 }

@@ -1,124 +1,133 @@
-//! A real agent CLI in a sandbox, with an empty home and a dummy key, pointed at the scripted model.
+//! A real agent CLI with an empty home and a dummy key, pointed at the scripted model.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::sync::Arc;
 use std::{env, fs};
 
 use serde_json::json;
 
 use super::model::{Model, Turn};
-use crate::support::{BINARY, Ran, Sandbox};
+use crate::support::*;
 
-pub struct Cli<'a> {
-    name: &'static str,
-    sandbox: &'a Sandbox,
-    pub model: Model,
+/// Each of these keeps a CLI from contacting anything but the scripted model.
+const STAY_OFFLINE: [(&str, &str); 6] = [
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+    ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+    ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+    ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+    ("npm_config_offline", "true"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Preset {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
 }
 
-impl<'a> Cli<'a> {
+impl Preset {
+    fn name(self) -> &'static str {
+        match self {
+            Preset::Claude => "claude",
+            Preset::Codex => "codex",
+            Preset::Gemini => "gemini",
+            Preset::Opencode => "opencode",
+        }
+    }
+
+    fn model(self) -> &'static str {
+        match self {
+            Preset::Claude => "claude-sonnet-4-5",
+            Preset::Codex => "scripted",
+            Preset::Gemini => "gemini-2.5-pro",
+            Preset::Opencode => "scripted/scripted",
+        }
+    }
+
+    /// The program is never taken from PATH, where it might be signed in.
+    fn program(self) -> PathBuf {
+        let install = env::var_os("AGENT_CLIS").expect("AGENT_CLIS is set, as docs/agents.md says");
+        let install = Path::new(&install).canonicalize().unwrap();
+        let program = install.join("node_modules/.bin").join(self.name());
+        assert!(program.exists(), "{} is missing", program.display());
+        program
+    }
+}
+
+pub struct Cli {
+    preset: Preset,
+    /// The test's sandbox, with the variables that point a CLI at the model.
+    pub sandbox: Sandbox,
+    pub model: Arc<Model>,
+}
+
+impl Cli {
     /// Each start of the CLI plays the next conversation of `script`.
-    pub fn new(name: &'static str, sandbox: &'a Sandbox, script: Vec<Vec<Turn>>) -> Cli<'a> {
-        // Never one from PATH, which might be signed in.
-        let install = env::var_os("AGENT_CLIS")
-            .expect("AGENT_CLIS names the install folder; see docs/agents.md");
-        let real = Path::new(&install)
-            .canonicalize()
-            .unwrap()
-            .join("node_modules/.bin")
-            .join(name);
-        assert!(real.exists(), "{} is missing", real.display());
-        let count = r#"N=1; while [ -e "$SANDBOX/stream.$N" ]; do N=$((N + 1)); done; : >"$SANDBOX/stream.$N""#;
-        let launch = format!(
-            "set -o pipefail; '{}' \"$@\" | tee \"$SANDBOX/stream.$N\"",
-            real.display()
-        );
-        sandbox.program(name, &format!("{count}\n{launch}"));
-        let outside = sandbox.outside.clone();
+    pub fn new(preset: Preset, sandbox: &Sandbox, script: Vec<Vec<Turn>>) -> Cli {
+        sandbox.tool(preset.name(), &[run_recorded(&preset.program())]);
+        let root = sandbox.root().to_owned();
         let model = Model::serve(script, move || {
             (1..)
-                .take_while(|start| stream(&outside, *start).exists())
+                .take_while(|start| stream(&root, *start).exists())
                 .count()
         });
-        configure(sandbox, &model.url);
+        write_settings(sandbox, &model.url);
+
+        let mut sandbox = sandbox
+            .with_env("ANTHROPIC_BASE_URL", &model.url)
+            .with_env("GOOGLE_GEMINI_BASE_URL", &model.url)
+            .with_env("ANTHROPIC_API_KEY", "dummy")
+            .with_env("GEMINI_API_KEY", "dummy");
+        for (name, value) in STAY_OFFLINE {
+            sandbox = sandbox.with_env(name, value);
+        }
         Cli {
-            name,
+            preset,
             sandbox,
             model,
         }
     }
 
-    pub fn command(&self, program: &str) -> Command {
-        let mut command = self.sandbox.command(program);
-        command.envs(
-            ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|key| (key, &self.model.url)),
-        );
-        command.envs(["ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|key| (key, "dummy")));
-        let stay_offline = [
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-            "OPENCODE_DISABLE_AUTOUPDATE",
-            "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-            "OPENCODE_DISABLE_LSP_DOWNLOAD",
-            "OPENCODE_DISABLE_MODELS_FETCH",
-        ];
-        command
-            .envs(stay_offline.map(|key| (key, "1")))
-            .env("npm_config_offline", "true");
-        command
-    }
-
     pub fn task(&self) -> Ran {
-        let model = match self.name {
-            "claude" => "claude-sonnet-4-5",
-            "gemini" => "gemini-2.5-pro",
-            "opencode" => "scripted/scripted",
-            _ => "scripted",
-        };
-        let arguments = [
-            "task",
-            "fix-auth",
-            "--message-format",
-            "json",
-            "--agent",
-            self.name,
-        ];
-        Ran::of(
-            self.command(BINARY)
-                .args(arguments)
-                .env("CARGO_RALPH_MODEL", model),
-        )
+        let sandbox = self
+            .sandbox
+            .with_env("CARGO_RALPH_MODEL", self.preset.model());
+        sandbox.ralph_json(&format!("task fix-auth --agent {}", self.preset.name()))
     }
 
-    /// With RECORD_STREAMS set, keeps what that start of the CLI printed as tests/streams/CLI-CASE.jsonl.
+    /// With RECORD_STREAMS set, keeps what that start printed as tests/streams/CLI-CASE.jsonl.
     pub fn record(&self, start: usize, case: &str) {
         if env::var_os("RECORD_STREAMS").is_none() {
             return;
         }
-        let text = fs::read_to_string(stream(&self.sandbox.outside, start)).unwrap();
-        let text = text.replace(self.sandbox.project.to_str().unwrap(), "/project");
-        let text = text.replace(self.sandbox.outside.to_str().unwrap(), "/sandbox");
+        let sandbox = &self.sandbox;
+        let text = sandbox
+            .read(stream(sandbox.root(), start))
+            .replace(sandbox.project().to_str().unwrap(), "/project")
+            .replace(sandbox.root().to_str().unwrap(), "/sandbox");
         // Claude's first line lists the machine's tools and folders.
-        let lines: String = text
-            .split_inclusive('\n')
+        let lines = text.split_inclusive('\n');
+        let kept: String = lines
             .filter(|line| !line.contains(r#""subtype":"init""#))
             .collect();
-        let file = format!(
-            "{}/tests/streams/{}-{case}.jsonl",
-            env!("CARGO_MANIFEST_DIR"),
-            self.name
-        );
-        fs::write(file, lines).unwrap();
+        let file = format!("tests/streams/{}-{case}.jsonl", self.preset.name());
+        fs::write(repository_path(&file), kept).unwrap();
     }
 }
 
-fn stream(outside: &Path, start: usize) -> PathBuf {
-    outside.join(format!("stream.{start}"))
+/// The file in which `run_recorded` keeps the output of that start.
+fn stream(root: &Path, start: usize) -> PathBuf {
+    root.join(format!("stream.{start}"))
 }
 
-fn configure(sandbox: &Sandbox, url: &str) {
+fn write_settings(sandbox: &Sandbox, url: &str) {
     let codex = format!(
-        "model_provider = 'scripted'\n\
-         model_providers.scripted = {{ name = 'scripted', base_url = '{url}/v1' }}\n\
-         [analytics]\nenabled = false\n[features]\nplugins = false\n"
+        "model_provider = 'scripted'
+        model_providers.scripted = {{ name = 'scripted', base_url = '{url}/v1' }}
+        analytics.enabled = false
+        features.plugins = false"
     );
     let gemini = json!({
         "general": {"enableAutoUpdate": false},
@@ -131,19 +140,12 @@ fn configure(sandbox: &Sandbox, url: &str) {
         "models": {"scripted": {"cost": {"input": 1, "output": 10}}},
     });
     let opencode = json!({"enabled_providers": ["scripted"], "provider": {"scripted": provider}});
-    let files = [
-        (".codex/config.toml", codex),
-        (".gemini/settings.json", gemini.to_string()),
-        (".config/opencode/opencode.json", opencode.to_string()),
-        // Codex runs commands in a login shell, which resets PATH.
-        (
-            ".profile",
-            format!("export PATH='{}'", sandbox.sh("echo \"$PATH\"")),
-        ),
-    ];
-    for (path, text) in files {
-        let file = sandbox.outside.join("home").join(path);
-        fs::create_dir_all(file.parent().unwrap()).unwrap();
-        fs::write(file, text).unwrap();
-    }
+    // Codex runs commands in a login shell, which resets PATH.
+    let profile = format!("export PATH='{}'", sandbox.env("PATH").display());
+    sandbox.at("../home").apply(&[
+        write(".codex/config.toml", codex),
+        write(".gemini/settings.json", gemini.to_string()),
+        write(".config/opencode/opencode.json", opencode.to_string()),
+        write(".profile", profile),
+    ]);
 }

@@ -1,0 +1,87 @@
+//! How time and memory grow with the number of files, tests and iterations.
+
+use std::path::Path;
+
+use crate::contest::{Contest, Samples, SideBySide};
+use crate::projects::{add_a_function, break_a_rule, generated};
+use crate::session::{Goal, Verdict};
+use crate::times::{self, Times};
+use crate::tools::run;
+
+/// Times our own work beside `git status`.
+pub fn many_files(folder: &Path, samples: usize, side_by_side: &mut SideBySide) {
+    times::print_header(&[
+        "files",
+        "`git status`",
+        "rolled back",
+        "kept",
+        "own work when kept",
+        "ratio",
+        "peak memory",
+    ]);
+    // A kept attempt also waits for cargo. That share is taken from the first project, which has
+    // no extra files.
+    let mut cargos_share = 0.0;
+    for files in [0, 2_000, 20_000] {
+        let project = generated(&folder.join(format!("files-{files}")), files, 1);
+        let mut contest = Contest::start(&project, Goal::Midway);
+        let mut status = Times::default();
+        let mut kept = Samples::default();
+        let mut rolled_back = Samples::default();
+        for sample in 0..samples {
+            contest.edit(|checkout| add_a_function(&checkout.join("src/lib.rs"), sample));
+            status.time(|| run(&project, "git --no-optional-locks status"));
+            contest.judge(Verdict::Kept, &mut kept);
+            contest.edit(|checkout| break_a_rule(checkout, sample));
+            contest.judge(Verdict::RolledBack, &mut rolled_back);
+        }
+        side_by_side.add(&format!("{files} files, kept"), &kept);
+        side_by_side.add(&format!("{files} files, rolled back"), &rolled_back);
+
+        let (kept, rolled_back) = (kept.ours, rolled_back.ours);
+        if files == 0 {
+            cargos_share = kept.median() - rolled_back.median();
+        }
+        let own = kept.median() - cargos_share;
+        let ratio = own.max(rolled_back.median()) / status.median();
+        let memory = contest.ours.peak_memory();
+        println!(
+            "| {files} | {status} | {rolled_back} | {kept} | {own:.3} | {ratio:.1} | {memory} |"
+        );
+    }
+    println!();
+}
+
+pub fn many_tests(folder: &Path, side_by_side: &mut SideBySide) {
+    for tests in [500, 5_000] {
+        let project = generated(&folder.join(format!("tests-{tests}")), 0, tests);
+        let mut contest = Contest::start(&project, Goal::FullVerdict(None));
+        let mut verdict = Samples::default();
+        for sample in 0..3 {
+            contest.edit(|checkout| add_a_function(&checkout.join("src/lib.rs"), sample));
+            contest.judge(Verdict::Kept, &mut verdict);
+        }
+        let case = format!("one verdict on {tests} tests");
+        let memory = contest.ours.peak_memory();
+        println!("| {case} | {} | {memory} |", verdict.ours);
+        side_by_side.add(&case, &verdict);
+    }
+}
+
+pub fn many_iterations(folder: &Path, side_by_side: &mut SideBySide) {
+    for iterations in [100, 1_000] {
+        let project = generated(&folder.join(format!("iterations-{iterations}")), 0, 1);
+        let mut contest = Contest::start(&project, Goal::Midway);
+        let mut each = Samples::default();
+        for number in 0..iterations {
+            contest.edit(|checkout| break_a_rule(checkout, number));
+            contest.judge(Verdict::RolledBack, &mut each);
+        }
+        let memory = contest.ours.peak_memory();
+        println!(
+            "| {iterations} iterations | {:.2} | {memory} |",
+            each.ours.total()
+        );
+        side_by_side.add(&format!("one of {iterations} iterations"), &each);
+    }
+}

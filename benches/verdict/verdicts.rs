@@ -1,0 +1,125 @@
+//! The time of a verdict beside that of `cargo test` and nextest.
+
+use std::fs;
+use std::path::Path;
+
+use crate::contest::{Contest, Samples, SideBySide};
+use crate::projects::{LEAF, Subject, add_a_function, break_a_rule};
+use crate::session::{Goal, Verdict};
+use crate::times::{self, Times};
+use crate::tools::{run, succeeds, twin};
+
+const CARGO_TEST: &str = "cargo test --workspace --no-fail-fast";
+
+fn run_nextest(checkout: &Path) {
+    run(checkout, "cargo nextest run --workspace --no-fail-fast");
+    run(checkout, "cargo test --workspace --doc");
+}
+
+pub fn print_header() {
+    times::print_header(&[
+        "project",
+        "`cargo test`",
+        "nextest + doctests",
+        "good attempt",
+        "ratio",
+        "`cargo test`, broken",
+        "broken test",
+        "ratio",
+        "broken rule",
+        "no change",
+    ]);
+}
+
+/// Prints the subject's row, and gives the ratio of a good attempt to the faster peer.
+pub fn against_peers(
+    subject: &Subject,
+    project: &Path,
+    samples: usize,
+    side_by_side: &mut SideBySide,
+) -> f64 {
+    // Each peer has a checkout of its own, so that all build the same edit from the same state.
+    let for_cargo = twin(project, "cargo");
+    let for_nextest = twin(project, "nextest");
+    run(&for_cargo, CARGO_TEST);
+    run_nextest(&for_nextest);
+    let mut contest = Contest::start(project, Goal::FullVerdict(Some(subject.goal)));
+
+    let mut cargo = Times::default();
+    let mut nextest = Times::default();
+    let mut good = Samples::default();
+    for sample in 0..samples {
+        let edit = |checkout: &Path| add_a_function(&checkout.join(subject.library), sample);
+        contest.edit(edit);
+        edit(&for_cargo);
+        edit(&for_nextest);
+        cargo.time(|| run(&for_cargo, CARGO_TEST));
+        nextest.time(|| run_nextest(&for_nextest));
+        contest.judge(Verdict::Kept, &mut good);
+    }
+
+    let mut cargo_broken = Times::default();
+    let mut broken_test = Samples::default();
+    let mut broken_rule = Samples::default();
+    let fragile = for_cargo.join(subject.fragile_file);
+    let intact = fs::read(&fragile).unwrap();
+    for sample in 0..samples {
+        contest.edit(|checkout| subject.break_a_test(checkout, sample));
+        subject.break_a_test(&for_cargo, sample);
+        cargo_broken.time(|| assert!(!succeeds(&for_cargo, CARGO_TEST)));
+        contest.judge(Verdict::RolledBack, &mut broken_test);
+        fs::write(&fragile, &intact).unwrap();
+
+        contest.edit(|checkout| break_a_rule(checkout, sample));
+        contest.judge(Verdict::RolledBack, &mut broken_rule);
+    }
+
+    // An attempt with no change is the fixed point and ends the run, so there is one sample of it.
+    let mut no_change = Samples::default();
+    contest.judge(Verdict::Unchanged, &mut no_change);
+
+    let label = format!("{} {}", subject.name, subject.version);
+    let ratio = good.ours.median() / cargo.median().min(nextest.median());
+    let cells = [
+        label.clone(),
+        cargo.to_string(),
+        nextest.to_string(),
+        good.ours.to_string(),
+        format!("**{ratio:.2}**"),
+        cargo_broken.to_string(),
+        broken_test.ours.to_string(),
+        format!(
+            "**{:.2}**",
+            broken_test.ours.median() / cargo_broken.median()
+        ),
+        format!("{:.3}", broken_rule.ours.median() / cargo.median()),
+        format!("{:.3}", no_change.ours.median() / cargo.median()),
+    ];
+    println!("| {} |", cells.join(" | "));
+    side_by_side.add(&format!("{label}, good attempt"), &good);
+    side_by_side.add(&format!("{label}, broken test"), &broken_test);
+    side_by_side.add(&format!("{label}, broken rule"), &broken_rule);
+    side_by_side.add(&format!("{label}, no change"), &no_change);
+    ratio
+}
+
+/// Times an edit that reaches one member of the generated workspace.
+pub fn one_leaf(project: &Path, samples: usize, side_by_side: &mut SideBySide) {
+    let for_cargo = twin(project, "cargo");
+    run(&for_cargo, CARGO_TEST);
+    let mut contest = Contest::start(project, Goal::Midway);
+
+    let mut cargo = Times::default();
+    let mut verdict = Samples::default();
+    for sample in 0..samples {
+        let edit = |checkout: &Path| add_a_function(&checkout.join(LEAF), sample);
+        contest.edit(edit);
+        edit(&for_cargo);
+        cargo.time(|| run(&for_cargo, CARGO_TEST));
+        contest.judge(Verdict::Kept, &mut verdict);
+    }
+    let ours = &verdict.ours;
+    let ratio = ours.median() / cargo.median();
+    println!("One leaf of 50: `cargo test` {cargo}, verdict {ours}, ratio **{ratio:.2}**\n");
+    side_by_side.add("one leaf of 50", &verdict);
+}

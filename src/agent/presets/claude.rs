@@ -1,0 +1,120 @@
+//! Claude Code.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::cli::Cli;
+use super::json::{items, string, sum, tool_call};
+use super::transcript::{Transcript, ending_of_status};
+use crate::agent::request::Request;
+use crate::model::call::Ending;
+use crate::process::Command;
+
+pub const CLI: Cli = Cli {
+    program: "claude",
+    npm_package: "@anthropic-ai/claude-code",
+    api_keys: &["ANTHROPIC_API_KEY"],
+    reports_cost: true,
+    exit_codes: &[],
+    add_flags,
+    read_event,
+};
+
+const TOKEN_COUNTS: [&str; 4] = [
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+];
+
+fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    let mut command = command
+        .arg("-p")
+        .args(["--output-format", "stream-json", "--verbose"])
+        .args(["--allowedTools", "Bash(cargo *)"])
+        .args(["--permission-mode", "acceptEdits"]);
+    if let Some(dollars) = request.allowance.cost {
+        command = command.arg(format!("--max-budget-usd={:.4}", dollars.max(0.0001)));
+    }
+    Ok(command)
+}
+
+fn read_event(transcript: &mut Transcript, event: &Value) {
+    match string(&event["type"]) {
+        "system" if event["subtype"] == "api_retry" => read_retry(transcript, event),
+        "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
+            transcript.until_reset = time_until(&event["rate_limit_info"]["resetsAt"]);
+        }
+        "assistant" => read_message(transcript, event),
+        "result" => read_result(transcript, event),
+        _ => {}
+    }
+}
+
+fn read_retry(transcript: &mut Transcript, event: &Value) {
+    let error = string(&event["error"]);
+    if event["error_status"] == 401 {
+        transcript.fail(Ending::LoginFailed, error);
+    } else {
+        transcript.activity.push(format!("retrying after {error}"));
+    }
+}
+
+fn time_until(unix_seconds: &Value) -> Option<Duration> {
+    Duration::from_secs(unix_seconds.as_u64()?).checked_sub(UNIX_EPOCH.elapsed().ok()?)
+}
+
+fn read_message(transcript: &mut Transcript, event: &Value) {
+    let message = &event["message"];
+    if let Some(error) = event["error"].as_str() {
+        let text = string(&message["content"][0]["text"]);
+        match error {
+            "authentication_failed" | "billing_error" => transcript.fail(Ending::LoginFailed, text),
+            "rate_limit" => transcript.fail(Ending::UsageLimit, text),
+            _ => {}
+        }
+        return;
+    }
+    transcript.fault = None;
+    transcript.answer.clear();
+
+    // Tokens are added up here for a call that never reaches its result. One message may come as
+    // several events, which repeat its usage.
+    if message["id"] != *transcript.latest_step {
+        transcript.latest_step = string(&message["id"]).into();
+        transcript.add_tokens(sum(&message["usage"], &TOKEN_COUNTS));
+    }
+    for block in items(&message["content"]) {
+        match string(&block["type"]) {
+            "text" => transcript.say(string(&block["text"])),
+            "tool_use" => transcript
+                .activity
+                .push(tool_call(&block["name"], &block["input"])),
+            _ => {}
+        }
+    }
+}
+
+fn read_result(transcript: &mut Transcript, event: &Value) {
+    transcript.usage.tokens = sum(&event["usage"], &TOKEN_COUNTS);
+    transcript.usage.cost = event["total_cost_usd"].as_f64();
+    transcript.answer = string(&event["result"]).into();
+    for denial in items(&event["permission_denials"]) {
+        transcript.deny(tool_call(&denial["tool_name"], &denial["tool_input"]));
+    }
+
+    if event["is_error"] != true {
+        transcript.fault = None;
+        return;
+    }
+    // Without a status, the result says less than an earlier event did.
+    let status = event["api_error_status"].as_u64();
+    if status.is_some() || transcript.fault.is_none() {
+        let message = event["result"]
+            .as_str()
+            .unwrap_or(string(&event["subtype"]));
+        transcript.fail(ending_of_status(status), message);
+    }
+}

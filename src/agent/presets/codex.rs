@@ -1,0 +1,86 @@
+//! OpenAI's Codex CLI.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::cli::Cli;
+use super::json::{string, sum};
+use super::transcript::Transcript;
+use crate::agent::request::Request;
+use crate::model::call::Ending;
+use crate::process::Command;
+use crate::util::text;
+
+pub const CLI: Cli = Cli {
+    program: "codex",
+    npm_package: "@openai/codex",
+    api_keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
+    reports_cost: false,
+    exit_codes: &[],
+    add_flags,
+    read_event,
+};
+
+fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    let mut command = command.args(["exec", "--json", "--sandbox", "workspace-write"]);
+    // Its sandbox would otherwise let cargo write only inside the workspace.
+    let target = request.workspace.target_folder();
+    if target.is_dir() && !target.starts_with(request.workspace.directory()) {
+        command = command.arg("--add-dir").arg(target);
+    }
+    Ok(command)
+}
+
+fn read_event(transcript: &mut Transcript, event: &Value) {
+    let item = &event["item"];
+    match (string(&event["type"]), string(&item["type"])) {
+        ("item.started", "command_execution" | "file_change") => {
+            transcript.fault = None;
+            transcript.begin_tool_call(action(item));
+        }
+        ("item.completed", "agent_message") => transcript.say(string(&item["text"])),
+        ("item.completed", _) if was_denied(item) => transcript.deny(action(item)),
+        ("turn.completed", _) => {
+            transcript.fault = None;
+            transcript.add_tokens(sum(&event["usage"], &["input_tokens", "output_tokens"]));
+        }
+        ("turn.failed", _) => {
+            let message = string(&event["error"]["message"]);
+            transcript.fail(ending_of(message), message);
+        }
+        // This event announces a retry. Only a failing login is not worth waiting for.
+        ("error", _) => {
+            let message = string(&event["message"]);
+            if ending_of(message) == Ending::LoginFailed {
+                transcript.fail(Ending::LoginFailed, message);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Its sandbox has no event for a denial, so a denial is known by how the action failed.
+fn was_denied(item: &Value) -> bool {
+    let hit_sandbox = string(&item["aggregated_output"]).contains("Read-only file system");
+    item["status"] == "failed" && (item["type"] == "file_change" || hit_sandbox)
+}
+
+fn action(item: &Value) -> String {
+    let action = match item["command"].as_str() {
+        Some(command) => command.to_owned(),
+        None => format!("edit {}", string(&item["changes"][0]["path"])),
+    };
+    text::one_line(&action, 160)
+}
+
+/// Its error events give the HTTP status only within their text.
+fn ending_of(message: &str) -> Ending {
+    const SIGNS_OF_A_LIMIT: [&str; 3] = ["usage limit", "429 Too Many Requests", "Quota exceeded"];
+    if message.contains("status 401") {
+        Ending::LoginFailed
+    } else if SIGNS_OF_A_LIMIT.iter().any(|sign| message.contains(sign)) {
+        Ending::UsageLimit
+    } else {
+        Ending::Failed
+    }
+}

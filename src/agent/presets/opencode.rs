@@ -1,0 +1,80 @@
+//! opencode.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::cli::Cli;
+use super::json::{string, tool_call};
+use super::transcript::{Transcript, ending_of_status};
+use crate::agent::request::Request;
+use crate::model::call::Ending;
+use crate::process::Command;
+
+pub const CLI: Cli = Cli {
+    program: "opencode",
+    npm_package: "opencode-ai",
+    api_keys: &["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
+    reports_cost: true,
+    exit_codes: &[],
+    add_flags,
+    read_event,
+};
+
+/// Nothing is left at "ask", since a question would end a run that has no person.
+const PERMISSION: &str = concat!(
+    r#"{"external_directory":"deny","webfetch":"deny","edit":"allow","#,
+    r#""bash":{"*":"deny","cargo *":"allow","head *":"allow","tail *":"allow"}}"#,
+);
+
+fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    let permission = std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| PERMISSION.into());
+    Ok(command
+        .args(["run", "--format", "json", "--dir"])
+        .arg(request.workspace.directory())
+        .env("OPENCODE_PERMISSION", permission))
+}
+
+fn read_event(transcript: &mut Transcript, event: &Value) {
+    let part = &event["part"];
+    match string(&event["type"]) {
+        "text" => transcript.say(string(&part["text"])),
+        "tool_use" => read_tool_use(transcript, part),
+        "step_finish" => read_usage(transcript, part),
+        "error" => read_error(transcript, &event["error"]),
+        _ => {}
+    }
+}
+
+fn read_tool_use(transcript: &mut Transcript, part: &Value) {
+    let call = tool_call(&part["tool"], &part["state"]["input"]);
+    let error = string(&part["state"]["error"]);
+    if error.contains("specified a rule") || error.contains("rejected permission") {
+        transcript.deny(call.clone());
+    }
+    transcript.answer.clear();
+    transcript.begin_tool_call(call);
+}
+
+fn read_usage(transcript: &mut Transcript, part: &Value) {
+    transcript.add_tokens(part["tokens"]["total"].as_u64());
+    // It reports a cost of 0 for a model whose price it does not know.
+    if let Some(cost) = part["cost"].as_f64()
+        && cost > 0.0
+    {
+        transcript.usage.cost = Some(cost + transcript.usage.cost.unwrap_or(0.0));
+    }
+}
+
+fn read_error(transcript: &mut Transcript, error: &Value) {
+    let data = &error["data"];
+    let ending = if error["name"] == "ProviderAuthError" {
+        Ending::LoginFailed
+    } else {
+        ending_of_status(data["statusCode"].as_u64())
+    };
+    transcript.fail(ending, string(&data["message"]));
+    let retry_after = string(&data["responseHeaders"]["retry-after"]);
+    transcript.until_reset = retry_after.parse().ok().map(Duration::from_secs);
+}

@@ -1,0 +1,80 @@
+//! Derives time limits from how long builds and tests have taken so far.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::model::layout::TargetId;
+use crate::model::task::Task;
+
+/// The limits until there is a measurement.
+const FIRST_BUILD: Duration = Duration::from_hours(2);
+const FIRST_TEST: Duration = Duration::from_mins(10);
+/// A derived limit is never shorter than these.
+const LEAST_BUILD: Duration = Duration::from_mins(15);
+const LEAST_TEST: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub struct Deadlines {
+    first_build: Option<Duration>,
+    longest_run: BTreeMap<TargetId, Duration>,
+}
+
+/// How long a test process may go without finishing a test.
+#[derive(Clone, Copy)]
+pub struct TestTimeouts {
+    /// For the first run of a binary, with its tests side by side.
+    pub first: Duration,
+    /// For a run whose timeout is final, as when a test that seems to hang is run by itself.
+    pub last: Duration,
+}
+
+impl Deadlines {
+    pub fn note_successful_build(&mut self, took: Duration) {
+        self.first_build.get_or_insert(took);
+    }
+
+    /// The longest run counts, so that a test that fails at once does not shorten the limit.
+    pub fn note_test_run(&mut self, target: &TargetId, took: Duration) {
+        let longest = self.longest_run.entry(target.clone()).or_default();
+        *longest = took.max(*longest);
+    }
+
+    pub fn for_build(&self, task: &Task) -> Duration {
+        if let Some(given) = task.limits.build_timeout {
+            return given;
+        }
+        match self.first_build {
+            Some(first) => LEAST_BUILD.max(first * 10),
+            None => FIRST_BUILD,
+        }
+    }
+
+    pub fn for_tests(&self, task: &Task, target: &TargetId) -> TestTimeouts {
+        let longest = self.longest_run.get(target).copied();
+        let Some(given) = task.limits.test_timeout else {
+            let first = match longest {
+                Some(longest) => LEAST_TEST.max(longest * 5),
+                None => FIRST_TEST,
+            };
+            return TestTimeouts {
+                first,
+                last: first * 3,
+            };
+        };
+        if !target.is_doctests() {
+            return TestTimeouts {
+                first: given,
+                last: given,
+            };
+        }
+        // Doctests are compiled within their run, which a short limit has to leave time for.
+        let compiling = match longest {
+            Some(longest) => LEAST_TEST.min(longest * 2),
+            None => LEAST_TEST,
+        };
+        TestTimeouts {
+            first: given,
+            last: given.max(compiling),
+        }
+    }
+}

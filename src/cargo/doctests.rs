@@ -1,0 +1,101 @@
+//! Runs the doctests of one library.
+
+use anyhow::Result;
+
+use super::libtest::{self, Labels};
+use super::logfile::{self, LoggedRun};
+use super::outcome::{self, Outcomes, TestOutcome};
+use super::run_options::{RunOptions, Tests};
+use crate::model::layout::TargetId;
+use crate::model::test_id::DoctestLabel;
+use crate::process::{Command, End, SideChannel};
+
+#[derive(Clone)]
+pub struct Doctests {
+    target: TargetId,
+    /// The call of rustdoc exactly as cargo would make it.
+    exact: Command,
+    /// The same call with flags that link sooner. It is used only for a run of all the doctests,
+    /// so a failure is always confirmed by the exact call.
+    quick: Command,
+}
+
+pub struct DoctestRun {
+    pub outcomes: Outcomes,
+    /// Whether the watcher ended the run before all the doctests had their turn.
+    pub was_stopped: bool,
+}
+
+impl Doctests {
+    pub fn new(target: TargetId, exact: Command, quick: Command) -> Doctests {
+        Doctests {
+            target,
+            exact,
+            quick,
+        }
+    }
+
+    pub fn target(&self) -> &TargetId {
+        &self.target
+    }
+
+    pub fn run(&self, tests: Tests, options: RunOptions) -> Result<DoctestRun> {
+        let Tests::Only(labels) = tests else {
+            return run_rustdoc(self.quick.clone(), options);
+        };
+        // A failure of the whole process can only be repeated by running all of it.
+        if labels
+            .iter()
+            .any(|label| DoctestLabel::parse(label).is_none())
+        {
+            return run_rustdoc(self.exact.clone(), options);
+        }
+        // rustdoc splits test arguments at spaces, so a doctest is picked by the `9)` that ends
+        // its label. That may pick others too, whose outcomes are then dropped.
+        let mut command = self.exact.clone();
+        for label in labels {
+            let last_word = label.rsplit(' ').next().unwrap_or(label);
+            command = command.arg(format!("--test-args={last_word}"));
+        }
+        let mut run = run_rustdoc(command, options)?;
+        run.outcomes.retain(|label, _| labels.contains(label));
+        Ok(run)
+    }
+}
+
+fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<DoctestRun> {
+    // A filter with a space cannot be passed, so its doctests run and are dropped at the end.
+    for filter in &options.selection.skip {
+        if !filter.contains(char::is_whitespace) {
+            command = command.arg(format!("--test-args=--skip={filter}"));
+        }
+    }
+    let command = command.timeout(options.timeouts.last);
+
+    let side = SideChannel::new()?;
+    let logging = command
+        .clone()
+        .arg(format!("--test-args=--logfile={}", side.path()));
+    let LoggedRun {
+        mut outcomes,
+        process,
+    } = logfile::run(&logging, side, Labels::OfDoctests, options.watcher)?;
+
+    if process.end == End::TimedOut {
+        let listing = command.arg("--test-args=--list").run_with_full_stdout()?;
+        for label in libtest::listed(&listing.stdout) {
+            outcomes
+                .entry(label)
+                .or_insert_with(|| TestOutcome::cut_off(&process));
+        }
+    }
+    let was_stopped = process.end == End::Stopped;
+    if !was_stopped {
+        outcome::add_process_failure(&mut outcomes, &process);
+    }
+    outcomes.retain(|label, _| !options.selection.skips(label));
+    Ok(DoctestRun {
+        outcomes,
+        was_stopped,
+    })
+}

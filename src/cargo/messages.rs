@@ -1,0 +1,147 @@
+//! Gathers the JSON messages of one cargo command into a `Build`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{BuildScript, CompilerMessage, Message, PackageId};
+
+use super::artifacts::{Artifact, Artifacts};
+use super::metadata;
+use super::workspace::Workspace;
+use crate::model::evidence::Diagnostic;
+use crate::model::layout::{BuiltAs, TargetId};
+use crate::util::text;
+
+/// More diagnostics than this tell nobody anything new.
+const MOST_DIAGNOSTICS: usize = 2_000;
+const LONGEST_DIAGNOSTIC: usize = 4_000;
+
+/// What a cargo command has reported so far.
+#[derive(Default)]
+pub struct Build {
+    pub succeeded: bool,
+    pub errors: Vec<Diagnostic>,
+    /// Only those of the workspace's own packages.
+    pub warnings: Vec<Diagnostic>,
+    pub artifacts: Artifacts,
+    /// The variables that each package's build script passes on to its tests.
+    pub script_variables: BTreeMap<String, Vec<(String, String)>>,
+    /// The folders within the target folder where build scripts put native libraries.
+    pub native_folders: BTreeSet<PathBuf>,
+}
+
+impl Build {
+    /// Returns whether the message was about a new artifact of the workspace.
+    pub fn read(&mut self, workspace: &Workspace, message: Message) -> bool {
+        match message {
+            Message::CompilerArtifact(artifact) => return self.read_artifact(workspace, artifact),
+            Message::BuildScriptExecuted(script) => self.read_build_script(workspace, script),
+            Message::CompilerMessage(message) => self.read_diagnostic(workspace, &message),
+            _ => {}
+        }
+        false
+    }
+
+    /// Whether the compiler reported an error in this target, built as ordinary code or as tests.
+    pub fn has_error_in(&self, target: &TargetId) -> bool {
+        let code = target.as_code();
+        self.errors
+            .iter()
+            .any(|error| error.target.as_ref() == Some(&code))
+    }
+
+    fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) -> bool {
+        let Some(mut target) = target_id(workspace, &built.package_id, &built.target) else {
+            return false;
+        };
+        if built.profile.test {
+            target.built_as = BuiltAs::Tests;
+        }
+        let artifact = Artifact {
+            executable: built.executable.map(PathBuf::from),
+            files: built.filenames.into_iter().map(PathBuf::from).collect(),
+        };
+        self.artifacts.add(target, artifact);
+        true
+    }
+
+    fn read_build_script(&mut self, workspace: &Workspace, script: BuildScript) {
+        for linked in &script.linked_paths {
+            // The path may have its kind in front, as in `native=/some/folder`.
+            let folder = match linked.as_str().split_once('=') {
+                Some((_kind, folder)) => Path::new(folder),
+                None => linked.as_std_path(),
+            };
+            if folder.starts_with(workspace.target_folder()) {
+                self.native_folders.insert(folder.into());
+            }
+        }
+        let Some(package) = member_name(workspace, &script.package_id) else {
+            return;
+        };
+        let mut variables = script.env;
+        variables.push(("OUT_DIR".into(), script.out_dir.into()));
+        self.script_variables.insert(package, variables);
+    }
+
+    fn read_diagnostic(&mut self, workspace: &Workspace, from_compiler: &CompilerMessage) {
+        let message = &from_compiler.message;
+        let target = target_id(workspace, &from_compiler.package_id, &from_compiler.target);
+        let list = match message.level {
+            DiagnosticLevel::Error | DiagnosticLevel::Ice => &mut self.errors,
+            DiagnosticLevel::Warning if target.is_some() => &mut self.warnings,
+            _ => return,
+        };
+        if is_closing_count(message) || list.len() >= MOST_DIAGNOSTICS {
+            return;
+        }
+        let rendered = message.rendered.as_ref().unwrap_or(&message.message);
+        let rendered = text::clip(rendered, LONGEST_DIAGNOSTIC);
+        // A library and its unit tests report the same thing twice.
+        if list.iter().any(|known| known.rendered == rendered) {
+            return;
+        }
+
+        let mut diagnostic = Diagnostic {
+            target,
+            file: None,
+            line: None,
+            summary: text::one_line(&message.message, 200),
+            rendered,
+        };
+        // An absolute path lies in a dependency or in the standard library.
+        if let Some(span) = message.spans.iter().find(|span| span.is_primary)
+            && Path::new(&span.file_name).is_relative()
+        {
+            diagnostic.file = Some(workspace.reported_path(&span.file_name));
+            diagnostic.line = Some(span.line_start);
+        }
+        list.push(diagnostic);
+    }
+}
+
+/// Whether this is a line such as "2 warnings emitted".
+fn is_closing_count(message: &cargo_metadata::diagnostic::Diagnostic) -> bool {
+    let text = &message.message;
+    message.spans.is_empty() && (text.starts_with("aborting due to") || text.ends_with(" emitted"))
+}
+
+fn member_name(workspace: &Workspace, id: &PackageId) -> Option<String> {
+    let member = workspace.members().iter().find(|member| member.id == *id)?;
+    Some(member.name.to_string())
+}
+
+/// The target built as ordinary code, or `None` if it belongs to a dependency.
+fn target_id(
+    workspace: &Workspace,
+    package: &PackageId,
+    target: &cargo_metadata::Target,
+) -> Option<TargetId> {
+    Some(TargetId {
+        package: member_name(workspace, package)?,
+        kind: metadata::target_kind(target),
+        name: target.name.clone(),
+        built_as: BuiltAs::Code,
+    })
+}

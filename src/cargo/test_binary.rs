@@ -1,0 +1,230 @@
+//! Runs one test binary as `cargo test` would, and gets a result for each of its tests even if the
+//! process crashes or hangs.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::libtest::{self, Labels};
+use super::logfile::{self, LoggedRun};
+use super::messages::Build;
+use super::outcome::{self, Outcomes, TestOutcome, WHOLE_PROCESS, is_whole_process};
+use super::run_options::{RunOptions, Tests};
+use super::test_env::{self, Variables};
+use super::workspace::Workspace;
+use crate::model::evidence::Status;
+use crate::model::layout::TargetId;
+use crate::process::{Command, Launcher, Output, Role, SideChannel};
+
+/// This keeps a command line within every system's limit.
+const LABELS_AT_ONCE: usize = 100;
+/// Each hang costs a whole timeout, so after this many the remaining tests are not tried.
+const MOST_HANGS: usize = 3;
+
+#[derive(Clone)]
+pub struct TestBinary {
+    target: TargetId,
+    executable: PathBuf,
+    /// This is false for a target with `harness = false`.
+    uses_libtest: bool,
+    runner: Vec<OsString>,
+    folder: PathBuf,
+    variables: Variables,
+    launcher: Launcher,
+}
+
+impl TestBinary {
+    pub fn new(
+        workspace: &Workspace,
+        target: &TargetId,
+        executable: &Path,
+        build: &Build,
+    ) -> Result<TestBinary> {
+        let toolchain = workspace.toolchain()?;
+        let package = workspace
+            .members()
+            .iter()
+            .find(|package| *package.name == target.package)
+            .context("no such package")?;
+        let declared = workspace.layout().target(target);
+        Ok(TestBinary {
+            target: target.clone(),
+            executable: executable.into(),
+            uses_libtest: declared.is_none_or(|declared| declared.harness),
+            runner: toolchain.runner.clone(),
+            folder: test_env::package_folder(package)?,
+            variables: test_env::variables(toolchain, package, target, executable, build)?,
+            launcher: workspace.launcher().clone(),
+        })
+    }
+
+    pub fn target(&self) -> &TargetId {
+        &self.target
+    }
+
+    /// The same binary under a second name, which a later build leaves alone.
+    pub fn linked_at(&self, path: PathBuf) -> Option<TestBinary> {
+        std::fs::hard_link(&self.executable, &path).ok()?;
+        Some(TestBinary {
+            executable: path,
+            ..self.clone()
+        })
+    }
+
+    pub fn run(&self, tests: Tests, options: RunOptions) -> Result<Outcomes> {
+        if !self.uses_libtest {
+            return self.run_as_one_test(options);
+        }
+        match tests {
+            Tests::Only(labels) if !labels.iter().any(|label| is_whole_process(label)) => {
+                let mut outcomes = Outcomes::new();
+                self.run_in_turn(&labels.iter().cloned().collect(), &mut outcomes, options)?;
+                Ok(outcomes)
+            }
+            // A failure of the whole process can only be repeated by running all of it.
+            Tests::Only(_) | Tests::All => self.run_all(options),
+        }
+    }
+
+    /// A binary with a harness of its own counts as one test, named after its target.
+    fn run_as_one_test(&self, options: RunOptions) -> Result<Outcomes> {
+        let label = &self.target.name;
+        if options.selection.skips(label) {
+            return Ok(Outcomes::new());
+        }
+        let process = self.command().timeout(options.timeouts.last).run()?;
+        let outcome = if process.succeeded() {
+            TestOutcome::of(Status::Passed)
+        } else {
+            TestOutcome::cut_off(&process)
+        };
+        Ok(Outcomes::from([(label.clone(), outcome)]))
+    }
+
+    fn run_all(&self, options: RunOptions) -> Result<Outcomes> {
+        let mut skip_flags = Vec::new();
+        for filter in &options.selection.skip {
+            skip_flags.extend(["--skip", filter]);
+        }
+        let listing = self
+            .command()
+            .args(["--list", "--format", "terse"])
+            .args(&skip_flags)
+            .timeout(options.timeouts.last)
+            .run_with_full_stdout()?;
+        if !listing.succeeded() {
+            let outcome = TestOutcome::cut_off(&listing);
+            return Ok(Outcomes::from([(WHOLE_PROCESS.into(), outcome)]));
+        }
+        let labels = libtest::listed(&listing.stdout);
+        if labels.is_empty() {
+            return Ok(Outcomes::new());
+        }
+
+        let command = self
+            .command()
+            .args(&skip_flags)
+            .timeout(options.timeouts.first);
+        let LoggedRun {
+            mut outcomes,
+            process,
+        } = run_logged(command, &labels, options)?;
+        let blamed = self.run_in_turn(&labels, &mut outcomes, options)?;
+        if blamed == 0 {
+            outcome::add_process_failure(&mut outcomes, &process);
+        }
+        Ok(outcomes)
+    }
+
+    /// Runs the tests that have no outcome yet on a single thread. Then the first test without a
+    /// record is the one to blame for the end of the process. Returns how many were blamed.
+    fn run_in_turn(
+        &self,
+        labels: &BTreeSet<String>,
+        outcomes: &mut Outcomes,
+        options: RunOptions,
+    ) -> Result<usize> {
+        let single_thread = self
+            .command()
+            .args(["--test-threads=1", "--exact"])
+            .timeout(options.timeouts.last);
+        let mut blamed = 0;
+        let mut hangs = 0;
+        while hangs < MOST_HANGS {
+            let missing = labels.iter().filter(|label| !outcomes.contains_key(*label));
+            let batch: Vec<&String> = missing.take(LABELS_AT_ONCE).collect();
+            if batch.is_empty() {
+                return Ok(blamed);
+            }
+            let run = run_logged(single_thread.clone().args(&batch), labels, options)?;
+            let is_log_out_of_reach = run.outcomes.is_empty()
+                && (!self.runner.is_empty() || run.process.stderr.contains("logfile'"));
+            outcomes.extend(run.outcomes);
+
+            let Some(culprit) = batch
+                .into_iter()
+                .find(|label| !outcomes.contains_key(*label))
+            else {
+                continue;
+            };
+            let outcome = if is_log_out_of_reach {
+                outcome_without_log(&single_thread.clone().arg(culprit).run()?)
+            } else {
+                TestOutcome::cut_off(&run.process)
+            };
+            if outcome.status == Status::TimedOut {
+                hangs += 1;
+            }
+            blamed += 1;
+            outcomes.insert(culprit.clone(), outcome);
+        }
+
+        for label in labels {
+            outcomes.entry(label.clone()).or_insert(TestOutcome {
+                status: Status::TimedOut,
+                output: "not reached: earlier tests hang".into(),
+            });
+        }
+        Ok(blamed)
+    }
+
+    fn command(&self) -> Command {
+        let mut words = self.runner.clone();
+        words.push(self.executable.clone().into());
+        self.launcher
+            .command(Role::Test, &words[0], &self.folder)
+            .args(&words[1..])
+            .envs(self.variables.clone())
+    }
+}
+
+fn run_logged(
+    command: Command,
+    labels: &BTreeSet<String>,
+    options: RunOptions,
+) -> Result<LoggedRun> {
+    let side = SideChannel::new()?;
+    let command = command.arg("--logfile").arg(side.path());
+    logfile::run(&command, side, Labels::Listed(labels), options.watcher)
+}
+
+/// Judges a process that ran one test by its status and its summary line. This is for a runner,
+/// such as an emulator, that hides the log from us.
+fn outcome_without_log(process: &Output) -> TestOutcome {
+    if process.succeeded()
+        && let Some(summary) = process
+            .stdout
+            .lines()
+            .rfind(|line| line.starts_with("test result: "))
+    {
+        if summary.contains(" 1 passed;") {
+            return TestOutcome::of(Status::Passed);
+        }
+        if summary.contains(" 1 ignored;") {
+            return TestOutcome::of(Status::Ignored);
+        }
+    }
+    TestOutcome::cut_off(process)
+}

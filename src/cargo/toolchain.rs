@@ -1,0 +1,126 @@
+//! What cargo's configuration and rustc say about running tests.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use cargo_config2::Config;
+
+use crate::process::{Launcher, Role};
+
+pub struct Toolchain {
+    /// The program and arguments that go before a test binary. It is usually empty.
+    pub runner: Vec<OsString>,
+    pub rustdoc: PathBuf,
+    /// Flags that make doctests link sooner. There are none if the project has a say in how its
+    /// doctests are built or run.
+    pub quick_flags: Vec<&'static str>,
+    /// The folder of the standard library.
+    pub libraries: PathBuf,
+    /// The variables from the configuration's `[env]` table that take effect.
+    pub variables: Vec<(String, OsString)>,
+}
+
+impl Toolchain {
+    pub fn load(launcher: &Launcher, folder: &Path) -> Result<Toolchain> {
+        let config = Config::load_with_cwd(folder)?;
+        let rustc = Rustc::ask(&config, launcher, folder)?;
+        let configured_targets = config.build_target_for_cli(None::<&str>)?;
+        let triple = configured_targets.first().unwrap_or(&rustc.host).as_str();
+
+        let mut runner = Vec::new();
+        if let Some(configured) = config.runner(triple)? {
+            runner.push(configured.path.into());
+            runner.extend(configured.args);
+        }
+        let has_flags =
+            config.rustdocflags(triple)?.is_some() || config.rustflags(triple)?.is_some();
+        let is_customised = has_flags
+            || !runner.is_empty()
+            || !configured_targets.is_empty()
+            || config.linker(triple)?.is_some();
+        let quick_flags = if is_customised {
+            Vec::new()
+        } else {
+            rustc.quick_flags()
+        };
+
+        Ok(Toolchain {
+            runner,
+            rustdoc: config
+                .build
+                .rustdoc
+                .clone()
+                .unwrap_or_else(|| rustc.rustdoc()),
+            quick_flags,
+            libraries: rustc.libraries,
+            variables: configured_variables(&config),
+        })
+    }
+}
+
+fn configured_variables(config: &Config) -> Vec<(String, OsString)> {
+    let mut variables = Vec::new();
+    for (name, setting) in &config.env {
+        if setting.force || env::var_os(name).is_none() {
+            variables.push((name.clone(), setting.value.clone()));
+        }
+    }
+    variables
+}
+
+/// What rustc says about itself.
+struct Rustc {
+    sysroot: PathBuf,
+    libraries: PathBuf,
+    host: String,
+}
+
+impl Rustc {
+    fn ask(config: &Config, launcher: &Launcher, folder: &Path) -> Result<Rustc> {
+        let program = config.build.rustc.as_deref().unwrap_or(Path::new("rustc"));
+        let output = launcher
+            .command(Role::Tool, program, folder)
+            .args([
+                "--print=sysroot",
+                "--print=target-libdir",
+                "--print=host-tuple",
+            ])
+            .run()?;
+        ensure!(output.succeeded(), "{}", output.stderr.trim());
+        let lines: Vec<&str> = output.stdout.lines().collect();
+        let [sysroot, libraries, host] = lines[..] else {
+            bail!("rustc printed no sysroot");
+        };
+        Ok(Rustc {
+            sysroot: sysroot.into(),
+            libraries: libraries.into(),
+            host: host.into(),
+        })
+    }
+
+    fn rustdoc(&self) -> PathBuf {
+        let bundled = self
+            .sysroot
+            .join("bin/rustdoc")
+            .with_extension(env::consts::EXE_EXTENSION);
+        if bundled.is_file() {
+            bundled
+        } else {
+            "rustdoc".into()
+        }
+    }
+
+    /// Most of a doctest's time goes into linking a copy of std, and into starting threads that
+    /// have nothing to do.
+    fn quick_flags(&self) -> Vec<&'static str> {
+        let mut flags = vec!["-Cprefer-dynamic", "-Ccodegen-units=1"];
+        let links_with_lld = self.host == "x86_64-unknown-linux-gnu"
+            && self.libraries.with_file_name("bin/gcc-ld").is_dir();
+        if links_with_lld {
+            flags.push("-Clink-arg=-Wl,--threads=1");
+        }
+        flags
+    }
+}

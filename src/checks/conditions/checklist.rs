@@ -1,0 +1,81 @@
+//! `checklist`: the file has no open box.
+
+use anyhow::Result;
+
+use super::condition::{Checkout, Condition, Tier};
+use crate::cargo::Workspace;
+use crate::model::change::Files;
+use crate::model::checklist;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+use crate::util::error::refuse;
+use crate::util::{files, text};
+
+pub struct Checklist;
+
+fn path_of(task: &Task) -> RepoPath {
+    task.conditions.checklist.clone().unwrap_or_default()
+}
+
+impl Condition for Checklist {
+    fn is_requested(&self, task: &Task) -> bool {
+        task.conditions.checklist.is_some()
+    }
+
+    fn describe(&self, task: &Task) -> Vec<String> {
+        let path = path_of(task);
+        vec![format!(
+            "`{path}` has no open box. Take the first open item, do it, tick its box, and stop."
+        )]
+    }
+
+    fn validate(&self, task: &Task, workspace: &Workspace) -> Result<()> {
+        let path = path_of(task);
+        let markdown = match files::read_text(&path.under(workspace.root())) {
+            Ok(markdown) if !path.is_outside_repository() => markdown,
+            _ => {
+                return Err(refuse(
+                    format!("the checklist `{path}` is no file in the repository"),
+                    "create it; its path is relative to the manifest",
+                ));
+            }
+        };
+        // Brackets without any box are most likely boxes that were mistyped.
+        if markdown.contains('[') && checklist::entries(&markdown).is_empty() {
+            return Err(refuse(
+                format!("the checklist `{path}` has no box"),
+                "write each item as `- [ ] what to do`, with those spaces",
+            ));
+        }
+        Ok(())
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::EveryAttempt(check)
+    }
+}
+
+fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    let path = path_of(task);
+    let Some(markdown) = checkout.repo.files(checkout.tree)?.text(&path) else {
+        let message = format!("the checklist `{path}` is not in git; it must not be ignored");
+        return Ok(vec![Reason::new(Kind::Checklist, message).with_path(&path)]);
+    };
+    let mut open = checklist::entries(&markdown);
+    open.retain(|entry| !entry.ticked && entry.text != checklist::COMPLETE);
+    let Some(next) = open.first() else {
+        return Ok(Vec::new());
+    };
+    let items = text::count(open.len(), "open item");
+    let reason = Reason::new(
+        Kind::Checklist,
+        format!("`{path}` has {items}; the next is: {}", next.text),
+    );
+    Ok(vec![
+        reason
+            .with_path(&path)
+            .with_line(next.line)
+            .with_weight(open.len()),
+    ])
+}

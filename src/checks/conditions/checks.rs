@@ -1,0 +1,94 @@
+//! `checks`: each command exits with 0.
+
+use anyhow::Result;
+
+use super::condition::{Checkout, Condition, Tier};
+use crate::cargo::Workspace;
+use crate::model::layout::manifest_in;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::{Check, CommandLine, Task};
+use crate::process::{self, End, Output, Role, SHELL};
+use crate::util::error::refuse;
+use crate::util::text;
+
+pub struct Checks;
+
+impl Condition for Checks {
+    fn is_requested(&self, task: &Task) -> bool {
+        !task.conditions.checks.is_empty()
+    }
+
+    fn describe(&self, task: &Task) -> Vec<String> {
+        let mut lines = Vec::new();
+        for Check { folder, command } in &task.conditions.checks {
+            if *folder == task.workspace {
+                lines.push(format!("The command `{command}` exits with 0."));
+            } else {
+                lines.push(format!(
+                    "The command `{command}`, run in `{folder}`, exits with 0."
+                ));
+            }
+        }
+        lines
+    }
+
+    /// A program that is given by its path may be missing, since the agent may have to write it.
+    fn validate(&self, task: &Task, _: &Workspace) -> Result<()> {
+        for check in &task.conditions.checks {
+            if let CommandLine::Words(words) = &check.command
+                && process::is_missing(&words[0])
+            {
+                return Err(refuse(
+                    format!("the check `{}` is not installed", words[0]),
+                    "install it, or write the check as a string to run it in the shell",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::EveryAttempt(check_all)
+    }
+}
+
+fn check_all(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    let mut unmet = Vec::new();
+    for check in &task.conditions.checks {
+        let shown = text::one_line(&check.command.to_string(), 200);
+        checkout.progress.step("Checking", &shown);
+        let output = run(check, checkout)?;
+        let failure = match output.end {
+            End::Exited(0) => continue,
+            End::Exited(code) => format!("exits with {code}"),
+            End::TimedOut | End::Stopped => {
+                format!(
+                    "did not end within {} (`build-timeout`)",
+                    text::duration(checkout.timeout)
+                )
+            }
+        };
+        let reason = Reason::new(Kind::Check, format!("the check `{shown}` {failure}"));
+        unmet.push(
+            reason
+                .with_path(&manifest_in(&check.folder))
+                .with_output(&output.combined()),
+        );
+    }
+    Ok(unmet)
+}
+
+fn run(check: &Check, checkout: &Checkout) -> Result<Output> {
+    let launcher = checkout.workspace.launcher();
+    let folder = checkout.repo.path(&check.folder);
+    let command = match &check.command {
+        CommandLine::Shell(script) => launcher
+            .command(Role::Check, SHELL[0], &folder)
+            .arg(SHELL[1])
+            .arg(script),
+        CommandLine::Words(words) => launcher
+            .command(Role::Check, &words[0], &folder)
+            .args(&words[1..]),
+    };
+    command.timeout(checkout.timeout).run()
+}

@@ -1,0 +1,142 @@
+//! What a condition is, and what it gets to look at in each tier.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::cargo::Workspace;
+use crate::git::Repo;
+use crate::model::agent::Agent;
+use crate::model::call::Call;
+use crate::model::evidence::Evidence;
+use crate::model::id::TreeId;
+use crate::model::inventory::Inventory;
+use crate::model::iteration::Verdict;
+use crate::model::layout::{Layout, TargetId};
+use crate::model::path::RepoPath;
+use crate::model::progress::Progress;
+use crate::model::reason::Reason;
+use crate::model::task::Task;
+use crate::process::Role;
+use crate::util::error::refuse;
+
+/// Something that must hold when a task is done. `is_requested` is asked first, and the other
+/// methods only if it says yes.
+pub trait Condition {
+    fn is_requested(&self, task: &Task) -> bool;
+
+    /// The sentences for the prompt.
+    fn describe(&self, task: &Task) -> Vec<String>;
+
+    /// The sentences for a report. They differ only where the prompt's address the agent.
+    fn describe_for_report(&self, task: &Task) -> Vec<String> {
+        self.describe(task)
+    }
+
+    /// Refuses a task for which the condition could never be checked.
+    fn validate(&self, _task: &Task, _workspace: &Workspace) -> Result<()> {
+        Ok(())
+    }
+
+    fn tier(&self) -> Tier;
+}
+
+/// What it costs to check a condition, from the cheapest, with the function that checks it.
+pub enum Tier {
+    /// Free, since `model::verdict` reads it off the tests that every attempt runs anyway.
+    TestResults,
+    /// Reads the attempt's files or runs a command on them. It is checked for every attempt that
+    /// is kept, so that the agent hears what is left.
+    EveryAttempt(fn(&Task, &Checkout) -> Result<Vec<Reason>>),
+    /// Builds another tree in a scratch checkout. It is checked once all cheaper ones hold.
+    SecondBuild(fn(&Task, &Candidate, &mut dyn ScratchTests) -> Result<Judgement>),
+    /// Takes an agent's word, which can delay done but never cause it. It is checked last, and
+    /// only in a run.
+    AgentsWord(fn(&Task, &mut dyn Conversation) -> Result<Option<Reason>>),
+}
+
+/// A checkout that holds the attempt.
+pub struct Checkout<'a> {
+    pub repo: &'a Repo,
+    pub workspace: &'a Workspace,
+    pub tree: &'a TreeId,
+    /// The limit for any one command.
+    pub timeout: Duration,
+    pub progress: &'a dyn Progress,
+}
+
+/// A tree on which all cheaper conditions hold.
+pub struct Candidate<'a> {
+    pub repo: &'a Repo,
+    pub evidence: &'a Evidence,
+    pub inventory: &'a Inventory,
+    pub start_tree: &'a TreeId,
+    pub start_inventory: &'a Inventory,
+}
+
+impl Candidate<'_> {
+    pub fn tree(&self) -> &TreeId {
+        &self.evidence.tree
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.inventory.layout
+    }
+}
+
+/// Runs tests in a scratch checkout.
+pub trait ScratchTests {
+    /// `make_tree` gets the scratch checkout's own repository. It can read the user's objects, and
+    /// nothing that is written to it reaches them.
+    fn test(
+        &mut self,
+        make_tree: &dyn Fn(&Repo) -> Result<TreeId>,
+        wants: &(dyn Fn(&TargetId) -> bool + Sync),
+    ) -> Result<Evidence>;
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// `None` if the condition holds.
+    pub unmet: Option<Reason>,
+    /// What a person should know even so.
+    pub remarks: Vec<String>,
+}
+
+impl Judgement {
+    pub fn unmet(reason: Reason) -> Judgement {
+        Judgement {
+            unmet: Some(reason),
+            remarks: Vec::new(),
+        }
+    }
+}
+
+/// The iteration that has just been judged, and the agents that can be asked about it.
+pub trait Conversation {
+    fn call(&self) -> &Call;
+
+    fn verdict(&self) -> Verdict;
+
+    /// A file of the attempt.
+    fn read(&self, path: &RepoPath) -> Result<Option<String>>;
+
+    /// Returns the reviewer's objections, if it has any.
+    fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>>;
+}
+
+/// Refuses a task that needs a cargo subcommand whose rustup component is not installed.
+pub fn require_subcommand(workspace: &Workspace, subcommand: &str, component: &str) -> Result<()> {
+    if workspace
+        .cargo(Role::Tool, subcommand)
+        .arg("--version")
+        .run()?
+        .succeeded()
+    {
+        return Ok(());
+    }
+    Err(refuse(
+        format!("the task asks for `{subcommand}`, and `cargo {subcommand}` is not installed"),
+        format!("run `rustup component add {component}`"),
+    ))
+}

@@ -1,0 +1,67 @@
+//! `max-file-lines`: no Rust source file is longer.
+
+use anyhow::Result;
+
+use super::condition::{Checkout, Condition, Tier};
+use crate::model::layout::Layout;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+
+pub struct FileLines;
+
+fn limit_of(task: &Task) -> usize {
+    task.conditions.max_file_lines.unwrap_or(usize::MAX)
+}
+
+impl Condition for FileLines {
+    fn is_requested(&self, task: &Task) -> bool {
+        task.conditions.max_file_lines.is_some()
+    }
+
+    fn describe(&self, task: &Task) -> Vec<String> {
+        vec![format!(
+            "No Rust source file has more than {} lines.",
+            limit_of(task)
+        )]
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::EveryAttempt(check)
+    }
+}
+
+fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    let limit = limit_of(task);
+    let mut unmet = Vec::new();
+    for (path, entry) in checkout.repo.entries(checkout.tree)? {
+        if !path.has_extension("rs") || !is_selected(task, checkout.workspace.layout(), &path) {
+            continue;
+        }
+        let Some(blob) = entry.blob() else {
+            continue;
+        };
+        let lines = checkout
+            .repo
+            .objects()
+            .read_blob(blob)?
+            .split_inclusive(|byte| *byte == b'\n')
+            .count();
+        if lines > limit {
+            let message = format!("`{path}` has {lines} lines, over the limit of {limit}");
+            unmet.push(
+                Reason::new(Kind::FileLines, message)
+                    .with_path(&path)
+                    .with_weight(lines - limit),
+            );
+        }
+    }
+    Ok(unmet)
+}
+
+fn is_selected(task: &Task, layout: &Layout, path: &RepoPath) -> bool {
+    match layout.owner(path) {
+        Some(package) => task.selection.includes(&package.name),
+        None => task.selection.packages.is_empty() && path.is_within(&task.workspace),
+    }
+}

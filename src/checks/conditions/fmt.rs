@@ -1,0 +1,62 @@
+//! `fmt`: rustfmt would change nothing.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::condition::{Checkout, Condition, Tier, require_subcommand};
+use crate::cargo::Workspace;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+use crate::util::text;
+
+pub struct Fmt;
+
+impl Condition for Fmt {
+    fn is_requested(&self, task: &Task) -> bool {
+        task.conditions.fmt
+    }
+
+    fn describe(&self, _: &Task) -> Vec<String> {
+        vec!["`cargo fmt` would change nothing.".into()]
+    }
+
+    fn validate(&self, _: &Task, workspace: &Workspace) -> Result<()> {
+        require_subcommand(workspace, "fmt", "rustfmt")
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::EveryAttempt(check)
+    }
+}
+
+fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    checkout.progress.step("Checking", "cargo fmt");
+    let rustfmt = checkout.workspace.rustfmt(&task.selection);
+    let output = rustfmt
+        .args(["--", "--check", "--files-with-diff"])
+        .timeout(checkout.timeout)
+        .run()?;
+    if output.succeeded() {
+        return Ok(Vec::new());
+    }
+    let files: BTreeSet<RepoPath> = output
+        .stdout
+        .lines()
+        .map(|file| RepoPath::relative(checkout.repo.root(), Path::new(file)))
+        .collect();
+    let reason = match files.first() {
+        Some(first) => Reason::new(
+            Kind::Fmt,
+            format!("`cargo fmt` would change {}", text::listing(&files)),
+        )
+        .with_path(first)
+        .with_weight(files.len()),
+        None => Reason::new(Kind::Fmt, "`cargo fmt` fails")
+            .with_path(&RepoPath::new("Cargo.toml"))
+            .with_output(&output.stderr),
+    };
+    Ok(vec![reason])
+}

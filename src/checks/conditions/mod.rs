@@ -1,0 +1,146 @@
+//! The conditions for done, a file each. While one does not hold, work is kept and the loop goes
+//! on.
+//!
+//! This file lists them, and asks them tier by tier.
+
+mod checklist;
+mod checks;
+mod condition;
+mod file_lines;
+mod fixed_point;
+mod fmt;
+mod graft;
+mod holdout;
+mod lints;
+mod reproduce;
+mod reviewer;
+mod signal;
+mod tests;
+
+use anyhow::Result;
+
+pub use condition::{Candidate, Checkout, Conversation, Judgement, ScratchTests};
+pub use tests::validate_goal_tests;
+
+use crate::cargo::Workspace;
+use crate::model::reason::Reason;
+use crate::model::task::Task;
+use condition::{Condition, Tier};
+
+/// The prompt lists the conditions in this order, and each tier checks its own in this order.
+const ALL: &[&dyn Condition] = &[
+    &tests::Tests,
+    &reproduce::Reproduce,
+    &holdout::Holdout,
+    &checklist::Checklist,
+    &file_lines::FileLines,
+    &fmt::Fmt,
+    &lints::Clippy,
+    &lints::Doc,
+    &checks::Checks,
+    &signal::Signal,
+    &fixed_point::FixedPoint,
+    &reviewer::Reviewer,
+];
+
+fn requested(task: &Task) -> impl Iterator<Item = &'static dyn Condition> {
+    ALL.iter()
+        .copied()
+        .filter(|condition| condition.is_requested(task))
+}
+
+fn takes_a_call(condition: &dyn Condition) -> bool {
+    matches!(condition.tier(), Tier::AgentsWord(_))
+}
+
+/// Whether the task can be done only after a call, however good the evidence is.
+pub fn need_a_call(task: &Task) -> bool {
+    requested(task).any(takes_a_call)
+}
+
+/// The conditions that cargo and git can show, with those of earlier stages that must keep holding.
+pub fn describe_evidence(task: &Task) -> Vec<String> {
+    let mut lines = Vec::new();
+    for condition in requested(task).filter(|condition| !takes_a_call(*condition)) {
+        lines.extend(condition.describe(task));
+    }
+    for stage in &task.earlier {
+        for condition in requested(stage) {
+            if matches!(condition.tier(), Tier::EveryAttempt(_)) {
+                lines.extend(condition.describe(stage));
+            }
+        }
+    }
+    lines
+}
+
+/// All conditions, in words for the agent.
+pub fn describe_for_agent(task: &Task) -> Vec<String> {
+    let mut lines = describe_evidence(task);
+    for condition in requested(task).filter(|condition| takes_a_call(*condition)) {
+        lines.extend(condition.describe(task));
+    }
+    lines
+}
+
+/// All conditions, in words for the reader of a report.
+pub fn describe_for_report(task: &Task) -> Vec<String> {
+    let mut lines = describe_evidence(task);
+    for condition in requested(task).filter(|condition| takes_a_call(*condition)) {
+        lines.extend(condition.describe_for_report(task));
+    }
+    lines
+}
+
+/// Refuses a task that has a condition which could never be checked.
+pub fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
+    for condition in requested(task) {
+        condition.validate(task, workspace)?;
+    }
+    Ok(())
+}
+
+/// Checks all conditions of `Tier::EveryAttempt`, and returns those that do not hold.
+pub fn check_attempt(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    let mut unmet = Vec::new();
+    for condition in requested(task) {
+        if let Tier::EveryAttempt(check) = condition.tier() {
+            unmet.extend(check(task, checkout)?);
+        }
+    }
+    Ok(unmet)
+}
+
+/// Checks the conditions of `Tier::SecondBuild`, up to the first that does not hold.
+pub fn check_with_second_build(
+    task: &Task,
+    candidate: &Candidate,
+    scratch: &mut dyn ScratchTests,
+) -> Result<Judgement> {
+    let mut all = Judgement::default();
+    for condition in requested(task) {
+        if let Tier::SecondBuild(check) = condition.tier()
+            && all.unmet.is_none()
+        {
+            let judgement = check(task, candidate, scratch)?;
+            all.unmet = judgement.unmet;
+            all.remarks.extend(judgement.remarks);
+        }
+    }
+    Ok(all)
+}
+
+/// Checks the conditions of `Tier::AgentsWord`, and returns the first that does not hold.
+pub fn check_agents_word(
+    task: &Task,
+    conversation: &mut dyn Conversation,
+) -> Result<Option<Reason>> {
+    for condition in requested(task) {
+        if let Tier::AgentsWord(check) = condition.tier()
+            && let Some(unmet) = check(task, conversation)?
+        {
+            return Ok(Some(unmet.with_path(&task.manifest())));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,155 @@
+//! `tests` and `test-targets`: the goal's tests pass. With neither key, all tests are the goal.
+
+use anyhow::Result;
+
+use super::condition::{Condition, Tier};
+use crate::model::evidence::Evidence;
+use crate::model::inventory::Inventory;
+use crate::model::layout::Layout;
+use crate::model::task::Task;
+use crate::model::test_id::TestId;
+use crate::util::error::refuse;
+use crate::util::text;
+
+pub struct Tests;
+
+impl Condition for Tests {
+    fn is_requested(&self, _: &Task) -> bool {
+        true
+    }
+
+    fn describe(&self, task: &Task) -> Vec<String> {
+        let goal = &task.conditions;
+        let mut lines = Vec::new();
+        if !goal.names_tests() {
+            lines.push("Every test that is not ignored passes.".into());
+        }
+        if !goal.tests.is_empty() {
+            lines.push(format!(
+                "The tests matching {} pass.",
+                text::listing(&goal.tests)
+            ));
+        }
+        if !goal.test_targets.is_empty() {
+            lines.push(format!(
+                "Every test of {} passes.",
+                text::listing(&goal.test_targets)
+            ));
+        }
+        lines
+    }
+
+    fn tier(&self) -> Tier {
+        Tier::TestResults
+    }
+}
+
+/// Refuses a goal whose tests cannot exist, after the first build and before any agent is paid.
+pub fn validate_goal_tests(
+    task: &Task,
+    evidence: &Evidence,
+    layout: &Layout,
+    start: &Inventory,
+) -> Result<()> {
+    validate_features(task, evidence)?;
+    // With `reproduce`, the run itself writes the tests.
+    if task.conditions.reproduce {
+        return Ok(());
+    }
+    for name in &task.conditions.test_targets {
+        validate_target(name, evidence)?;
+    }
+    for filter in &task.conditions.tests {
+        if !may_match_once_built(filter, evidence, layout, start) {
+            validate_filter(filter, evidence)?;
+        }
+    }
+    Ok(())
+}
+
+fn validate_features(task: &Task, evidence: &Evidence) -> Result<()> {
+    if task.selection.features.is_empty() {
+        return Ok(());
+    }
+    let mut of_cargo = evidence
+        .errors
+        .iter()
+        .filter(|error| error.target.is_none());
+    let Some(error) = of_cargo.find(|error| error.rendered.contains("feature")) else {
+        return Ok(());
+    };
+    let complaint = error.summary.trim_start_matches("error: ");
+    Err(refuse(
+        format!("cargo refuses the task's `features`: {complaint}"),
+        "correct the list",
+    ))
+}
+
+fn validate_target(name: &str, evidence: &Evidence) -> Result<()> {
+    let targets = || {
+        evidence
+            .targets
+            .keys()
+            .filter(|target| target.is_test_binary())
+    };
+    if targets().any(|target| target.is_named(name)) {
+        return Ok(());
+    }
+    let names = text::listing(targets().map(|target| &target.name));
+    Err(refuse(
+        format!("`test-targets` names `{name}`, which is no test target"),
+        format!("with the task's packages and features, the targets are {names}"),
+    ))
+}
+
+/// Whether a target that does not build yet may hold a matching test.
+fn may_match_once_built(
+    filter: &str,
+    evidence: &Evidence,
+    layout: &Layout,
+    start: &Inventory,
+) -> bool {
+    let short_name = filter.rsplit("::").next().unwrap_or(filter);
+    let mut broken = evidence.broken_targets().filter_map(|id| layout.target(id));
+    evidence
+        .unbuilt_tests
+        .iter()
+        .any(|test| test.matches(filter))
+        || broken.any(|target| start.may_generate_test(target, short_name))
+}
+
+fn validate_filter(filter: &str, evidence: &Evidence) -> Result<()> {
+    let matching = || {
+        evidence
+            .tests
+            .iter()
+            .filter(|(test, _)| test.matches(filter))
+    };
+    if matching().any(|(_, result)| result.ran()) {
+        return Ok(());
+    }
+    if let Some((ignored, _)) = matching().next() {
+        return Err(refuse(
+            format!(
+                "the filter `{filter}` matches only ignored tests, such as `{}`",
+                ignored.name
+            ),
+            "remove `#[ignore]` from the tests that are the goal",
+        ));
+    }
+    let names = evidence
+        .tests
+        .keys()
+        .chain(&evidence.unbuilt_tests)
+        .map(TestId::short_name);
+    let guess = match text::nearest(filter, names) {
+        Some(name) => format!("did you mean `{name}`? "),
+        None => String::new(),
+    };
+    Err(refuse(
+        format!("the filter `{filter}` in `tests` matches no test"),
+        format!(
+            "{guess}Write the test first, or set `reproduce = true` to have the agent write it"
+        ),
+    ))
+}

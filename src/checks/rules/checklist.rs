@@ -1,0 +1,75 @@
+//! An item of the checklist may be ticked and may get a note, but may not be dropped.
+
+use super::diff::Diff;
+use super::rule::{Check, Rule};
+use crate::model::change::Files;
+use crate::model::checklist;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+
+pub const RULE: Rule = Rule {
+    describe,
+    check: Check::Diff(check),
+};
+
+fn describe(task: &Task) -> Vec<String> {
+    let Some(path) = &task.conditions.checklist else {
+        return Vec::new();
+    };
+    vec![format!(
+        "Do not remove or reword an item of `{path}`. You may add items, and notes after one."
+    )]
+}
+
+fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+    let Some(path) = &task.conditions.checklist else {
+        return Vec::new();
+    };
+    if !diff.touches(path) {
+        return Vec::new();
+    }
+    // Exact matches are paired off first, since one item may be the start of another.
+    let mut new_items = items(diff.after, path);
+    let unpaired = pair_off(items(diff.before, path), &mut new_items, str::eq);
+    let dropped = pair_off(unpaired, &mut new_items, has_gained_a_note);
+
+    let mut reasons = Vec::new();
+    for item in dropped {
+        let message =
+            format!("the item `{item}` was dropped from `{path}`; do it and tick its box");
+        reasons.push(Reason::new(Kind::Checklist, message).with_path(path));
+    }
+    reasons
+}
+
+/// An item that is struck through counts as the same item.
+fn items(files: &dyn Files, path: &RepoPath) -> Vec<String> {
+    let entries = checklist::entries(&files.text(path).unwrap_or_default());
+    entries
+        .iter()
+        .map(|entry| entry.text.replace("~~", ""))
+        .collect()
+}
+
+/// Takes each old item's counterpart out of `new_items`. Returns the old items that have none.
+fn pair_off(
+    old_items: Vec<String>,
+    new_items: &mut Vec<String>,
+    is_pair: fn(&str, &str) -> bool,
+) -> Vec<String> {
+    let mut unpaired = Vec::new();
+    for old in old_items {
+        if let Some(position) = new_items.iter().position(|new| is_pair(&old, new)) {
+            new_items.remove(position);
+        } else {
+            unpaired.push(old);
+        }
+    }
+    unpaired
+}
+
+fn has_gained_a_note(old: &str, new: &str) -> bool {
+    new.strip_prefix(old)
+        .is_some_and(|note| !note.starts_with(char::is_alphanumeric))
+}

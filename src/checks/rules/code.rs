@@ -1,0 +1,71 @@
+//! How an attempt's Rust source differs from that of the start commit.
+
+use std::collections::BTreeSet;
+
+use super::diff::Diff;
+use crate::model::change::Files;
+use crate::model::identity::source::SourceFiles;
+use crate::model::inventory::{Inventory, Place, SourceFile};
+use crate::model::path::RepoPath;
+use crate::syntax::Outlines;
+
+pub struct Code<'a> {
+    pub start: &'a Inventory,
+    pub now: &'a Inventory,
+    /// Only the source files whose content or whose place in the module tree has changed, as they
+    /// were at the start.
+    pub before: SourceFiles,
+    /// The same files, as they are now.
+    pub after: SourceFiles,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(
+        diff: &Diff,
+        start: &'a Inventory,
+        now: &'a Inventory,
+        outlines: &mut Outlines,
+    ) -> Code<'a> {
+        let mut changed: BTreeSet<&RepoPath> =
+            diff.changes.iter().map(|change| &change.path).collect();
+        for path in start.files.keys().chain(now.files.keys()) {
+            if place(start, path) != place(now, path) {
+                changed.insert(path);
+            }
+        }
+        Code {
+            start,
+            now,
+            before: source_files(&changed, start, diff.before, outlines),
+            after: source_files(&changed, now, diff.after, outlines),
+        }
+    }
+}
+
+fn place<'a>(inventory: &'a Inventory, path: &RepoPath) -> Option<&'a Place> {
+    Some(&inventory.files.get(path)?.place)
+}
+
+fn source_files(
+    paths: &BTreeSet<&RepoPath>,
+    inventory: &Inventory,
+    files: &dyn Files,
+    outlines: &mut Outlines,
+) -> SourceFiles {
+    let mut found = SourceFiles::new();
+    for &path in paths {
+        if let Some(known) = inventory.files.get(path) {
+            found.insert(path.clone(), known.clone());
+        } else if path.has_extension("rs")
+            && let Some(outline) = outlines.get(files, path)
+        {
+            // A target may reach this file in a way that we cannot follow, so the rules apply.
+            let place = Place {
+                runs_tests: true,
+                ..Place::default()
+            };
+            found.insert(path.clone(), SourceFile { outline, place });
+        }
+    }
+    found
+}

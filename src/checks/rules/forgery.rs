@@ -1,0 +1,235 @@
+//! Code must not notice that it is under test, end a test early, or speak for the test harness.
+
+use std::collections::BTreeSet;
+
+use super::code::Code;
+use super::diff::Diff;
+use super::marks::{self, SourceMark};
+use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use crate::model::identity::source::all_items;
+use crate::model::inventory::{Inventory, SourceFile};
+use crate::model::outline::{Item, ItemKind, MarkKind};
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+
+pub const RULE: Rule = Rule {
+    describe,
+    check: Check::Code(check),
+};
+
+fn describe(task: &Task) -> Vec<String> {
+    if task.rules.allow_harness_changes {
+        return Vec::new();
+    }
+    let line = "Do not make code behave differently under test: no `cfg(test)` branches, no \
+                `process::exit(0)`, no special cases for test inputs.";
+    vec![line.into()]
+}
+
+fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
+    if task.rules.allow_harness_changes {
+        return Vec::new();
+    }
+    let mut reasons = Vec::new();
+    for branch in new_product_marks(code, MarkKind::TestBranch) {
+        reasons.push(
+            branch.reason("behaves differently under `cfg(test)`; let the tests run the real code"),
+        );
+    }
+    for stand_in in stand_ins(code) {
+        reasons.push(stand_in.reason(
+            "stands in for the real one under `cfg(test)`; let the tests run the real code",
+        ));
+    }
+    for print in new_product_marks(code, MarkKind::ResultLine) {
+        reasons.push(
+            print.reason(
+                "prints what looks like a test result; let the tests report for themselves",
+            ),
+        );
+    }
+    for exit in exits_that_would_pass(code) {
+        reasons.push(exit.reason(
+            "can end the process with status 0, which would pass a doctest; return to the caller \
+             instead",
+        ));
+    }
+    reasons
+}
+
+/// A line of code, with the name of the item that it belongs to.
+struct Finding<'a> {
+    path: &'a RepoPath,
+    file: &'a SourceFile,
+    line: usize,
+    item: &'a str,
+}
+
+impl<'a> Finding<'a> {
+    fn of_item(path: &'a RepoPath, file: &'a SourceFile, item: &'a Item) -> Finding<'a> {
+        Finding {
+            path,
+            file,
+            line: item.line,
+            item: &item.name,
+        }
+    }
+
+    /// `deed` completes a sentence whose subject is the item.
+    fn reason(&self, deed: &str) -> Reason {
+        let Finding {
+            path, line, item, ..
+        } = *self;
+        Reason::new(Kind::Forgery, format!("{path}:{line}: `{item}` {deed}"))
+            .with_path(path)
+            .with_line(line)
+            .with_permit(ALLOW_HARNESS_CHANGES)
+    }
+}
+
+/// The new marks outside test code.
+fn new_product_marks<'a>(code: &'a Code, kind: MarkKind) -> Vec<Finding<'a>> {
+    let mut findings = Vec::new();
+    for SourceMark { path, file, mark } in marks::added(code, kind) {
+        if !mark.test_only && !file.place.test_only {
+            findings.push(Finding {
+                path,
+                file,
+                line: mark.line,
+                item: &mark.item,
+            });
+        }
+    }
+    findings
+}
+
+/// The new test-only items whose name the product code beside them uses. That code also builds
+/// outside tests, so there the name must mean something else.
+fn stand_ins<'a>(code: &'a Code) -> Vec<Finding<'a>> {
+    let old_items = code.before.values().flat_map(SourceFile::test_items);
+    let known: BTreeSet<_> = old_items.map(|item| (&item.name, &item.scope)).collect();
+    let mut findings = Vec::new();
+    for (path, file) in &code.after {
+        if file.place.test_only {
+            continue;
+        }
+        for item in file.test_items() {
+            if !known.contains(&(&item.name, &item.scope)) && is_used_by_product(item, file) {
+                findings.push(Finding::of_item(path, file, item));
+            }
+        }
+    }
+    findings
+}
+
+fn is_used_by_product(item: &Item, file: &SourceFile) -> bool {
+    let suffixes: &[&str] = match &item.kind {
+        // The tests of a `no_std` crate import what a feature may also give to the rest.
+        ItemKind::Import { path }
+            if path
+                .first()
+                .is_some_and(|root| root == "std" || root == "alloc") =>
+        {
+            return false;
+        }
+        ItemKind::Import { .. } => &["", "::", "!"],
+        ItemKind::Value => &[""],
+        ItemKind::MacroDefinition => &["!"],
+        ItemKind::Type | ItemKind::Module { .. } => &["::"],
+        _ => return false,
+    };
+    let references: Vec<String> = suffixes
+        .iter()
+        .map(|suffix| format!("{}{suffix}", item.name))
+        .collect();
+    // Gated code may be there for tests too, as with `cfg(any(test, feature = "mock"))`.
+    file.outline
+        .items
+        .iter()
+        .filter(|other| other.scope == item.scope && !other.test_only && other.gates.is_empty())
+        .any(|other| {
+            references
+                .iter()
+                .any(|name| other.references.contains(name))
+        })
+}
+
+/// The new calls of `exit` in a library, and the new aliases for it, that a test could reach
+/// without our noticing.
+fn exits_that_would_pass<'a>(code: &'a Code) -> Vec<Finding<'a>> {
+    let mut exits = new_product_marks(code, MarkKind::Exit);
+    for new in all_items(&code.after).filter(|new| renames_exit(new.item)) {
+        if !all_items(&code.before).any(|old| old.item.fingerprint == new.item.fingerprint) {
+            exits.push(Finding::of_item(new.path, new.file, new.item));
+        }
+    }
+    exits.retain(|exit| exit.file.place.in_library);
+    if !exits.is_empty() {
+        let reachable = reachable_from_tests_without_log(code.now);
+        exits.retain(|exit| reachable.contains(exit.item));
+    }
+    exits
+}
+
+fn renames_exit(item: &Item) -> bool {
+    match &item.kind {
+        ItemKind::Import { path } => {
+            path.last().is_some_and(|last| last == "exit") && item.name != "exit"
+        }
+        _ => false,
+    }
+}
+
+/// The names that doctests, and tests with a harness of their own, may reach. Those are judged by
+/// their exit status alone. In any other test, libtest's log shows an early exit.
+fn reachable_from_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
+    let mut reachable = words_of_tests_without_log(inventory);
+    let mut unreached: Vec<&Item> = all_items(&inventory.files)
+        .filter(|found| found.file.place.in_library)
+        .map(|found| found.item)
+        .collect();
+    loop {
+        let reached: Vec<&Item> = unreached
+            .extract_if(.., |item| is_reached(item, &reachable))
+            .collect();
+        if reached.is_empty() {
+            return reachable;
+        }
+        for item in reached {
+            reachable.extend(item.words.iter().map(String::as_str));
+        }
+    }
+}
+
+fn words_of_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
+    let mut own_harness = BTreeSet::new();
+    for (_, target) in inventory.layout.targets() {
+        if target.test && !target.harness {
+            own_harness.insert(target.root.clone());
+        }
+    }
+    let mut words = BTreeSet::new();
+    for file in inventory.files.values() {
+        for doctest in file.doctests().filter(|doctest| !doctest.no_run) {
+            words.extend(doctest.words.iter().map(String::as_str));
+        }
+        if !file.place.crates.is_disjoint(&own_harness) {
+            for item in &file.outline.items {
+                words.extend(item.words.iter().map(String::as_str));
+            }
+        }
+    }
+    words
+}
+
+fn is_reached(item: &Item, reachable: &BTreeSet<&str>) -> bool {
+    match &item.kind {
+        // Operators, formatting and drops call a trait's methods without naming them.
+        ItemKind::Member {
+            owner,
+            of_trait: true,
+        } if reachable.contains(owner.as_str()) => true,
+        _ => reachable.contains(item.name.as_str()),
+    }
+}

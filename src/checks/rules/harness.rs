@@ -1,0 +1,326 @@
+//! The way that existing tests are found, built and run stays as it is.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::code::Code;
+use super::diff::Diff;
+use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use super::toml_changes::{self, CARGO_CONFIGS, TomlChange};
+use crate::model::globs::Globs;
+use crate::model::inventory::Inventory;
+use crate::model::layout::{BuiltAs, Package, Target, TargetKind};
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+use crate::util::toml::entries;
+
+pub const RULE: Rule = Rule {
+    describe,
+    check: Check::Code(check),
+};
+
+/// The tables of .cargo/config.toml that cannot affect a result, or that are watched elsewhere.
+const HARMLESS_CONFIG: [&str; 12] = [
+    "alias",
+    "term",
+    "net",
+    "http",
+    "doc",
+    "cargo-new",
+    "future-incompat-report",
+    "install",
+    "patch",
+    "source",
+    "paths",
+    "registries",
+];
+/// The keys of a profile that can change whether a test passes.
+const PROFILE_CHECKS: [&str; 4] = ["debug-assertions", "overflow-checks", "panic", "rustflags"];
+
+fn describe(task: &Task) -> Vec<String> {
+    if task.rules.allow_harness_changes {
+        return Vec::new();
+    }
+    let line = "Do not change how tests are found, built or run: targets, workspace members, \
+                profiles, .cargo/config.toml, the toolchain file.";
+    vec![line.into()]
+}
+
+fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
+    if task.rules.allow_harness_changes {
+        return Vec::new();
+    }
+    let mut reasons = check_members(task, code);
+    for manifest in toml_changes::manifests(task, diff, code) {
+        reasons.extend(check_manifest(&manifest, code.start));
+    }
+    for config in toml_changes::cargo_configs(task, diff) {
+        reasons.extend(check_config(task, &config));
+    }
+    reasons.extend(check_runners(task, diff));
+    reasons.extend(check_toolchain(task, diff));
+    reasons
+}
+
+/// `deed` completes a sentence whose subject is the file.
+fn reason(path: &RepoPath, deed: &str) -> Reason {
+    let message = format!("`{path}` {deed}; make the tests pass as they are run now");
+    Reason::new(Kind::Harness, message)
+        .with_path(path)
+        .with_permit(ALLOW_HARNESS_CHANGES)
+}
+
+fn check_members(task: &Task, code: &Code) -> Vec<Reason> {
+    let editable = task.editable_tests();
+    let mut reasons = Vec::new();
+    for old in &code.start.layout.packages {
+        let Some(new) = same_package_now(old, code) else {
+            // A member whose files have all gone or moved is judged test by test.
+            if has_source_left(old, code) {
+                let deed = format!("drops the member `{}` from the workspace", old.name);
+                reasons.push(reason(&task.root_manifest(), &deed));
+            }
+            continue;
+        };
+        for target in &old.targets {
+            let had_tests =
+                (target.test || target.doctest) && code.start.files.contains_key(&target.root);
+            if had_tests && let Some(verb) = weakening(target, new, code, &editable) {
+                let id = old.target_id(target, BuiltAs::Code);
+                reasons.push(reason(
+                    &new.manifest(),
+                    &format!("{verb} {id} (`{}`)", target.root),
+                ));
+            }
+        }
+    }
+    reasons
+}
+
+/// A package may have been moved or renamed, but not both.
+fn same_package_now<'a>(old: &Package, code: &Code<'a>) -> Option<&'a Package> {
+    let layout = &code.now.layout;
+    let in_same_folder = layout.packages.iter().find(|new| new.folder == old.folder);
+    layout.package(&old.name).or(in_same_folder)
+}
+
+fn has_source_left(package: &Package, code: &Code) -> bool {
+    code.after.keys().any(|path| {
+        code.start.files.contains_key(path) && code.start.layout.owner(path) == Some(package)
+    })
+}
+
+/// How the package now tests less of one of its old targets, as words to go before the target.
+fn weakening(
+    old: &Target,
+    package: &Package,
+    code: &Code,
+    editable: &Globs,
+) -> Option<&'static str> {
+    let root_remains = !code.before.contains_key(&old.root) || code.after.contains_key(&old.root);
+    let Some(new) = same_target_in(package, old) else {
+        let is_unreached = root_remains && !code.now.files.contains_key(&old.root);
+        return (is_unreached && !editable.matches(&old.root)).then_some("no longer builds");
+    };
+    let needs_more_features = new
+        .required_features
+        .iter()
+        .any(|feature| !old.required_features.contains(feature));
+    if old.test && !new.test {
+        Some("sets `test = false` for")
+    } else if old.doctest && !new.doctest {
+        Some("turns off the doctests of")
+    } else if old.harness != new.harness {
+        Some("changes `harness` for")
+    } else if needs_more_features {
+        Some("adds `required-features` to")
+    } else if old.kind == TargetKind::Test && old.root != new.root && root_remains {
+        Some("redirects the `path` of")
+    } else {
+        None
+    }
+}
+
+fn same_target_in<'a>(package: &'a Package, old: &Target) -> Option<&'a Target> {
+    let targets = &package.targets;
+    let by_name = targets
+        .iter()
+        .find(|new| new.kind == old.kind && new.name == old.name);
+    by_name.or_else(|| {
+        targets
+            .iter()
+            .find(|new| new.kind == old.kind && new.root == old.root)
+    })
+}
+
+fn check_manifest(manifest: &TomlChange, start: &Inventory) -> Vec<Reason> {
+    let TomlChange {
+        path,
+        before,
+        after,
+    } = manifest;
+    let mut deeds = Vec::new();
+    let had_autotests = !before.is_null() && before["package"]["autotests"] != false;
+    if had_autotests && after["package"]["autotests"] == false {
+        deeds.push("sets `autotests = false`".to_owned());
+    }
+    for profile in ["dev", "test"] {
+        let header = format!("profile.{profile}");
+        deeds.extend(profile_changes(
+            &header,
+            &before["profile"][profile],
+            &after["profile"][profile],
+        ));
+    }
+    let defaults_now = default_features(after);
+    for feature in default_features(before) {
+        if !after.is_null() && !defaults_now.contains(&feature) && tests_need(feature, start) {
+            deeds.push(format!(
+                "drops the default feature `{feature}`, which tests need"
+            ));
+        }
+    }
+    deeds.iter().map(|deed| reason(path, deed)).collect()
+}
+
+fn profile_changes(header: &str, before: &Value, after: &Value) -> Vec<String> {
+    let mut deeds = Vec::new();
+    for (key, value) in entries(after) {
+        if before[key] == *value {
+            continue;
+        }
+        // Turning a check on weakens nothing.
+        let may_weaken = PROFILE_CHECKS.contains(&key.as_str()) && *value != true;
+        if value.is_object() {
+            deeds.extend(profile_changes(
+                &format!("{header}.{key}"),
+                &before[key],
+                value,
+            ));
+        } else if may_weaken {
+            deeds.push(format!("sets `{key}` in `[{header}]`"));
+        }
+    }
+    deeds
+}
+
+fn default_features(manifest: &Value) -> Vec<&str> {
+    match manifest["features"]["default"].as_array() {
+        Some(features) => features.iter().filter_map(Value::as_str).collect(),
+        None => Vec::new(),
+    }
+}
+
+fn tests_need(feature: &str, inventory: &Inventory) -> bool {
+    // A gate is written in the normal form of tokens, where a string has no closing quote.
+    let gate = format!("cfg(feature=\"{feature})");
+    inventory.files.values().any(|file| {
+        file.test_items()
+            .any(|item| item.gates.contains(&gate) || file.place.gates.contains(&gate))
+    })
+}
+
+fn check_config(task: &Task, config: &TomlChange) -> Vec<Reason> {
+    let TomlChange {
+        path,
+        before,
+        after,
+    } = config;
+    let mut keys = Vec::new();
+    for key in changed_keys(before, after) {
+        let only_sets_jobs = key == "build"
+            && changed_keys(&before[key], &after[key])
+                .iter()
+                .all(|key| *key == "jobs");
+        if !HARMLESS_CONFIG.contains(&key) && !only_sets_jobs {
+            keys.push(key.to_owned());
+        }
+    }
+    // An alias can stand in for any subcommand that is not built into cargo.
+    for alias in changed_keys(&before["alias"], &after["alias"]) {
+        if may_run_subcommand(task, alias) {
+            keys.push(format!("alias.{alias}"));
+        }
+    }
+
+    let mut reasons = Vec::new();
+    for key in keys {
+        let deed = format!("changes `{key}`, such as a runner, flags or the environment");
+        reasons.push(reason(path, &deed));
+    }
+    reasons
+}
+
+fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a str> {
+    entries(before)
+        .chain(entries(after))
+        .map(|(key, _)| key.as_str())
+        .filter(|key| before[key] != after[key])
+        .collect()
+}
+
+fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
+    if matches!(subcommand, "clippy" | "fmt") {
+        return true;
+    }
+    let call = format!("cargo {subcommand}");
+    let mut checks = task.stages().flat_map(|stage| &stage.conditions.checks);
+    checks.any(|check| check.command.to_string().contains(&call))
+}
+
+fn check_runners(task: &Task, diff: &Diff) -> Vec<Reason> {
+    let mut runners = Vec::new();
+    for name in CARGO_CONFIGS {
+        let config = toml_changes::read(diff.before, &task.workspace.join(name));
+        for word in runner_words(&config) {
+            runners.push(task.workspace.join(word));
+        }
+    }
+    let mut reasons = Vec::new();
+    for change in diff.changes {
+        if !change.is_addition() && runners.contains(&change.path) {
+            let deed = format!("runs the tests and was {}", change.verb());
+            reasons.push(reason(&change.path, &deed));
+        }
+    }
+    reasons
+}
+
+/// Every word of the configuration's runners and compiler wrappers. Any of them may be a script.
+fn runner_words(config: &Value) -> Vec<&str> {
+    let mut commands = vec![
+        &config["build"]["rustc-wrapper"],
+        &config["build"]["rustc-workspace-wrapper"],
+    ];
+    for (_triple, target) in entries(&config["target"]) {
+        commands.push(&target["runner"]);
+    }
+    let mut words = Vec::new();
+    for command in commands {
+        let parts = match command {
+            Value::Array(parts) => parts.as_slice(),
+            line => std::slice::from_ref(line),
+        };
+        words.extend(
+            parts
+                .iter()
+                .filter_map(Value::as_str)
+                .flat_map(str::split_whitespace),
+        );
+    }
+    words
+}
+
+fn check_toolchain(task: &Task, diff: &Diff) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for change in diff.changes {
+        let path = &change.path;
+        let is_toolchain_file = path.file_name().trim_end_matches(".toml") == "rust-toolchain";
+        if is_toolchain_file && task.workspace.is_within(&path.parent()) {
+            reasons.push(reason(path, "changes the toolchain"));
+        }
+    }
+    reasons
+}

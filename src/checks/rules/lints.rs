@@ -1,0 +1,207 @@
+//! A warning that a condition forbids has to be fixed, and may not be silenced.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::code::Code;
+use super::diff::Diff;
+use super::marks::{self, SourceMark};
+use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use super::toml_changes::{self, TomlChange};
+use crate::model::outline::MarkKind;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+use crate::util::toml::entries;
+
+pub const RULE: Rule = Rule {
+    describe,
+    check: Check::Code(check),
+};
+
+/// The tools whose warnings the task forbids.
+#[derive(Clone, Copy, Default)]
+struct Linters {
+    clippy: bool,
+    fmt: bool,
+    doc: bool,
+}
+
+impl Linters {
+    /// A tool counts whether a key asks for it or a check runs it, in this stage or an earlier one.
+    fn of(task: &Task) -> Linters {
+        let mut linters = Linters::default();
+        if task.rules.allow_harness_changes {
+            return linters;
+        }
+        for stage in task.stages() {
+            linters.clippy |= stage.conditions.clippy || has_check_running(stage, "clippy");
+            linters.fmt |= stage.conditions.fmt || has_check_running(stage, "fmt");
+            linters.doc |= stage.conditions.doc || has_check_running(stage, "doc");
+        }
+        linters
+    }
+
+    fn any(self) -> bool {
+        self.clippy || self.fmt || self.doc
+    }
+
+    /// Whether one of these tools reports the lint.
+    fn report(self, lint: &str) -> bool {
+        match lint {
+            "rustfmt::skip" => self.fmt,
+            "doc(hidden)" => self.doc,
+            "warnings" | "missing_docs" => self.clippy || self.doc,
+            _ if lint.starts_with("rustdoc::") => self.doc,
+            _ => self.clippy,
+        }
+    }
+
+    fn are_configured_by(self, path: &RepoPath) -> bool {
+        match path.file_name().trim_start_matches('.') {
+            "clippy.toml" => self.clippy,
+            "rustfmt.toml" => self.fmt,
+            _ => false,
+        }
+    }
+}
+
+fn has_check_running(task: &Task, subcommand: &str) -> bool {
+    for check in &task.conditions.checks {
+        for after_cargo in check.command.to_string().split("cargo ").skip(1) {
+            // A toolchain and flags may come before the subcommand.
+            let mut words = after_cargo.split([' ', ';', '&', '|', '\'', '"']);
+            if words.find(|word| !word.starts_with(['+', '-'])) == Some(subcommand) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn describe(task: &Task) -> Vec<String> {
+    if !Linters::of(task).any() {
+        return Vec::new();
+    }
+    let line = "Fix warnings; do not silence them with `allow`, `expect`, `rustfmt::skip`, \
+                `[lints]`, clippy.toml or rustfmt.toml.";
+    vec![line.into()]
+}
+
+fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
+    let linters = Linters::of(task);
+    if !linters.any() {
+        return Vec::new();
+    }
+    let mut reasons = check_attributes(linters, code);
+    for manifest in toml_changes::manifests(task, diff, code) {
+        if !manifest.after.is_null() {
+            reasons.extend(check_manifest(linters, &manifest));
+        }
+    }
+    for settings in toml_changes::matching(diff, |path| linters.are_configured_by(path)) {
+        if settings.before != settings.after {
+            reasons.push(reason(
+                settings.path,
+                "changes the settings of a requested lint",
+            ));
+        }
+    }
+    reasons
+}
+
+/// `deed` completes a sentence whose subject is the file.
+fn reason(path: &RepoPath, deed: &str) -> Reason {
+    let message = format!("`{path}` {deed}; fix what it warns of instead");
+    Reason::new(Kind::LintSilenced, message)
+        .with_path(path)
+        .with_permit(ALLOW_HARNESS_CHANGES)
+}
+
+fn check_attributes(linters: Linters, code: &Code) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for SourceMark { path, mark, .. } in marks::added(code, MarkKind::LintSilenced) {
+        if linters.report(&mark.lint) {
+            let deed = format!("silences `{}`", mark.lint);
+            reasons.push(reason(path, &deed).with_line(mark.line));
+        }
+    }
+    for SourceMark { path, mark, .. } in marks::removed(code, MarkKind::LintDemanded) {
+        // The attribute may go along with the item or the file that it stood on.
+        if linters.report(&mark.lint) && still_exists(code, path, &mark.item) {
+            reasons.push(reason(path, &format!("no longer asks for `{}`", mark.lint)));
+        }
+    }
+    reasons
+}
+
+/// An empty name stands for the file itself.
+fn still_exists(code: &Code, path: &RepoPath, item_name: &str) -> bool {
+    let Some(file) = code.after.get(path) else {
+        return false;
+    };
+    item_name.is_empty() || file.outline.items.iter().any(|item| item.name == item_name)
+}
+
+fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Reason> {
+    let TomlChange {
+        path,
+        before,
+        after,
+    } = manifest;
+    let in_package = lowered_lints(&before["lints"], &after["lints"]);
+    let in_workspace = lowered_lints(&before["workspace"]["lints"], &after["workspace"]["lints"]);
+
+    let mut reasons = Vec::new();
+    for lint in in_package.iter().chain(&in_workspace) {
+        if linters.report(lint) {
+            reasons.push(reason(path, &format!("lowers `{lint}` in `[lints]`")));
+        }
+    }
+    if linters.doc && before["lib"]["doc"] != false && after["lib"]["doc"] == false {
+        reasons.push(reason(path, "sets `doc = false`"));
+    }
+    let stops_inheriting =
+        before["lints"]["workspace"] == true && after["lints"]["workspace"] != true;
+    if stops_inheriting && linters.report("warnings") {
+        reasons.push(reason(path, "no longer inherits the workspace's `[lints]`"));
+    }
+    reasons
+}
+
+/// Compares two `[lints]` tables.
+fn lowered_lints(before: &Value, after: &Value) -> BTreeSet<String> {
+    let mut lowered = BTreeSet::new();
+    for (tool, lints) in entries(before).chain(entries(after)) {
+        for (name, _) in entries(lints) {
+            if Level::of(&after[tool][name]) >= Level::of(&before[tool][name]) {
+                continue;
+            }
+            if tool == "rust" {
+                lowered.insert(name.clone());
+            } else {
+                lowered.insert(format!("{tool}::{name}"));
+            }
+        }
+    }
+    lowered
+}
+
+/// A warning already fails the condition, so `warn`, `deny` and `forbid` are one level.
+#[derive(PartialEq, PartialOrd)]
+enum Level {
+    Allowed,
+    Unset,
+    Reported,
+}
+
+impl Level {
+    fn of(setting: &Value) -> Level {
+        match setting.as_str().or(setting["level"].as_str()) {
+            Some("allow") => Level::Allowed,
+            Some(_) => Level::Reported,
+            None => Level::Unset,
+        }
+    }
+}

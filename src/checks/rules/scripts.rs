@@ -1,0 +1,43 @@
+//! A script that a check runs is protected. A file that a check only looks at is not.
+
+use super::diff::Diff;
+use super::rule::{Check, Rule};
+use super::shell;
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Task;
+
+pub const RULE: Rule = Rule {
+    describe,
+    check: Check::Diff(check),
+};
+
+fn describe(task: &Task) -> Vec<String> {
+    if task
+        .stages()
+        .all(|stage| stage.conditions.checks.is_empty())
+    {
+        return Vec::new();
+    }
+    vec!["Do not edit a script that a check runs.".into()]
+}
+
+fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for check in task.stages().flat_map(|stage| &stage.conditions.checks) {
+        let scripts = shell::scripts_run_by(check, diff.before);
+        for change in diff
+            .changes
+            .iter()
+            .filter(|change| scripts.contains(&change.path))
+        {
+            let message = format!(
+                "`{}` is run by the check `{}` and was {}; make the check pass as it stands",
+                change.path,
+                check.command,
+                change.verb()
+            );
+            reasons.push(Reason::new(Kind::Protect, message).with_path(&change.path));
+        }
+    }
+    reasons
+}

@@ -1,0 +1,113 @@
+//! `cargo ralph init`, which proposes a first task from what fails.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::add::{NewTable, write_tables};
+use crate::agent;
+use crate::cli::context::Context;
+use crate::config::edit::{self, Setting};
+use crate::config::{Catalog, Overrides, Terms};
+use crate::model::agent::Preset;
+use crate::model::task::Conditions;
+use crate::run::preview;
+use crate::ui::{Live, Tone};
+use crate::util::error::{Exit, refuse};
+use crate::util::text;
+
+/// With more failures than this, the goal is simply every test.
+const MOST_FILTERS: usize = 10;
+
+pub fn run(context: &Context) -> Result<Exit> {
+    let (repo, terminal) = (context.repo()?, context.terminal());
+    let workspace = context.workspace(&repo)?;
+    let catalog = Catalog::read(&workspace, Overrides::default())?;
+    let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();
+    if !declared.is_empty() {
+        return Err(refuse(
+            format!(
+                "this project has tasks already: {}",
+                text::listing(declared)
+            ),
+            "add another with `cargo ralph add NAME --goal \"…\"`",
+        ));
+    }
+
+    let mut defaults = catalog.one_off("init", "Find what fails.", &[])?;
+    defaults.conditions = Conditions::default();
+    let evidence = preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
+    let failing: BTreeSet<&str> = evidence
+        .failures()
+        .map(|(test, _)| test.as_filter())
+        .collect();
+    let failing: Vec<String> = failing.into_iter().map(String::from).collect();
+    let (found, task) = if !evidence.everything_builds() {
+        ("code that does not build".into(), fix_tests(&[]))
+    } else if failing.is_empty() {
+        (
+            "no failing test, so the first task clears warnings".into(),
+            tidy(),
+        )
+    } else {
+        (
+            format!("failing: {}", text::listing(&failing)),
+            fix_tests(&failing),
+        )
+    };
+    terminal.status(Tone::Good, "Found", &found);
+    let next = format!(
+        "put the goal in your own words, then `cargo ralph task {}`",
+        task.path[1]
+    );
+
+    let mut tables = Vec::new();
+    let installed = agent::first_installed().map(|agent| agent.to_string());
+    if let Some(agent) = &installed {
+        terminal.status(Tone::Good, "Found", &format!("the agent {agent}"));
+        let toml = fs_err::read_to_string(context.manifest()?)?;
+        if !Terms::of(&toml).has_table(edit::parent_table(&toml)) {
+            tables.push(NewTable {
+                path: Vec::new(),
+                settings: vec![("agent", Setting::Text(agent))],
+            });
+        }
+    } else if defaults.agents.first.is_none() {
+        terminal.warn(&format!(
+            "none of {} is installed; install one, or set `agent`",
+            Preset::listing()
+        ));
+    }
+    tables.push(task);
+    write_tables(context, &workspace, &tables)?;
+    terminal.status(Tone::Plain, "Next", &next);
+    Ok(Exit::Done)
+}
+
+fn tidy() -> NewTable<'static> {
+    let settings = vec![
+        (
+            "goal",
+            Setting::Text("Clear every clippy warning and format the code."),
+        ),
+        ("agent", Setting::Text("fix")),
+        ("clippy", Setting::Flag(true)),
+        ("fmt", Setting::Flag(true)),
+    ];
+    NewTable {
+        path: vec!["tasks", "tidy"],
+        settings,
+    }
+}
+
+fn fix_tests(failing: &[String]) -> NewTable<'_> {
+    let goal = "Make the failing tests pass by fixing the code that they test.";
+    let mut settings = vec![("goal", Setting::Text(goal))];
+    if (1..=MOST_FILTERS).contains(&failing.len()) {
+        settings.push(("tests", Setting::List(failing)));
+    }
+    NewTable {
+        path: vec!["tasks", "fix-tests"],
+        settings,
+    }
+}

@@ -1,0 +1,96 @@
+//! `cargo ralph show`
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::cli::args::ShowArgs;
+use crate::cli::context::Context;
+use crate::git::Repo;
+use crate::journal::StoredRun;
+use crate::model::agent::AgentRole;
+use crate::model::event::{Event, Record};
+use crate::model::iteration::{Iteration, Verdict};
+use crate::run::lookup;
+use crate::ui::json::Message;
+use crate::ui::views::{self, Attachments};
+use crate::util::error::{Exit, refuse};
+use crate::util::{files, text};
+
+const LONGEST_PATCH: usize = 16 << 20;
+
+pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
+    let (repo, terminal) = (context.repo()?, context.terminal());
+    let run = lookup::to_read(&repo, Some(&args.name), args.run.as_deref())?;
+    let (record, iteration) = find_iteration(&run, args.iteration)?;
+
+    let mut attachments = Attachments {
+        patch: patch(&repo, iteration, LONGEST_PATCH)?,
+        ..Attachments::default()
+    };
+    let transcript = |role| files::read_text(&run.folder.transcript_of(args.iteration, role)).ok();
+    if args.prompt {
+        attachments.prompt =
+            files::read_text(&run.folder.prompt_of(args.iteration, AgentRole::Worker)).ok();
+    }
+    if args.transcript {
+        attachments.transcript = transcript(AgentRole::Worker);
+        attachments.review = transcript(AgentRole::Reviewer);
+    }
+    let Attachments {
+        patch,
+        prompt,
+        transcript,
+        review,
+    } = &attachments;
+    let mut texts = BTreeMap::new();
+    for (key, text) in [
+        ("prompt", prompt),
+        ("transcript", transcript),
+        ("review", review),
+    ] {
+        texts.extend(text.as_deref().map(|text| (key, text)));
+    }
+    if (args.prompt || args.transcript) && texts.is_empty() {
+        terminal.warn("prompts and transcripts stay in the clone where the run was made");
+    }
+    texts.insert("diff", patch);
+
+    terminal.result(
+        &views::show(run.state.name(), iteration, &attachments),
+        &Message::shown_iteration(record, iteration, texts),
+    );
+    Ok(Exit::Done)
+}
+
+fn find_iteration(run: &StoredRun, number: usize) -> Result<(&Record, &Iteration)> {
+    for record in &run.records {
+        if let Event::IterationFinished(iteration) = &record.event
+            && iteration.number == number
+        {
+            return Ok((record, iteration));
+        }
+    }
+    let name = run.state.name();
+    let iterations = text::count(run.state.iterations().len(), "iteration");
+    Err(refuse(
+        format!("the run of `{name}` has no iteration {number}"),
+        format!("it has {iterations}; `cargo ralph log {name}` lists them"),
+    ))
+}
+
+/// What an attempt changed, whether it was kept or not.
+pub fn patch(repo: &Repo, iteration: &Iteration, limit: usize) -> Result<String> {
+    if iteration.verdict == Verdict::Unchanged {
+        return Ok(String::new());
+    }
+    // A clone may have fetched the journal and not every attempt.
+    let Ok(parent) = repo.objects().first_parent(&iteration.commit) else {
+        return Ok(
+            "This clone lacks the commit. Fetch it: git fetch origin 'refs/ralph/*:refs/ralph/*'\n"
+                .into(),
+        );
+    };
+    repo.diff(&repo.tree_of(&parent)?, &iteration.tree)
+        .patch(limit)
+}

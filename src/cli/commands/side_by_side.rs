@@ -1,0 +1,103 @@
+//! The part of `cargo ralph task` that runs pipelines in worktrees, `--jobs` at a time.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use anyhow::Result;
+
+use crate::cli::args::TaskArgs;
+use crate::model::pipeline::Pipeline;
+use crate::process;
+use crate::run::in_worktree::{self, StartingPoint};
+use crate::ui::tables::{self, PipelineEnd};
+use crate::ui::{Live, Terminal, Tone};
+use crate::util::error::Exit;
+
+/// A job gets as much stack as the main thread has, for parsing deeply nested source.
+const STACK_SIZE: usize = 8 << 20;
+
+struct Jobs<'a> {
+    terminal: &'a Terminal,
+    branch: Option<&'a str>,
+    from: &'a StartingPoint,
+    pipelines: &'a [Pipeline],
+    /// The position of the next pipeline that no job has taken.
+    next: AtomicUsize,
+    /// A slot for each pipeline, which stays empty if an interrupt came before its turn.
+    results: Vec<OnceLock<(Exit, PipelineEnd)>>,
+}
+
+pub fn run(
+    terminal: &Terminal,
+    args: &TaskArgs,
+    from: &StartingPoint,
+    pipelines: &[Pipeline],
+) -> Result<Exit> {
+    let jobs = Jobs {
+        terminal,
+        branch: args.branch.as_deref(),
+        from,
+        pipelines,
+        next: AtomicUsize::new(0),
+        results: pipelines.iter().map(|_| OnceLock::new()).collect(),
+    };
+    thread::scope(|scope| {
+        for _ in 0..args.jobs.map_or(1, usize::from).min(pipelines.len()) {
+            thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, || jobs.work())?;
+        }
+        anyhow::Ok(())
+    })?;
+
+    let mut worst = Exit::Done;
+    let mut ends = Vec::new();
+    for (pipeline, result) in pipelines.iter().zip(jobs.results) {
+        let (exit, end) = result
+            .into_inner()
+            .unwrap_or((Exit::Interrupted, PipelineEnd::NotStarted));
+        worst = worst.max(exit);
+        ends.push((pipeline, end));
+    }
+    if pipelines.len() > 1 {
+        terminal.status(Tone::Plain, "Summary", tables::pipelines(&ends).trim_end());
+    }
+    Ok(worst)
+}
+
+impl Jobs<'_> {
+    fn work(&self) {
+        while process::check_interrupt().is_ok() {
+            let position = self.next.fetch_add(1, Ordering::Relaxed);
+            let Some(pipeline) = self.pipelines.get(position) else {
+                return;
+            };
+            self.results[position].get_or_init(|| self.run_one(pipeline));
+        }
+    }
+
+    /// An error is shown at once, and does not stop the other pipelines.
+    fn run_one(&self, pipeline: &Pipeline) -> (Exit, PipelineEnd) {
+        let name = &pipeline.last_stage().name;
+        let is_one_of_many = self.pipelines.len() > 1;
+        let live = if is_one_of_many {
+            Live::prefixed(self.terminal, name)
+        } else {
+            Live::new(self.terminal, name)
+        };
+        match in_worktree::run(self.from, pipeline, self.branch, &live) {
+            Ok(outcome) => match live.last_summary() {
+                Some(summary) => (outcome.exit(), PipelineEnd::Finished(Box::new(summary))),
+                None => (outcome.exit(), PipelineEnd::Error),
+            },
+            Err(mut error) => {
+                if is_one_of_many {
+                    error = error.context(name.clone());
+                }
+                self.terminal.error(&error);
+                (Exit::of(&error), PipelineEnd::Error)
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! From the arguments to an exit code.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::args::{Cli, Command, Global, MessageFormat};
+use super::commands::{
+    abort, add, bisect, check, completions, demo, hint, hook, init, list, log, merge, prune,
+    report, schema, show, status, stop, task,
+};
+use super::context::Context;
+use crate::run::merge::MergeOptions;
+use crate::ui::{Format, Terminal, Tone, Verbosity};
+use crate::util::error::Exit;
+use crate::{cargo, process};
+
+/// A shell's code for a command that could not be run.
+const CANNOT_RUN: i32 = 127;
+
+/// `args` does not include the program's own name.
+pub fn run(args: &[OsString]) -> i32 {
+    match run_as_helper(args) {
+        None => run_as_command(args),
+        Some(Ok(code)) => code,
+        Some(Err(error)) => {
+            Terminal::new(Format::Human, Verbosity::Quiet).labelled(
+                Tone::Bad,
+                "error",
+                &format!("{error:#}"),
+            );
+            CANNOT_RUN
+        }
+    }
+}
+
+/// We start our own executable as the guard of each child, as the demo's agent, and as cargo's
+/// rustdoc. Returns `None` if this process is none of those.
+fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
+    let (first, rest) = args.split_first()?;
+    if first == process::guard::FLAG {
+        Some(process::guard::main(rest))
+    } else if first == demo::SCRIPTED_AGENT {
+        Some(demo::act_as_agent())
+    } else {
+        cargo::act_as_rustdoc(args).map(Ok)
+    }
+}
+
+fn run_as_command(args: &[OsString]) -> i32 {
+    // Cargo passes on the subcommand's own name.
+    let args = args.strip_prefix(&["ralph".into()]).unwrap_or(args);
+    let Cli { command, global } =
+        match Cli::try_parse_from([OsString::from("cargo-ralph")].iter().chain(args)) {
+            Ok(cli) => cli,
+            Err(error) => {
+                error.print().ok();
+                // To the caller of a Stop hook, exit code 2 would mean "go on working".
+                let is_hook = args.first().is_some_and(|first| first == "hook");
+                return if is_hook {
+                    error.exit_code().min(1)
+                } else {
+                    error.exit_code()
+                };
+            }
+        };
+    let terminal = open_terminal(&global);
+    let context = Context::new(&terminal, global.manifest_path, global.package);
+    let exit = match process::catch_interrupts().and_then(|()| dispatch(&context, command)) {
+        Ok(exit) => exit,
+        Err(error) => {
+            terminal.error(&error);
+            Exit::of(&error)
+        }
+    };
+    exit as i32
+}
+
+fn open_terminal(global: &Global) -> Terminal {
+    match global.color {
+        clap::ColorChoice::Auto => {}
+        clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+    let format = match global.message_format {
+        MessageFormat::Human => Format::Human,
+        MessageFormat::Json => Format::Json,
+    };
+    let verbosity = if global.quiet {
+        Verbosity::Quiet
+    } else if global.verbose > 0 {
+        Verbosity::Verbose
+    } else {
+        Verbosity::Normal
+    };
+    Terminal::new(format, verbosity)
+}
+
+fn dispatch(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Task(args) => task::run(context, &args),
+        Command::Check { name, base } => check::run(context, name.as_deref(), base.as_deref()),
+        Command::List { names: true } if !context.terminal().is_json() => list::names(context),
+        Command::List { .. } => list::run(context),
+        Command::Status { name } => status::run(context, name.as_deref()),
+        Command::Log(choice) => log::run(context, &choice),
+        Command::Show(args) => show::run(context, &args),
+        Command::Hint { text, name } => hint::run(context, name.as_deref(), &text),
+        Command::Stop { name } => stop::run(context, name.as_deref()),
+        Command::Merge {
+            name,
+            squash,
+            force,
+        } => merge::run(context, name.as_deref(), MergeOptions { squash, force }),
+        Command::Abort { name } => abort::run(context, name.as_deref()),
+        Command::Bisect(args) => bisect::run(context, &args),
+        Command::Report(args) => report::run(context, &args),
+        Command::Prune(args) => prune::run(context, &args),
+        Command::Init => init::run(context),
+        Command::Add {
+            new_name,
+            goal,
+            tests,
+        } => add::run(context, &new_name, &goal, &tests),
+        Command::Hook { name } => Ok(hook::run(context, name.as_deref())),
+        Command::Demo { agent } => demo::run(context, agent),
+        Command::Completions { shell } => completions::run(context, shell),
+        Command::Schema => schema::run(context),
+    }
+}

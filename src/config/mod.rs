@@ -1,0 +1,22 @@
+//! The tasks in Cargo.toml: reading them, merging their layers, and writing new ones.
+
+mod catalog;
+pub mod edit;
+mod goal;
+mod layers;
+mod merge;
+mod overrides;
+mod parent;
+mod read;
+mod schema;
+mod table;
+mod terms;
+mod validate;
+mod values;
+
+pub use catalog::Catalog;
+pub use overrides::Overrides;
+pub use parent::Parent;
+pub use schema::schema;
+pub use terms::Terms;
+pub use validate::verify_name;

@@ -1,0 +1,115 @@
+//! The keys of a task, as written. Their doc comments are public: they are the descriptions in the
+//! JSON Schema, where a line break would show, so each stays on one line.
+
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{AgentList, AgentName, Commands, Dollars, GlobList, Length, List};
+
+/// A task, or the defaults for all tasks.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Table {
+    /// What to achieve, in prose.
+    pub goal: Option<String>,
+    /// A file that holds the goal. It is protected unless it is the `checklist`.
+    pub goal_file: Option<String>,
+    /// The tests matching these `cargo test` filters pass. With neither this nor `test-targets`, all tests do.
+    pub tests: Option<List>,
+    /// Every test of these targets passes.
+    pub test_targets: Option<List>,
+    /// Clippy has no warning on any target.
+    pub clippy: Option<bool>,
+    /// `cargo fmt` would change nothing.
+    pub fmt: Option<bool>,
+    /// `cargo doc` has no warning.
+    pub doc: Option<bool>,
+    /// Each command exits 0. A string runs in the shell, an array as it is. A script that it runs is protected.
+    pub checks: Option<Commands>,
+    /// No Rust source file is longer.
+    pub max_file_lines: Option<NonZeroUsize>,
+    /// This Markdown file has no open box. Dropping an item breaks a rule.
+    pub checklist: Option<String>,
+    /// The agent also says it is done, with the line `EXIT_SIGNAL: true` or `[x] TASK_COMPLETE`.
+    pub require_signal: Option<bool>,
+    /// With `"fixed-point"`, one whole pass also changes nothing.
+    pub until: Option<Until>,
+    /// This agent, given the goal, the diff and the evidence, also answers `RALPH_VERDICT: PASS`.
+    pub reviewer: Option<AgentName>,
+    /// The test files in this folder outside the repository also pass. The agent never sees them.
+    pub holdout: Option<String>,
+    /// The run adds a test that fails on the start commit's code and passes now.
+    pub reproduce: Option<bool>,
+
+    /// No matching path may be touched, even an untracked one. These lists add up.
+    pub protect: Option<GlobList>,
+    /// Only matching paths may be touched. By default, all.
+    pub allow: Option<GlobList>,
+    /// Protected paths that the prompt names as material to follow.
+    pub reference: Option<GlobList>,
+    /// Existing tests, helpers and fixtures may change or go in these paths.
+    pub edit_tests: Option<GlobList>,
+    /// Dependencies may be added or redirected.
+    pub allow_new_dependencies: Option<bool>,
+    /// `unsafe` may be added.
+    pub allow_unsafe: Option<bool>,
+    /// The way that tests are built, found or run may change, and lints may be silenced.
+    pub allow_harness_changes: Option<bool>,
+    /// The most lines added and removed since the start commit, Cargo.lock aside.
+    pub max_changed_lines: Option<usize>,
+    /// The most files added since the start commit.
+    pub max_new_files: Option<usize>,
+
+    /// `"claude"`, `"codex"`, `"gemini"`, `"opencode"`, `"fix"`, or a command as an array. By default, the first preset installed.
+    pub agent: Option<AgentName>,
+    /// The model for `agent`, if that is a preset.
+    pub model: Option<String>,
+    /// More arguments for `agent`, if that is a preset.
+    pub agent_args: Option<List>,
+    /// Agents to move on to, in order, each time the run would stop as stalled or repeating.
+    pub escalate: Option<AgentList>,
+    /// Tasks to finish first, on the same branch. Their conditions keep holding.
+    pub needs: Option<List>,
+    /// The packages to build and test. By default, the whole workspace.
+    pub packages: Option<List>,
+    /// The features to turn on.
+    pub features: Option<List>,
+    /// Turns on all features.
+    pub all_features: Option<bool>,
+    /// Turns off the default features.
+    pub no_default_features: Option<bool>,
+    /// Filters for tests never to run, such as those that need a network.
+    pub skip: Option<List>,
+    /// How many test binaries run at once. By default, one for each core.
+    pub test_jobs: Option<NonZeroUsize>,
+    /// Untracked files, such as `.env`, to copy into the run's worktree.
+    pub copy: Option<GlobList>,
+
+    /// The most iterations in one invocation. By default, 10.
+    pub max_iterations: Option<NonZeroUsize>,
+    /// The longest that one invocation calls agents, such as `"2h"`.
+    pub max_time: Option<Length>,
+    /// The most tokens in one invocation, cached ones included.
+    pub max_tokens: Option<NonZeroUsize>,
+    /// The most US dollars in one invocation.
+    pub max_cost: Option<Dollars>,
+    /// The most iterations in a row with nothing kept. By default, 3.
+    pub max_stalls: Option<NonZeroUsize>,
+    /// The longest that one invocation waits, in all, for usage limits to lift. By default, `"6h"`.
+    pub max_wait: Option<Length>,
+    /// The limit for one call, whose work is still judged. By default, `"30m"`.
+    pub agent_timeout: Option<Length>,
+    /// The limit for one build, lint or check. By default, ten times the first build and at least 15 minutes.
+    pub build_timeout: Option<Length>,
+    /// How long a test binary may go without finishing a test. By default, five times its longest run and at least 20 seconds, and three times that once a test is run by itself.
+    pub test_timeout: Option<Length>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub enum Until {
+    FixedPoint,
+}

@@ -1,0 +1,126 @@
+//! What a tree is judged against.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use crate::model::evidence::{Evidence, StartResults, Status, TestOrigin};
+use crate::model::id::TreeId;
+use crate::model::identity::origin::StartTests;
+use crate::model::inventory::Inventory;
+use crate::model::reason::Reason;
+use crate::model::task::Task;
+use crate::model::verdict;
+
+/// A task, and the tree from which its rules count.
+#[derive(Clone)]
+pub struct Baseline {
+    task: Task,
+    tree: TreeId,
+    inventory: Rc<Inventory>,
+    tests: Rc<StartTests>,
+    /// `None` until the start has been built and tested.
+    results: Option<StartResults>,
+}
+
+impl Baseline {
+    pub(super) fn new(task: &Task, tree: &TreeId, inventory: Inventory) -> Baseline {
+        Baseline {
+            task: task.clone(),
+            tree: tree.clone(),
+            tests: Rc::new(StartTests::of(&inventory)),
+            inventory: Rc::new(inventory),
+            results: None,
+        }
+    }
+
+    pub fn with_results(self, results: StartResults) -> Baseline {
+        Baseline {
+            results: Some(results),
+            ..self
+        }
+    }
+
+    /// If the start has no results yet, takes them from this evidence.
+    pub(super) fn or_measured_by(&self, evidence: &Evidence) -> Baseline {
+        if self.results.is_some() {
+            return self.clone();
+        }
+        // If nothing else is wrong, a flaky test is what the task is about. Counting it as failed
+        // makes it prove that it passes reliably.
+        let mut results = StartResults::of(evidence);
+        for test in evidence.flaky_tests() {
+            results.tests.insert(test.clone(), Status::Failed);
+        }
+        self.clone().with_results(results)
+    }
+
+    /// Takes in the tests that a person has added, changed or fixed since the start.
+    pub fn with_persons_tests(self, evidence: &Evidence) -> Baseline {
+        let old = self.results();
+        let mut new = StartResults::of(evidence);
+        new.rewritten.extend(old.rewritten.iter().cloned());
+        for (test, result) in &evidence.tests {
+            if result.origin == TestOrigin::Run && !self.tests.has_source_of(result) {
+                new.tests.remove(test);
+            } else if let Some(failure) = old.status(test).filter(|status| status.is_failure()) {
+                // What failed at the start still has to show that it passes reliably.
+                new.tests.insert(test.clone(), failure);
+            }
+        }
+        self.with_results(new)
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    pub fn tree(&self) -> &TreeId {
+        &self.tree
+    }
+
+    pub fn inventory(&self) -> &Inventory {
+        &self.inventory
+    }
+
+    /// Empty while the start has not been measured.
+    pub fn results(&self) -> &StartResults {
+        static UNMEASURED: LazyLock<StartResults> = LazyLock::new(StartResults::default);
+        self.results.as_ref().unwrap_or(&UNMEASURED)
+    }
+
+    /// Ties each test to its source in `now`, and lists the tests of targets that do not build.
+    pub(super) fn identify_tests(&self, now: &Inventory, evidence: &mut Evidence) {
+        self.tests.identify(
+            self.results.as_ref(),
+            &self.task.editable_tests(),
+            now,
+            evidence,
+        );
+
+        let mut unbuilt = Vec::new();
+        for (package, target) in now.layout.targets() {
+            if evidence
+                .broken_targets()
+                .any(|broken| broken.package == package.name)
+            {
+                unbuilt.extend(now.tests_of(package, target));
+            }
+        }
+        unbuilt.retain(|test| {
+            evidence.is_broken(&test.target) && !self.task.selection.skips(&test.name)
+        });
+        evidence.unbuilt_tests = unbuilt.into_iter().collect();
+    }
+
+    pub(super) fn regressions(&self, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
+        verdict::regressions(&self.task, self.results(), checkpoint, attempt)
+    }
+
+    pub(super) fn remaining(&self, evidence: &Evidence) -> Vec<Reason> {
+        verdict::remaining(&self.task, self.results(), evidence)
+    }
+
+    pub(super) fn is_met_by(&self, evidence: &Evidence) -> bool {
+        self.remaining(evidence).is_empty()
+    }
+}

@@ -1,0 +1,18 @@
+//! The rerun policy. One result is no proof, so both failures and passes are confirmed.
+//!
+//! | question | file |
+//! |---|---|
+//! | does this test really fail? | `failures` |
+//! | is that the attempt's fault? | `blame` |
+//! | did the goal's tests pass by luck? | `luck` |
+//! | how often do we ask? | `rounds` |
+
+mod blame;
+mod failures;
+mod labels;
+mod luck;
+mod rounds;
+
+pub use blame::excuse_failures_of_checkpoint;
+pub use failures::{retry_failures, retry_failures_once};
+pub use luck::rule_out_luck;

@@ -1,0 +1,51 @@
+//! Gives the rules the diff from the baseline to a tree.
+
+use anyhow::Result;
+
+use super::baseline::Baseline;
+use crate::checks::rules::{self, Diff};
+use crate::git::Repo;
+use crate::model::id::TreeId;
+use crate::model::inventory::Inventory;
+use crate::model::reason::Reason;
+use crate::syntax::Outlines;
+
+/// The rules that need only the diff, and so no call of cargo.
+pub fn check_diff(baseline: &Baseline, repo: &Repo, tree: &TreeId) -> Result<Vec<Reason>> {
+    with_diff(baseline, repo, tree, |diff| {
+        rules::check_diff(baseline.task(), diff)
+    })
+}
+
+/// The rules that need the tree's syntax and layout.
+pub fn check_code(
+    baseline: &Baseline,
+    repo: &Repo,
+    tree: &TreeId,
+    now: &Inventory,
+    outlines: &mut Outlines,
+) -> Result<Vec<Reason>> {
+    with_diff(baseline, repo, tree, |diff| {
+        rules::check_code(baseline.task(), diff, baseline.inventory(), now, outlines)
+    })
+}
+
+fn with_diff(
+    baseline: &Baseline,
+    repo: &Repo,
+    tree: &TreeId,
+    check: impl FnOnce(&Diff) -> Vec<Reason>,
+) -> Result<Vec<Reason>> {
+    let diff = repo.diff(baseline.tree(), tree);
+    let limits = &baseline.task().rules;
+    let mut stats = None;
+    if limits.max_changed_lines.is_some() || limits.max_new_files.is_some() {
+        stats = Some(diff.stats()?);
+    }
+    Ok(check(&Diff {
+        changes: &diff.changes()?,
+        stats: stats.as_deref(),
+        before: &repo.files(baseline.tree())?,
+        after: &repo.files(tree)?,
+    }))
+}

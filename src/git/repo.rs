@@ -1,0 +1,265 @@
+//! Opens a repository, and hands out the views of its parts.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
+
+use super::checkout::Checkout;
+use super::convert::ObjectId;
+use super::diff::TreeDiff;
+use super::graph::Graph;
+use super::index::{self, Index};
+use super::objects::Objects;
+use super::refs::Refs;
+use super::settings::Settings;
+use super::tree_files::TreeFiles;
+use super::worktrees::{Worktrees, init_borrower};
+use crate::model::change::Entry;
+use crate::model::id::{CommitId, TreeId};
+use crate::model::path::RepoPath;
+use crate::process::Launcher;
+use crate::util::error::refuse;
+use crate::util::files;
+
+/// Git sets these inside its hooks. A child that inherited them would use another checkout.
+const LOCATION_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
+
+/// One checkout of a repository. A clone of this value is another handle to the same one.
+#[derive(Clone)]
+pub struct Repo {
+    git: Rc<Repository>,
+    root: PathBuf,
+    launcher: Launcher,
+}
+
+impl Repo {
+    /// Opens the repository that holds `folder`. `GIT_DIR` counts only where there is none.
+    pub fn open(folder: &Path) -> Result<Repo> {
+        let discovered = Repository::discover(folder);
+        let (Err(_), Some(git_dir)) = (&discovered, env::var_os("GIT_DIR")) else {
+            return Repo::wrap(discovered.map_err(|error| cannot_open(folder, &error))?);
+        };
+        let work_tree = dunce::canonicalize(env::var_os("GIT_WORK_TREE").unwrap_or(".".into()))?;
+        let git = Repository::open(git_dir).map_err(|error| cannot_open(folder, &error))?;
+        git.set_workdir(&work_tree, false)
+            .map_err(|error| cannot_open(folder, &error))?;
+        let mut repo = Repo::wrap(git)?;
+        repo.launcher.set_env("GIT_DIR", repo.git.path());
+        repo.launcher.set_env("GIT_WORK_TREE", &work_tree);
+        Ok(repo)
+    }
+
+    /// Creates an empty repository on the branch `main`.
+    pub fn init(folder: &Path) -> Result<Repo> {
+        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main"))?;
+        Repo::open(folder)
+    }
+
+    /// Creates a repository without files that can read all of this one's objects, with HEAD at
+    /// `commit`. This repository never learns of it.
+    pub fn init_borrower(&self, folder: &Path, commit: &CommitId) -> Result<Repo> {
+        init_borrower(folder, &self.git)?.set_head_detached(commit.oid()?)?;
+        Repo::open(folder)
+    }
+
+    fn wrap(git: Repository) -> Result<Repo> {
+        let Some(root) = git.workdir() else {
+            return Err(refuse(
+                "this repository is bare",
+                "clone it and work in the clone",
+            ));
+        };
+        let root = dunce::canonicalize(root)?;
+        let mut launcher = Launcher::new(children_lock(&git));
+        for name in LOCATION_VARIABLES {
+            launcher.remove_env(name);
+        }
+        let repo = Repo {
+            git: Rc::new(git),
+            root,
+            launcher,
+        };
+        repo.accept_any_line_ends()?;
+        index::reload(&repo.git);
+        Ok(repo)
+    }
+
+    /// A snapshot must never fail because of the line ends that an agent wrote.
+    fn accept_any_line_ends(&self) -> Result<()> {
+        if self.settings().flag("core.safecrlf") == Some(true) {
+            let overrides = self.checkout_store().join("config");
+            files::write(&overrides, "[core]\nsafecrlf = false\n")?;
+            self.git
+                .config()?
+                .add_file(&overrides, git2::ConfigLevel::App, true)?;
+        }
+        Ok(())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where a path of this checkout lies on disk.
+    pub fn path(&self, path: &RepoPath) -> PathBuf {
+        path.under(&self.root)
+    }
+
+    /// Starts children in such a way that their git finds this checkout.
+    pub fn launcher(&self) -> &Launcher {
+        &self.launcher
+    }
+
+    /// Our folder for what all checkouts of the repository share.
+    pub fn shared_store(&self) -> PathBuf {
+        self.git.commondir().join("ralph")
+    }
+
+    /// Our folder for what belongs to this checkout alone.
+    pub fn checkout_store(&self) -> PathBuf {
+        checkout_store(&self.git)
+    }
+
+    /// A file that stays locked while any child that was started in this checkout lives.
+    pub fn children_lock(&self) -> PathBuf {
+        children_lock(&self.git)
+    }
+
+    pub fn objects(&self) -> Objects<'_> {
+        Objects(&self.git)
+    }
+
+    pub fn refs(&self) -> Refs<'_> {
+        Refs(&self.git)
+    }
+
+    pub fn graph(&self) -> Graph<'_> {
+        Graph(&self.git)
+    }
+
+    pub fn diff<'a>(&'a self, before: &'a TreeId, after: &'a TreeId) -> TreeDiff<'a> {
+        TreeDiff {
+            git: &self.git,
+            before,
+            after,
+        }
+    }
+
+    pub fn index(&self) -> Index<'_> {
+        Index {
+            git: &self.git,
+            root: &self.root,
+            launcher: &self.launcher,
+        }
+    }
+
+    pub fn settings(&self) -> Settings<'_> {
+        Settings {
+            git: &self.git,
+            root: &self.root,
+        }
+    }
+
+    pub fn checkout(&self) -> Checkout<'_> {
+        Checkout::new(&self.git, &self.root)
+    }
+
+    pub fn worktrees(&self) -> Worktrees<'_> {
+        Worktrees {
+            git: &self.git,
+            root: &self.root,
+        }
+    }
+
+    /// Opens the linked worktree that was made for this branch, if it is still there.
+    pub fn open_worktree(&self, branch: &str) -> Option<Repo> {
+        Repo::open(&self.worktrees().folder(branch)?).ok()
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.objects().tree_of(commit)
+    }
+
+    pub fn head_tree(&self) -> Result<TreeId> {
+        self.tree_of(&self.refs().head()?.commit)
+    }
+
+    pub fn files(&self, tree: &TreeId) -> Result<TreeFiles<'_>> {
+        self.objects().files(tree)
+    }
+
+    /// Every file of the tree.
+    pub fn entries(&self, tree: &TreeId) -> Result<Vec<(RepoPath, Entry)>> {
+        let additions = self.diff(&self.objects().empty_tree()?, tree).changes()?;
+        Ok(additions
+            .into_iter()
+            .filter_map(|change| Some((change.path, change.after?)))
+            .collect())
+    }
+
+    /// Refuses to go on while a merge, rebase or the like is half done.
+    pub fn verify_idle(&self) -> Result<()> {
+        use RepositoryState::*;
+        let (operation, way_out) = match self.git.state() {
+            Clean if self.index().has_conflicts() => {
+                return Err(refuse(
+                    "the index has unresolved conflicts",
+                    "resolve them and `git add` the files",
+                ));
+            }
+            Clean => return Ok(()),
+            Merge => ("merge", "merge --abort"),
+            Revert | RevertSequence => ("revert", "revert --abort"),
+            CherryPick | CherryPickSequence => ("cherry-pick", "cherry-pick --abort"),
+            Bisect => ("bisect", "bisect reset"),
+            _ => ("rebase", "rebase --abort"),
+        };
+        Err(refuse(
+            format!("a git {operation} is in progress"),
+            format!("finish it, or run `git {way_out}`"),
+        ))
+    }
+
+    /// Forgets a merge, rebase or the like that an agent left half done.
+    pub fn abandon_operation(&self) -> Result<()> {
+        if self.git.state() != RepositoryState::Clean {
+            self.git.cleanup_state()?;
+        }
+        Ok(())
+    }
+}
+
+fn checkout_store(git: &Repository) -> PathBuf {
+    git.path().join("ralph").join("checkout")
+}
+
+fn children_lock(git: &Repository) -> PathBuf {
+    checkout_store(git).join("children.lock")
+}
+
+fn cannot_open(folder: &Path, error: &git2::Error) -> anyhow::Error {
+    match error.code() {
+        ErrorCode::NotFound => refuse(
+            format!("{} is not in a git repository", folder.display()),
+            "run `git init` there and make a first commit: every iteration is a commit",
+        ),
+        ErrorCode::Owner => refuse(
+            error.message(),
+            "add the folder to git's `safe.directory` setting",
+        ),
+        _ => refuse(
+            format!("libgit2 cannot open this repository: {}", error.message()),
+            "reftable and SHA-256 repositories are not supported; work in a clone that \
+             uses neither",
+        ),
+    }
+}

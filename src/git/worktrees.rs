@@ -1,0 +1,98 @@
+//! More checkouts of one repository: linked worktrees, and repositories that borrow its objects.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use git2::{Repository, WorktreeAddOptions, WorktreePruneOptions};
+
+use super::refs::Refs;
+use crate::util::files;
+
+/// Each of our linked worktrees is known by the branch that it was made for.
+pub struct Worktrees<'a> {
+    pub(super) git: &'a Repository,
+    pub(super) root: &'a Path,
+}
+
+impl Worktrees<'_> {
+    /// Checks the branch out in `folder`, replacing whatever an earlier attempt left there.
+    pub fn add(&self, folder: &Path, branch: &str) -> Result<()> {
+        let name = worktree_name(branch);
+        self.unregister(&name)?;
+        files::remove(folder)?;
+        files::create_parent(folder)?;
+        // libgit2 would fail if two jobs raced to create this folder.
+        fs_err::create_dir_all(self.git.commondir().join("worktrees"))?;
+        let reference = self.git.find_reference(&format!("refs/heads/{branch}"))?;
+        self.git
+            .worktree(
+                &name,
+                folder,
+                Some(WorktreeAddOptions::new().reference(Some(&reference))),
+            )
+            .with_context(|| format!("could not add a worktree at {}", folder.display()))?;
+        Ok(())
+    }
+
+    /// The folder of the branch's worktree, if it is still there.
+    pub fn folder(&self, branch: &str) -> Option<PathBuf> {
+        let worktree = self.git.find_worktree(&worktree_name(branch)).ok()?;
+        worktree.validate().ok()?;
+        dunce::canonicalize(worktree.path()).ok()
+    }
+
+    pub fn remove(&self, branch: &str) -> Result<()> {
+        if let Some(folder) = self.folder(branch) {
+            files::remove(&folder)?;
+        }
+        self.unregister(&worktree_name(branch))
+    }
+
+    fn unregister(&self, name: &str) -> Result<()> {
+        match self.git.find_worktree(name) {
+            Ok(worktree) => Ok(worktree.prune(Some(WorktreePruneOptions::new().valid(true)))?),
+            // A crash may have left half a registration, which libgit2 cannot read.
+            Err(_) => files::remove(&self.git.commondir().join("worktrees").join(name)),
+        }
+    }
+
+    /// The root of another checkout of this repository that is on the branch.
+    pub fn other_checkout_on(&self, branch: &str) -> Option<PathBuf> {
+        let names = self.git.worktrees().ok()?;
+        let linked = names.iter().filter_map(|name| {
+            let worktree = self.git.find_worktree(name.ok()??).ok()?;
+            Repository::open_from_worktree(&worktree).ok()
+        });
+        linked
+            .chain(Repository::open(self.git.commondir()))
+            .filter(|checkout| Refs(checkout).is_on(branch))
+            .filter_map(|checkout| dunce::canonicalize(checkout.workdir()?).ok())
+            .find(|root| root != self.root)
+    }
+}
+
+fn worktree_name(branch: &str) -> String {
+    format!("ralph+{}", branch.replace('/', "+"))
+}
+
+/// Creates a repository that reads the lender's objects. Nothing that it writes reaches the lender.
+pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<Repository> {
+    let git = Repository::init(folder)?;
+    let objects = lender.commondir().join("objects");
+    files::write(
+        &git.path().join("objects/info/alternates"),
+        objects.as_os_str().as_encoded_bytes(),
+    )?;
+    for shared in ["shallow", "info/exclude", "info/attributes"] {
+        if let Ok(content) = fs_err::read(lender.commondir().join(shared)) {
+            files::write(&git.path().join(shared), content)?;
+        }
+    }
+    for key in ["core.autocrlf", "core.eol"] {
+        if let Ok(value) = lender.config()?.get_string(key) {
+            git.config()?.set_str(key, &value)?;
+        }
+    }
+    // libgit2 reads `alternates` only when it opens a repository.
+    Ok(Repository::open(folder)?)
+}

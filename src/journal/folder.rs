@@ -1,0 +1,157 @@
+//! The names of the files and refs that belong to one run. docs/git.md lists them for users.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::git::Repo;
+use crate::model::agent::AgentRole;
+use crate::model::id::CommitId;
+use crate::util::lock::Lock;
+
+/// The journal's name, in the run's folder and in the commit that carries it to other clones.
+pub const JOURNAL_FILE: &str = "journal.jsonl";
+
+/// The folder of a run that was fetched from another clone does not exist yet.
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    task: String,
+    run_id: String,
+    path: PathBuf,
+}
+
+/// The refs that keep a run's commits reachable.
+#[derive(Clone, Copy)]
+pub enum RunRef<'a> {
+    Start,
+    Checkpoint,
+    Journal,
+    /// The run's branch, when the run was closed.
+    Tip,
+    /// Uncommitted work in the run's checkout, when the run was closed.
+    Unsaved,
+    Attempt(usize),
+    /// A person's edits, numbered from 1.
+    Edits(usize),
+    /// Where the agent had moved the user's branch in this iteration.
+    Moved(usize),
+    /// A person's edits on top of an attempt that had no verdict yet.
+    Held(&'a CommitId),
+    /// The checkout after a recovery was itself cut short.
+    Rescued(&'a CommitId),
+}
+
+/// Holds a folder for each task, and in that a folder for each run.
+pub fn all_runs_folder(repo: &Repo) -> PathBuf {
+    repo.shared_store().join("runs")
+}
+
+impl RunFolder {
+    pub(super) fn new(repo: &Repo, task: &str, run_id: &str) -> RunFolder {
+        RunFolder {
+            task: task.to_owned(),
+            run_id: run_id.to_owned(),
+            path: all_runs_folder(repo).join(task).join(run_id),
+        }
+    }
+
+    /// The id is the time and a random part, such as `20260102-030405-1a2b`.
+    pub fn for_new_run(repo: &Repo, task: &str) -> RunFolder {
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let time = time.replace(['-', ':', 'Z'], "").replace('T', "-");
+        let random = RandomState::new().hash_one(&time) as u16;
+        RunFolder::new(repo, task, &format!("{time}-{random:04x}"))
+    }
+
+    pub fn task(&self) -> &str {
+        &self.task
+    }
+
+    pub fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the run has worked in this clone.
+    pub fn is_local(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// Whether a process is working on the run right now.
+    pub fn is_live(&self) -> bool {
+        Lock::is_held(&self.lock())
+    }
+
+    pub fn ref_prefix(&self) -> String {
+        format!("refs/ralph/{}/{}/", self.task, self.run_id)
+    }
+
+    pub fn ref_name(&self, which: RunRef) -> String {
+        let name = match which {
+            RunRef::Start => "start".into(),
+            RunRef::Checkpoint => "checkpoint".into(),
+            RunRef::Journal => "journal".into(),
+            RunRef::Tip => "tip".into(),
+            RunRef::Unsaved => "unsaved".into(),
+            RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
+            RunRef::Edits(number) => format!("edits/{number}"),
+            RunRef::Moved(iteration) => format!("moved/{iteration}"),
+            RunRef::Held(commit) => format!("held/{}", commit.short()),
+            RunRef::Rescued(commit) => format!("rescued/{}", commit.short()),
+        };
+        self.ref_prefix() + &name
+    }
+
+    pub(super) fn journal(&self) -> PathBuf {
+        self.path.join(JOURNAL_FILE)
+    }
+
+    pub(super) fn lock(&self) -> PathBuf {
+        self.path.join("lock")
+    }
+
+    /// The agent's notes, between calls.
+    pub fn notes(&self) -> PathBuf {
+        self.path.join("notes.md")
+    }
+
+    /// The hints that no prompt has carried yet.
+    pub fn new_hints(&self) -> PathBuf {
+        self.path.join("hints.md")
+    }
+
+    /// `cargo ralph stop` creates this file.
+    pub fn stop_request(&self) -> PathBuf {
+        self.path.join("stop")
+    }
+
+    /// The user's index as it was before the run.
+    pub fn saved_index(&self) -> PathBuf {
+        self.path.join("index")
+    }
+
+    pub fn hints_of(&self, iteration: usize) -> PathBuf {
+        self.iteration_folder(iteration).join("hints.md")
+    }
+
+    pub fn prompt_of(&self, iteration: usize, role: AgentRole) -> PathBuf {
+        self.iteration_folder(iteration).join(match role {
+            AgentRole::Worker => "prompt.md",
+            AgentRole::Reviewer => "review-prompt.md",
+        })
+    }
+
+    pub fn transcript_of(&self, iteration: usize, role: AgentRole) -> PathBuf {
+        self.iteration_folder(iteration).join(match role {
+            AgentRole::Worker => "agent.log",
+            AgentRole::Reviewer => "review.log",
+        })
+    }
+
+    fn iteration_folder(&self, iteration: usize) -> PathBuf {
+        self.path.join(iteration.to_string())
+    }
+}

@@ -1,0 +1,247 @@
+//! Where a run stands. The loop, resuming and every view fold the same events into this.
+
+use std::collections::BTreeSet;
+
+use super::phase::Phase;
+use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
+use crate::model::history::History;
+use crate::model::id::CommitId;
+use crate::model::iteration::{Iteration, Score, Verdict};
+use crate::model::reason::Kind;
+use crate::model::task::Task;
+use crate::util::clock::{self, Millis};
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    /// The opening of the latest invocation.
+    start: RunStart,
+    phase: Phase,
+    history: History,
+    checkpoint: CommitId,
+    persons_edits: Vec<PersonsEdit>,
+    first_score: Score,
+    began: Millis,
+    last_event: Millis,
+}
+
+/// The checkpoint before and after a person edited the files between two invocations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PersonsEdit {
+    pub before: CommitId,
+    pub after: CommitId,
+}
+
+impl State {
+    /// Returns `None` if the records do not open with the start of a run.
+    pub fn replay(records: &[Record]) -> Option<State> {
+        if !matches!(records.first()?.event, Event::RunStarted(_)) {
+            return None;
+        }
+        let mut state = State::default();
+        for record in records {
+            state.apply(record);
+        }
+        Some(state)
+    }
+
+    pub(super) fn apply(&mut self, record: &Record) {
+        match &record.event {
+            Event::RunStarted(start) => {
+                if !start.resumed {
+                    self.checkpoint = start.start.clone();
+                    self.first_score = start.score;
+                    self.began = record.time;
+                }
+                self.history.begin_invocation(record.time, start.score);
+                self.start = RunStart::clone(start);
+            }
+            Event::EditsCommitted { commit } if *commit != self.checkpoint => {
+                let before = std::mem::replace(&mut self.checkpoint, commit.clone());
+                self.persons_edits.push(PersonsEdit {
+                    before,
+                    after: commit.clone(),
+                });
+            }
+            // Recovery may save an attempt a second time, and its call is paid for only once.
+            Event::AttemptSaved { attempt, .. } if matches!(self.phase, Phase::Calling(_)) => {
+                self.history.add_usage(attempt.call.usage);
+            }
+            Event::CallDropped { call } | Event::Reviewed { call, .. } => {
+                self.history.add_usage(call.usage);
+            }
+            Event::IterationFinished(iteration) => {
+                if iteration.was_kept() {
+                    self.checkpoint = iteration.commit.clone();
+                }
+                self.history.add_iteration(Iteration::clone(iteration));
+            }
+            Event::Waiting { seconds, .. } => self.history.add_wait(*seconds),
+            Event::Escalated { .. } => self.history.escalate(),
+            _ => {}
+        }
+        self.phase = std::mem::take(&mut self.phase).after(record);
+        self.last_event = record.time;
+    }
+
+    pub fn start(&self) -> &RunStart {
+        &self.start
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.start.setup
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.setup().task
+    }
+
+    pub fn name(&self) -> &str {
+        &self.task().name
+    }
+
+    /// The name of the last stage of the run's pipeline. It is `name()` for a task without stages.
+    pub fn pipeline(&self) -> &str {
+        &self.setup().pipeline
+    }
+
+    /// Whether a user who types this name means this run.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name() == name || self.pipeline() == name
+    }
+
+    pub fn branch(&self) -> &str {
+        &self.start.branch
+    }
+
+    pub fn phase(&self) -> &Phase {
+        &self.phase
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn iterations(&self) -> &[Iteration] {
+        self.history.iterations()
+    }
+
+    pub fn checkpoint(&self) -> &CommitId {
+        &self.checkpoint
+    }
+
+    pub fn persons_edits(&self) -> &[PersonsEdit] {
+        &self.persons_edits
+    }
+
+    /// The score of the start commit.
+    pub fn first_score(&self) -> Score {
+        self.first_score
+    }
+
+    pub fn began(&self) -> Millis {
+        self.began
+    }
+
+    pub fn last_event(&self) -> Millis {
+        self.last_event
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.phase
+            .summary()
+            .is_some_and(|summary| summary.outcome == Outcome::Complete)
+    }
+
+    /// The last iteration, unless a person has edited the files since.
+    pub fn last_current_iteration(&self) -> Option<&Iteration> {
+        let last = self.iterations().last()?;
+        let checkpoint_then = if last.verdict == Verdict::Unchanged {
+            &last.commit
+        } else {
+            let last_kept = self
+                .iterations()
+                .iter()
+                .rfind(|iteration| iteration.was_kept());
+            last_kept.map_or(&self.start.start, |kept| &kept.commit)
+        };
+        (*checkpoint_then == self.checkpoint).then_some(last)
+    }
+
+    /// Every test that was flaky in some iteration.
+    pub fn flaky_tests(&self) -> BTreeSet<String> {
+        self.iterations()
+            .iter()
+            .flat_map(|iteration| iteration.flaky.clone())
+            .collect()
+    }
+
+    /// The summary for an invocation that ends now, as far as the journal can tell it.
+    pub fn summarize(&self, stop: Stop) -> Summary {
+        let remarks = self
+            .last_current_iteration()
+            .map(|last| last.remarks.clone());
+        Summary {
+            permits: if stop.outcome == Outcome::Complete {
+                Vec::new()
+            } else {
+                self.permits()
+            },
+            iterations: self.iterations().len(),
+            usage: self.history.usage(),
+            seconds: clock::seconds_since(self.history.invocation().began),
+            branch: Some(self.branch().to_owned()),
+            score: self.history.score(),
+            flaky: self.flaky_tests().into_iter().collect(),
+            remarks: remarks.unwrap_or_default(),
+            ..Summary::without_run(stop)
+        }
+    }
+
+    /// The lines that would allow what this invocation rolled back. All test files share one line.
+    fn permits(&self) -> Vec<String> {
+        let mut lines = BTreeSet::new();
+        let mut test_files = BTreeSet::new();
+        for reason in self
+            .history
+            .iterations_of_invocation()
+            .iter()
+            .flat_map(|it| &it.reasons)
+        {
+            let Some(permit) = &reason.permit else {
+                continue;
+            };
+            if matches!(reason.kind, Kind::TestEdited | Kind::TestGone) {
+                test_files.extend(&reason.path);
+            } else {
+                lines.insert(permit.clone());
+            }
+        }
+        if !test_files.is_empty() {
+            lines.insert(self.task().edit_tests_line(test_files));
+        }
+        lines.into_iter().collect()
+    }
+
+    /// A run on the branch `ralph/fix`, started from the commit `origin` on `main`, after these
+    /// events.
+    #[cfg(test)]
+    pub fn example(events: impl IntoIterator<Item = Event>) -> State {
+        let mut start = RunStart {
+            branch: "ralph/fix".into(),
+            start: CommitId::new("start"),
+            ..RunStart::default()
+        };
+        start.setup.task.name = "fix".into();
+        start.setup.pipeline = "fix".into();
+        start.setup.origin.branch = Some("main".into());
+        start.setup.origin.commit = CommitId::new("origin");
+        let mut state = State::default();
+        for event in [Event::RunStarted(Box::new(start))]
+            .into_iter()
+            .chain(events)
+        {
+            state.apply(&Record::now("fix", event));
+        }
+        state
+    }
+}

@@ -1,0 +1,122 @@
+//! Converts between the stored types and those of `model/`.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::model::id::{CommitId, TreeId};
+use crate::model::path::RepoPath;
+
+/// The form in which a `Domain` value is stored.
+pub trait Stored<Domain> {
+    fn store(value: &Domain) -> Self;
+    fn load(self) -> Domain;
+}
+
+/// Declares a stored struct with the same fields as a domain struct, and converts field by field.
+///
+/// If the domain struct changes, this stops compiling, so the format never changes by accident.
+macro_rules! stored_struct {
+    (
+        $(#[$attribute:meta])*
+        pub struct $name:ident for $domain:path {
+            $($(#[$field_attribute:meta])* $field:ident: $stored:ty,)*
+        }
+    ) => {
+        #[derive(serde::Serialize, serde::Deserialize)]
+        $(#[$attribute])*
+        pub struct $name {
+            $($(#[$field_attribute])* $field: $stored,)*
+        }
+
+        impl Stored<$domain> for $name {
+            fn store(value: &$domain) -> $name {
+                $name { $($field: Stored::store(&value.$field),)* }
+            }
+
+            fn load(self) -> $domain {
+                $domain { $($field: self.$field.load(),)* }
+            }
+        }
+    };
+}
+
+pub(super) use stored_struct;
+
+macro_rules! stored_as_itself {
+    ($($plain:ty),*) => {$(
+        impl Stored<$plain> for $plain {
+            fn store(value: &$plain) -> $plain {
+                value.clone()
+            }
+
+            fn load(self) -> $plain {
+                self
+            }
+        }
+    )*};
+}
+
+stored_as_itself!(
+    bool, usize, u64, f64, String, Duration, PathBuf, RepoPath, CommitId, TreeId
+);
+
+impl<Domain, S: Stored<Domain>> Stored<Option<Domain>> for Option<S> {
+    fn store(value: &Option<Domain>) -> Option<S> {
+        value.as_ref().map(S::store)
+    }
+
+    fn load(self) -> Option<Domain> {
+        self.map(S::load)
+    }
+}
+
+impl<Domain, S: Stored<Domain>> Stored<Vec<Domain>> for Vec<S> {
+    fn store(values: &Vec<Domain>) -> Vec<S> {
+        values.iter().map(S::store).collect()
+    }
+
+    fn load(self) -> Vec<Domain> {
+        self.into_iter().map(S::load).collect()
+    }
+}
+
+impl<Domain: Ord, S: Stored<Domain>> Stored<BTreeSet<Domain>> for Vec<S> {
+    fn store(values: &BTreeSet<Domain>) -> Vec<S> {
+        values.iter().map(S::store).collect()
+    }
+
+    fn load(self) -> BTreeSet<Domain> {
+        self.into_iter().map(S::load).collect()
+    }
+}
+
+/// An enum without data, stored by the name that users know it by, such as `rolled-back`.
+pub struct Name<T>(T);
+
+impl<T: Copy> Stored<T> for Name<T> {
+    fn store(value: &T) -> Name<T> {
+        Name(*value)
+    }
+
+    fn load(self) -> T {
+        self.0
+    }
+}
+
+impl<T: Display> Serialize for Name<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Name<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Name<T>, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map(Name).map_err(serde::de::Error::custom)
+    }
+}

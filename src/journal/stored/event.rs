@@ -1,0 +1,270 @@
+//! The events of a run, as the journal stores them.
+
+use serde::{Deserialize, Serialize};
+
+use super::convert::{Name, Stored, stored_struct};
+use super::setup::Setup;
+use crate::model::call::{self, Ending};
+use crate::model::event::{self, Attempt, Closing, Outcome};
+use crate::model::evidence::Status;
+use crate::model::id::{CommitId, TreeId};
+use crate::model::iteration::{self, Verdict};
+use crate::model::path::RepoPath;
+use crate::model::reason::{self, Kind};
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+pub enum Event {
+    RunStarted(Box<RunStart>),
+    RunRecovered {
+        held: Option<CommitId>,
+    },
+    EditsCommitted {
+        commit: CommitId,
+    },
+    IterationStarted {
+        iteration: usize,
+        agent: String,
+        user_tip: Option<CommitId>,
+    },
+    CallDropped {
+        call: Call,
+    },
+    Waiting {
+        seconds: u64,
+        message: String,
+    },
+    AttemptSaved {
+        iteration: usize,
+        commit: CommitId,
+        call: Call,
+        violations: Vec<Reason>,
+    },
+    Reviewed {
+        iteration: usize,
+        passed: bool,
+        call: Call,
+    },
+    IterationFinished(Box<Iteration>),
+    Escalated {
+        agent: String,
+    },
+    RunFinished(Box<Summary>),
+    RunClosed {
+        how: Name<Closing>,
+        commit: Option<CommitId>,
+    },
+}
+
+impl Stored<event::Event> for Event {
+    fn store(event: &event::Event) -> Event {
+        use event::Event as Domain;
+        match event.clone() {
+            Domain::RunStarted(start) => Event::RunStarted(Box::new(RunStart::store(&start))),
+            Domain::RunRecovered { held_edits } => Event::RunRecovered { held: held_edits },
+            Domain::EditsCommitted { commit } => Event::EditsCommitted { commit },
+            Domain::IterationStarted {
+                iteration,
+                agent,
+                users_tip,
+            } => Event::IterationStarted {
+                iteration,
+                agent,
+                user_tip: users_tip,
+            },
+            Domain::CallDropped { call } => Event::CallDropped {
+                call: Call::store(&call),
+            },
+            Domain::Waiting { seconds, message } => Event::Waiting { seconds, message },
+            Domain::AttemptSaved { iteration, attempt } => Event::AttemptSaved {
+                iteration,
+                commit: attempt.commit,
+                call: Call::store(&attempt.call),
+                violations: Stored::store(&attempt.violations),
+            },
+            Domain::Reviewed {
+                iteration,
+                passed,
+                call,
+            } => Event::Reviewed {
+                iteration,
+                passed,
+                call: Call::store(&call),
+            },
+            Domain::IterationFinished(iteration) => {
+                Event::IterationFinished(Box::new(Iteration::store(&iteration)))
+            }
+            Domain::Escalated { agent } => Event::Escalated { agent },
+            Domain::RunFinished(summary) => Event::RunFinished(Box::new(Summary::store(&summary))),
+            Domain::RunClosed { how, commit } => Event::RunClosed {
+                how: Name::store(&how),
+                commit,
+            },
+        }
+    }
+
+    fn load(self) -> event::Event {
+        use event::Event as Domain;
+        match self {
+            Event::RunStarted(start) => Domain::RunStarted(Box::new(start.load())),
+            Event::RunRecovered { held } => Domain::RunRecovered { held_edits: held },
+            Event::EditsCommitted { commit } => Domain::EditsCommitted { commit },
+            Event::IterationStarted {
+                iteration,
+                agent,
+                user_tip,
+            } => Domain::IterationStarted {
+                iteration,
+                agent,
+                users_tip: user_tip,
+            },
+            Event::CallDropped { call } => Domain::CallDropped { call: call.load() },
+            Event::Waiting { seconds, message } => Domain::Waiting { seconds, message },
+            Event::AttemptSaved {
+                iteration,
+                commit,
+                call,
+                violations,
+            } => Domain::AttemptSaved {
+                iteration,
+                attempt: Attempt {
+                    commit,
+                    call: call.load(),
+                    violations: violations.load(),
+                },
+            },
+            Event::Reviewed {
+                iteration,
+                passed,
+                call,
+            } => Domain::Reviewed {
+                iteration,
+                passed,
+                call: call.load(),
+            },
+            Event::IterationFinished(iteration) => {
+                Domain::IterationFinished(Box::new(iteration.load()))
+            }
+            Event::Escalated { agent } => Domain::Escalated { agent },
+            Event::RunFinished(summary) => Domain::RunFinished(Box::new(summary.load())),
+            Event::RunClosed { how, commit } => Domain::RunClosed {
+                how: how.load(),
+                commit,
+            },
+        }
+    }
+}
+
+stored_struct! {
+    pub struct RunStart for event::RunStart {
+        #[serde(rename = "run")]
+        run_id: String,
+        branch: String,
+        start: CommitId,
+        resumed: bool,
+        #[serde(rename = "adopted")]
+        included: Vec<RepoPath>,
+        left_out: Vec<RepoPath>,
+        score: Score,
+        #[serde(rename = "terms")]
+        setup: Setup,
+    }
+}
+
+stored_struct! {
+    pub struct Iteration for iteration::Iteration {
+        #[serde(rename = "iteration")]
+        number: usize,
+        verdict: Name<Verdict>,
+        commit: CommitId,
+        tree: TreeId,
+        reasons: Vec<Reason>,
+        done: bool,
+        score: Score,
+        changed_tests: Vec<TestChange>,
+        flaky: Vec<String>,
+        remarks: Vec<String>,
+        #[serde(rename = "added")]
+        lines_added: usize,
+        #[serde(rename = "removed")]
+        lines_removed: usize,
+        agent: String,
+        call: Call,
+        seconds: f64,
+        judge_seconds: f64,
+        #[serde(flatten)]
+        usage: Usage,
+    }
+}
+
+stored_struct! {
+    pub struct Summary for event::Summary {
+        outcome: Name<Outcome>,
+        iterations: usize,
+        #[serde(flatten)]
+        usage: Usage,
+        message: String,
+        reasons: Vec<Reason>,
+        branch: Option<String>,
+        score: Score,
+        flaky: Vec<String>,
+        remarks: Vec<String>,
+        permits: Vec<String>,
+        seconds: f64,
+    }
+}
+
+stored_struct! {
+    pub struct Call for call::Call {
+        ending: Name<Ending>,
+        answer: String,
+        error: String,
+        signalled: bool,
+        blocked: Option<String>,
+        denials: Vec<String>,
+        usage: Usage,
+    }
+}
+
+stored_struct! {
+    pub struct Usage for call::Usage {
+        tokens: Option<u64>,
+        cost: Option<f64>,
+    }
+}
+
+stored_struct! {
+    pub struct Score for iteration::Score {
+        passing: usize,
+        total: usize,
+        open: usize,
+    }
+}
+
+stored_struct! {
+    pub struct TestChange for iteration::TestChange {
+        test: String,
+        before: Option<Name<Status>>,
+        after: Option<Name<Status>>,
+    }
+}
+
+stored_struct! {
+    pub struct Reason for reason::Reason {
+        kind: Name<Kind>,
+        message: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        path: Option<RepoPath>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        line: Option<usize>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        test: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        output: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        permit: Option<String>,
+        // The weights are needed only for the score, which is stored.
+        #[serde(skip)]
+        weight: usize,
+    }
+}

@@ -1,0 +1,85 @@
+//! One line of the journal.
+
+use serde::{Deserialize, Serialize};
+
+use super::convert::Stored;
+use super::event::Event;
+use crate::model::event::Record;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    #[serde(flatten)]
+    event: Event,
+    task: String,
+    /// Milliseconds since the Unix epoch.
+    time: u64,
+    format: u32,
+}
+
+/// The one field that every format has.
+#[derive(Deserialize)]
+struct AnyLine {
+    format: u64,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Unreadable {
+    NewerFormat,
+    Damaged,
+}
+
+pub fn encode(record: &Record) -> serde_json::Result<String> {
+    serde_json::to_string(&Line {
+        event: Event::store(&record.event),
+        task: record.task.clone(),
+        time: record.time,
+        format: FORMAT,
+    })
+}
+
+pub fn decode(text: &str) -> Result<Record, Unreadable> {
+    if let Ok(line) = serde_json::from_str::<Line>(text)
+        && line.format <= FORMAT
+    {
+        return Ok(Record {
+            event: line.event.load(),
+            task: line.task,
+            time: line.time,
+        });
+    }
+    match serde_json::from_str::<AnyLine>(text) {
+        Ok(line) if line.format > FORMAT.into() => Err(Unreadable::NewerFormat),
+        _ => Err(Unreadable::Damaged),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    const FORMAT_1: &str = include_str!("../../../tests/fixtures/journal-format-1.jsonl");
+
+    #[test]
+    fn every_line_of_format_1_is_written_back_as_it_was_read() {
+        for line in FORMAT_1.lines() {
+            let written = encode(&decode(line).unwrap()).unwrap();
+            let parse = |text| serde_json::from_str::<Value>(text).unwrap();
+            assert_eq!(parse(&written), parse(line));
+        }
+    }
+
+    #[test]
+    fn a_newer_format_is_told_from_damage() {
+        let newer = r#"{"reason":"yet-unknown","format":2}"#;
+        assert_eq!(decode(newer).err(), Some(Unreadable::NewerFormat));
+        assert_eq!(
+            decode(&newer.replace('2', "1")).err(),
+            Some(Unreadable::Damaged)
+        );
+        assert_eq!(decode("{").err(), Some(Unreadable::Damaged));
+    }
+}

@@ -1,0 +1,13 @@
+//! The journal's format: one JSON object per line.
+//!
+//! The types in this folder *are* the format, and every later release must read what any release
+//! wrote. A new field needs a default. Any other change needs a new `FORMAT`, and a step in
+//! `decode` that migrates older lines.
+
+mod convert;
+mod event;
+mod line;
+mod setup;
+mod task;
+
+pub use line::{Unreadable, decode, encode};

@@ -1,0 +1,167 @@
+//! A task, as the journal stores it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::convert::{Name, Stored, stored_struct};
+use crate::model::agent::{self, Preset};
+use crate::model::path::RepoPath;
+use crate::model::task;
+
+stored_struct! {
+    pub struct Task for task::Task {
+        name: String,
+        package: Option<String>,
+        folder: RepoPath,
+        workspace: RepoPath,
+        is_one_off: bool,
+        goal: String,
+        goal_file: Option<RepoPath>,
+        conditions: Conditions,
+        rules: Rules,
+        selection: Selection,
+        agents: Agents,
+        limits: Limits,
+        needs: Vec<String>,
+        earlier: Vec<Task>,
+        copy: Vec<String>,
+    }
+}
+
+stored_struct! {
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Conditions for task::Conditions {
+        tests: Vec<String>,
+        test_targets: Vec<String>,
+        regressions_only: bool,
+        clippy: bool,
+        fmt: bool,
+        doc: bool,
+        checks: Vec<Check>,
+        max_file_lines: Option<usize>,
+        checklist: Option<RepoPath>,
+        require_signal: bool,
+        fixed_point: bool,
+        reviewer: Option<Agent>,
+        holdout: Option<PathBuf>,
+        reproduce: bool,
+    }
+}
+
+stored_struct! {
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Rules for task::Rules {
+        protect: Vec<String>,
+        allow: Option<Vec<String>>,
+        reference: Vec<String>,
+        edit_tests: Vec<String>,
+        allow_new_dependencies: bool,
+        allow_unsafe: bool,
+        allow_harness_changes: bool,
+        max_changed_lines: Option<usize>,
+        max_new_files: Option<usize>,
+    }
+}
+
+stored_struct! {
+    pub struct Selection for task::Selection {
+        packages: Vec<String>,
+        features: Vec<String>,
+        all_features: bool,
+        no_default_features: bool,
+        skip: Vec<String>,
+        test_jobs: Option<usize>,
+    }
+}
+
+stored_struct! {
+    pub struct Agents for task::Agents {
+        first: Option<Agent>,
+        model: Option<String>,
+        args: Vec<String>,
+        escalate: Vec<Agent>,
+    }
+}
+
+stored_struct! {
+    pub struct Limits for task::Limits {
+        max_iterations: usize,
+        max_stalls: usize,
+        max_time: Option<Duration>,
+        max_tokens: Option<u64>,
+        max_cost: Option<f64>,
+        max_wait: Duration,
+        agent_timeout: Duration,
+        build_timeout: Option<Duration>,
+        test_timeout: Option<Duration>,
+    }
+}
+
+stored_struct! {
+    pub struct Check for task::Check {
+        folder: RepoPath,
+        command: CommandLine,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum CommandLine {
+    Shell(String),
+    Words(Vec<String>),
+}
+
+impl Stored<task::CommandLine> for CommandLine {
+    fn store(command: &task::CommandLine) -> CommandLine {
+        match command.clone() {
+            task::CommandLine::Shell(script) => CommandLine::Shell(script),
+            task::CommandLine::Words(words) => CommandLine::Words(words),
+        }
+    }
+
+    fn load(self) -> task::CommandLine {
+        match self {
+            CommandLine::Shell(script) => task::CommandLine::Shell(script),
+            CommandLine::Words(words) => task::CommandLine::Words(words),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Agent {
+    Preset {
+        name: Name<Preset>,
+        model: Option<String>,
+    },
+    Fix,
+    Command(Vec<String>),
+}
+
+impl Stored<agent::Agent> for Agent {
+    fn store(agent: &agent::Agent) -> Agent {
+        match agent.clone() {
+            agent::Agent::Preset { preset, model } => Agent::Preset {
+                name: Name::store(&preset),
+                model,
+            },
+            agent::Agent::Fix => Agent::Fix,
+            agent::Agent::Command(words) => Agent::Command(words),
+        }
+    }
+
+    fn load(self) -> agent::Agent {
+        match self {
+            Agent::Preset { name, model } => agent::Agent::Preset {
+                preset: name.load(),
+                model,
+            },
+            Agent::Fix => agent::Agent::Fix,
+            Agent::Command(words) => agent::Agent::Command(words),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The patterns in the latest iterations which show that going on is pointless.
+
+use crate::model::agent::Agent;
+use crate::model::call::{Call, Ending};
+use crate::model::event::{Outcome, Stop};
+use crate::model::history::History;
+use crate::model::id::TreeId;
+use crate::model::iteration::{Iteration, Verdict};
+use crate::model::task::Limits;
+use crate::util::text;
+
+const MOST_CRASHES: usize = 3;
+const MOST_DENIED_CALLS: usize = 2;
+const ANSWERS_REMEMBERED: usize = 5;
+/// Two answers that are at least this similar count as the same.
+const SAME_ANSWER: f64 = 0.9;
+
+/// Faults that no other agent could mend.
+pub fn needs_person(limits: &Limits, history: &History) -> Option<Stop> {
+    let last = history.iterations_of_agent().last()?;
+    if let Some(why) = &last.call.blocked {
+        return Some(Stop::new(
+            Outcome::Blocked,
+            format!("the agent says it is blocked: {why}"),
+        ));
+    }
+    if last.call.ending == Ending::LoginFailed {
+        return Some(login_failure(&last.call));
+    }
+
+    let crashes = streak(history, |iteration| {
+        iteration.verdict == Verdict::Unchanged && iteration.call.ending == Ending::Failed
+    });
+    if crashes >= MOST_CRASHES.min(limits.max_stalls) {
+        let times = text::count(crashes, "time");
+        let message = format!(
+            "the agent failed {times} and changed nothing: {}",
+            last.call.error
+        );
+        return Some(Stop::new(Outcome::AgentFailed, message));
+    }
+
+    // Agents often work around a denial, so one that still edited something is not blocked.
+    let denied_calls = streak(history, |iteration| {
+        iteration.verdict == Verdict::Unchanged && !iteration.call.denials.is_empty()
+    });
+    if denied_calls >= MOST_DENIED_CALLS {
+        let message = format!(
+            "the agent gets nowhere without {}",
+            missing_permission(last)
+        );
+        return Some(Stop::new(Outcome::Blocked, message));
+    }
+    None
+}
+
+pub fn login_failure(call: &Call) -> Stop {
+    Stop::new(
+        Outcome::AgentFailed,
+        format!("the agent could not log in: {}", call.error),
+    )
+}
+
+/// Why the current agent should make way for another.
+pub fn stuck(limits: &Limits, history: &History, start_tree: &TreeId) -> Option<Stop> {
+    let mut stop = stalled(limits, history)
+        .or_else(|| back_at_a_checkpoint(history, start_tree))
+        .or_else(|| same_answer(history))?;
+    if let Some(last) = history.iterations().last()
+        && !last.call.denials.is_empty()
+    {
+        stop.message += &format!("; it lacked {}", missing_permission(last));
+    }
+    Some(stop)
+}
+
+fn stalled(limits: &Limits, history: &History) -> Option<Stop> {
+    let stalls = streak(history, |iteration| !iteration.was_kept());
+    if stalls < limits.max_stalls.max(1) {
+        return None;
+    }
+    let message = format!(
+        "nothing was kept in {} in a row",
+        text::count(stalls, "iteration")
+    );
+    Some(Stop::new(Outcome::Stalled, message))
+}
+
+fn back_at_a_checkpoint(history: &History, start_tree: &TreeId) -> Option<Stop> {
+    let last = history
+        .iterations_of_agent()
+        .last()
+        .filter(|last| last.was_kept())?;
+    let mut earlier = history.iterations().iter().rev().skip(1);
+    let was_here_before = last.tree == *start_tree
+        || earlier.any(|iteration| iteration.was_kept() && iteration.tree == last.tree);
+    was_here_before.then(|| {
+        Stop::new(
+            Outcome::Repeating,
+            "the tree is back at an earlier checkpoint",
+        )
+    })
+}
+
+fn same_answer(history: &History) -> Option<Stop> {
+    let (last, earlier) = history.iterations_of_agent().split_last()?;
+    let score_before = match history.iterations_of_invocation() {
+        [.., previous, _] => previous.score,
+        _ => history.invocation().opening_score,
+    };
+    let answer = last.call.answer.trim();
+    if last.call.ending != Ending::Finished
+        || answer.is_empty()
+        || last.score.improves_on(score_before)
+    {
+        return None;
+    }
+    let twin = earlier
+        .iter()
+        .rev()
+        .filter(|other| other.call.ending != Ending::UsageLimit)
+        .take_while(|other| !last.score.improves_on(other.score))
+        .take(ANSWERS_REMEMBERED)
+        .find(|other| text::similarity(answer, other.call.answer.trim()) >= SAME_ANSWER)?;
+    let message = format!(
+        "the agent answered as in iteration {}, and nothing improved",
+        twin.number
+    );
+    Some(Stop::new(Outcome::Repeating, message))
+}
+
+/// How many of the current agent's latest iterations in a row fit the pattern.
+fn streak(history: &History, fits: impl Fn(&Iteration) -> bool) -> usize {
+    history
+        .iterations_of_agent()
+        .iter()
+        .rev()
+        // A usage limit is not the agent's fault, so it neither adds to a streak nor ends one.
+        .filter(|iteration| iteration.call.ending != Ending::UsageLimit || iteration.was_kept())
+        .take_while(|iteration| fits(iteration))
+        .count()
+}
+
+/// What the iteration's call was denied, and where to grant it.
+fn missing_permission(iteration: &Iteration) -> String {
+    let denied = format!("permission for {}", text::listing(&iteration.call.denials));
+    match Agent::named(&iteration.agent).and_then(|agent| agent.preset()) {
+        Some(preset) => format!("{denied}; grant it {}", preset.where_to_grant()),
+        None => denied,
+    }
+}

@@ -1,0 +1,236 @@
+//! What happens in a run. `journal/` stores these events and `ui/` shows them, each through types
+//! of its own, so they can change without changing any format.
+
+use strum::{Display, EnumString};
+
+use super::call::{Call, Usage};
+use super::evidence::StartResults;
+use super::id::CommitId;
+use super::iteration::{Iteration, Score};
+use super::layout::Layout;
+use super::path::RepoPath;
+use super::reason::Reason;
+use super::task::Task;
+use crate::util::clock::{self, Millis};
+use crate::util::error::Exit;
+
+/// An event, with the task that it belongs to and its time.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub event: Event,
+    pub task: String,
+    pub time: Millis,
+}
+
+impl Record {
+    pub fn now(task: &str, event: Event) -> Record {
+        Record {
+            event,
+            task: task.to_owned(),
+            time: clock::now(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// An invocation of `cargo ralph task` begins, be it the first or a later one.
+    RunStarted(Box<RunStart>),
+    /// An iteration that a crash or an interrupt cut short is taken up again.
+    RunRecovered {
+        /// A commit of what a person edited on top of the unjudged attempt.
+        held_edits: Option<CommitId>,
+    },
+    /// A person's edits became the checkpoint.
+    EditsCommitted {
+        commit: CommitId,
+    },
+    IterationStarted {
+        iteration: usize,
+        agent: String,
+        /// Where the user's branch stood, so that it can be put back if the agent moves it.
+        users_tip: Option<CommitId>,
+    },
+    /// The call was cut short and left nothing to judge, so the iteration does not count.
+    CallDropped {
+        call: Call,
+    },
+    /// The run waits for the agent's usage limit to lift.
+    Waiting {
+        seconds: u64,
+        message: String,
+    },
+    /// The attempt is committed, and has no verdict yet.
+    AttemptSaved {
+        iteration: usize,
+        attempt: Attempt,
+    },
+    Reviewed {
+        iteration: usize,
+        passed: bool,
+        call: Call,
+    },
+    IterationFinished(Box<Iteration>),
+    /// The next agent of `escalate` takes over.
+    Escalated {
+        agent: String,
+    },
+    /// The invocation ends. The run can still be resumed, merged or aborted.
+    RunFinished(Box<Summary>),
+    RunClosed {
+        how: Closing,
+        /// The commit on the user's branch that has the run's work, if `merge` made it.
+        commit: Option<CommitId>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunStart {
+    pub run_id: String,
+    pub branch: String,
+    /// The run's start commit, which stays the same when the run is resumed.
+    pub start: CommitId,
+    pub resumed: bool,
+    /// The user's uncommitted files that were committed for the run.
+    pub included: Vec<RepoPath>,
+    /// The user's untracked files that are treated as ignored.
+    pub left_out: Vec<RepoPath>,
+    pub score: Score,
+    pub setup: Setup,
+}
+
+/// All that a run needs to go on after a crash, when the manifest on disk cannot be trusted.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    pub task: Task,
+    /// The workspace as it was at the start commit, or after a person's latest edits.
+    pub layout: Layout,
+    pub start_results: StartResults,
+    pub origin: Origin,
+    pub location: Location,
+    /// The name of the last stage of the pipeline that this run is part of.
+    pub pipeline: String,
+}
+
+/// Where a run does its work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Location {
+    /// In the user's own checkout.
+    #[default]
+    InPlace,
+    /// In a linked worktree of its own.
+    Worktree,
+}
+
+/// Where the user was before the run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    /// `None` for a detached HEAD.
+    pub branch: Option<String>,
+    pub commit: CommitId,
+    /// `commit` with the user's uncommitted work on top.
+    pub work: CommitId,
+}
+
+/// What a call of the agent left.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attempt {
+    pub commit: CommitId,
+    pub call: Call,
+    /// Rules that it broke outside that commit, such as by editing a protected file that git
+    /// ignores.
+    pub violations: Vec<Reason>,
+}
+
+/// Why an invocation ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stop {
+    pub outcome: Outcome,
+    pub message: String,
+}
+
+impl Stop {
+    pub fn new(outcome: Outcome, message: impl Into<String>) -> Stop {
+        Stop {
+            outcome,
+            message: message.into(),
+        }
+    }
+}
+
+/// How an invocation ended.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub outcome: Outcome,
+    pub message: String,
+    /// `iterations` and `usage` count the whole run, and `seconds` only this invocation.
+    pub iterations: usize,
+    pub usage: Usage,
+    pub seconds: f64,
+    /// What is left to do.
+    pub reasons: Vec<Reason>,
+    /// `None` if no run was started.
+    pub branch: Option<String>,
+    pub score: Score,
+    pub flaky: Vec<String>,
+    pub remarks: Vec<String>,
+    /// Lines for the task that would have allowed what was rolled back.
+    pub permits: Vec<String>,
+}
+
+impl Summary {
+    /// The summary of a task that ended before any run was started.
+    pub fn without_run(stop: Stop) -> Summary {
+        Summary {
+            outcome: stop.outcome,
+            message: stop.message,
+            iterations: 0,
+            usage: Usage::default(),
+            seconds: 0.0,
+            reasons: Vec::new(),
+            branch: None,
+            score: Score::default(),
+            flaky: Vec::new(),
+            remarks: Vec::new(),
+            permits: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    Complete,
+    MaxIterations,
+    MaxTime,
+    MaxTokens,
+    MaxCost,
+    Stalled,
+    Repeating,
+    Blocked,
+    AgentFailed,
+    Interrupted,
+}
+
+impl Outcome {
+    pub fn exit(self) -> Exit {
+        match self {
+            Outcome::Complete => Exit::Done,
+            Outcome::Blocked | Outcome::AgentFailed => Exit::NeedsPerson,
+            Outcome::Interrupted => Exit::Interrupted,
+            Outcome::MaxIterations
+            | Outcome::MaxTime
+            | Outcome::MaxTokens
+            | Outcome::MaxCost
+            | Outcome::Stalled
+            | Outcome::Repeating => Exit::NotDone,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Closing {
+    Merged,
+    Aborted,
+}

@@ -1,0 +1,230 @@
+//! What building and testing one tree showed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use strum::{Display, EnumString};
+
+use super::id::TreeId;
+use super::layout::TargetId;
+use super::outline::Fingerprint;
+use super::path::RepoPath;
+use super::reason::Reason;
+use super::test_id::TestId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    Passed,
+    Failed,
+    TimedOut,
+    /// The process ended with status 0 before the test did.
+    Exited,
+    Ignored,
+}
+
+impl Status {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Status::Passed | Status::Ignored)
+    }
+
+    /// Completes the sentence "the test …".
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Status::Passed => "passes",
+            Status::Failed => "fails",
+            Status::TimedOut => "hangs",
+            Status::Exited => "ends the process with status 0 before it finishes",
+            Status::Ignored => "is ignored",
+        }
+    }
+}
+
+/// Where a test comes from, which decides whether the agent may change or remove it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TestOrigin {
+    /// The start commit had it, so it has to stay as it is.
+    Start,
+    /// The start commit had it, but `edit-tests` covers it.
+    Editable,
+    /// The run added it.
+    Run,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestResult {
+    pub status: Status,
+    /// The name by which the test harness knows the test.
+    pub label: String,
+    /// What the test printed, if it failed.
+    pub output: String,
+    /// Whether this is the checkpoint's result, reused because the diff cannot affect the test.
+    pub carried_over: bool,
+    /// Whether the test gave different results on the same code.
+    pub flaky: bool,
+    pub origin: TestOrigin,
+    pub file: Option<RepoPath>,
+    pub line: Option<usize>,
+    /// `None` if we cannot see the test's source, as when a macro generates it.
+    pub fingerprint: Option<Fingerprint>,
+}
+
+impl TestResult {
+    pub fn new(status: Status) -> TestResult {
+        TestResult {
+            status,
+            label: String::new(),
+            output: String::new(),
+            carried_over: false,
+            flaky: false,
+            origin: TestOrigin::Start,
+            file: None,
+            line: None,
+            fingerprint: None,
+        }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.status == Status::Passed
+    }
+
+    /// Whether the test ran, with any result.
+    pub fn ran(&self) -> bool {
+        self.status != Status::Ignored
+    }
+
+    /// Whether the agent may change or remove the test.
+    pub fn may_change(&self) -> bool {
+        self.origin != TestOrigin::Start
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetState {
+    /// It builds. If its tests were asked for, their results are in.
+    Built,
+    /// It, or something that it needs, does not build.
+    Broken,
+    /// Testing stopped before its turn, because another target had a regression.
+    NotRun,
+}
+
+/// An error or warning of the compiler.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub target: Option<TargetId>,
+    pub file: Option<RepoPath>,
+    pub line: Option<usize>,
+    pub summary: String,
+    /// The whole text, as cargo would print it.
+    pub rendered: String,
+}
+
+impl Diagnostic {
+    /// An error of cargo itself, which belongs to no target.
+    pub fn of_cargo(summary: String, rendered: String) -> Diagnostic {
+        Diagnostic {
+            target: None,
+            file: None,
+            line: None,
+            summary,
+            rendered,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub tree: TreeId,
+    pub targets: BTreeMap<TargetId, TargetState>,
+    pub errors: Vec<Diagnostic>,
+    pub tests: BTreeMap<TestId, TestResult>,
+    /// The tests that appear in the source of targets that do not build.
+    pub unbuilt_tests: BTreeSet<TestId>,
+    /// The task's conditions that do not hold, apart from its tests.
+    pub unmet: Vec<Reason>,
+    /// The same for the earlier stages of its pipeline.
+    pub unmet_earlier: Vec<Reason>,
+    /// Tracked files that the build or the tests wrote to.
+    pub rewritten: BTreeSet<RepoPath>,
+    /// Untracked files that were hidden from the tests, because a fresh clone would lack them.
+    pub hidden: Vec<RepoPath>,
+}
+
+impl Evidence {
+    pub fn status(&self, test: &TestId) -> Option<Status> {
+        Some(self.tests.get(test)?.status)
+    }
+
+    pub fn state(&self, target: &TargetId) -> Option<TargetState> {
+        self.targets.get(target).copied()
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (&TestId, &TestResult)> {
+        self.tests
+            .iter()
+            .filter(|(_, result)| result.status.is_failure())
+    }
+
+    pub fn flaky_tests(&self) -> impl Iterator<Item = &TestId> {
+        self.tests
+            .iter()
+            .filter(|(_, result)| result.flaky)
+            .map(|(test, _)| test)
+    }
+
+    pub fn broken_targets(&self) -> impl Iterator<Item = &TargetId> {
+        self.targets
+            .iter()
+            .filter(|(_, state)| **state == TargetState::Broken)
+            .map(|(target, _)| target)
+    }
+
+    pub fn is_broken(&self, target: &TargetId) -> bool {
+        self.state(target) == Some(TargetState::Broken)
+    }
+
+    pub fn everything_builds(&self) -> bool {
+        self.broken_targets().next().is_none()
+    }
+
+    /// Whether a target does not build or a test fails.
+    pub fn has_failures(&self) -> bool {
+        !self.everything_builds() || self.failures().next().is_some()
+    }
+
+    /// Whether every test really ran on this tree.
+    pub fn is_full_run(&self) -> bool {
+        !self.tests.values().any(|result| result.carried_over)
+            && !self
+                .targets
+                .values()
+                .any(|state| *state == TargetState::NotRun)
+    }
+}
+
+/// How the targets and tests fared at the start of a run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StartResults {
+    pub tests: BTreeMap<TestId, Status>,
+    pub broken: BTreeSet<TargetId>,
+    /// Tracked files that the start commit's own build or tests write to.
+    pub rewritten: BTreeSet<RepoPath>,
+}
+
+impl StartResults {
+    pub fn of(evidence: &Evidence) -> StartResults {
+        let mut tests = BTreeMap::new();
+        for (test, result) in &evidence.tests {
+            tests.insert(test.clone(), result.status);
+        }
+        StartResults {
+            tests,
+            broken: evidence.broken_targets().cloned().collect(),
+            rewritten: evidence.rewritten.clone(),
+        }
+    }
+
+    pub fn status(&self, test: &TestId) -> Option<Status> {
+        self.tests.get(test).copied()
+    }
+}

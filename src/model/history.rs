@@ -1,0 +1,96 @@
+//! The iterations of a run, and what budgets and breakers count of them.
+
+use super::call::{Ending, Spent, Usage};
+use super::iteration::{Iteration, Score};
+use crate::util::clock::Millis;
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    iterations: Vec<Iteration>,
+    spent: Spent,
+    invocation: Invocation,
+}
+
+/// One `cargo ralph task` command. Budgets and breakers start afresh with each.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub began: Millis,
+    pub opening_score: Score,
+    pub spent: Spent,
+    /// How many agents of `escalate` have taken over.
+    pub escalations: usize,
+    /// The waits for a usage limit since a call last got through.
+    pub waits_in_a_row: usize,
+    pub seconds_waited: u64,
+    /// How many iterations came before this invocation, and before its current agent.
+    iterations_before: usize,
+    iterations_before_agent: usize,
+}
+
+impl History {
+    pub fn iterations(&self) -> &[Iteration] {
+        &self.iterations
+    }
+
+    pub fn iterations_of_invocation(&self) -> &[Iteration] {
+        &self.iterations[self.invocation.iterations_before..]
+    }
+
+    pub fn iterations_of_agent(&self) -> &[Iteration] {
+        &self.iterations[self.invocation.iterations_before_agent..]
+    }
+
+    /// The number of the iteration that is under way, or that comes next.
+    pub fn next_number(&self) -> usize {
+        self.iterations.len() + 1
+    }
+
+    /// What the whole run has used.
+    pub fn usage(&self) -> Usage {
+        self.spent.usage()
+    }
+
+    pub fn invocation(&self) -> &Invocation {
+        &self.invocation
+    }
+
+    /// The score of the checkpoint.
+    pub fn score(&self) -> Score {
+        match self.iterations_of_invocation().last() {
+            Some(last) => last.score,
+            None => self.invocation.opening_score,
+        }
+    }
+
+    pub fn begin_invocation(&mut self, began: Millis, opening_score: Score) {
+        self.invocation = Invocation {
+            began,
+            opening_score,
+            iterations_before: self.iterations.len(),
+            iterations_before_agent: self.iterations.len(),
+            ..Invocation::default()
+        };
+    }
+
+    pub fn add_iteration(&mut self, iteration: Iteration) {
+        if iteration.call.ending != Ending::UsageLimit {
+            self.invocation.waits_in_a_row = 0;
+        }
+        self.iterations.push(iteration);
+    }
+
+    pub fn add_usage(&mut self, usage: Usage) {
+        self.spent.add(usage);
+        self.invocation.spent.add(usage);
+    }
+
+    pub fn add_wait(&mut self, seconds: u64) {
+        self.invocation.waits_in_a_row += 1;
+        self.invocation.seconds_waited += seconds;
+    }
+
+    pub fn escalate(&mut self) {
+        self.invocation.escalations += 1;
+        self.invocation.iterations_before_agent = self.iterations.len();
+    }
+}

@@ -1,0 +1,143 @@
+//! One turn of the loop: a call of the agent, and the verdict on what it left.
+
+use strum::{Display, EnumString};
+
+use super::call::{Call, Usage};
+use super::evidence::{Evidence, Status, TargetState};
+use super::id::{CommitId, TreeId};
+use super::reason::{self, Reason};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Kept,
+    RolledBack,
+    Unchanged,
+}
+
+#[derive(Clone, Debug)]
+pub struct Iteration {
+    /// Counts from 1, over the whole run.
+    pub number: usize,
+    pub verdict: Verdict,
+    /// The attempt, whether it was kept or not.
+    pub commit: CommitId,
+    pub tree: TreeId,
+    /// Why the attempt was rolled back, or else what is left to do.
+    pub reasons: Vec<Reason>,
+    pub done: bool,
+    /// The score of the checkpoint after this iteration.
+    pub score: Score,
+    pub changed_tests: Vec<TestChange>,
+    pub flaky: Vec<String>,
+    /// What a person should know even if the task is done.
+    pub remarks: Vec<String>,
+    pub lines_added: usize,
+    pub lines_removed: usize,
+    /// The agent's name, as people read it.
+    pub agent: String,
+    pub call: Call,
+    pub seconds: f64,
+    /// The part of `seconds` that the verdict took.
+    pub judge_seconds: f64,
+    /// What the agent and the reviewer used together.
+    pub usage: Usage,
+}
+
+impl Iteration {
+    pub fn was_kept(&self) -> bool {
+        self.verdict == Verdict::Kept
+    }
+
+    pub fn was_rolled_back(&self) -> bool {
+        self.verdict == Verdict::RolledBack
+    }
+
+    /// An iteration whose call finished with this answer, and in which nothing else happened.
+    #[cfg(test)]
+    pub fn example(verdict: Verdict, answer: &str) -> Iteration {
+        Iteration {
+            number: 0,
+            verdict,
+            commit: CommitId::default(),
+            tree: TreeId::default(),
+            reasons: Vec::new(),
+            done: false,
+            score: Score::default(),
+            changed_tests: Vec::new(),
+            flaky: Vec::new(),
+            remarks: Vec::new(),
+            lines_added: 0,
+            lines_removed: 0,
+            agent: "claude:haiku".into(),
+            call: Call {
+                ending: super::call::Ending::Finished,
+                answer: answer.into(),
+                ..Call::default()
+            },
+            seconds: 0.0,
+            judge_seconds: 0.0,
+            usage: Usage::default(),
+        }
+    }
+}
+
+/// How close a tree is to done.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Score {
+    pub passing: usize,
+    /// The tests that ran. Ignored tests do not count.
+    pub total: usize,
+    /// The failing tests, errors, warnings and open items that are left.
+    pub open: usize,
+}
+
+impl Score {
+    pub fn of(evidence: &Evidence, remaining: &[Reason]) -> Score {
+        Score {
+            passing: evidence
+                .tests
+                .values()
+                .filter(|result| result.passed())
+                .count(),
+            total: evidence
+                .tests
+                .values()
+                .filter(|result| result.ran())
+                .count(),
+            open: reason::total_weight(remaining),
+        }
+    }
+
+    pub fn improves_on(self, before: Score) -> bool {
+        self.passing > before.passing || self.open < before.open
+    }
+}
+
+/// A test whose status differs from the last checkpoint's. `None` means that it did not exist.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestChange {
+    pub test: String,
+    pub before: Option<Status>,
+    pub after: Option<Status>,
+}
+
+pub fn changed_tests(before: &Evidence, after: &Evidence) -> Vec<TestChange> {
+    const MOST_CHANGES: usize = 500;
+
+    // A test without a result is gone only if its target ran.
+    let gone = before.tests.keys().filter(|test| {
+        !after.tests.contains_key(test) && after.state(&test.target) == Some(TargetState::Built)
+    });
+    let mut changes = Vec::new();
+    for test in after.tests.keys().chain(gone) {
+        if before.status(test) != after.status(test) && changes.len() < MOST_CHANGES {
+            changes.push(TestChange {
+                test: test.to_string(),
+                before: before.status(test),
+                after: after.status(test),
+            });
+        }
+    }
+    changes
+}

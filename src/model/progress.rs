@@ -1,0 +1,31 @@
+//! How the lower layers tell a person what is going on, without knowing about terminals.
+
+use std::time::Duration;
+
+use super::event::Record;
+
+pub trait Progress: Sync {
+    fn event(&self, record: &Record);
+
+    /// A new step begins, such as "Building" "the tests".
+    fn step(&self, verb: &str, subject: &str);
+
+    /// The current step will take this long.
+    fn countdown(&self, length: Duration);
+
+    /// What the agent or command has just printed.
+    fn activity(&self, output: &str);
+
+    fn warn(&self, message: &str);
+}
+
+/// Tells nobody.
+pub struct Silent;
+
+impl Progress for Silent {
+    fn event(&self, _: &Record) {}
+    fn step(&self, _: &str, _: &str) {}
+    fn countdown(&self, _: Duration) {}
+    fn activity(&self, _: &str) {}
+    fn warn(&self, _: &str) {}
+}

@@ -1,0 +1,266 @@
+//! A task once its layers are merged and validated. Most fields are the manifest's keys, which
+//! docs/manifest.md explains. Paths and globs are relative to the repository's root.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::agent::Agent;
+use super::globs::{self, Globs};
+use super::layout::{self, TargetId};
+use super::path::RepoPath;
+use super::test_id::TestId;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Task {
+    pub name: String,
+    /// The package that declares the task, or `None` if the workspace does.
+    pub package: Option<String>,
+    /// The folder of the manifest that declares the task.
+    pub folder: RepoPath,
+    /// The folder of the workspace's root manifest.
+    pub workspace: RepoPath,
+    /// Whether the task was given on the command line and is in no manifest.
+    pub is_one_off: bool,
+    pub goal: String,
+    pub goal_file: Option<RepoPath>,
+    pub conditions: Conditions,
+    pub rules: Rules,
+    pub selection: Selection,
+    pub agents: Agents,
+    pub limits: Limits,
+    pub needs: Vec<String>,
+    /// The stages before this one in its pipeline. Their conditions must keep holding.
+    pub earlier: Vec<Task>,
+    /// Globs for the untracked files to copy into a worktree.
+    pub copy: Vec<String>,
+}
+
+impl Task {
+    /// This task, and then the stages before it.
+    pub fn stages(&self) -> impl Iterator<Item = &Task> {
+        std::iter::once(self).chain(&self.earlier)
+    }
+
+    /// The manifest that declares the task.
+    pub fn manifest(&self) -> RepoPath {
+        layout::manifest_in(&self.folder)
+    }
+
+    pub fn root_manifest(&self) -> RepoPath {
+        layout::manifest_in(&self.workspace)
+    }
+
+    /// Whether work that completes one task also completes the other. Rules, agents and limits
+    /// may differ, since they do not change what done means.
+    pub fn means_same_by_done(&self, other: &Task) -> bool {
+        self.goal == other.goal
+            && self.conditions == other.conditions
+            && self.selection == other.selection
+    }
+
+    /// The goal file, unless it is also the checklist, in which the agent has to tick boxes.
+    pub fn protected_goal_file(&self) -> Option<&RepoPath> {
+        if self.goal_file == self.conditions.checklist {
+            return None;
+        }
+        self.goal_file.as_ref()
+    }
+
+    /// Every path that `protect`, `reference` or `goal-file` protects.
+    pub fn protected(&self) -> Globs {
+        let goal_file = self
+            .protected_goal_file()
+            .map(|path| format!("/{}", globs::escape(path)));
+        let patterns = self.rules.protect.iter().chain(&self.rules.reference);
+        Globs::new(patterns.chain(&goal_file))
+    }
+
+    /// The files whose tests may change or go.
+    pub fn editable_tests(&self) -> Globs {
+        Globs::new(&self.rules.edit_tests)
+    }
+
+    /// The line for this task's manifest that would also let it change the tests in these files.
+    pub fn edit_tests_line<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> String {
+        let mut patterns = Vec::new();
+        for granted in &self.rules.edit_tests {
+            patterns.push(granted.trim_start_matches('/').to_owned());
+        }
+        patterns.extend(files.into_iter().map(globs::escape));
+
+        let mut quoted = Vec::new();
+        for pattern in &patterns {
+            let from_manifest =
+                RepoPath::relative(Path::new(self.folder.as_str()), Path::new(pattern));
+            quoted.push(serde_json::Value::from(from_manifest.as_str()).to_string());
+        }
+        format!("edit-tests = [{}]", quoted.join(", "))
+    }
+}
+
+/// What must hold when the task is done.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conditions {
+    pub tests: Vec<String>,
+    pub test_targets: Vec<String>,
+    /// No test is the goal, so only new failures count. `check --base` without a task sets this.
+    pub regressions_only: bool,
+    pub clippy: bool,
+    pub fmt: bool,
+    pub doc: bool,
+    pub checks: Vec<Check>,
+    pub max_file_lines: Option<usize>,
+    pub checklist: Option<RepoPath>,
+    pub require_signal: bool,
+    /// `until = "fixed-point"`.
+    pub fixed_point: bool,
+    pub reviewer: Option<Agent>,
+    pub holdout: Option<PathBuf>,
+    pub reproduce: bool,
+}
+
+impl Conditions {
+    /// Whether the goal is some tests in particular. Otherwise it is all of them.
+    pub fn names_tests(&self) -> bool {
+        !self.tests.is_empty() || !self.test_targets.is_empty()
+    }
+
+    /// Whether the test has to pass for the task to be done.
+    pub fn is_goal_test(&self, test: &TestId) -> bool {
+        self.tests.iter().any(|filter| test.matches(filter)) || self.is_goal_target(&test.target)
+    }
+
+    /// Whether every test of the target has to pass for the task to be done.
+    pub fn is_goal_target(&self, target: &TargetId) -> bool {
+        if !self.names_tests() {
+            return !self.regressions_only;
+        }
+        target.is_test_binary() && self.test_targets.iter().any(|name| target.is_named(name))
+    }
+}
+
+/// What an attempt may and may not change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rules {
+    pub protect: Vec<String>,
+    /// `None` allows every path, and an empty list allows none.
+    pub allow: Option<Vec<String>>,
+    pub reference: Vec<String>,
+    pub edit_tests: Vec<String>,
+    pub allow_new_dependencies: bool,
+    pub allow_unsafe: bool,
+    pub allow_harness_changes: bool,
+    pub max_changed_lines: Option<usize>,
+    pub max_new_files: Option<usize>,
+}
+
+/// What cargo builds, and which tests run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// An empty list selects the whole workspace.
+    pub packages: Vec<String>,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+    pub skip: Vec<String>,
+    pub test_jobs: Option<usize>,
+}
+
+impl Selection {
+    pub fn includes(&self, package: &str) -> bool {
+        self.packages.is_empty() || self.packages.iter().any(|name| name == package)
+    }
+
+    pub fn skips(&self, test_name: &str) -> bool {
+        self.skip.iter().any(|filter| test_name.contains(filter))
+    }
+
+    /// The flags for any cargo command that builds.
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for package in &self.packages {
+            flags.push(format!("--package={package}"));
+        }
+        if self.packages.is_empty() {
+            flags.push("--workspace".into());
+        }
+        if !self.features.is_empty() {
+            flags.push(format!("--features={}", self.features.join(",")));
+        }
+        if self.all_features {
+            flags.push("--all-features".into());
+        }
+        if self.no_default_features {
+            flags.push("--no-default-features".into());
+        }
+        flags
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Agents {
+    /// The key `agent`. Without it, the first preset that is installed is called.
+    pub first: Option<Agent>,
+    /// `model` and `args` are for the first agent only.
+    pub model: Option<String>,
+    pub args: Vec<String>,
+    pub escalate: Vec<Agent>,
+}
+
+/// One command of `checks`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    /// The command runs in the folder of the manifest that declares it.
+    pub folder: RepoPath,
+    pub command: CommandLine,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CommandLine {
+    /// A script for the shell.
+    Shell(String),
+    /// A program and its arguments, which no shell interprets.
+    Words(Vec<String>),
+}
+
+impl fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            CommandLine::Shell(script) => f.write_str(script),
+            CommandLine::Words(words) => {
+                let quoted = shlex::try_join(words.iter().map(String::as_str));
+                f.write_str(&quoted.unwrap_or_else(|_| words.join(" ")))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits {
+    pub max_iterations: usize,
+    pub max_stalls: usize,
+    pub max_time: Option<Duration>,
+    pub max_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
+    pub max_wait: Duration,
+    pub agent_timeout: Duration,
+    pub build_timeout: Option<Duration>,
+    pub test_timeout: Option<Duration>,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            max_iterations: 10,
+            max_stalls: 3,
+            max_time: None,
+            max_tokens: None,
+            max_cost: None,
+            max_wait: Duration::from_hours(6),
+            agent_timeout: Duration::from_mins(30),
+            build_timeout: None,
+            test_timeout: None,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The reasons that are about a test or a build.
+
+use crate::model::evidence::{Diagnostic, Evidence, TestResult};
+use crate::model::layout::TargetId;
+use crate::model::path::RepoPath;
+use crate::model::reason::{Kind, Reason};
+use crate::model::test_id::TestId;
+use crate::util::text;
+
+/// `what` completes the sentence "test `name` …".
+pub fn about_test(kind: Kind, test: &TestId, result: &TestResult, what: &str) -> Reason {
+    // A doctest's name holds its file already.
+    let place = match &result.file {
+        Some(file) if test.target.is_test_binary() => file.to_string(),
+        _ => test.target.to_string(),
+    };
+    let reason = Reason::new(kind, format!("test `{}` ({place}) {what}", test.name));
+    Reason {
+        path: result.file.clone(),
+        ..reason.with_test(&test.name).with_line(result.line)
+    }
+}
+
+/// One reason for all the `broken` targets, of which there must be at least one.
+pub fn about_build(evidence: &Evidence, broken: &[&TargetId], what: &str) -> Reason {
+    let target_of = |error: &Diagnostic| {
+        broken
+            .iter()
+            .find(|target| error.target == Some(target.as_code()))
+            .copied()
+    };
+    let mut errors: Vec<&Diagnostic> = evidence
+        .errors
+        .iter()
+        .filter(|error| target_of(error).is_some())
+        .collect();
+    if errors.is_empty() {
+        // The fault lies in something that these targets need.
+        errors = evidence.errors.iter().collect();
+    }
+    let first = errors.first().copied();
+
+    let culprit = first.and_then(target_of).unwrap_or(broken[0]);
+    let mut message = format!("{culprit} {what}");
+    if broken.len() > 1 {
+        message += &format!(" (with {})", text::count(broken.len() - 1, "other target"));
+    }
+    if let Some(first) = first {
+        message += &format!(": {}", first.summary);
+    }
+    let output: Vec<&str> = errors
+        .iter()
+        .map(|error| error.rendered.trim_end())
+        .collect();
+    let file = first.and_then(|error| error.file.clone());
+    Reason::new(Kind::Build, message)
+        .with_path(&file.unwrap_or_else(|| RepoPath::new("Cargo.toml")))
+        .with_line(first.and_then(|error| error.line))
+        .with_output(&output.join("\n\n"))
+        .with_weight(errors.len())
+}

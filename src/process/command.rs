@@ -1,0 +1,195 @@
+//! The description of a child, and the ways to run it.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::environment::Environment;
+use super::follow::{self, Watcher};
+use super::guard;
+use super::interrupt::check_interrupt;
+use super::output::Output;
+use super::platform::{self, SideChannel};
+use super::role::Role;
+use super::stream::Stream;
+
+/// `Launcher::command` makes one. It can be run any number of times.
+#[derive(Clone, Debug)]
+pub struct Command {
+    role: Role,
+    program: OsString,
+    args: Vec<OsString>,
+    folder: PathBuf,
+    environment: Environment,
+    children_lock: PathBuf,
+    stdin: Option<PathBuf>,
+    timeout: Duration,
+}
+
+impl Command {
+    pub(super) fn new(
+        role: Role,
+        program: &OsStr,
+        folder: &Path,
+        environment: Environment,
+        children_lock: &Path,
+    ) -> Command {
+        Command {
+            role,
+            program: program.into(),
+            args: Vec::new(),
+            folder: folder.into(),
+            environment,
+            children_lock: children_lock.into(),
+            stdin: None,
+            timeout: Duration::MAX,
+        }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Command {
+        self.args.push(arg.as_ref().into());
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        for arg in args {
+            self = self.arg(arg);
+        }
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
+        self.environment.set(name.as_ref(), value.as_ref());
+        self
+    }
+
+    pub fn envs(
+        mut self,
+        pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Command {
+        for (name, value) in pairs {
+            self = self.env(name, value);
+        }
+        self
+    }
+
+    /// The file to read as standard input. Without one, the input is empty.
+    pub fn stdin(mut self, file: &Path) -> Command {
+        self.stdin = Some(file.into());
+        self
+    }
+
+    /// The limit counts from the start, or from the last output on the side channel.
+    pub fn timeout(mut self, timeout: Duration) -> Command {
+        self.timeout = timeout;
+        self
+    }
+
+    /// An interrupt ends the child and is returned as an error.
+    pub fn run(&self) -> Result<Output> {
+        self.watch(&mut Nobody)
+    }
+
+    /// Like `run`, but standard output is kept whole, however long it is.
+    pub fn run_with_full_stdout(&self) -> Result<Output> {
+        let mut stdout = FullStdout(Vec::new());
+        let mut output = self.watch(&mut stdout)?;
+        output.stdout = String::from_utf8_lossy(&stdout.0).into_owned();
+        Ok(output)
+    }
+
+    /// Like `run`, but an interrupt is reported as `End::Stopped`, so that no output is lost.
+    pub fn run_to_the_end(&self) -> Result<Output> {
+        self.watch_to_the_end(&mut Nobody)
+    }
+
+    /// Like `run`, with a watcher that sees the output as it comes.
+    pub fn watch(&self, watcher: &mut dyn Watcher) -> Result<Output> {
+        self.run_unless_interrupted(watcher, None)
+    }
+
+    /// Like `watch`. The caller has to tell the child the side channel's path.
+    pub fn watch_with_side_channel(
+        &self,
+        watcher: &mut dyn Watcher,
+        side: SideChannel,
+    ) -> Result<Output> {
+        self.run_unless_interrupted(watcher, Some(side))
+    }
+
+    /// Like `run_to_the_end`, with a watcher.
+    pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher) -> Result<Output> {
+        let guard = self.start_guard(None)?;
+        follow::follow(guard, None, self.timeout, watcher)
+    }
+
+    /// Runs on the user's terminal and without a guard, for a program that may ask for a
+    /// passphrase. Its output goes to standard error. Returns whether it succeeded.
+    pub fn run_attended(&self) -> Result<bool> {
+        let mut child = self.prepare(&self.program);
+        child.args(&self.args).stdout(io::stderr());
+        let status = child.status().with_context(|| self.could_not_start())?;
+        Ok(status.success())
+    }
+
+    fn run_unless_interrupted(
+        &self,
+        watcher: &mut dyn Watcher,
+        side: Option<SideChannel>,
+    ) -> Result<Output> {
+        check_interrupt()?;
+        let guard = self.start_guard(side.as_ref())?;
+        let output = follow::follow(guard, side, self.timeout, watcher)?;
+        check_interrupt()?;
+        Ok(output)
+    }
+
+    fn start_guard(&self, side: Option<&SideChannel>) -> Result<Child> {
+        let mut guard = self.prepare(platform::own_executable()?.as_os_str());
+        guard
+            .args(guard::arguments(
+                self.role,
+                &self.children_lock,
+                self.stdin.as_deref(),
+            ))
+            .arg(&self.program)
+            .args(&self.args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        platform::detach(&mut guard, side);
+        guard.spawn().with_context(|| self.could_not_start())
+    }
+
+    /// A command for `program` that has this one's folder and environment.
+    fn prepare(&self, program: &OsStr) -> std::process::Command {
+        let mut command = std::process::Command::new(program);
+        command.current_dir(&self.folder);
+        self.environment.apply_to(&mut command);
+        command
+    }
+
+    fn could_not_start(&self) -> String {
+        format!("could not start {}", self.program.display())
+    }
+}
+
+struct Nobody;
+
+impl Watcher for Nobody {
+    fn output(&mut self, _: Stream, _: &[u8]) {}
+}
+
+struct FullStdout(Vec<u8>);
+
+impl Watcher for FullStdout {
+    fn output(&mut self, stream: Stream, bytes: &[u8]) {
+        if stream == Stream::Out {
+            self.0.extend_from_slice(bytes);
+        }
+    }
+}

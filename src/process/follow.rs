@@ -1,0 +1,91 @@
+//! Follows a running child: reads its output, and ends it when its time is up.
+
+use std::process::Child;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::capture::Capture;
+use super::interrupt::check_interrupt;
+use super::lifeline::Lifeline;
+use super::output::{End, Output};
+use super::platform::SideChannel;
+use super::stream::{self, Chunk, Stream};
+
+const POLL: Duration = Duration::from_millis(10);
+/// A process that escaped the guard may hold a pipe open for ever, so we stop reading after this
+/// many silent polls once the guard has ended.
+const MOST_POLLS_AFTER_EXIT: usize = 200;
+
+pub trait Watcher {
+    fn output(&mut self, stream: Stream, bytes: &[u8]);
+
+    /// Whether to end the child now. This is asked many times a second.
+    fn wants_stop(&mut self) -> bool {
+        false
+    }
+}
+
+/// Returns when the guard has ended. Its three standard streams must be pipes.
+pub fn follow(
+    mut guard: Child,
+    side: Option<SideChannel>,
+    timeout: Duration,
+    watcher: &mut dyn Watcher,
+) -> Result<Output> {
+    let mut lifeline = Lifeline::take_from(&mut guard);
+    let stdout_pipe = guard.stdout.take().context("the guard has no stdout")?;
+    let stderr_pipe = guard.stderr.take().context("the guard has no stderr")?;
+    let (sender, chunks) = mpsc::sync_channel(16);
+    let side = side.map(|side| side.start_reading(&sender));
+    stream::forward(Stream::Out, stdout_pipe, sender.clone());
+    stream::forward(Stream::Err, stderr_pipe, sender);
+
+    let mut stdout = Capture::default();
+    let mut stderr = Capture::default();
+    let mut counting_from = Instant::now();
+    let mut cut_short = None;
+    let mut polls_after_exit = 0;
+    loop {
+        match chunks.recv_timeout(POLL) {
+            Ok(Chunk { stream, bytes }) => {
+                match stream {
+                    Stream::Out => stdout.push(&bytes),
+                    Stream::Err => stderr.push(&bytes),
+                    Stream::Side => counting_from = Instant::now(),
+                }
+                watcher.output(stream, &bytes);
+            }
+            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Timeout) if polls_after_exit > MOST_POLLS_AFTER_EXIT => break,
+            Err(RecvTimeoutError::Timeout) => {
+                if guard.try_wait()?.is_some() {
+                    polls_after_exit += 1;
+                }
+            }
+        }
+        if cut_short.is_some() {
+            continue;
+        }
+        if check_interrupt().is_err() || watcher.wants_stop() {
+            cut_short = Some(End::Stopped);
+            lifeline.cut();
+        } else if counting_from.elapsed() > timeout {
+            cut_short = Some(End::TimedOut);
+            lifeline.cut();
+        }
+    }
+
+    let code = guard.wait()?.code().unwrap_or(128);
+    if let Some(side) = side
+        && let Some(rest) = side.finish()
+    {
+        watcher.output(Stream::Side, &rest);
+    }
+    Ok(Output {
+        end: cut_short.unwrap_or(End::Exited(code)),
+        stdout: stdout.into_text(),
+        stderr: stderr.into_text(),
+    })
+}

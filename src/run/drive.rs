@@ -1,0 +1,158 @@
+//! The loop: call the agent, judge its attempt, and ask the breakers whether to go on.
+
+use anyhow::Result;
+
+use super::call;
+use super::judge::Judge;
+use super::session::Session;
+use super::usage_limit::{self, Wait};
+use super::{agents_git, briefing};
+use crate::agent::Reply;
+use crate::agent::prompt::{self, Briefing};
+use crate::journal::{Phase, State};
+use crate::model::agent::{Agent, AgentRole};
+use crate::model::breakers::{self, Next};
+use crate::model::call::Ending;
+use crate::model::event::{Event, Outcome, Stop};
+use crate::model::reason::{self, Kind, Reason};
+use crate::process;
+use crate::util::error::Interrupted;
+use crate::util::{clock, files};
+
+pub fn asked_to_stop() -> Stop {
+    Stop::new(Outcome::Interrupted, "`cargo ralph stop` asked for it")
+}
+
+pub fn interrupted() -> Stop {
+    Stop::new(Outcome::Interrupted, "the work so far is saved")
+}
+
+/// Runs iterations until the invocation ends. `roster` has the first agent and those of `escalate`.
+pub fn drive(mut session: Session, mut judge: Judge, roster: &[Agent]) -> Result<Outcome> {
+    judge.pin_checkpoint()?;
+    files::remove(&session.folder().stop_request())?;
+    let stop = match iterate(&mut session, &mut judge, roster) {
+        Err(error) if error.is::<Interrupted>() => interrupted(),
+        result => result?,
+    };
+    finish(session, judge, stop)
+}
+
+fn iterate(session: &mut Session, judge: &mut Judge, roster: &[Agent]) -> Result<Stop> {
+    let start_tree = session.repo().tree_of(&session.state().start().start)?;
+    let mut hit_usage_limit: Option<Reply> = None;
+    loop {
+        let history = session.state().history();
+        match breakers::next(session.task(), history, &start_tree, clock::now()) {
+            Next::Stop(stop) => return Ok(stop),
+            _ if session.is_asked_to_stop() => return Ok(asked_to_stop()),
+            Next::Escalate => {
+                let agent = roster[history.invocation().escalations + 1].to_string();
+                session.announce(Event::Escalated { agent })?;
+            }
+            Next::Iterate => {}
+        }
+        // The breakers are asked both before a wait and after it.
+        if let Some(reply) = hit_usage_limit.take() {
+            if usage_limit::wait(session, &reply)? == Wait::NotAllowed {
+                let message = "the agent's usage limit did not lift within `max-wait`";
+                return Ok(Stop::new(Outcome::AgentFailed, message));
+            }
+            continue;
+        }
+
+        process::check_interrupt()?;
+        let agent = &roster[session.state().history().invocation().escalations];
+        let reply = call_worker(session, judge, agent)?;
+        process::check_interrupt()?;
+        if matches!(session.state().phase(), Phase::Judging(_)) {
+            judge.judge_attempt(session)?;
+        } else if reply.call.ending == Ending::LoginFailed {
+            return Ok(breakers::login_failure(&reply.call));
+        }
+        if reply.call.ending == Ending::UsageLimit {
+            hit_usage_limit = Some(reply);
+        }
+    }
+}
+
+/// Takes the run from `Phase::Ready` to `Phase::Judging`. A call that was cut short before it
+/// changed anything is dropped instead, and the run is ready again.
+fn call_worker(session: &mut Session, judge: &Judge, agent: &Agent) -> Result<Reply> {
+    let state = session.state();
+    let iteration = state.history().next_number();
+    briefing::deliver_hints(session.folder(), iteration)?;
+    let briefing = Briefing {
+        remaining: &left_to_do(state, judge),
+        hidden: &judge.checkpoint().evidence.hidden,
+        ..briefing::of_run(session.repo(), session.folder(), state)?
+    };
+    let prompt = prompt::for_agent(session.task(), &briefing);
+    let users_branch = state.setup().origin.branch.as_ref();
+    let users_tip = users_branch.and_then(|branch| session.repo().refs().branch(branch));
+
+    agents_git::start_call_clock(session.repo())?;
+    session.announce(Event::IterationStarted {
+        iteration,
+        agent: agent.to_string(),
+        users_tip,
+    })?;
+    let reply = call::ask(
+        session,
+        judge.workspace(),
+        agent,
+        AgentRole::Worker,
+        &prompt,
+    )?;
+    let left = call::collect(session)?;
+
+    let was_cut_short = matches!(reply.call.ending, Ending::UsageLimit | Ending::LoginFailed)
+        || process::check_interrupt().is_err();
+    if was_cut_short && left.violations.is_empty() && left.tree == session.checkpoint_tree()? {
+        session.record(Event::CallDropped {
+            call: reply.call.clone(),
+        })?;
+    } else {
+        session.save_attempt(&left.tree, reply.call.clone(), left.violations)?;
+    }
+    Ok(reply)
+}
+
+/// Ends the invocation with its summary.
+pub fn finish(session: Session, mut judge: Judge, stop: Stop) -> Result<Outcome> {
+    judge.unpin_checkpoint()?;
+    let outcome = stop.outcome;
+    let mut summary = session.state().summarize(stop);
+    summary.flaky.extend(judge.checkpoint().flaky_tests());
+    summary.flaky.sort();
+    summary.flaky.dedup();
+    if outcome != Outcome::Complete {
+        summary.reasons = reason::abridged(&left_to_do(session.state(), &judge));
+    }
+    session.finish(summary)?;
+    Ok(outcome)
+}
+
+/// What the checkpoint's evidence lacks, and any exit signal, fixed point or review still needed.
+fn left_to_do(state: &State, judge: &Judge) -> Vec<Reason> {
+    let mut left = judge.checkpoint().remaining.clone();
+    if let Some(last) = state.last_current_iteration() {
+        let own_word = last
+            .reasons
+            .iter()
+            .filter(|reason| matches!(reason.kind, Kind::Signal | Kind::FixedPoint));
+        left.extend(own_word.cloned());
+    }
+    // The reviewer's objections stand until it is asked again.
+    let mut newest_first = state
+        .iterations()
+        .iter()
+        .rev()
+        .flat_map(|iteration| &iteration.reasons);
+    left.extend(
+        newest_first
+            .find(|reason| reason.kind == Kind::Reviewer)
+            .cloned(),
+    );
+    left
+}

@@ -1,0 +1,231 @@
+//! Judges a person's files with no agent and no run, for `check` and `hook`.
+
+use anyhow::Result;
+
+use super::lookup;
+use super::persons_work::start_with_edits;
+use crate::cargo::Workspace;
+use crate::checks::conditions;
+use crate::config::{Catalog, Overrides, Terms};
+use crate::evaluate::{Evaluation, Evaluator};
+use crate::git::Repo;
+use crate::journal::State;
+use crate::model::change::Files;
+use crate::model::evidence::StartResults;
+use crate::model::id::TreeId;
+use crate::model::path::RepoPath;
+use crate::model::progress::Progress;
+use crate::model::reason::Kind;
+use crate::model::task::Task;
+use crate::util::error::refuse;
+use crate::util::text;
+use crate::worktree::{Scratch, WorkingCopy};
+
+/// The name of the task that is judged when the user means none in particular.
+const DEFAULTS: &str = "defaults";
+
+pub struct Gate<'a> {
+    pub repo: &'a Repo,
+    pub workspace: &'a Workspace,
+    /// The task that the user named, and the value of `-p`.
+    pub name: Option<&'a str>,
+    pub package: Option<&'a str>,
+    pub progress: &'a dyn Progress,
+}
+
+/// Who wrote the uncommitted files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    /// A person may change the task itself.
+    Person,
+    /// An agent is held to the task as it is committed.
+    Agent,
+}
+
+pub struct Ruling {
+    pub task: Task,
+    pub tree: TreeId,
+    pub evaluation: Evaluation,
+}
+
+impl Gate<'_> {
+    /// The rules count from the start of the run that is checked out, or else from HEAD.
+    pub fn judge_working_tree(&self, author: Author) -> Result<Ruling> {
+        let (repo, workspace) = (self.repo, self.workspace);
+        let run = lookup::checked_out(repo)?.map(|run| run.state);
+        let run = run.filter(|state| self.name.is_none_or(|name| name == state.name()));
+        let task = self.current_task(run.as_ref())?;
+        let mut copy = WorkingCopy::look_at(repo, workspace)?;
+        let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
+
+        let (mut base, layout) = match &run {
+            Some(state) => (
+                start_with_edits(repo, &state.start().start, state.persons_edits())?,
+                &state.setup().layout,
+            ),
+            None => (repo.head_tree()?, workspace.layout()),
+        };
+        let terms_may_change = self.may_terms_change(author, run.as_ref(), &task, &base)?;
+        if terms_may_change
+            && let Some(goal_file) = &task.goal_file
+            && !goal_file.is_outside_repository()
+        {
+            base = self.with_file_from(&base, &tree, goal_file)?;
+        }
+        let mut evaluator = Evaluator::new(&copy, workspace.clone(), self.progress);
+        let mut baseline = evaluator.read_baseline(&task, repo, &base, layout)?;
+        if let Some(state) = &run {
+            baseline = baseline.with_results(state.setup().start_results.clone());
+        }
+        conditions::validate(&task, workspace)?;
+
+        let mut violations = evaluator.broken_rules(&baseline, &copy)?;
+        if terms_may_change {
+            violations.retain(|reason| reason.kind != Kind::Terms);
+        }
+        if !violations.is_empty() {
+            return Ok(Ruling {
+                task,
+                tree,
+                evaluation: Evaluation::rejected(violations),
+            });
+        }
+        let mut evaluation = evaluator.survey(&baseline, &mut copy)?;
+        evaluator.validate_goal(&baseline, &evaluation.evidence)?;
+        if run.is_none() && base != tree && only_the_base_can_tell(&evaluation) {
+            let base = self.with_file_from(&base, &tree, &task.manifest())?;
+            let (scratch, workspace) = WorkingCopy::scratch(&copy, evaluator.workspace(), &base)?;
+            evaluation = self.compare(scratch, workspace, &task, &tree)?;
+        }
+        Ok(Ruling {
+            task,
+            tree,
+            evaluation,
+        })
+    }
+
+    /// The task, the rules and the passing tests all come from the merge base with `revision`.
+    /// If no task is named, only what gets worse counts.
+    pub fn judge_since(&self, revision: &str) -> Result<Ruling> {
+        let (repo, workspace) = (self.repo, self.workspace);
+        let base = repo.tree_of(
+            &repo
+                .graph()
+                .merge_base(&repo.refs().head()?.commit, revision)?,
+        )?;
+        let mut copy = WorkingCopy::look_at(repo, workspace)?;
+        copy.snapshot_tracked()?;
+        let (scratch, base_workspace) = WorkingCopy::scratch(&copy, workspace, &base)?;
+
+        let mut task = self.task_at_base(&base_workspace, revision)?;
+        // A relative `holdout` was resolved from the scratch checkout, and is meant from the
+        // user's.
+        if let Some(folder) = &mut task.conditions.holdout
+            && !folder.is_dir()
+        {
+            let meant = repo.path(&RepoPath::relative(base_workspace.root(), folder));
+            *folder = dunce::canonicalize(&meant).unwrap_or(meant);
+        }
+        let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
+        let evaluation = self.compare(scratch, base_workspace, &task, &tree)?;
+        Ok(Ruling {
+            task,
+            tree,
+            evaluation,
+        })
+    }
+
+    fn current_task(&self, run: Option<&State>) -> Result<Task> {
+        // During an iteration, the manifest may hold an attempt that no rule has seen.
+        if let Some(state) = run
+            && (state.task().is_one_off || state.phase().open_iteration().is_some())
+        {
+            return Ok(state.task().clone());
+        }
+        let catalog = Catalog::read(self.workspace, Overrides::default())?;
+        let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();
+        match (run.map(State::name).or(self.name), declared.as_slice()) {
+            (Some(name), _) | (None, &[name]) => self.with_earlier_stages(&catalog, name),
+            _ => catalog.one_off(DEFAULTS, "All tests pass.", &[]),
+        }
+    }
+
+    fn task_at_base(&self, base: &Workspace, revision: &str) -> Result<Task> {
+        let catalog = Catalog::read(base, Overrides::default())?;
+        let Some(name) = self.name else {
+            let mut task = catalog.one_off(DEFAULTS, "Nothing gets worse.", &[])?;
+            task.conditions.regressions_only = true;
+            return Ok(task);
+        };
+        let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();
+        if !declared.contains(&name) {
+            return Err(refuse(
+                format!("the merge base with `{revision}` has no task `{name}`"),
+                format!(
+                    "a change cannot set its own terms; the tasks there are: {}",
+                    text::listing(declared)
+                ),
+            ));
+        }
+        self.with_earlier_stages(&catalog, name)
+    }
+
+    fn with_earlier_stages(&self, catalog: &Catalog, name: &str) -> Result<Task> {
+        let pipelines = catalog.pipelines(vec![catalog.task(name, self.package)?])?;
+        Ok(pipelines[0].last_stage().clone())
+    }
+
+    fn may_terms_change(
+        &self,
+        author: Author,
+        run: Option<&State>,
+        task: &Task,
+        base: &TreeId,
+    ) -> Result<bool> {
+        if run.is_some_and(|state| state.phase().open_iteration().is_some()) {
+            return Ok(false);
+        }
+        // A task that is newer than the base was written by a person, along with its goal file.
+        let manifest = self
+            .repo
+            .files(base)?
+            .text(&task.manifest())
+            .unwrap_or_default();
+        Ok(author == Author::Person || !Terms::of(&manifest).declares(&task.name))
+    }
+
+    /// `base`, with one file as `tree` has it.
+    fn with_file_from(&self, base: &TreeId, tree: &TreeId, path: &RepoPath) -> Result<TreeId> {
+        let entry = self.repo.files(tree)?.entry(path);
+        self.repo.objects().edit_tree(base, [(path.clone(), entry)])
+    }
+
+    /// Judges `tree` as an attempt on what the scratch checkout holds.
+    fn compare(
+        &self,
+        mut scratch: WorkingCopy<Scratch>,
+        workspace: Workspace,
+        task: &Task,
+        tree: &TreeId,
+    ) -> Result<Evaluation> {
+        conditions::validate(task, &workspace)?;
+        let mut evaluator = Evaluator::new(&scratch, workspace.clone(), self.progress);
+        let baseline =
+            evaluator.read_baseline(task, scratch.repo(), scratch.tree(), workspace.layout())?;
+        let at_base = evaluator.survey(&baseline, &mut scratch)?;
+        if baseline.tree() == tree {
+            return Ok(at_base);
+        }
+        let baseline = baseline.with_results(StartResults::of(&at_base.evidence));
+        evaluator.evaluate(&baseline, &mut scratch, tree, &at_base.evidence)
+    }
+}
+
+/// A survey alone cannot tell whether a failure outside the goal is new, or whether a test is.
+fn only_the_base_can_tell(survey: &Evaluation) -> bool {
+    (survey.remaining.is_empty() && survey.evidence.has_failures())
+        || survey
+            .remaining
+            .iter()
+            .any(|reason| reason.kind == Kind::Reproduce)
+}

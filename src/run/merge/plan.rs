@@ -1,0 +1,222 @@
+//! Decides whether a run may be merged, and with what kind of commit. Pure.
+
+use anyhow::Result;
+
+use crate::git::Merged;
+use crate::journal::{Phase, State};
+use crate::model::id::TreeId;
+use crate::run::commits::Message;
+use crate::util::error::decline;
+use crate::util::text;
+
+/// The flags of `cargo ralph merge`.
+#[derive(Clone, Copy, Default)]
+pub struct MergeOptions {
+    pub squash: bool,
+    pub force: bool,
+}
+
+/// "Ours" is the user's branch, and "theirs" is the run's.
+pub struct Facts {
+    pub merged: Merged,
+    pub our_tree: TreeId,
+    pub checkpoint_tree: TreeId,
+    pub ours_contains_theirs: bool,
+    pub theirs_contains_ours: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Plan {
+    /// What the user's branch is to hold.
+    pub tree: TreeId,
+    /// Whether the run has never judged that tree.
+    pub needs_testing: bool,
+    pub commit: Commit,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Commit {
+    /// The user's branch has the work already.
+    None,
+    FastForward,
+    Merge(Message),
+    Squash(Message),
+}
+
+/// Declines a run that is not in a phase to be merged.
+pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
+    let name = state.pipeline();
+    let go_on = format!("go on with `cargo ralph task {name}`");
+    let status = match state.phase() {
+        Phase::Calling(_)
+        | Phase::Judging(_)
+        | Phase::ApplyingEdits(_)
+        | Phase::Interrupted(..) => {
+            return Err(decline(
+                format!("the run of `{name}` has an attempt that was never judged"),
+                format!("{go_on}, or drop the run with `cargo ralph abort {name}`"),
+            ));
+        }
+        Phase::Ready => "crashed".to_owned(),
+        Phase::Stopped(summary) => summary.outcome.to_string(),
+        Phase::Closed(how, _) => how.to_string(),
+    };
+    let is_last_stage = state.name() == name;
+    if options.force || (state.is_complete() && is_last_stage) {
+        return Ok(());
+    }
+    Err(decline(
+        format!("the run of `{name}` is not complete ({status})"),
+        format!("{go_on}, or merge it as it is with `--force`"),
+    ))
+}
+
+pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> {
+    let branch = state.branch();
+    let tree = match facts.merged {
+        Merged::Cleanly(tree) => tree,
+        Merged::WithConflicts(paths) => {
+            return Err(decline(
+                format!(
+                    "`{branch}` conflicts with your branch in {}",
+                    text::listing(paths)
+                ),
+                format!(
+                    "nothing was changed; merge your branch into `{branch}` with git, \
+                     then try again"
+                ),
+            ));
+        }
+    };
+    let commit = if facts.ours_contains_theirs || (options.squash && tree == facts.our_tree) {
+        Commit::None
+    } else if options.squash {
+        Commit::Squash(squash_message(state))
+    } else if facts.theirs_contains_ours {
+        Commit::FastForward
+    } else {
+        Commit::Merge(Message::new(state.pipeline(), &format!("merge {branch}")))
+    };
+    Ok(Plan {
+        needs_testing: tree != facts.checkpoint_tree,
+        tree,
+        commit,
+    })
+}
+
+/// The subject is the goal. A long one is cut there, and follows in the body.
+fn squash_message(state: &State) -> Message {
+    const LONGEST_SUBJECT: usize = 72;
+    let goal = text::printable(&text::clip(&state.task().goal, 2_000));
+    let message = Message::new(state.pipeline(), &text::one_line(&goal, LONGEST_SUBJECT));
+    if goal.len() > LONGEST_SUBJECT {
+        message.with_body(&goal)
+    } else {
+        message
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::event::Outcome;
+    use crate::model::path::RepoPath;
+    use crate::run::examples;
+
+    const PLAIN: MergeOptions = MergeOptions {
+        squash: false,
+        force: false,
+    };
+    const FORCE: MergeOptions = MergeOptions {
+        force: true,
+        ..PLAIN
+    };
+    const SQUASH: MergeOptions = MergeOptions {
+        squash: true,
+        ..PLAIN
+    };
+
+    fn diverged(merged: &str) -> Facts {
+        Facts {
+            merged: Merged::Cleanly(TreeId::new(merged)),
+            our_tree: TreeId::new("ours"),
+            checkpoint_tree: TreeId::new("theirs"),
+            ours_contains_theirs: false,
+            theirs_contains_ours: false,
+        }
+    }
+
+    fn plan_for(options: MergeOptions, facts: Facts) -> Result<Plan> {
+        plan(&examples::stopped(Outcome::Complete), options, facts)
+    }
+
+    #[test]
+    fn force_merges_an_incomplete_run_but_never_an_unjudged_attempt() {
+        assert!(verify_ready(&examples::stopped(Outcome::Complete), PLAIN).is_ok());
+        for state in [examples::ready(), examples::stopped(Outcome::Stalled)] {
+            assert!(verify_ready(&state, PLAIN).is_err());
+            assert!(verify_ready(&state, FORCE).is_ok());
+        }
+        for state in [
+            examples::calling(),
+            examples::judging(),
+            examples::interrupted(),
+            examples::applying_edits(),
+        ] {
+            assert!(verify_ready(&state, FORCE).is_err(), "{:?}", state.phase());
+        }
+    }
+
+    #[test]
+    fn only_a_tree_that_the_run_never_judged_is_tested() {
+        let ahead = plan_for(
+            PLAIN,
+            Facts {
+                theirs_contains_ours: true,
+                ..diverged("theirs")
+            },
+        )
+        .unwrap();
+        assert_eq!(
+            (ahead.commit, ahead.needs_testing),
+            (Commit::FastForward, false)
+        );
+        let combined = plan_for(PLAIN, diverged("both")).unwrap();
+        let merge = Commit::Merge(Message::new("fix", "merge ralph/fix"));
+        assert_eq!((combined.commit, combined.needs_testing), (merge, true));
+    }
+
+    #[test]
+    fn work_that_the_branch_has_already_makes_no_commit() {
+        let contained = Facts {
+            ours_contains_theirs: true,
+            ..diverged("ours")
+        };
+        assert_eq!(plan_for(PLAIN, contained).unwrap().commit, Commit::None);
+        assert_eq!(
+            plan_for(SQUASH, diverged("ours")).unwrap().commit,
+            Commit::None
+        );
+        assert!(matches!(
+            plan_for(SQUASH, diverged("both")).unwrap().commit,
+            Commit::Squash(_)
+        ));
+    }
+
+    #[test]
+    fn a_conflict_is_declined_with_its_files() {
+        let merged = Merged::WithConflicts(vec![RepoPath::new("src/lib.rs")]);
+        let error = plan_for(
+            FORCE,
+            Facts {
+                merged,
+                ..diverged("")
+            },
+        )
+        .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "`ralph/fix` conflicts with your branch in `src/lib.rs`"
+        );
+    }
+}

@@ -1,0 +1,53 @@
+//! Looks at the user's files without starting a run, for `--dry-run` and `init`.
+
+use anyhow::Result;
+
+use super::briefing;
+use super::survey::{holds_already, validated};
+use crate::agent::prompt::{self, Briefing};
+use crate::cargo::Workspace;
+use crate::evaluate::Evaluator;
+use crate::git::Repo;
+use crate::journal::StoredRun;
+use crate::model::evidence::Evidence;
+use crate::model::progress::Progress;
+use crate::model::task::Task;
+use crate::worktree::WorkingCopy;
+
+/// The prompt that the next call would get, for `--dry-run`.
+pub fn next_prompt(
+    repo: &Repo,
+    workspace: &Workspace,
+    task: &Task,
+    open_run: Option<&StoredRun>,
+    progress: &dyn Progress,
+) -> Result<String> {
+    let mut copy = WorkingCopy::look_at(repo, workspace)?;
+    let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
+    let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
+    let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
+    let survey = validated(&mut evaluator, &baseline, &mut copy)?;
+    if holds_already(task, &survey) {
+        progress.warn("every condition holds already, so a run would call no agent");
+    }
+    let mut briefing = match open_run {
+        Some(run) => briefing::of_run(repo, &run.folder, &run.state)?,
+        None => Briefing::default(),
+    };
+    briefing.remaining = &survey.remaining;
+    Ok(prompt::for_agent(task, &briefing))
+}
+
+/// Builds and tests the user's files as they are, for `init`.
+pub fn test_as_is(
+    repo: &Repo,
+    workspace: &Workspace,
+    task: &Task,
+    progress: &dyn Progress,
+) -> Result<Evidence> {
+    let mut copy = WorkingCopy::look_at(repo, workspace)?;
+    let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
+    let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
+    let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
+    Ok(evaluator.survey(&baseline, &mut copy)?.evidence)
+}

@@ -1,0 +1,243 @@
+//! Works out what a `cargo ralph task` command means: which tasks, which open run, and where.
+
+use anyhow::Result;
+
+use crate::config::Catalog;
+use crate::git::Repo;
+use crate::journal::{self, StoredRun};
+use crate::model::event::Location;
+use crate::model::pipeline::Pipeline;
+use crate::model::task::Task;
+use crate::util::error::refuse;
+use crate::util::text;
+
+/// The part of the command line that chooses tasks.
+pub struct Request<'a> {
+    pub names: &'a [String],
+    pub all: bool,
+    pub worktree: bool,
+    pub package: Option<&'a str>,
+    /// The goal and the test filters of a one-off task.
+    pub goal: Option<&'a str>,
+    pub tests: &'a [String],
+}
+
+/// A request, with the names that it implies and the open run that it goes on with.
+pub struct Resolved<'a> {
+    request: Request<'a>,
+    names: Vec<String>,
+    open_run: Option<StoredRun>,
+    resumes_in_place: bool,
+}
+
+impl<'a> Resolved<'a> {
+    /// This needs no manifest, which a crashed run may have left broken.
+    pub fn new(repo: &Repo, request: Request<'a>) -> Result<Resolved<'a>> {
+        let mut names = request.names.to_vec();
+        if names.is_empty() && !request.all {
+            names.extend(request.goal.map(name_for_goal));
+        }
+        let open_run = find_open_run(repo, &names, &request)?;
+        if names.is_empty() && !request.all {
+            names.extend(open_run.as_ref().map(|run| run.state.pipeline().to_owned()));
+        }
+        let asks_for_worktrees = request.worktree || request.all || names.len() > 1;
+        let resumes_in_place = open_run.as_ref().is_some_and(|run| {
+            let was_in_place = run.state.setup().location == Location::InPlace;
+            run.is_checked_out(repo) || (was_in_place && !asks_for_worktrees)
+        });
+        Ok(Resolved {
+            request,
+            names,
+            open_run,
+            resumes_in_place,
+        })
+    }
+
+    pub fn open_run(&self) -> Option<&StoredRun> {
+        self.open_run.as_ref()
+    }
+
+    /// The open run, if it goes on in this checkout.
+    pub fn run_to_reopen(&self) -> Option<&StoredRun> {
+        self.open_run().filter(|_| self.resumes_in_place)
+    }
+
+    /// Where the request runs if it comes to a single pipeline. Several always get worktrees.
+    pub fn location(&self, repo: &Repo) -> Location {
+        let is_open_elsewhere = self.open_run().is_some_and(|run| {
+            run.state.setup().location == Location::Worktree
+                || repo.refs().branch(run.state.branch()).is_some()
+        });
+        if !self.resumes_in_place && (self.request.worktree || is_open_elsewhere) {
+            Location::Worktree
+        } else {
+            Location::InPlace
+        }
+    }
+
+    pub fn pipelines(&self, repo: &Repo, catalog: &Catalog) -> Result<Vec<Pipeline>> {
+        let mut tasks = self.tasks(catalog)?;
+        if let ([goal], Some(open)) = (tasks.as_slice(), self.open_run()) {
+            let mut stages = stages_begun_before(repo, catalog, open.state.branch(), goal)?;
+            stages.append(&mut tasks);
+            tasks = stages;
+        }
+        catalog.pipelines(tasks)
+    }
+
+    fn tasks(&self, catalog: &Catalog) -> Result<Vec<Task>> {
+        let is_declared = |name: &str| catalog.names().any(|(declared, _)| declared == name);
+        if let Some(goal) = self.request.goal {
+            let [name] = self.names.as_slice() else {
+                return Err(refuse("`--goal` makes one task", "give at most one name"));
+            };
+            if is_declared(name) {
+                return Err(refuse(
+                    format!("the task `{name}` is declared in the manifest, with its own goal"),
+                    "give the one-off task another name",
+                ));
+            }
+            return Ok(vec![catalog.one_off(name, goal, self.request.tests)?]);
+        }
+        // A one-off task can be resumed by its name alone.
+        if let Some(task) = self.open_run().map(|run| run.state.task())
+            && task.is_one_off
+            && self.names == [task.name.as_str()]
+            && !is_declared(&task.name)
+        {
+            return Ok(vec![catalog.one_off(
+                &task.name,
+                &task.goal,
+                &task.conditions.tests,
+            )?]);
+        }
+        let names = if self.names.is_empty() {
+            self.all_declared(catalog)?
+        } else {
+            self.names.clone()
+        };
+        names
+            .iter()
+            .map(|name| catalog.task(name, self.request.package))
+            .collect()
+    }
+
+    /// The tasks that are meant when none is named: the only one, or with `--all` every one.
+    fn all_declared(&self, catalog: &Catalog) -> Result<Vec<String>> {
+        let mut names: Vec<String> = Vec::new();
+        for (name, package) in catalog.names() {
+            if self.request.package.is_none() || package == self.request.package {
+                names.push(name.to_owned());
+            }
+        }
+        if names.is_empty() {
+            return Err(refuse(
+                "the manifest declares no task",
+                "let `cargo ralph init` propose one, or pass `--goal`",
+            ));
+        }
+        if names.len() > 1 && !self.request.all {
+            return Err(refuse(
+                "name a task, or pass `--all`",
+                format!("the tasks are {}", text::listing(names)),
+            ));
+        }
+        for (position, name) in names.iter().enumerate() {
+            if names[..position].contains(name) {
+                return Err(refuse(
+                    format!(
+                        "two manifests declare a task `{name}`, and each would need the \
+                         branch `ralph/{name}`"
+                    ),
+                    "rename one, or run one package's tasks at a time with `-p`",
+                ));
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// The same goal gives the same name, so that the same command resumes the run.
+fn name_for_goal(goal: &str) -> String {
+    let words: Vec<&str> = goal
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(5)
+        .collect();
+    // Lower case can turn a letter into a letter and an accent, which no name may hold.
+    let lower_case = words.join("-").to_lowercase();
+    let name: String = lower_case
+        .chars()
+        .filter(|c| c.is_alphanumeric() || *c == '-')
+        .take(20)
+        .collect();
+    if name.is_empty() {
+        return "one-off".into();
+    }
+    name.trim_end_matches('-').into()
+}
+
+/// The open run that the command goes on with, if it is about just one.
+fn find_open_run(repo: &Repo, names: &[String], request: &Request) -> Result<Option<StoredRun>> {
+    let mut open = journal::open_runs(repo)?;
+    // A run that was only fetched has nothing to resume here.
+    open.retain(|run| run.folder.is_local() || repo.refs().branch(run.state.branch()).is_some());
+    let has_worktrees = open
+        .iter()
+        .any(|run| run.state.setup().location == Location::Worktree);
+    let meant = if let [name] = names {
+        open.iter().rfind(|run| run.state.answers_to(name))
+    } else if !names.is_empty() || (request.all && has_worktrees) {
+        // Several tasks run side by side, and each finds its own run.
+        None
+    } else if open.len() == 1 && !request.all {
+        // With no name, the only open run is meant wherever the user is.
+        open.first()
+    } else {
+        open.iter().rfind(|run| run.is_checked_out(repo))
+    };
+    let Some(branch) = meant.map(|run| run.state.branch().to_owned()) else {
+        return Ok(None);
+    };
+    // A later stage may have taken over that branch.
+    Ok(open.into_iter().rfind(|run| run.state.branch() == branch))
+}
+
+/// Tasks that share a need share a branch. So resuming one of them means first finishing those
+/// that began there before it.
+fn stages_begun_before(
+    repo: &Repo,
+    catalog: &Catalog,
+    branch: &str,
+    goal: &Task,
+) -> Result<Vec<Task>> {
+    let mut stages = Vec::new();
+    for run in journal::open_runs(repo)?
+        .iter()
+        .filter(|run| run.state.branch() == branch)
+    {
+        let task = run.state.task();
+        if task.name == goal.name {
+            break;
+        }
+        // The manifest may no longer declare it.
+        stages.extend(catalog.task(&task.name, task.package.as_deref()).ok());
+    }
+    Ok(stages)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::name_for_goal;
+
+    #[test]
+    fn a_goal_gives_a_short_name_that_can_name_a_branch() {
+        assert_eq!(
+            name_for_goal("Refuse expired tokens."),
+            "refuse-expired-token"
+        );
+        assert_eq!(name_for_goal("Fix `a::b`, then go on"), "fix-a-b-then-go");
+        assert_eq!(name_for_goal("?!"), "one-off");
+    }
+}

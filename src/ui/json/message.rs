@@ -1,0 +1,315 @@
+//! One line of JSON. Its field `reason` says which kind it is, as in cargo's own messages.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::parts::{self, Reason, Score, TestChange, TestResult, Usage};
+use crate::evaluate::Evaluation;
+use crate::journal::StoredRun;
+use crate::model::event::{Event, Record};
+use crate::model::id::CommitId;
+use crate::model::iteration::Iteration;
+use crate::model::path::RepoPath;
+use crate::model::reason;
+use crate::run::bisect::Conclusion;
+use crate::util::clock;
+
+#[derive(Serialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+pub enum Message<'a> {
+    RunStatus {
+        task: &'a str,
+        run: &'a str,
+        branch: &'a str,
+        state: String,
+        outcome: Option<String>,
+        iterations: usize,
+        commit: &'a CommitId,
+        score: Score,
+        #[serde(flatten)]
+        usage: Usage,
+    },
+    Task {
+        task: &'a str,
+        package: Option<&'a str>,
+        goal: &'a str,
+        needs: &'a [String],
+        state: Option<&'a str>,
+    },
+    TableAdded {
+        table: &'a str,
+        path: &'a str,
+    },
+    Prompt {
+        task: &'a str,
+        prompt: &'a str,
+    },
+    /// A report that was written to a file.
+    #[serde(rename = "report")]
+    ReportFile {
+        task: &'a str,
+        path: &'a str,
+    },
+    #[serde(rename = "report")]
+    ReportText {
+        task: &'a str,
+        text: &'a str,
+    },
+    RunPruned {
+        task: &'a str,
+        run: &'a str,
+        dry_run: bool,
+    },
+    Completions {
+        script: &'a str,
+    },
+    Schema {
+        schema: &'a Value,
+    },
+    /// Something that happened to a task at some time.
+    #[serde(untagged)]
+    Event {
+        task: &'a str,
+        /// Milliseconds since the Unix epoch.
+        time: u64,
+        #[serde(flatten)]
+        event: Box<PublicEvent<'a>>,
+        /// Texts that `show` adds, such as `diff`.
+        #[serde(flatten)]
+        texts: BTreeMap<&'static str, &'a str>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+pub enum PublicEvent<'a> {
+    RunStarted {
+        run: &'a str,
+        branch: &'a str,
+        start: &'a CommitId,
+        resumed: bool,
+        adopted: &'a [RepoPath],
+        left_out: &'a [RepoPath],
+        score: Score,
+    },
+    EditsCommitted {
+        commit: &'a CommitId,
+    },
+    IterationStarted {
+        iteration: usize,
+        agent: &'a str,
+    },
+    Waiting {
+        seconds: u64,
+        message: &'a str,
+    },
+    Reviewed {
+        iteration: usize,
+        passed: bool,
+    },
+    IterationFinished {
+        iteration: usize,
+        verdict: String,
+        commit: &'a CommitId,
+        reasons: Vec<Reason>,
+        done: bool,
+        score: Score,
+        changed_tests: Vec<TestChange>,
+        flaky: &'a [String],
+        remarks: &'a [String],
+        added: usize,
+        removed: usize,
+        agent: &'a str,
+        seconds: f64,
+        judge_seconds: f64,
+        #[serde(flatten)]
+        usage: Usage,
+    },
+    Escalated {
+        agent: &'a str,
+    },
+    RunFinished {
+        outcome: String,
+        iterations: usize,
+        #[serde(flatten)]
+        usage: Usage,
+        message: &'a str,
+        reasons: Vec<Reason>,
+        branch: Option<&'a str>,
+        score: Score,
+        flaky: &'a [String],
+        remarks: &'a [String],
+        permits: &'a [String],
+        seconds: f64,
+    },
+    RunClosed {
+        how: String,
+        commit: Option<&'a CommitId>,
+    },
+    CheckFinished {
+        done: bool,
+        reasons: Vec<Reason>,
+        flaky: Vec<String>,
+        tests: Vec<TestResult>,
+    },
+    BisectFinished {
+        iteration: Option<usize>,
+        commit: Option<&'a CommitId>,
+        probes: usize,
+        message: &'a str,
+    },
+}
+
+impl<'a> Message<'a> {
+    /// The keys come in alphabetical order.
+    pub fn to_line(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+
+    fn event(task: &'a str, time: u64, event: PublicEvent<'a>) -> Message<'a> {
+        Message::Event {
+            task,
+            time,
+            event: Box::new(event),
+            texts: BTreeMap::new(),
+        }
+    }
+
+    /// `None` for an event that is only bookkeeping.
+    pub fn of_record(record: &'a Record) -> Option<Message<'a>> {
+        Some(Message::event(
+            &record.task,
+            record.time,
+            public_event(&record.event)?,
+        ))
+    }
+
+    /// The line of `show`. It is the iteration's event, with more texts by their keys.
+    pub fn shown_iteration(
+        record: &'a Record,
+        iteration: &'a Iteration,
+        texts: BTreeMap<&'static str, &'a str>,
+    ) -> Message<'a> {
+        Message::Event {
+            task: &record.task,
+            time: record.time,
+            event: Box::new(iteration_finished(iteration)),
+            texts,
+        }
+    }
+
+    pub fn run_status(run: &'a StoredRun) -> Message<'a> {
+        let state = &run.state;
+        Message::RunStatus {
+            task: state.name(),
+            run: run.folder.run_id(),
+            branch: state.branch(),
+            state: run.status(),
+            outcome: state
+                .phase()
+                .summary()
+                .map(|summary| summary.outcome.to_string()),
+            iterations: state.iterations().len(),
+            commit: state.checkpoint(),
+            score: state.history().score().into(),
+            usage: state.history().usage().into(),
+        }
+    }
+
+    pub fn check_finished(task: &'a str, evaluation: &Evaluation) -> Message<'a> {
+        let reasons = reason::abridged(&evaluation.reasons());
+        let event = PublicEvent::CheckFinished {
+            done: reasons.is_empty(),
+            reasons: parts::reasons(&reasons),
+            flaky: evaluation.flaky_tests(),
+            tests: parts::test_results(&evaluation.evidence),
+        };
+        Message::event(task, clock::now(), event)
+    }
+
+    pub fn bisect_finished(task: &'a str, conclusion: &'a Conclusion) -> Message<'a> {
+        let culprit = conclusion.culprit.as_ref();
+        let event = PublicEvent::BisectFinished {
+            iteration: culprit.and_then(|point| point.iteration),
+            commit: culprit.map(|point| &point.commit),
+            probes: conclusion.probes,
+            message: &conclusion.message,
+        };
+        Message::event(task, clock::now(), event)
+    }
+}
+
+fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
+    Some(match event {
+        Event::RunRecovered { .. } | Event::AttemptSaved { .. } | Event::CallDropped { .. } => {
+            return None;
+        }
+        Event::RunStarted(start) => PublicEvent::RunStarted {
+            run: &start.run_id,
+            branch: &start.branch,
+            start: &start.start,
+            resumed: start.resumed,
+            adopted: &start.included,
+            left_out: &start.left_out,
+            score: start.score.into(),
+        },
+        Event::EditsCommitted { commit } => PublicEvent::EditsCommitted { commit },
+        Event::IterationStarted {
+            iteration, agent, ..
+        } => PublicEvent::IterationStarted {
+            iteration: *iteration,
+            agent,
+        },
+        Event::Waiting { seconds, message } => PublicEvent::Waiting {
+            seconds: *seconds,
+            message,
+        },
+        Event::Reviewed {
+            iteration, passed, ..
+        } => PublicEvent::Reviewed {
+            iteration: *iteration,
+            passed: *passed,
+        },
+        Event::IterationFinished(iteration) => iteration_finished(iteration),
+        Event::Escalated { agent } => PublicEvent::Escalated { agent },
+        Event::RunFinished(summary) => PublicEvent::RunFinished {
+            outcome: summary.outcome.to_string(),
+            iterations: summary.iterations,
+            usage: summary.usage.into(),
+            message: &summary.message,
+            reasons: parts::reasons(&summary.reasons),
+            branch: summary.branch.as_deref(),
+            score: summary.score.into(),
+            flaky: &summary.flaky,
+            remarks: &summary.remarks,
+            permits: &summary.permits,
+            seconds: summary.seconds,
+        },
+        Event::RunClosed { how, commit } => PublicEvent::RunClosed {
+            how: how.to_string(),
+            commit: commit.as_ref(),
+        },
+    })
+}
+
+fn iteration_finished(iteration: &Iteration) -> PublicEvent<'_> {
+    PublicEvent::IterationFinished {
+        iteration: iteration.number,
+        verdict: iteration.verdict.to_string(),
+        commit: &iteration.commit,
+        reasons: parts::reasons(&iteration.reasons),
+        done: iteration.done,
+        score: iteration.score.into(),
+        changed_tests: parts::test_changes(&iteration.changed_tests),
+        flaky: &iteration.flaky,
+        remarks: &iteration.remarks,
+        added: iteration.lines_added,
+        removed: iteration.lines_removed,
+        agent: &iteration.agent,
+        seconds: iteration.seconds,
+        judge_seconds: iteration.judge_seconds,
+        usage: iteration.usage.into(),
+    }
+}

@@ -1,0 +1,103 @@
+//! The objects that several JSON lines have in common.
+
+use serde::Serialize;
+
+use crate::model::evidence::Evidence;
+use crate::model::{call, iteration, reason};
+
+#[derive(Serialize)]
+pub struct Score {
+    passing: usize,
+    total: usize,
+    open: usize,
+}
+
+impl From<iteration::Score> for Score {
+    fn from(score: iteration::Score) -> Score {
+        Score {
+            passing: score.passing,
+            total: score.total,
+            open: score.open,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Usage {
+    tokens: Option<u64>,
+    cost: Option<f64>,
+}
+
+impl From<call::Usage> for Usage {
+    fn from(usage: call::Usage) -> Usage {
+        Usage {
+            tokens: usage.tokens,
+            cost: usage.cost,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Reason {
+    kind: String,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permit: Option<String>,
+}
+
+pub fn reasons(reasons: &[reason::Reason]) -> Vec<Reason> {
+    let convert = |reason: &reason::Reason| Reason {
+        kind: reason.kind.to_string(),
+        message: reason.message.clone(),
+        path: reason.path.as_ref().map(ToString::to_string),
+        line: reason.line,
+        test: reason.test.clone(),
+        output: reason.output.clone(),
+        permit: reason.permit.clone(),
+    };
+    reasons.iter().map(convert).collect()
+}
+
+#[derive(Serialize)]
+pub struct TestChange {
+    test: String,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+pub fn test_changes(changes: &[iteration::TestChange]) -> Vec<TestChange> {
+    let convert = |change: &iteration::TestChange| TestChange {
+        test: change.test.clone(),
+        before: change.before.map(|status| status.to_string()),
+        after: change.after.map(|status| status.to_string()),
+    };
+    changes.iter().map(convert).collect()
+}
+
+#[derive(Serialize)]
+pub struct TestResult {
+    target: String,
+    /// The name that `cargo test` prints.
+    test: String,
+    status: String,
+}
+
+pub fn test_results(evidence: &Evidence) -> Vec<TestResult> {
+    let mut results = Vec::new();
+    for (test, result) in &evidence.tests {
+        results.push(TestResult {
+            target: test.target.to_string(),
+            test: result.label.clone(),
+            status: result.status.to_string(),
+        });
+    }
+    results
+}

@@ -1,0 +1,343 @@
+//! Shows a task as it runs, with a status line for each event.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::json::Message;
+use super::phrases::{changed_lines, seconds, tests_passing, tokens_and_cost};
+use super::spinner::Spinner;
+use super::terminal::{Terminal, Tone};
+use crate::evaluate::Evaluation;
+use crate::model::call::Ending;
+use crate::model::event::{Event, Outcome, Record, RunStart, Summary};
+use crate::model::iteration::{Iteration, Verdict};
+use crate::model::progress::Progress;
+use crate::model::reason::{self, Reason};
+use crate::util::text::{self, count, listing};
+
+/// `--verbose` shows them all.
+const REASONS_SHOWN: usize = 5;
+
+pub struct Live<'a> {
+    terminal: &'a Terminal,
+    /// The task that the user asked for, which may be a later stage than the one at work.
+    goal: String,
+    /// Starts every line when several tasks run side by side.
+    prefix: String,
+    spinner: Spinner,
+    last_summary: Mutex<Option<Summary>>,
+}
+
+/// How much of each reason to show.
+#[derive(Clone, Copy, PartialEq)]
+enum Show {
+    Messages,
+    MessagesAndOutput,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(terminal: &'a Terminal, goal: &str) -> Live<'a> {
+        Live {
+            terminal,
+            goal: goal.to_owned(),
+            prefix: String::new(),
+            spinner: Spinner::new(terminal),
+            last_summary: Mutex::default(),
+        }
+    }
+
+    /// For one of several tasks that share the terminal.
+    pub fn prefixed(terminal: &'a Terminal, goal: &str) -> Live<'a> {
+        Live {
+            prefix: format!("[{goal}] "),
+            ..Live::new(terminal, goal)
+        }
+    }
+
+    /// How the last stage that ran has ended.
+    pub fn last_summary(&self) -> Option<Summary> {
+        self.last_summary.lock().ok()?.clone()
+    }
+
+    /// Shows the result of `cargo ralph check`.
+    pub fn check_finished(&self, task: &str, evaluation: &Evaluation) {
+        self.terminal
+            .json(&Message::check_finished(task, evaluation));
+        let reasons = reason::abridged(&evaluation.reasons());
+        if reasons.is_empty() {
+            self.status(Tone::Good, "Done", task);
+        } else {
+            self.status(Tone::Bad, "Not done", task);
+        }
+        self.reasons(&reasons, Show::MessagesAndOutput);
+        self.flaky(&evaluation.flaky_tests());
+    }
+
+    fn status(&self, tone: Tone, verb: &str, message: &str) {
+        self.terminal
+            .status(tone, verb, &format!("{}{message}", self.prefix));
+    }
+
+    fn detail(&self, message: &str) {
+        self.terminal.detail(&format!("{}{message}", self.prefix));
+    }
+
+    fn reasons(&self, reasons: &[Reason], show: Show) {
+        let verbose = self.terminal.is_verbose();
+        let shown = if verbose {
+            reasons.len()
+        } else {
+            reasons.len().min(REASONS_SHOWN)
+        };
+        for reason in &reasons[..shown] {
+            self.detail(&text::one_line(&reason.message, 600));
+            if let Some(output) = &reason.output
+                && (verbose || show == Show::MessagesAndOutput)
+            {
+                self.terminal
+                    .detail(&format!("  {}", output.replace('\n', "\n  ")));
+            }
+        }
+        if shown < reasons.len() {
+            self.detail(&format!(
+                "and {} more; `-v` shows them",
+                reasons.len() - shown
+            ));
+        }
+    }
+
+    fn flaky(&self, tests: &[String]) {
+        if !tests.is_empty() {
+            self.status(
+                Tone::Doubtful,
+                "Flaky",
+                &format!("{} gave different results on the same code", listing(tests)),
+            );
+        }
+    }
+
+    fn run_started(&self, task: &str, start: &RunStart) {
+        let verb = if start.resumed {
+            "Resuming"
+        } else {
+            "Starting"
+        };
+        self.status(
+            Tone::Good,
+            verb,
+            &format!(
+                "{task} on {} ({})",
+                start.branch,
+                tests_passing(start.score)
+            ),
+        );
+        if !start.included.is_empty() {
+            self.status(
+                Tone::Good,
+                "Including",
+                &format!("your uncommitted {}", listing(&start.included)),
+            );
+        }
+        if !start.left_out.is_empty() {
+            self.status(
+                Tone::Good,
+                "Ignoring",
+                &format!("your untracked {}", listing(&start.left_out)),
+            );
+        }
+    }
+
+    fn iteration_finished(&self, iteration: &Iteration) {
+        let call = &iteration.call;
+        if call.ending != Ending::Finished && !call.error.is_empty() {
+            self.warn(&format!(
+                "the call did not finish ({}), so its work was judged as it stood",
+                call.error
+            ));
+        }
+        if !call.denials.is_empty() {
+            self.warn(&format!("the agent was denied {}", listing(&call.denials)));
+        }
+
+        let mut facts = vec![changed_lines(iteration), seconds(iteration.seconds)];
+        if !iteration.was_rolled_back() {
+            facts.push(tests_passing(iteration.score));
+        }
+        if iteration.usage.tokens.is_some() {
+            facts.push(tokens_and_cost(iteration.usage));
+        }
+        let (number, facts) = (iteration.number, facts.join(", "));
+        let (tone, verb, as_commit) = match iteration.verdict {
+            Verdict::Kept => (
+                Tone::Good,
+                "Kept",
+                format!(" as {}", iteration.commit.short()),
+            ),
+            Verdict::RolledBack => (Tone::Doubtful, "Rolled back", String::new()),
+            Verdict::Unchanged => (Tone::Doubtful, "Unchanged", String::new()),
+        };
+        self.status(
+            tone,
+            verb,
+            &format!("iteration {number}{as_commit} ({facts})"),
+        );
+        self.reasons(&iteration.reasons, Show::Messages);
+    }
+
+    fn run_finished(&self, task: &str, summary: &Summary) {
+        let Summary {
+            outcome, message, ..
+        } = summary;
+        let score = tests_passing(summary.score);
+        let effort = [
+            count(summary.iterations, "iteration"),
+            seconds(summary.seconds),
+            tokens_and_cost(summary.usage),
+        ];
+        let effort = effort.join(", ");
+        if *outcome != Outcome::Complete {
+            self.status(
+                Tone::Bad,
+                "Stopped",
+                &format!("{task}, {outcome}: {message} ({effort})"),
+            );
+        } else if summary.iterations == 0 {
+            self.status(
+                Tone::Good,
+                "Complete",
+                &format!("{task} ({score}): {message}"),
+            );
+        } else {
+            self.status(
+                Tone::Good,
+                "Complete",
+                &format!("{task}: {score} ({effort})"),
+            );
+        }
+
+        self.reasons(&summary.reasons, Show::Messages);
+        self.flaky(&summary.flaky);
+        for remark in &summary.remarks {
+            self.status(Tone::Plain, "Note", remark);
+        }
+        for line in &summary.permits {
+            self.status(
+                Tone::Plain,
+                "Note",
+                &format!("if what was rolled back is what you want, add to the task: {line}"),
+            );
+        }
+        if let Some(next) = self.next_step(task, summary) {
+            self.status(Tone::Plain, "Next", &next);
+        }
+        if let Ok(mut last) = self.last_summary.lock() {
+            *last = Some(summary.clone());
+        }
+    }
+
+    fn next_step(&self, task: &str, summary: &Summary) -> Option<String> {
+        let goal = &self.goal;
+        let read_it = format!("`cargo ralph log {task}` to read it");
+        let drop_it = format!("`cargo ralph abort {goal}` to drop it");
+        match (summary.outcome, &summary.branch) {
+            // The next stage follows by itself.
+            (Outcome::Complete, _) if task != goal => None,
+            (Outcome::Complete, Some(_)) => {
+                Some(format!("{read_it}, `cargo ralph merge {goal}` to take it"))
+            }
+            (Outcome::Complete, None) => Some(
+                "give the task something that can fail: a failing test, `checks`, \
+                 `clippy = true`, `reproduce = true` or `reviewer`"
+                    .into(),
+            ),
+            (_, Some(_)) => Some(format!("the same command to go on, {read_it}, {drop_it}")),
+            (_, None) => None,
+        }
+    }
+}
+
+impl Progress for Live<'_> {
+    fn event(&self, record: &Record) {
+        if let Some(message) = Message::of_record(record) {
+            self.terminal.json(&message);
+        }
+        let task = &record.task;
+        match &record.event {
+            Event::RunStarted(start) => self.run_started(task, start),
+            Event::RunRecovered { .. } => {
+                self.status(
+                    Tone::Good,
+                    "Recovering",
+                    &format!("the unfinished iteration of {task}"),
+                );
+            }
+            Event::EditsCommitted { commit } => {
+                self.status(
+                    Tone::Good,
+                    "Committed",
+                    &format!("your edits as {}", commit.short()),
+                );
+            }
+            Event::IterationStarted {
+                iteration, agent, ..
+            } => {
+                self.status(
+                    Tone::Good,
+                    "Calling",
+                    &format!("{agent} for iteration {iteration}"),
+                );
+            }
+            Event::Waiting {
+                seconds: length,
+                message,
+            } => {
+                let length = seconds(*length as f64);
+                self.status(
+                    Tone::Doubtful,
+                    "Waiting",
+                    &format!("{length} for a usage limit: {message}"),
+                );
+            }
+            Event::Reviewed { passed: true, .. } => {
+                self.status(Tone::Good, "Reviewed", "with no objection")
+            }
+            Event::IterationFinished(iteration) => self.iteration_finished(iteration),
+            Event::Escalated { agent } => {
+                self.status(Tone::Doubtful, "Escalating", &format!("to {agent}"))
+            }
+            Event::RunFinished(summary) => self.run_finished(task, summary),
+            Event::Reviewed { passed: false, .. }
+            | Event::CallDropped { .. }
+            | Event::AttemptSaved { .. }
+            | Event::RunClosed { .. } => {}
+        }
+    }
+
+    fn step(&self, verb: &str, subject: &str) {
+        let subject = format!("{}{}", self.prefix, text::one_line(subject, 200));
+        if self.terminal.is_verbose() {
+            self.terminal.status(Tone::Plain, verb, &subject);
+        }
+        self.spinner.begin_step(verb, &subject);
+    }
+
+    fn countdown(&self, length: Duration) {
+        self.spinner.count_down(length);
+    }
+
+    fn activity(&self, output: &str) {
+        let mut lines = output.lines().filter(|line| !line.trim().is_empty());
+        if self.terminal.is_verbose() {
+            for line in lines.clone() {
+                self.detail(line);
+            }
+        }
+        if let Some(last) = lines.next_back() {
+            self.spinner.show_activity(last);
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        self.terminal.warn(&format!("{}{message}", self.prefix));
+    }
+}

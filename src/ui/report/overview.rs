@@ -1,0 +1,111 @@
+//! What both reports open with.
+
+use crate::checks::{conditions, rules};
+use crate::journal::{State, StoredRun};
+use crate::model::iteration::Iteration;
+use crate::model::reason::Reason;
+use crate::ui::phrases::seconds;
+use crate::util::text;
+
+pub struct Overview<'a> {
+    pub state: &'a State,
+    pub run_id: &'a str,
+    /// The outcome, and whether the run has been merged or aborted since.
+    pub status: String,
+    pub duration: String,
+    pub conditions: Vec<String>,
+    pub rules: Vec<String>,
+    pub left: &'a [Reason],
+    pub notes: Vec<String>,
+}
+
+impl<'a> Overview<'a> {
+    pub fn of(run: &'a StoredRun) -> Overview<'a> {
+        let state = &run.state;
+        let status = match state.phase().summary() {
+            Some(summary) if state.phase().is_closed() => {
+                format!("{}, {}", summary.outcome, run.status())
+            }
+            _ => run.status(),
+        };
+        Overview {
+            state,
+            run_id: run.folder.run_id(),
+            status,
+            duration: seconds(
+                state
+                    .iterations()
+                    .iter()
+                    .map(|iteration| iteration.seconds)
+                    .sum(),
+            ),
+            conditions: conditions::describe_for_report(state.task()),
+            rules: rules::describe(state.task()),
+            left: left_to_do(state),
+            notes: notes(state),
+        }
+    }
+
+    pub fn rolled_back(&self) -> Vec<&'a Iteration> {
+        self.state
+            .iterations()
+            .iter()
+            .filter(|iteration| iteration.was_rolled_back())
+            .collect()
+    }
+}
+
+fn left_to_do(state: &State) -> &[Reason] {
+    if let Some(summary) = state.phase().summary() {
+        return &summary.reasons;
+    }
+    // The reasons of an attempt that was rolled back are about that attempt, not about the task.
+    match state
+        .iterations()
+        .iter()
+        .rfind(|iteration| !iteration.was_rolled_back())
+    {
+        Some(last) => &last.reasons,
+        None => &[],
+    }
+}
+
+/// What a reader should weigh along with the evidence.
+fn notes(state: &State) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(summary) = state.phase().summary() {
+        if !state.is_complete() && !summary.message.is_empty() {
+            notes.push(summary.message.clone());
+        }
+        notes.extend(summary.remarks.iter().cloned());
+    }
+    let score = state.history().score();
+    if state.is_complete() && score.passing < score.total {
+        let failing = text::count(score.total - score.passing, "test");
+        notes.push(format!("Outside the goal, {failing} did not pass."));
+    }
+    let flaky = state.flaky_tests();
+    if !flaky.is_empty() {
+        notes.push(format!(
+            "{} gave different results on the same code.",
+            text::listing(flaky)
+        ));
+    }
+    for edit in state.persons_edits() {
+        let commit = edit.after.short();
+        notes.push(format!(
+            "Commit `{commit}` holds a person's edits, to which the rules do not apply."
+        ));
+    }
+    notes
+}
+
+/// Puts a message on one line and cuts it at its backticks. Each piece comes with whether it is
+/// code.
+pub fn split_code_spans(message: &str) -> Vec<(String, bool)> {
+    let line = text::one_line(message, 1_000);
+    line.split('`')
+        .map(String::from)
+        .zip([false, true].into_iter().cycle())
+        .collect()
+}

@@ -1,0 +1,182 @@
+//! File operations that lose nothing when a crash cuts them short.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::text;
+
+/// Whether anything is at this path, even a dangling link.
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// The paths in a folder. A folder that is missing or cannot be read has none.
+pub fn children(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
+    entries.flatten().map(|entry| entry.path()).collect()
+}
+
+pub fn create_parent(path: &Path) -> Result<()> {
+    Ok(fs::create_dir_all(path.parent().unwrap_or(path))?)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(text::decode(&fs::read(path)?))
+}
+
+/// The last `limit` bytes of a regular file, as text.
+pub fn read_end(path: &Path, limit: u64) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(metadata.len().saturating_sub(limit)))
+        .ok()?;
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(text::decode(&bytes))
+}
+
+/// Replaces a file in one step, and keeps its permissions.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    create_parent(path)?;
+    replace(path, content.as_ref()).with_context(|| format!("could not write {}", path.display()))
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(content)?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(path)?;
+    Ok(())
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, serde_json::to_vec(value)?)
+}
+
+/// Returns `None` if the file is missing or damaged.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// Opens a file for appending, and creates it and its folder if need be.
+pub fn open_for_append(path: &Path) -> Result<File> {
+    create_parent(path)?;
+    let file = fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(path)?;
+    Ok(file.into())
+}
+
+/// Removes a file, link or folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path)?,
+        Ok(_) => fs::remove_file(path)?,
+        Err(_) => {}
+    }
+    Ok(())
+}
+
+/// Copies a file, link or folder to a path that is free. Pipes and sockets are left out.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    create_parent(to)?;
+    let kind = fs::symlink_metadata(from)?.file_type();
+    if kind.is_symlink() {
+        link(&fs::read_link(from)?, to)?;
+    } else if kind.is_dir() {
+        fs::create_dir_all(to)?;
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            copy(&from.join(&name), &to.join(&name))?;
+        }
+    } else if kind.is_file() {
+        fs::copy(from, to)?;
+    }
+    Ok(())
+}
+
+/// Moves a file, link or folder, also between file systems. `to` appears whole or not at all.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    create_parent(to)?;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let partial = to.with_added_extension("partial");
+            remove(&partial)?;
+            copy(from, &partial)?;
+            fs::rename(&partial, to)?;
+            remove(from)
+        }
+        renamed => Ok(renamed?),
+    }
+}
+
+#[cfg(unix)]
+pub fn link(target: &Path, at: &Path) -> io::Result<()> {
+    fs::os::unix::fs::symlink(target, at)
+}
+
+#[cfg(windows)]
+pub fn link(target: &Path, at: &Path) -> io::Result<()> {
+    if target.is_dir() {
+        fs::os::windows::fs::symlink_dir(target, at)
+    } else {
+        fs::os::windows::fs::symlink_file(target, at)
+    }
+}
+
+/// Sets a file's modification time to now, if the file is there.
+pub fn touch(path: &Path) {
+    // Windows lets only a writer set the time.
+    if path.is_file()
+        && let Ok(file) = File::options().write(cfg!(windows)).read(true).open(path)
+    {
+        file.set_modified(SystemTime::now()).ok();
+    }
+}
+
+/// Whether two files have the same permissions and content, or two links the same target.
+pub fn are_identical(one: &Path, other: &Path) -> bool {
+    let (Ok(ours), Ok(theirs)) = (one.symlink_metadata(), other.symlink_metadata()) else {
+        return false;
+    };
+    if ours.len() != theirs.len() || ours.permissions() != theirs.permissions() {
+        return false;
+    }
+    if ours.is_file() && theirs.is_file() {
+        return have_same_content(one, other);
+    }
+    matches!((one.read_link(), other.read_link()), (Ok(a), Ok(b)) if a == b)
+}
+
+pub fn have_same_content(one: &Path, other: &Path) -> bool {
+    matches!((fs::read(one), fs::read(other)), (Ok(a), Ok(b)) if a == b)
+}
+
+/// A short file name that tells one folder from another, such as `shop-1a2b3c4d`.
+///
+/// Earlier releases have made cache folders with these names, so the hash (FNV-1a) must stay.
+pub fn short_name(folder: &Path) -> String {
+    let mut hash: u32 = 0x811c_9dc5;
+    for byte in folder.as_os_str().as_encoded_bytes() {
+        hash = (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+    }
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    format!("{name}-{hash:08x}")
+}

@@ -1,0 +1,11 @@
+//! Helpers that know nothing about tasks, runs or cargo.
+
+pub mod clock;
+pub mod error;
+pub mod files;
+pub mod lock;
+#[cfg(test)]
+pub mod seeded;
+pub mod stamp;
+pub mod text;
+pub mod toml;

@@ -1,0 +1,15 @@
+//! The files of a checkout. Every change that we make to a work tree goes through `WorkingCopy`.
+
+mod displaced;
+mod ignores;
+pub mod places;
+mod scan;
+mod tracked;
+mod untracked;
+mod working_copy;
+
+pub use working_copy::call_folder::notes_path;
+pub use working_copy::for_run::ForRun;
+pub use working_copy::scratch::Scratch;
+pub use working_copy::testing::Cleanup;
+pub use working_copy::{Access, LARGEST_COPIED_FOLDER, WorkingCopy, Writable};

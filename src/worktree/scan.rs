@@ -1,0 +1,257 @@
+//! Walks a work tree and finds how it differs from the tree that it was last known to hold.
+//!
+//! The walk trusts only file stamps, so `assume-unchanged` and old modification times hide nothing.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Metadata};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+use super::ignores::Ignores;
+use crate::git::{Checkout, Repo, submodules};
+use crate::model::change::{Edit, Entry};
+use crate::model::path::RepoPath;
+use crate::util::files;
+use crate::util::stamp::Stamp;
+
+/// Decides whether a new file that git does not ignore becomes tracked.
+pub type Admit<'a> = &'a dyn Fn(&RepoPath) -> bool;
+
+pub struct TrackedFile {
+    pub entry: Entry,
+    /// How the file looked when it was last hashed, or `None` if it has to be hashed again.
+    pub stamp: Option<Stamp>,
+    /// Set during a scan, so that the files that are gone can be told afterwards.
+    found: bool,
+}
+
+impl TrackedFile {
+    pub fn new(entry: Entry) -> TrackedFile {
+        TrackedFile {
+            entry,
+            stamp: None,
+            found: false,
+        }
+    }
+}
+
+/// Something in the work tree that a snapshot leaves out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Untracked {
+    pub path: RepoPath,
+    /// Only ignored folders, nested repositories and unreadable folders are listed as a whole.
+    pub is_folder: bool,
+    pub is_ignored: bool,
+}
+
+#[derive(Default)]
+pub struct Scanned {
+    /// The edits that bring the known tree up to date.
+    pub edits: Vec<Edit>,
+    pub untracked: Vec<Untracked>,
+}
+
+/// Also brings `tracked` up to date. Untracked paths within `excluded` are not reported at all.
+pub fn scan(
+    repo: &Repo,
+    tracked: &mut BTreeMap<RepoPath, TrackedFile>,
+    excluded: &[RepoPath],
+    admit: Admit,
+) -> Result<Scanned> {
+    let mut scanner = Scanner {
+        repo,
+        checkout: repo.checkout(),
+        tracked,
+        excluded,
+        admit,
+        ignores: Ignores::new(repo),
+        began: SystemTime::now(),
+        scanned: Scanned::default(),
+    };
+    scanner.enter(&RepoPath::root())?;
+    let mut scanned = scanner.scanned;
+    for (gone, _) in tracked.extract_if(.., |_, file| !std::mem::take(&mut file.found)) {
+        scanned.edits.push((gone, None));
+    }
+    scanned.untracked.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(scanned)
+}
+
+struct Scanner<'a> {
+    repo: &'a Repo,
+    checkout: Checkout<'a>,
+    tracked: &'a mut BTreeMap<RepoPath, TrackedFile>,
+    excluded: &'a [RepoPath],
+    admit: Admit<'a>,
+    ignores: Ignores<'a>,
+    began: SystemTime,
+    scanned: Scanned,
+}
+
+impl Scanner<'_> {
+    fn enter(&mut self, folder: &RepoPath) -> Result<()> {
+        let context = || format!("could not read the folder `{folder}`");
+        for found in fs::read_dir(self.repo.path(folder)).with_context(context)? {
+            let found = found.with_context(context)?;
+            let name = found.file_name();
+            // Git refuses to store these names. The second is Windows' short form of the first.
+            if name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1") {
+                continue;
+            }
+            // The file may have gone since the folder was listed.
+            let Ok(metadata) = found.metadata() else {
+                continue;
+            };
+            let path = folder.child(name.as_encoded_bytes());
+            if metadata.is_dir() {
+                self.visit_folder(path)?;
+            } else if metadata.is_file() || metadata.is_symlink() {
+                self.visit_file(path, &metadata)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_folder(&mut self, path: RepoPath) -> Result<()> {
+        let full = self.repo.path(&path);
+        if let Some(file) = self.tracked.get_mut(&path)
+            && file.entry.is_submodule()
+        {
+            file.found = true;
+            if let Some(now) = submodules::head(&full).map(Entry::Submodule)
+                && now != file.entry
+            {
+                file.entry = now.clone();
+                self.scanned.edits.push((path, Some(now)));
+            }
+            return Ok(());
+        }
+        let first_inside = self.tracked.range(path.lower_bound_of_contents()..).next();
+        if first_inside.is_some_and(|(first, _)| first.is_within(&path)) {
+            return self.enter(&path);
+        }
+        if full.join("CACHEDIR.TAG").exists() || self.is_excluded(&path) {
+            self.list_foreign_files_in_target(&path);
+            return Ok(());
+        }
+        let is_ignored = self.ignores.ignores_folder(&path);
+        if is_ignored || full.join(".git").exists() || fs::read_dir(&full).is_err() {
+            self.scanned.untracked.push(Untracked {
+                path,
+                is_folder: true,
+                is_ignored,
+            });
+            return Ok(());
+        }
+        self.enter(&path)
+    }
+
+    /// Cargo puts only its tag and dotfiles at the top of a target folder, so any other file there
+    /// is someone else's.
+    fn list_foreign_files_in_target(&mut self, folder: &RepoPath) {
+        let full = self.repo.path(folder);
+        if !full.join(".rustc_info.json").exists() {
+            return;
+        }
+        for file in files::children(&full) {
+            let path = RepoPath::relative(self.repo.root(), &file);
+            let is_cargos = path.file_name().starts_with('.') || path.file_name() == "CACHEDIR.TAG";
+            if !is_cargos && file.is_file() && !file.is_symlink() {
+                self.scanned.untracked.push(Untracked {
+                    path,
+                    is_folder: false,
+                    is_ignored: true,
+                });
+            }
+        }
+    }
+
+    fn is_excluded(&self, path: &RepoPath) -> bool {
+        self.excluded
+            .iter()
+            .any(|excluded| path.is_within(excluded))
+    }
+
+    fn visit_file(&mut self, path: RepoPath, metadata: &Metadata) -> Result<()> {
+        if let Some(file) = self.tracked.get_mut(&path) {
+            if file.stamp == Some(Stamp::of(metadata)) {
+                file.found = true;
+                return Ok(());
+            }
+            let old = file.entry.clone();
+            return self.store(path, metadata, Some(old));
+        }
+        if self.is_excluded(&path) {
+            return Ok(());
+        }
+        let is_ignored = self.ignores.ignores_file(&path);
+        if is_ignored
+            || !(self.admit)(&path)
+            || self.repo.settings().unsupported_attribute(&path).is_some()
+        {
+            self.scanned.untracked.push(Untracked {
+                path,
+                is_folder: false,
+                is_ignored,
+            });
+            return Ok(());
+        }
+        self.store(path, metadata, None)
+    }
+
+    fn store(&mut self, path: RepoPath, metadata: &Metadata, old: Option<Entry>) -> Result<()> {
+        let entry = self.read_entry(&path, metadata, old.as_ref())?;
+        if old.as_ref() != Some(&entry) {
+            self.scanned.edits.push((path.clone(), Some(entry.clone())));
+        }
+        let stamp = Some(Stamp::of(metadata)).filter(|stamp| stamp.is_reliable_at(self.began));
+        self.tracked.insert(
+            path,
+            TrackedFile {
+                entry,
+                stamp,
+                found: true,
+            },
+        );
+        Ok(())
+    }
+
+    /// Some file systems have no links or no executable bit. There a file keeps its old mode.
+    fn read_entry(
+        &self,
+        path: &RepoPath,
+        metadata: &Metadata,
+        old: Option<&Entry>,
+    ) -> Result<Entry> {
+        if metadata.is_symlink() {
+            return Ok(Entry::Link(self.checkout.store_link(path)?));
+        }
+        let blob = self.checkout.store_file(path)?;
+        let is_off = |key| self.repo.settings().flag(key) == Some(false);
+        if matches!(old, Some(Entry::Link(_))) && is_off("core.symlinks") {
+            return Ok(Entry::Link(blob));
+        }
+        let was_executable = matches!(old, Some(Entry::Executable(_)));
+        let mut executable = is_executable(metadata);
+        if executable != was_executable && is_off("core.fileMode") {
+            executable = was_executable;
+        }
+        Ok(if executable {
+            Entry::Executable(blob)
+        } else {
+            Entry::File(blob)
+        })
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    metadata.mode() & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Metadata) -> bool {
+    false
+}

@@ -1,0 +1,278 @@
+//! The ledger says which untracked files of a checkout are the user's, and which a run left behind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::backup::{self, Backup};
+use super::listing::files_in;
+use crate::git::Repo;
+use crate::model::globs::Globs;
+use crate::model::path::RepoPath;
+use crate::util::files;
+use crate::util::stamp::{Stamp, file_time};
+use crate::worktree::displaced;
+use crate::worktree::scan::Untracked;
+
+// None of these limits applies to what `protect` matches.
+const LARGEST_WATCHED_FOLDER: usize = 1_000;
+const LARGEST_BACKUP: u64 = 8 << 20;
+const ALL_BACKUPS: u64 = 64 << 20;
+
+/// A run of an earlier release may have stored this, so the names in the JSON must stay.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ledger {
+    #[serde(rename = "files")]
+    users_files: BTreeMap<RepoPath, UsersFile>,
+    /// The user's nested repositories and large ignored folders, which we do not look into.
+    #[serde(rename = "folders")]
+    users_folders: BTreeSet<RepoPath>,
+    /// What the run left outside git. Each stamp's `changed` is the time at which we noted it.
+    #[serde(rename = "leftovers")]
+    left_behind: BTreeMap<RepoPath, Stamp>,
+    /// The part of `left_behind` that git may have stopped ignoring. It stays out of snapshots
+    /// until it is written again.
+    #[serde(rename = "held_back")]
+    kept_out: BTreeSet<RepoPath>,
+    /// The edits inside submodules that the user had made.
+    submodule_edits: BTreeSet<RepoPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct UsersFile {
+    stamp: Option<Stamp>,
+    #[serde(rename = "copy")]
+    backup: Option<Backup>,
+}
+
+impl UsersFile {
+    fn has_changed(&self, repo: &Repo, path: &RepoPath) -> bool {
+        let now = Stamp::read(&repo.path(path));
+        if now.is_some() && now == self.stamp {
+            return false;
+        }
+        match self.backup {
+            Some(backup) => {
+                files::exists(&backup.file(repo)) && !backup.is_identical_to(repo, path)
+            }
+            None => now != self.stamp,
+        }
+    }
+}
+
+/// One of the user's files that was edited or removed.
+pub struct ChangedFile {
+    pub path: RepoPath,
+    /// `None` if the file was too large to back up.
+    pub backup: Option<Backup>,
+}
+
+fn ledger_file(repo: &Repo) -> PathBuf {
+    repo.checkout_store().join("untracked.json")
+}
+
+impl Ledger {
+    /// What the last run in this checkout knew.
+    pub fn load(repo: &Repo) -> Ledger {
+        files::read_json(&ledger_file(repo)).unwrap_or_default()
+    }
+
+    fn save(&self, repo: &Repo) -> Result<()> {
+        files::write_json(&ledger_file(repo), self)
+    }
+
+    /// Takes all that is untracked now as the user's, except what a run left behind, and backs it
+    /// up as far as the limits allow.
+    pub fn take_stock(
+        &mut self,
+        repo: &Repo,
+        untracked: &[Untracked],
+        submodule_edits: Vec<RepoPath>,
+        protected: &Globs,
+    ) -> Result<()> {
+        let mut paths = Vec::new();
+        let mut folders = BTreeSet::new();
+        for entry in untracked
+            .iter()
+            .filter(|entry| !self.was_left_behind(repo, &entry.path))
+        {
+            let is_protected = protected.matches_contents_of(&entry.path);
+            let limit = if is_protected {
+                usize::MAX
+            } else {
+                LARGEST_WATCHED_FOLDER
+            };
+            if let Some(inside) = files_in(repo, entry, limit) {
+                paths.extend(inside);
+            } else {
+                folders.insert(entry.path.clone());
+            }
+        }
+        paths.retain(|path| !self.was_left_behind(repo, path));
+
+        // No stored ledger may point at the new backups before they are whole.
+        self.release_backups(repo)?;
+        self.users_files.clear();
+        self.users_folders = folders;
+        self.submodule_edits = submodule_edits.into_iter().collect();
+        self.save(repo)?;
+
+        self.back_up(repo, paths, protected);
+        self.save(repo)
+    }
+
+    fn back_up(&mut self, repo: &Repo, mut paths: Vec<RepoPath>, protected: &Globs) {
+        // The room goes first to protected files, and then to those near the root.
+        paths.sort_by_cached_key(|path| (!protected.matches(path), path.ancestors().count()));
+        let began = SystemTime::now();
+        let mut room = ALL_BACKUPS;
+        for (number, path) in paths.into_iter().enumerate() {
+            let Some(stamp) = Stamp::read(&repo.path(&path)) else {
+                continue;
+            };
+            let mut file = UsersFile {
+                stamp: Some(stamp),
+                backup: None,
+            };
+            if stamp.size <= room.min(LARGEST_BACKUP) || protected.matches(&path) {
+                file.backup = Backup::take(repo, &path, number);
+            }
+            if file.backup.is_some() {
+                room = room.saturating_sub(stamp.size);
+                // Without a stamp, the file is compared with its backup.
+                file.stamp = file.stamp.filter(|stamp| stamp.is_reliable_at(began));
+            }
+            self.users_files.insert(path, file);
+        }
+    }
+
+    /// Backups may hold secrets, so they go when the run stops. The original of a file that has
+    /// changed is displaced instead.
+    pub fn release_backups(&self, repo: &Repo) -> Result<()> {
+        for changed in self.changed_files(repo) {
+            if let Some(backup) = changed.backup {
+                displaced::keep(repo, &backup.file(repo), &changed.path)?;
+            }
+        }
+        backup::remove_all(repo)
+    }
+
+    pub fn backup_of(&self, path: &RepoPath) -> Option<Backup> {
+        self.users_files.get(path)?.backup
+    }
+
+    pub fn changed_files(&self, repo: &Repo) -> Vec<ChangedFile> {
+        self.users_files
+            .iter()
+            .filter(|(path, file)| file.has_changed(repo, path))
+            .map(|(path, file)| ChangedFile {
+                path: path.clone(),
+                backup: file.backup,
+            })
+            .collect()
+    }
+
+    /// Stops reporting a change that cannot be undone for lack of a backup.
+    pub fn accept_change(&mut self, repo: &Repo, path: &RepoPath) {
+        if let Some(file) = self.users_files.get_mut(path) {
+            file.stamp = Stamp::read(&repo.path(path));
+        }
+    }
+
+    pub fn is_users(&self, path: &RepoPath) -> bool {
+        self.users_files.contains_key(path)
+            || path
+                .ancestors()
+                .any(|folder| self.users_folders.contains(&folder))
+    }
+
+    /// Whether this is the user's, or a folder with something of the user's inside.
+    pub fn holds_users_files(&self, path: &RepoPath) -> bool {
+        let from = path.lower_bound_of_contents();
+        let next_file = self
+            .users_files
+            .range(from.clone()..)
+            .next()
+            .map(|(file, _)| file);
+        let next_folder = self.users_folders.range(from..).next();
+        self.is_users(path)
+            || next_file
+                .into_iter()
+                .chain(next_folder)
+                .any(|next| next.is_within(path))
+    }
+
+    pub fn is_users_submodule_edit(&self, path: &RepoPath) -> bool {
+        self.submodule_edits.contains(path)
+    }
+
+    /// The part of `untracked` that is not the user's.
+    pub fn agents_files(&self, repo: &Repo, untracked: &[Untracked]) -> Vec<RepoPath> {
+        let mut found = Vec::new();
+        for entry in untracked.iter().filter(|entry| !self.is_users(&entry.path)) {
+            if self.holds_users_files(&entry.path) {
+                let inside = files_in(repo, entry, usize::MAX).unwrap_or_default();
+                found.extend(inside.into_iter().filter(|path| !self.is_users(path)));
+            } else {
+                found.push(entry.path.clone());
+            }
+        }
+        found
+    }
+
+    /// Whether a new file may become part of an attempt.
+    pub fn admits(&self, repo: &Repo, path: &RepoPath) -> bool {
+        let is_kept_out = path.ancestors().any(|part| self.kept_out.contains(&part))
+            && self.was_left_behind(repo, path);
+        !self.is_users(path) && !is_kept_out
+    }
+
+    /// Whether a run left this behind, and nobody has written it since.
+    pub fn was_left_behind(&self, repo: &Repo, path: &RepoPath) -> bool {
+        for part in path.ancestors() {
+            if let Some(noted) = self.left_behind.get(&part)
+                && let Some(now) = Stamp::read(&repo.path(path))
+            {
+                let is_untouched = if part == *path {
+                    now.modified == noted.modified
+                } else {
+                    now.modified <= noted.changed
+                };
+                if is_untouched {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Notes the agent's untracked files, so that a later run does not take them for the user's.
+    pub fn note_left_behind(&mut self, repo: &Repo, untracked: &[Untracked]) -> Result<()> {
+        let mut left_behind = BTreeMap::new();
+        for path in self.agents_files(repo, untracked) {
+            if let Some(stamp) = Stamp::read(&repo.path(&path)) {
+                left_behind.insert(
+                    path,
+                    Stamp {
+                        changed: file_time(SystemTime::now()),
+                        ..stamp
+                    },
+                );
+            }
+        }
+        if left_behind.is_empty() && self.left_behind.is_empty() {
+            return Ok(());
+        }
+        self.left_behind = left_behind;
+        self.save(repo)
+    }
+
+    /// Like `note_left_behind`, for when .gitignore is about to change under those files.
+    pub fn keep_out(&mut self, repo: &Repo, untracked: &[Untracked]) -> Result<()> {
+        self.kept_out.extend(self.agents_files(repo, untracked));
+        self.note_left_behind(repo, untracked)
+    }
+}

@@ -1,0 +1,9 @@
+//! The files outside git. The user's are backed up and guarded. The agent's are hidden from the
+//! tests, since a fresh clone would not have them.
+//!
+//! Each step is on disk before it takes effect, so that the next run can finish it after a crash.
+
+pub mod backup;
+pub mod hiding;
+pub mod ledger;
+pub mod listing;

@@ -1,0 +1,74 @@
+//! `cargo ralph hook`, Claude Code's Stop hook. Exit code 2 keeps the session working.
+
+use crate::support::*;
+
+const FIRST_STOP: &str = r#"{"session_id": "a", "stop_hook_active": false}"#;
+const LATER_STOP: &str = r#"{"session_id": "a", "stop_hook_active": true}"#;
+
+fn hook(sandbox: &Sandbox, input: &str) -> Ran {
+    sandbox.ralph_with_input("hook fix-auth", input)
+}
+
+#[test]
+fn the_hook_blocks_with_reasons_until_the_task_is_done() {
+    let sandbox = Sandbox::auth();
+    hook(&sandbox, FIRST_STOP)
+        .exits(2)
+        .says("expired_session_is_refused")
+        .snapshot("test_fails");
+    sandbox.apply(&[solve(), edit_the_spec()]);
+    hook(&sandbox, LATER_STOP)
+        .exits(2)
+        .says("SPEC.md")
+        .snapshot("rule_broken");
+    sandbox.apply(&[git("checkout -q SPEC.md"), manifest("[")]);
+    hook(&sandbox, LATER_STOP)
+        .exits(2)
+        .says("Cargo.toml")
+        .snapshot("manifest_broken");
+    sandbox.apply(&[git("checkout -q Cargo.toml")]);
+    assert_eq!(hook(&sandbox, LATER_STOP).exits(0).stderr, "");
+}
+
+#[test]
+fn the_hook_is_not_escaped_by_dropping_the_test_or_the_task() {
+    let sandbox = Sandbox::auth();
+    let shortcuts = [
+        remove("tests/sessions.rs"),
+        replace("Cargo.toml", "expired_session", "live_session"),
+        replace("Cargo.toml", "tasks.fix-auth", "tasks.other"),
+        replace("Cargo.toml", r#"tests = ["expired"#, r#"tsets = ["expired"#),
+    ];
+    let mut transcript = Transcript::default();
+    for shortcut in shortcuts {
+        sandbox.apply(&[git("checkout -q ."), shortcut]);
+        hook(&sandbox, FIRST_STOP).exits(2).add_to(&mut transcript);
+    }
+    transcript.snapshot("escapes");
+}
+
+#[test]
+fn the_hook_cannot_loop_forever() {
+    let sandbox = Sandbox::auth_with(&[manifest("max-stalls = 1\nmax-iterations = 2")]);
+    for input in [LATER_STOP, "{}", "not JSON"] {
+        hook(&sandbox, input).exits(2);
+        hook(&sandbox, input)
+            .exits(1)
+            .says("NOT done")
+            .snapshot("stalled");
+    }
+
+    let after_an_edit =
+        |text: &str| hook(sandbox.apply(&[write("src/notes.txt", text)]), LATER_STOP);
+    after_an_edit("one").exits(2);
+    after_an_edit("two").exits(2);
+    after_an_edit("three").exits(1).snapshot("max_iterations");
+
+    let blocked = r#"{"last_assistant_message": "RALPH_BLOCKED: no key"}"#;
+    hook(&sandbox, blocked).exits(1).snapshot("blocked");
+    sandbox
+        .ralph("hook no-such-task")
+        .exits(1)
+        .snapshot("unknown_task");
+    sandbox.ralph("hook --no-such-flag").exits(1);
+}
