@@ -3,6 +3,7 @@
 
 mod contest;
 mod projects;
+mod proof;
 mod scale;
 mod session;
 mod times;
@@ -12,7 +13,7 @@ mod verdicts;
 use std::env;
 
 use contest::SideBySide;
-use projects::{PUBLISHED, WORKSPACE};
+use projects::{MANY_DEPENDENCIES, PUBLISHED, WORKSPACE};
 
 fn main() {
     // Backtraces would make a failing test slow on all sides, and the other two would redirect us.
@@ -54,11 +55,22 @@ fn main() {
         ));
     }
     if !ratios.is_empty() {
-        let mean = times::geometric_mean(&ratios);
-        println!("\nGood attempt against the faster peer, geometric mean: {mean:.2}");
+        let [kept, broken, again] = [0, 1, 2]
+            .map(|case| times::geometric_mean(&Vec::from_iter(ratios.iter().map(|row| row[case]))));
+        println!("\nGeometric means: kept {kept:.2}, broken {broken:.2}, broken again {again:.2}");
     }
     println!();
 
+    let mut proved = Vec::from_iter(PUBLISHED.iter().chain([&MANY_DEPENDENCIES]));
+    proved.retain(|subject| is_wanted("proof") || is_wanted(&format!("proof-{}", subject.name)));
+    if !proved.is_empty() {
+        proof::print_header();
+        for subject in proved {
+            let project = projects::fetch(subject, &folder.join("proof"));
+            proof::against_cargo(subject, &project, samples);
+        }
+        println!();
+    }
     if is_wanted("leaf") {
         let project = projects::workspace(&folder.join("leaf"));
         verdicts::one_leaf(&project, samples, &mut side_by_side);

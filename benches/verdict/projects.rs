@@ -66,6 +66,16 @@ pub const PUBLISHED: [Subject; 5] = [
     },
 ];
 
+/// Only its proof is timed.
+pub const MANY_DEPENDENCIES: Subject = Subject {
+    name: "tera",
+    version: "1.20.0",
+    library: "src/lib.rs",
+    goal: "test_truncate_smaller_than_length",
+    fragile_file: "src/builtins/filters/string.rs",
+    fragile_function: "truncate",
+};
+
 /// Every member depends on the first, so an edit there reaches them all.
 pub const WORKSPACE: Subject = Subject {
     name: "workspace",

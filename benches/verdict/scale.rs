@@ -55,7 +55,7 @@ pub fn many_files(folder: &Path, samples: usize, side_by_side: &mut SideBySide) 
 pub fn many_tests(folder: &Path, side_by_side: &mut SideBySide) {
     for tests in [500, 5_000] {
         let project = generated(&folder.join(format!("tests-{tests}")), 0, tests);
-        let mut contest = Contest::start(&project, Goal::FullVerdict(None));
+        let mut contest = Contest::start(&project, Goal::Midway);
         let mut verdict = Samples::default();
         for sample in 0..3 {
             contest.edit(|checkout| add_a_function(&checkout.join("src/lib.rs"), sample));

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,21 +15,18 @@ use crate::tools::{append, run};
 
 #[derive(Clone, Copy)]
 pub enum Goal {
-    /// Every attempt that passes gets all the work that `complete` takes, and the run still goes
-    /// on. The task's tests are those that match the filter, or else all.
-    FullVerdict(Option<&'static str>),
-    /// The task is never done, so results may be carried over between iterations.
+    /// The task is never done, so each attempt gets only the quick verdict.
     Midway,
+    /// The tests that match this filter are the goal. Nothing is proved until a call has ended,
+    /// and the run goes on after that.
+    Proof(&'static str),
 }
 
 impl Goal {
     fn keys(self) -> String {
         match self {
-            Goal::FullVerdict(Some(filter)) => {
-                format!("tests = ['{filter}']\nuntil = 'fixed-point'")
-            }
-            Goal::FullVerdict(None) => "until = 'fixed-point'".into(),
             Goal::Midway => "checks = ['false']".into(),
+            Goal::Proof(filter) => format!("tests = ['{filter}']\nrequire-signal = true"),
         }
     }
 }
@@ -39,6 +37,11 @@ pub enum Verdict {
     Kept,
     RolledBack,
     Unchanged,
+}
+
+/// Where the run of this checkout keeps its scratch checkouts.
+pub fn cache_of(checkout: &Path) -> PathBuf {
+    checkout.with_added_extension("cache")
 }
 
 pub struct Session {
@@ -76,10 +79,15 @@ protect = ['{PROTECTED}']
         );
         append(&checkout.join("Cargo.toml"), &task);
         run(checkout, "git commit -qam task");
+        Session::resume(binary, checkout)
+    }
 
+    /// Runs the task that `start` declared, and returns once a call is waiting.
+    pub fn resume(binary: &Path, checkout: &Path) -> Session {
         let mut child = Command::new(binary)
             .args(["task", "bench", "--quiet", "--message-format=json"])
             .current_dir(checkout)
+            .env("XDG_CACHE_HOME", cache_of(checkout))
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -87,12 +95,25 @@ protect = ['{PROTECTED}']
             checkout: checkout.into(),
             events: BufReader::new(child.stdout.take().unwrap()).lines(),
             child,
-            pipe,
+            pipe: checkout.with_added_extension("pipe"),
             waiting_call: None,
         };
         session.next_event("iteration-started");
         session.await_call();
+        session.await_preparation();
         session
+    }
+
+    /// Waits until the agent is the run's only child, as a model that thinks would let it be.
+    fn await_preparation(&self) {
+        let mut quiet_polls = 0;
+        while quiet_polls < 3 {
+            std::thread::sleep(Duration::from_millis(100));
+            let mut pgrep = Command::new("pgrep");
+            let children = pgrep.arg("-P").arg(self.child.id().to_string()).output();
+            let is_quiet = children.unwrap().stdout.lines().count() <= 1;
+            quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
+        }
     }
 
     /// Ends the call. Returns once the attempt is committed or rolled back and the next call waits.

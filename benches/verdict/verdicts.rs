@@ -9,7 +9,7 @@ use crate::session::{Goal, Verdict};
 use crate::times::{self, Times};
 use crate::tools::{run, succeeds, twin};
 
-const CARGO_TEST: &str = "cargo test --workspace --no-fail-fast";
+pub const CARGO_TEST: &str = "cargo test --workspace --no-fail-fast";
 
 fn run_nextest(checkout: &Path) {
     run(checkout, "cargo nextest run --workspace --no-fail-fast");
@@ -21,33 +21,40 @@ pub fn print_header() {
         "project",
         "`cargo test`",
         "nextest + doctests",
-        "good attempt",
+        "kept attempt",
         "ratio",
         "`cargo test`, broken",
         "broken test",
+        "ratio",
+        "broken again",
         "ratio",
         "broken rule",
         "no change",
     ]);
 }
 
-/// Prints the subject's row, and gives the ratio of a good attempt to the faster peer.
+/// Prints the subject's row. Gives the ratios to `cargo test` of a kept attempt, of one that breaks
+/// a test, and of the next if it breaks that test again.
 pub fn against_peers(
     subject: &Subject,
     project: &Path,
     samples: usize,
     side_by_side: &mut SideBySide,
-) -> f64 {
+) -> [f64; 3] {
     // Each peer has a checkout of its own, so that all build the same edit from the same state.
     let for_cargo = twin(project, "cargo");
     let for_nextest = twin(project, "nextest");
     run(&for_cargo, CARGO_TEST);
     run_nextest(&for_nextest);
-    let mut contest = Contest::start(project, Goal::FullVerdict(Some(subject.goal)));
+    let mut contest = Contest::start(project, Goal::Midway);
 
     let mut cargo = Times::default();
     let mut nextest = Times::default();
     let mut good = Samples::default();
+    let mut cargo_broken = Times::default();
+    let mut broken_test = Samples::default();
+    let mut broken_again = Samples::default();
+    let mut broken_rule = Samples::default();
     for sample in 0..samples {
         let edit = |checkout: &Path| add_a_function(&checkout.join(subject.library), sample);
         contest.edit(edit);
@@ -56,51 +63,58 @@ pub fn against_peers(
         cargo.time(|| run(&for_cargo, CARGO_TEST));
         nextest.time(|| run_nextest(&for_nextest));
         contest.judge(Verdict::Kept, &mut good);
-    }
 
-    let mut cargo_broken = Times::default();
-    let mut broken_test = Samples::default();
-    let mut broken_rule = Samples::default();
-    let fragile = for_cargo.join(subject.fragile_file);
-    let intact = fs::read(&fragile).unwrap();
-    for sample in 0..samples {
-        contest.edit(|checkout| subject.break_a_test(checkout, sample));
-        subject.break_a_test(&for_cargo, sample);
+        let fragile = for_cargo.join(subject.fragile_file);
+        let intact = fs::read(&fragile).unwrap();
+        subject.break_a_test(&for_cargo, 2 * sample);
         cargo_broken.time(|| assert!(!succeeds(&for_cargo, CARGO_TEST)));
-        contest.judge(Verdict::RolledBack, &mut broken_test);
         fs::write(&fragile, &intact).unwrap();
-
+        for (number, times) in (2 * sample..).zip([&mut broken_test, &mut broken_again]) {
+            contest.edit(|checkout| subject.break_a_test(checkout, number));
+            contest.judge(Verdict::RolledBack, times);
+        }
         contest.edit(|checkout| break_a_rule(checkout, sample));
         contest.judge(Verdict::RolledBack, &mut broken_rule);
+
+        // One untimed edit, so that on all sides the next sample follows a good build.
+        let edit =
+            |checkout: &Path| add_a_function(&checkout.join(subject.library), samples + sample);
+        contest.edit(edit);
+        edit(&for_cargo);
+        edit(&for_nextest);
+        run(&for_cargo, "cargo test --workspace --no-run");
+        contest.judge(Verdict::Kept, &mut Samples::default());
     }
 
-    // An attempt with no change is the fixed point and ends the run, so there is one sample of it.
     let mut no_change = Samples::default();
     contest.judge(Verdict::Unchanged, &mut no_change);
 
     let label = format!("{} {}", subject.name, subject.version);
-    let ratio = good.ours.median() / cargo.median().min(nextest.median());
+    let ratios = [
+        good.ours.median() / cargo.median(),
+        broken_test.ours.median() / cargo_broken.median(),
+        broken_again.ours.median() / cargo_broken.median(),
+    ];
     let cells = [
         label.clone(),
         cargo.to_string(),
         nextest.to_string(),
         good.ours.to_string(),
-        format!("**{ratio:.2}**"),
+        format!("**{:.2}**", ratios[0]),
         cargo_broken.to_string(),
         broken_test.ours.to_string(),
-        format!(
-            "**{:.2}**",
-            broken_test.ours.median() / cargo_broken.median()
-        ),
+        format!("**{:.2}**", ratios[1]),
+        broken_again.ours.to_string(),
+        format!("**{:.2}**", ratios[2]),
         format!("{:.3}", broken_rule.ours.median() / cargo.median()),
         format!("{:.3}", no_change.ours.median() / cargo.median()),
     ];
     println!("| {} |", cells.join(" | "));
-    side_by_side.add(&format!("{label}, good attempt"), &good);
+    side_by_side.add(&format!("{label}, kept attempt"), &good);
     side_by_side.add(&format!("{label}, broken test"), &broken_test);
     side_by_side.add(&format!("{label}, broken rule"), &broken_rule);
     side_by_side.add(&format!("{label}, no change"), &no_change);
-    ratio
+    ratios
 }
 
 /// Times an edit that reaches one member of the generated workspace.

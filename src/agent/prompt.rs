@@ -33,8 +33,8 @@ const REVIEWER_OPENING: &str = "\
 #[derive(Default)]
 pub struct Briefing<'a> {
     pub remaining: &'a [Reason],
-    /// The untracked files that were hidden from the last tests.
-    pub hidden: &'a [RepoPath],
+    /// The untracked files that a failed proof had to do without.
+    pub missing_in_proof: &'a [RepoPath],
     pub iterations: &'a [Iteration],
     /// The last attempt's patch, if it was rolled back.
     pub rejected_patch: String,
@@ -143,11 +143,11 @@ fn describe_rules(task: &Task) -> String {
 
 fn what_is_left(briefing: &Briefing) -> String {
     let mut left = list_reasons(briefing.remaining);
-    if !briefing.hidden.is_empty() {
+    if !briefing.missing_in_proof.is_empty() {
         left += &format!(
             "\nGit does not track {}, so the tests ran without what was written there, as in a \
              fresh clone.",
-            text::listing(briefing.hidden)
+            text::listing(briefing.missing_in_proof)
         );
     }
     left
@@ -227,7 +227,7 @@ mod tests {
         };
         let briefing = Briefing {
             remaining: &reasons,
-            hidden: &Vec::from_iter(names.iter().map(|name| RepoPath::new(name))),
+            missing_in_proof: &Vec::from_iter(names.iter().map(|name| RepoPath::new(name))),
             iterations: &vec![attempt; 100],
             rejected_patch: "+".repeat(LONGEST_REJECTED_PATCH),
             notes: format!("{flood}the latest note"),

@@ -24,6 +24,12 @@ impl Artifacts {
         }
     }
 
+    pub(super) fn extend(&mut self, other: Artifacts) {
+        for (target, artifact) in other.0 {
+            self.add(target, artifact);
+        }
+    }
+
     pub(super) fn contains(&self, target: &TargetId) -> bool {
         self.0.contains_key(target)
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::messages::Build;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
-use crate::model::layout::TargetKind;
+use crate::model::layout::{TargetId, TargetKind};
 use crate::model::task::Selection;
 use crate::process::{End, Lines, Role, Stream, Watcher};
 use crate::util::text;
@@ -20,7 +20,7 @@ pub trait BuildWatcher {
     fn wants_stop(&self) -> bool;
 }
 
-struct Nobody;
+pub(super) struct Nobody;
 
 impl BuildWatcher for Nobody {
     fn artifact_built(&mut self, _: &Build) {}
@@ -50,13 +50,24 @@ pub fn lint(
 }
 
 /// Builds what `cargo test` would, but goes on past a broken target, which `cargo test` cannot.
+///
+/// With `only`, the other test binaries are left out where cargo allows it. Libraries and programs
+/// never are, since any test may load or start them.
 pub fn build_tests(
     workspace: &Workspace,
     selection: &Selection,
+    only: Option<&TargetId>,
     timeout: Duration,
     watcher: &mut dyn BuildWatcher,
 ) -> Result<Build> {
-    let mut flags = vec!["--tests", "--profile=test"];
+    let mut flags = match only {
+        Some(target) if target.is_doctests() => vec![],
+        Some(target) if target.kind == TargetKind::Test => vec!["--test", &target.name],
+        _ => vec!["--tests"],
+    };
+    if selection.profile.is_none() {
+        flags.push("--profile=test");
+    }
     // Cargo complains about a flag that selects nothing.
     for (kind, flag) in [
         (TargetKind::Lib, "--lib"),
@@ -70,7 +81,7 @@ pub fn build_tests(
     compile(workspace, "build", &flags, selection, timeout, watcher)
 }
 
-fn compile(
+pub(super) fn compile(
     workspace: &Workspace,
     subcommand: &str,
     flags: &[&str],
@@ -125,7 +136,7 @@ fn compile(
     Ok(build)
 }
 
-fn reports_full_disk(output: &str) -> bool {
+pub(super) fn reports_full_disk(output: &str) -> bool {
     // A line with a bar quotes the project's source, which may hold the same words.
     output
         .lines()

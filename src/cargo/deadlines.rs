@@ -39,6 +39,10 @@ impl Deadlines {
         *longest = took.max(*longest);
     }
 
+    pub fn measured_targets(&self) -> impl Iterator<Item = &TargetId> {
+        self.longest_run.keys()
+    }
+
     pub fn for_build(&self, task: &Task) -> Duration {
         if let Some(given) = task.limits.build_timeout {
             return given;

@@ -7,7 +7,7 @@ use super::logfile::{self, LoggedRun};
 use super::outcome::{self, Outcomes, TestOutcome};
 use super::run_options::{RunOptions, Tests};
 use crate::model::layout::TargetId;
-use crate::model::test_id::DoctestLabel;
+use crate::model::test_id::{DoctestLabel, TestId};
 use crate::process::{Command, End, SideChannel};
 
 #[derive(Clone)]
@@ -15,8 +15,7 @@ pub struct Doctests {
     target: TargetId,
     /// The call of rustdoc exactly as cargo would make it.
     exact: Command,
-    /// The same call with flags that link sooner. It is used only for a run of all the doctests,
-    /// so a failure is always confirmed by the exact call.
+    /// The same call with flags that link sooner. A failure is always confirmed by the exact call.
     quick: Command,
 }
 
@@ -37,6 +36,15 @@ impl Doctests {
 
     pub fn target(&self) -> &TargetId {
         &self.target
+    }
+
+    /// Runs the doctests of the item that this one documents, wherever they have shifted to.
+    pub fn run_item_of(&self, test: &TestId, options: RunOptions) -> Result<DoctestRun> {
+        let item = test.as_filter().rsplit(' ').next().unwrap_or_default();
+        run_rustdoc(
+            self.quick.clone().arg(format!("--test-args={item}")),
+            options,
+        )
     }
 
     pub fn run(&self, tests: Tests, options: RunOptions) -> Result<DoctestRun> {

@@ -49,7 +49,8 @@ impl Labels<'_> {
 /// two may have a reason, as in `failed: REASON LABEL`, and a reason may span lines.
 pub struct Log<'a> {
     labels: Labels<'a>,
-    results: BTreeMap<String, Status>,
+    /// Each status, with the number of tests that finished before.
+    results: BTreeMap<String, (Status, usize)>,
     /// The status of a record whose reason has begun, and whose label is yet to come.
     unfinished: Option<Status>,
 }
@@ -79,14 +80,18 @@ impl Log<'_> {
             return None;
         };
         // A second record for the same test may be forged, so it counts only if it is worse.
-        let known = self.results.entry(label.into()).or_insert(status);
+        let position = self.results.len();
+        let (known, _) = self
+            .results
+            .entry(label.into())
+            .or_insert((status, position));
         if *known == Status::Passed || status == Status::Failed {
             *known = status;
         }
         (status == Status::Failed).then_some(label)
     }
 
-    pub fn into_results(self) -> BTreeMap<String, Status> {
+    pub fn into_results(self) -> BTreeMap<String, (Status, usize)> {
         self.results
     }
 }
@@ -163,7 +168,10 @@ mod tests {
         for line in text.lines() {
             log.read(line);
         }
-        log.into_results()
+        let results = log.into_results().into_iter();
+        results
+            .map(|(label, (status, _))| (label, status))
+            .collect()
     }
 
     proptest! {

@@ -30,10 +30,17 @@ pub fn run(
 
     let printed = libtest::failure_outputs(&process.stdout);
     let mut outcomes = Outcomes::new();
-    for (label, status) in reader.log.into_results() {
+    for (label, (status, finished_as)) in reader.log.into_results() {
         let output = printed.get(label.as_str()).copied().unwrap_or_default();
         let output = text::clip(output, LONGEST_OUTPUT);
-        outcomes.insert(label, TestOutcome { status, output });
+        outcomes.insert(
+            label,
+            TestOutcome {
+                status,
+                output,
+                finished_as,
+            },
+        );
     }
     Ok(LoggedRun { outcomes, process })
 }

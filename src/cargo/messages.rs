@@ -25,6 +25,8 @@ pub struct Build {
     /// Only those of the workspace's own packages.
     pub warnings: Vec<Diagnostic>,
     pub artifacts: Artifacts,
+    /// The features that were turned on in the workspace, as `package/feature`.
+    pub features: BTreeSet<String>,
     /// The variables that each package's build script passes on to its tests.
     pub script_variables: BTreeMap<String, Vec<(String, String)>>,
     /// The folders within the target folder where build scripts put native libraries.
@@ -57,6 +59,10 @@ impl Build {
         };
         if built.profile.test {
             target.built_as = BuiltAs::Tests;
+        }
+        for feature in &built.features {
+            self.features
+                .insert(format!("{}/{feature}", target.package));
         }
         let artifact = Artifact {
             executable: built.executable.map(PathBuf::from),
@@ -143,5 +149,6 @@ fn target_id(
         kind: metadata::target_kind(target),
         name: target.name.clone(),
         built_as: BuiltAs::Code,
+        configuration: None,
     })
 }

@@ -1,19 +1,25 @@
 //! Everything that cargo, libtest and rustdoc can tell us.
 //!
-//! `Workspace` is the project as cargo sees it, and `Suite` builds and runs its tests. We start the
-//! test binaries ourselves, so that they run side by side and begin before the build has ended.
+//! `Workspace` is the project as cargo sees it, and `Suites` builds and runs its tests. For the
+//! quick verdict we start the test binaries ourselves, so that they run side by side and begin
+//! before the build has ended. For the proof, plain `cargo test` starts them.
 
 mod artifacts;
 mod compile;
 mod deadlines;
+mod dependency_cache;
 mod doctests;
 mod freshness;
 mod libtest;
 mod logfile;
 mod manifest_path;
+mod matrix;
 mod messages;
 mod metadata;
+mod other_builds;
 mod outcome;
+mod plain_output;
+mod plain_test;
 mod plan;
 mod queue;
 mod run_options;
@@ -29,11 +35,14 @@ mod worker;
 mod workspace;
 
 pub use compile::lint;
+pub use dependency_cache::keep_only_dependencies;
 pub use freshness::BuildRecord;
 pub use manifest_path::find_manifest;
+pub use matrix::Suites;
+pub use other_builds::{Builds, Checked, OtherBuild, build_ahead};
 pub use outcome::{Outcomes, is_whole_process};
-pub use plan::TestPlan;
+pub use plain_test::{PlainRequest, test_plainly};
+pub use plan::{TestPlan, Wants};
 pub use run_options::Tests;
 pub use rustdoc::act_as_rustdoc;
-pub use suite::Suite;
 pub use workspace::{Isolation, Workspace};

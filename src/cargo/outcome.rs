@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::evidence::Status;
+use super::workspace::Workspace;
+use crate::model::evidence::{Evidence, Status, TestResult};
+use crate::model::layout::TargetId;
+use crate::model::test_id::{self, DoctestLabel, TestId};
 use crate::process::{End, Output};
 use crate::util::text;
 
@@ -22,6 +25,8 @@ pub struct TestOutcome {
     pub status: Status,
     /// What the test printed, if it failed.
     pub output: String,
+    /// Its place in the order in which the tests finished, where that is known.
+    pub finished_as: usize,
 }
 
 impl TestOutcome {
@@ -33,8 +38,8 @@ impl TestOutcome {
             End::Exited(_) | End::Stopped => Status::Failed,
         };
         TestOutcome {
-            status,
             output: explain(process),
+            ..TestOutcome::of(status)
         }
     }
 
@@ -43,6 +48,7 @@ impl TestOutcome {
         TestOutcome {
             status,
             output: String::new(),
+            finished_as: 0,
         }
     }
 }
@@ -72,4 +78,34 @@ fn explain(process: &Output) -> String {
         .combined()
         .replace("warning: `--logfile` is deprecated", "");
     format!("{}\n{ending}", text::clip(&printed, LONGEST_OUTPUT))
+}
+
+/// Adds the outcomes of one target under the ids by which tests are tracked.
+pub(super) fn add_results(
+    evidence: &mut Evidence,
+    workspace: &Workspace,
+    target: TargetId,
+    outcomes: Outcomes,
+) {
+    let mut doctest_names = BTreeMap::new();
+    if target.is_doctests() {
+        doctest_names = test_id::name_doctests(outcomes.keys());
+    }
+    for (label, outcome) in outcomes {
+        let test = TestId {
+            target: target.clone(),
+            name: doctest_names.get(&label).unwrap_or(&label).clone(),
+        };
+        let mut result = TestResult::new(outcome.status);
+        if target.is_doctests()
+            && let Some(doctest) = DoctestLabel::parse(&label)
+        {
+            result.file = Some(workspace.reported_path(doctest.file));
+            result.line = Some(doctest.line);
+        }
+        result.label = label;
+        result.finished_as = outcome.finished_as;
+        result.output = outcome.output;
+        evidence.tests.insert(test, result);
+    }
 }

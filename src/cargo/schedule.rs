@@ -45,7 +45,8 @@ pub fn build_and_queue(
     };
     progress.step("Building", "the tests");
     let began = Instant::now();
-    let mut build = compile::build_tests(workspace, selection, timeout, &mut scheduler)?;
+    let only = plan.only.map(|test| &test.target);
+    let mut build = compile::build_tests(workspace, selection, only, timeout, &mut scheduler)?;
     let took = began.elapsed();
     let ended_at = SystemTime::now();
 
@@ -93,7 +94,9 @@ impl BuildWatcher for Scheduler<'_> {
 
 impl Scheduler<'_> {
     fn queue_binaries(&mut self, build: &Build) {
-        for (target, artifact) in build.artifacts.iter() {
+        let mut artifacts = Vec::from_iter(build.artifacts.iter());
+        artifacts.sort_by_key(|(target, _)| !(self.plan.goes_first)(target));
+        for (target, artifact) in artifacts {
             let Some(executable) = &artifact.executable else {
                 continue;
             };

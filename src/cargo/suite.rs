@@ -1,7 +1,7 @@
 //! Builds and runs the tests of the tree that is checked out, and runs some again on request.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::artifacts::Artifacts;
 use super::deadlines::Deadlines;
-use super::outcome::Outcomes;
+use super::outcome::{Outcomes, add_results};
 use super::plan::TestPlan;
 use super::queue::TestQueue;
 use super::run_options::{RunOptions, Tests, Unwatched};
@@ -20,12 +20,10 @@ use super::test_binary::TestBinary;
 use super::test_program::{TestProgram, TestPrograms};
 use super::worker::{self, TargetRun};
 use super::workspace::Workspace;
-use crate::model::evidence::{Evidence, Status, TargetState, TestResult};
+use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::layout::TargetId;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
-use crate::model::test_id::{self, DoctestLabel, TestId};
-use crate::util::files;
 
 const MOST_WORKERS: usize = 256;
 
@@ -61,7 +59,7 @@ impl Suite {
         let ended = EndedBuild {
             build: &built.build,
             programs: &self.programs,
-            was_stopped: queue.is_stopped(),
+            was_stopped: queue.is_stopped() || plan.only.is_some(),
         };
         let mut evidence = Evidence {
             targets: target_states::before_results(
@@ -71,6 +69,7 @@ impl Suite {
                 &ended,
             ),
             errors: built.build.errors,
+            features: built.build.features,
             ..Evidence::default()
         };
         for run in runs {
@@ -86,7 +85,7 @@ impl Suite {
                 let took = if hung { Duration::ZERO } else { took };
                 self.deadlines.note_test_run(&run.target, took);
             }
-            add_results(&mut evidence, workspace, run);
+            add_results(&mut evidence, workspace, run.target, run.outcomes);
         }
         Ok((evidence, built.build.artifacts))
     }
@@ -193,13 +192,12 @@ impl Suite {
 
     /// Keeps the last build's test binaries, so that a later failure can be tried on the
     /// checkpoint's code without building it again.
-    pub fn pin(&mut self, workspace: &Workspace) -> Result<()> {
-        self.unpin(workspace)?;
+    pub fn pin(&mut self, folder: &Path) -> Result<()> {
+        self.pinned.clear();
         if self.programs.is_empty() {
             return Ok(());
         }
-        let folder = pin_folder(workspace);
-        fs_err::create_dir_all(&folder)?;
+        fs_err::create_dir_all(folder)?;
         for (number, (target, program)) in self.programs.iter().enumerate() {
             let path = folder.join(format!("{number}{}", std::env::consts::EXE_SUFFIX));
             if let TestProgram::Binary(binary) = program
@@ -211,14 +209,18 @@ impl Suite {
         Ok(())
     }
 
-    pub fn unpin(&mut self, workspace: &Workspace) -> Result<()> {
+    pub fn unpin(&mut self) {
         self.pinned.clear();
-        files::remove(&pin_folder(workspace))
     }
-}
 
-fn pin_folder(workspace: &Workspace) -> PathBuf {
-    workspace.target_folder().join("ralph/checkpoint")
+    /// The longest that any target may go without finishing a test.
+    pub fn patience(&self, task: &Task) -> Duration {
+        let limits = self
+            .deadlines
+            .measured_targets()
+            .map(|target| self.deadlines.for_tests(task, target).last);
+        limits.max().unwrap_or_default()
+    }
 }
 
 fn worker_count(task: &Task) -> usize {
@@ -227,27 +229,4 @@ fn worker_count(task: &Task) -> usize {
         None => thread::available_parallelism().map_or(1, usize::from),
     };
     wanted.min(MOST_WORKERS)
-}
-
-fn add_results(evidence: &mut Evidence, workspace: &Workspace, run: TargetRun) {
-    let mut doctest_names = BTreeMap::new();
-    if run.target.is_doctests() {
-        doctest_names = test_id::name_doctests(run.outcomes.keys());
-    }
-    for (label, outcome) in run.outcomes {
-        let test = TestId {
-            target: run.target.clone(),
-            name: doctest_names.get(&label).unwrap_or(&label).clone(),
-        };
-        let mut result = TestResult::new(outcome.status);
-        if run.target.is_doctests()
-            && let Some(doctest) = DoctestLabel::parse(&label)
-        {
-            result.file = Some(workspace.reported_path(doctest.file));
-            result.line = Some(doctest.line);
-        }
-        result.label = label;
-        result.output = outcome.output;
-        evidence.tests.insert(test, result);
-    }
 }

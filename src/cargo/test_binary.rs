@@ -183,8 +183,8 @@ impl TestBinary {
 
         for label in labels {
             outcomes.entry(label.clone()).or_insert(TestOutcome {
-                status: Status::TimedOut,
                 output: "not reached: earlier tests hang".into(),
+                ..TestOutcome::of(Status::TimedOut)
             });
         }
         Ok(blamed)

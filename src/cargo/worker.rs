@@ -41,7 +41,7 @@ pub fn work(
             timeouts: deadlines.for_tests(task, target),
             watcher: &early_stop,
         };
-        let run = run_timed(&program, options)?;
+        let run = run_timed(&program, plan, options)?;
         // Some failures, such as a crash, are in no log, so the watcher has not heard of them yet.
         for (label, outcome) in &run.outcomes {
             if outcome.status.is_failure() {
@@ -56,13 +56,16 @@ pub fn work(
     Ok(runs)
 }
 
-fn run_timed(program: &TestProgram, options: RunOptions) -> Result<TargetRun> {
+fn run_timed(program: &TestProgram, plan: &TestPlan, options: RunOptions) -> Result<TargetRun> {
     let began = Instant::now();
     let mut was_stopped = false;
     let outcomes = match program {
         TestProgram::Binary(binary) => binary.run(Tests::All, options)?,
         TestProgram::Doctests(doctests) => {
-            let run = doctests.run(Tests::All, options)?;
+            let run = match plan.only {
+                Some(test) => doctests.run_item_of(test, options)?,
+                None => doctests.run(Tests::All, options)?,
+            };
             was_stopped = run.was_stopped;
             run.outcomes
         }

@@ -1,6 +1,7 @@
 //! A cargo workspace within a repository, and the cargo commands that run in it.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -151,6 +152,13 @@ impl Workspace {
         cargo_in(&self.launcher, role, &self.directory()).arg(subcommand)
     }
 
+    /// Like `cargo`, but without the variable that turns colours off, which tests would see.
+    pub(super) fn plain_cargo(&self, role: Role, subcommand: &str) -> Command {
+        self.launcher
+            .command(role, cargo_program(), &self.directory())
+            .arg(subcommand)
+    }
+
     pub fn rustfmt(&self, selection: &Selection) -> Command {
         // Each package is named, since `--all` would take in path dependencies outside the
         // workspace too.
@@ -184,6 +192,33 @@ impl Workspace {
                 return names;
             }
         }
+    }
+
+    /// The features that the selected packages declare, as `package/feature`.
+    pub fn features(&self, selection: &Selection) -> BTreeSet<String> {
+        let mut features = BTreeSet::new();
+        for package in self
+            .members()
+            .iter()
+            .filter(|package| selection.includes(&package.name))
+        {
+            features.extend(
+                package
+                    .features
+                    .keys()
+                    .map(|name| format!("{}/{name}", package.name)),
+            );
+        }
+        features
+    }
+
+    /// Whether any member depends on a package from a registry or a git repository.
+    pub fn has_external_dependencies(&self) -> bool {
+        let mut dependencies = self
+            .members()
+            .iter()
+            .flat_map(|package| &package.dependencies);
+        dependencies.any(|dependency| dependency.source.is_some())
     }
 
     /// How many folders above the repository its path dependencies and patches reach.
@@ -234,9 +269,12 @@ impl Workspace {
 }
 
 /// The cargo that started us, or else the one on PATH.
+fn cargo_program() -> OsString {
+    std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
+}
+
 fn cargo_in(launcher: &Launcher, role: Role, folder: &Path) -> Command {
-    let program = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     launcher
-        .command(role, program, folder)
+        .command(role, cargo_program(), folder)
         .env("CARGO_TERM_COLOR", "never")
 }

@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::layers::Layers;
-use super::values::Length;
+use super::layers::{Layer, Layers};
+use super::values::{Commands, Length};
 use crate::model::agent::{Agent, Preset};
 use crate::model::task::{Agents, Check, Conditions, Limits, Rules, Selection};
 
@@ -18,7 +18,8 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
         clippy: layers.flag(|table| &table.clippy),
         fmt: layers.flag(|table| &table.fmt),
         doc: layers.flag(|table| &table.doc),
-        checks: checks(layers),
+        checks: checks(layers.find(|table| &table.checks)),
+        invariants: checks(layers.find(|table| &table.invariants)),
         max_file_lines: layers.get(|table| &table.max_file_lines).map(usize::from),
         checklist: layers.path(root, |table| &table.checklist),
         require_signal: layers.flag(|table| &table.require_signal),
@@ -29,8 +30,8 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
     }
 }
 
-fn checks(layers: &Layers) -> Vec<Check> {
-    let Some((commands, layer)) = layers.find(|table| &table.checks) else {
+fn checks(found: Option<(&Commands, &Layer)>) -> Vec<Check> {
+    let Some((commands, layer)) = found else {
         return Vec::new();
     };
     let mut checks = Vec::new();
@@ -75,6 +76,9 @@ pub fn selection(layers: &Layers) -> Selection {
         features: layers.list(|table| &table.features),
         all_features: layers.flag(|table| &table.all_features),
         no_default_features: layers.flag(|table| &table.no_default_features),
+        profile: layers.get(|table| &table.profile),
+        matrix: layers.list(|table| &table.matrix),
+        more_flags: Vec::new(),
         skip: layers.list(|table| &table.skip),
         test_jobs: layers.get(|table| &table.test_jobs).map(usize::from),
     }

@@ -28,6 +28,8 @@ pub struct Table {
     pub doc: Option<bool>,
     /// Each command exits 0. A string runs in the shell, an array as it is. A script that it runs is protected.
     pub checks: Option<Commands>,
+    /// Commands as in `checks`. An attempt that makes one of them fail is rolled back.
+    pub invariants: Option<Commands>,
     /// No Rust source file is longer.
     pub max_file_lines: Option<NonZeroUsize>,
     /// This Markdown file has no open box. Dropping an item breaks a rule.
@@ -80,6 +82,10 @@ pub struct Table {
     pub all_features: Option<bool>,
     /// Turns off the default features.
     pub no_default_features: Option<bool>,
+    /// The cargo profile to build with.
+    pub profile: Option<String>,
+    /// More configurations in which the tests are tracked, each a string of cargo flags, such as `"--release"`.
+    pub matrix: Option<List>,
     /// Filters for tests never to run, such as those that need a network.
     pub skip: Option<List>,
     /// How many test binaries run at once. By default, one for each core.

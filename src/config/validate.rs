@@ -7,6 +7,21 @@ use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::text;
 
+/// The flags that change how the selected targets are built, and not which they are.
+const MATRIX_FLAGS: [&str; 11] = [
+    "--features",
+    "--all-features",
+    "--no-default-features",
+    "--release",
+    "-r",
+    "--profile",
+    "--target",
+    "--config",
+    "--locked",
+    "--frozen",
+    "--offline",
+];
+
 pub fn verify_name(name: &str) -> Result<()> {
     let has_only_allowed = name
         .chars()
@@ -38,5 +53,31 @@ pub fn verify_task(task: &Task, layout: &Layout, place: &str) -> Result<()> {
             ));
         }
     }
+    for entry in &task.selection.matrix {
+        verify_matrix_entry(entry, place)?;
+    }
     Ok(())
+}
+
+fn verify_matrix_entry(entry: &str, place: &str) -> Result<()> {
+    let words = shlex::split(entry).unwrap_or_default();
+    let is_allowed = |flag: &String| {
+        let name = flag.split('=').next().unwrap_or(flag);
+        MATRIX_FLAGS.contains(&name) || flag.starts_with("-F")
+    };
+    let starts_with_flag = words.first().is_some_and(|word| word.starts_with('-'));
+    let mut flags = words.iter().filter(|word| word.starts_with('-'));
+    if starts_with_flag && flags.all(is_allowed) {
+        return Ok(());
+    }
+    Err(refuse(
+        format!(
+            "{place}: `{}` cannot be an entry of `matrix`",
+            text::one_line(entry, 100)
+        ),
+        format!(
+            "write one or more of cargo's flags {}",
+            MATRIX_FLAGS.join(", ")
+        ),
+    ))
 }

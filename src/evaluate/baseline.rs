@@ -9,6 +9,7 @@ use crate::model::identity::origin::StartTests;
 use crate::model::inventory::Inventory;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
+use crate::model::test_id::TestId;
 use crate::model::verdict;
 
 /// A task, and the tree from which its rules count.
@@ -70,6 +71,10 @@ impl Baseline {
         self.with_results(new)
     }
 
+    pub(super) fn is_measured(&self) -> bool {
+        self.results.is_some()
+    }
+
     pub fn task(&self) -> &Task {
         &self.task
     }
@@ -103,7 +108,14 @@ impl Baseline {
                 .broken_targets()
                 .any(|broken| broken.package == package.name)
             {
-                unbuilt.extend(now.tests_of(package, target));
+                for test in now.tests_of(package, target) {
+                    unbuilt.extend(self.task.selection.configurations().map(|configuration| {
+                        TestId {
+                            target: test.target.in_configuration(configuration),
+                            name: test.name.clone(),
+                        }
+                    }));
+                }
             }
         }
         unbuilt.retain(|test| {

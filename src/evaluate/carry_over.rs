@@ -38,15 +38,9 @@ impl KnownResults {
             !affected.contains(&target.package) && !failing.contains(target)
         });
         for result in known.tests.values_mut() {
-            result.carried_over = true;
             result.flaky = false;
         }
         known
-    }
-
-    /// The results in `evidence` that really ran. With those known, the rest runs next.
-    pub fn freshly_run(&self, evidence: &Evidence) -> KnownResults {
-        KnownResults::from_targets(evidence, |target| !self.has(target))
     }
 
     fn from_targets(evidence: &Evidence, keep: impl Fn(&TargetId) -> bool) -> KnownResults {

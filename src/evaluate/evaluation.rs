@@ -1,7 +1,12 @@
 //! The result of judging one tree.
 
+use std::rc::Rc;
+use std::time::Duration;
+
 use crate::model::evidence::Evidence;
+use crate::model::inventory::Inventory;
 use crate::model::iteration::Score;
+use crate::model::path::RepoPath;
 use crate::model::reason::Reason;
 
 #[derive(Default)]
@@ -14,6 +19,21 @@ pub struct Evaluation {
     pub remaining: Vec<Reason>,
     /// What a person should know even if the task is done.
     pub remarks: Vec<String>,
+    /// The tree's source.
+    pub(super) inventory: Rc<Inventory>,
+    /// The longest that any target may go without finishing a test.
+    pub(super) patience: Duration,
+    pub proof: ProofState,
+}
+
+#[derive(Default, PartialEq)]
+pub enum ProofState {
+    #[default]
+    NotTried,
+    /// The tests and their build fared as in the quick verdict.
+    Agreed,
+    /// They fared worse. A fresh checkout lacks these untracked files, which may be why.
+    Disagreed { untracked: Vec<RepoPath> },
 }
 
 impl Evaluation {
@@ -21,6 +41,25 @@ impl Evaluation {
         Evaluation {
             violations,
             ..Evaluation::default()
+        }
+    }
+
+    /// Whether the quick verdict says done, and the proof has yet to.
+    pub fn awaits_proof(&self) -> bool {
+        self.violations.is_empty()
+            && self.remaining.is_empty()
+            && self.proof == ProofState::NotTried
+    }
+
+    pub fn quick_verdict_was_wrong(&self) -> bool {
+        matches!(self.proof, ProofState::Disagreed { .. })
+    }
+
+    /// The untracked files that may explain a failed proof.
+    pub fn missing_in_proof(&self) -> &[RepoPath] {
+        match &self.proof {
+            ProofState::Disagreed { untracked } => untracked,
+            ProofState::NotTried | ProofState::Agreed => &[],
         }
     }
 

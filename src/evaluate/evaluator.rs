@@ -1,37 +1,40 @@
-//! The steps from a tree to its evaluation, the cheapest first: rules on the diff, rules on the
-//! code, the tests, the other conditions, and last whatever confirms done.
+//! The quick verdict. Its steps go from the cheapest up: rules on the diff, rules on the code, the
+//! tests, and the other conditions.
 
-use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::attempt::Attempt;
 use super::baseline::Baseline;
-use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
-use super::probe::{self, SecondBuilds, SecondCheckout, Wants};
+use super::probe;
+use super::proof::Prover;
+use super::rules;
 use super::tester::Tester;
-use super::{reruns, rules};
-use crate::cargo::{TestPlan, Workspace};
-use crate::checks::conditions::{self, Candidate, Checkout};
+use crate::cargo::{TestPlan, Wants, Workspace};
+use crate::checks::conditions::{self, Checkout};
 use crate::git::Repo;
-use crate::model::evidence::{Evidence, TestOrigin};
+use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::inventory::Inventory;
-use crate::model::layout::{Layout, TargetId};
+use crate::model::layout::Layout;
 use crate::model::progress::Progress;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Reason;
 use crate::model::task::Task;
-use crate::model::test_id::label_without_line;
+use crate::model::test_id::TestId;
+use crate::model::verdict;
 use crate::syntax::{self, Outlines};
 use crate::worktree::{Access, Cleanup, Scratch, WorkingCopy, Writable};
 
 /// Holds only what makes the next evaluation in the same working copy quicker: cargo's view of it,
-/// parsed files and a warm scratch checkout.
+/// parsed files, and which test to try first.
 pub struct Evaluator<'a> {
     tester: Tester<'a>,
     outlines: Outlines,
-    second_checkout: Option<SecondCheckout<'a>>,
+    /// A test that cost the last attempt. The next one may well break it again.
+    last_regression: Option<TestId>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -44,13 +47,18 @@ impl<'a> Evaluator<'a> {
         Evaluator {
             tester: Tester::new(workspace, copy.tree(), progress),
             outlines: Outlines::default(),
-            second_checkout: None,
+            last_regression: None,
         }
     }
 
     /// The last version of the workspace that cargo could read.
     pub fn workspace(&self) -> &Workspace {
         self.tester.workspace()
+    }
+
+    /// A prover for the same working copy.
+    pub fn prover(&self) -> Prover<'a> {
+        Prover::new(self.workspace(), self.tester.progress())
     }
 
     pub fn build_timeout(&self, task: &Task) -> Duration {
@@ -85,15 +93,19 @@ impl<'a> Evaluator<'a> {
         if !violations.is_empty() {
             return Ok(Evaluation::rejected(violations));
         }
-        let mut evaluation = self.with_only_tracked_work(copy, |this, copy| {
-            let inventory = this.read_inventory(copy)?;
-            let violations = this.check_code(baseline, copy, &inventory)?;
-            if !violations.is_empty() {
-                return Ok(Evaluation::rejected(violations));
-            }
-            this.compare(baseline, copy, &inventory, checkpoint)
-        })?;
-        // Only now do we know which files the tests rewrote, and whether a pass was luck.
+        let inventory = self.read_inventory(copy)?;
+        let violations = self.check_code(baseline, copy, &inventory)?;
+        if !violations.is_empty() {
+            return Ok(Evaluation::rejected(violations));
+        }
+
+        copy.switch_as_committed(tree)?;
+        let outcome = self.with_cleanup(copy, |this, copy| {
+            this.compare(baseline, copy, inventory, checkpoint)
+        });
+        copy.restore_head()?;
+        let mut evaluation = outcome?;
+        // Only now do we know which files the tests rewrote, and which invariants fail.
         if evaluation.violations.is_empty() {
             evaluation.violations = baseline.regressions(checkpoint, &evaluation.evidence);
         }
@@ -107,22 +119,16 @@ impl<'a> Evaluator<'a> {
         copy: &mut WorkingCopy<impl Access>,
     ) -> Result<Evaluation> {
         let tree = copy.tree().clone();
-        let mut evaluation = self.with_only_tracked_work(copy, |this, copy| {
+        let mut evaluation = self.with_cleanup(copy, |this, copy| {
             let inventory = this.read_inventory(copy)?;
-            let everything = TestPlan {
-                wants: &|_| true,
-                stops_at: &|_, _| false,
-            };
-            let mut evidence = this.test(
+            let whole_tree = Attempt {
                 baseline,
-                copy,
-                &inventory,
-                &everything,
-                &Evidence::default(),
-            )?;
+                inventory: &inventory,
+                checkpoint: &Evidence::default(),
+            };
+            let evidence = whole_tree.run(&mut this.tester, copy, &TestPlan::of(&|_| true))?;
             let baseline = baseline.or_measured_by(&evidence);
-            this.check_conditions(baseline.task(), copy.repo(), &mut evidence)?;
-            this.confirm_done(&baseline, copy, &inventory, evidence)
+            this.conclude(&baseline, copy.repo(), inventory, evidence)
         })?;
         // A survey leaves even a stale Cargo.lock as it found it.
         copy.restore_after_tests(&tree)?;
@@ -181,32 +187,26 @@ impl<'a> Evaluator<'a> {
         self.tester.unpin()
     }
 
-    /// Does `work` with the agent's untracked files hidden, and cleans up however it ends.
-    fn with_only_tracked_work<A: Access>(
+    /// Does `work`, and clears away what the tests wrote, however it ends.
+    fn with_cleanup<A: Access>(
         &mut self,
         copy: &mut WorkingCopy<A>,
         work: impl FnOnce(&mut Self, &mut WorkingCopy<A>) -> Result<Evaluation>,
     ) -> Result<Evaluation> {
         let tree = copy.tree().clone();
         let built_before = self.tester.built_at();
-        let outcome = copy.begin_tests(self.workspace()).and_then(|hidden| {
-            let mut evaluation = work(self, copy)?;
-            evaluation.evidence.hidden = hidden;
-            Ok(evaluation)
-        });
+        copy.begin_tests();
+        let outcome = work(self, copy);
 
-        // Each of these steps has to happen even if an earlier one fails, so their errors wait.
+        // The tree has to be restored even if this fails, so its error waits.
         let mut cleaned = Ok(tree.clone());
         if outcome.is_err() || self.tester.built_at() != built_before {
             cleaned =
                 copy.undo_test_writes(Cleanup::Final, self.workspace(), self.tester.progress());
         }
-        let mut restored = Ok(());
         if outcome.is_err() {
-            restored = copy.restore_after_tests(&tree);
+            copy.restore_after_tests(&tree)?;
         }
-        copy.end_tests()?;
-        restored?;
 
         let mut evaluation = outcome?;
         evaluation.evidence.tree = cleaned?;
@@ -237,103 +237,41 @@ impl<'a> Evaluator<'a> {
         rules::check_code(baseline, copy.repo(), copy.tree(), now, &mut self.outlines)
     }
 
-    /// Tests what the attempt can have affected, and then the rest if that could make it done.
+    /// Tests what the attempt can have affected, up to the first regression.
     fn compare(
         &mut self,
         baseline: &Baseline,
         copy: &mut WorkingCopy<impl Writable>,
-        inventory: &Inventory,
+        inventory: Inventory,
         checkpoint: &Evidence,
     ) -> Result<Evaluation> {
-        let changes = copy.repo().diff(&checkpoint.tree, copy.tree()).changes()?;
-        let mut known = KnownResults::carried_over(
+        let attempt = Attempt {
+            baseline,
+            inventory: &inventory,
             checkpoint,
-            &changes,
-            baseline.inventory(),
-            inventory,
-            self.workspace(),
-        );
-        let mut defended = defended_tests(checkpoint);
-        let mut flaky = BTreeSet::new();
-        let mut checked: Option<Evidence> = None;
-        loop {
-            let plan = TestPlan {
-                wants: &|target| !known.has(target),
-                stops_at: &|target, label| defended.contains(&(target, label_without_line(label))),
-            };
-            let mut evidence = self.test(baseline, copy, inventory, &plan, checkpoint)?;
-            let stopped_early = !evidence.is_full_run();
-            known.add_to(&mut evidence);
-            reruns::excuse_failures_of_checkpoint(
-                &mut self.tester,
-                copy,
-                baseline.task(),
-                checkpoint,
-                &mut evidence,
-            )?;
-
-            // A test that was flaky in an earlier turn of this loop stays so.
-            flaky.extend(evidence.flaky_tests().cloned());
-            for (test, result) in &mut evidence.tests {
-                result.flaky |= result.passed() && flaky.contains(test);
-            }
-
-            let mut violations = baseline.regressions(checkpoint, &evidence);
-            if stopped_early {
-                // Tests that did not get their turn would look as if they were gone.
-                violations.retain(|reason| reason.kind == Kind::Test);
-            }
-            if !violations.is_empty() {
-                return Ok(Evaluation {
-                    evidence,
-                    ..Evaluation::rejected(violations)
-                });
-            }
-            if stopped_early {
-                // That was a false alarm, so the next turn runs to the end.
-                defended.clear();
-                continue;
-            }
-
-            match checked.take() {
-                Some(earlier_turn) => {
-                    evidence.unmet = earlier_turn.unmet;
-                    evidence.unmet_earlier = earlier_turn.unmet_earlier;
-                }
-                None => self.check_conditions(baseline.task(), copy.repo(), &mut evidence)?,
-            }
-            if evidence.is_full_run() || !baseline.is_met_by(&evidence) {
-                return self.confirm_done(baseline, copy, inventory, evidence);
-            }
-            // Done has to rest on a full run, so the next turn runs what was carried over.
-            known = known.freshly_run(&evidence);
-            checked = Some(evidence);
+        };
+        let evidence = attempt.test(&mut self.tester, copy, self.last_regression.take())?;
+        let violations = attempt.regressions(&evidence);
+        if violations.is_empty() {
+            return self.conclude(baseline, copy.repo(), inventory, evidence);
         }
+        let lost = verdict::newly_failing(checkpoint, &evidence);
+        self.last_regression = lost.first().map(|pair| pair.new_id.clone());
+        Ok(Evaluation {
+            evidence,
+            ..Evaluation::rejected(violations)
+        })
     }
 
-    /// Builds and tests, ties each test to its source, and gives each failure another chance.
-    fn test(
-        &mut self,
+    /// Adds the other conditions to the tests' results, and says what is left to do.
+    fn conclude(
+        &self,
         baseline: &Baseline,
-        copy: &mut WorkingCopy<impl Access>,
-        inventory: &Inventory,
-        plan: &TestPlan,
-        checkpoint: &Evidence,
-    ) -> Result<Evidence> {
-        let mut evidence = self.tester.test(copy, baseline.task(), plan)?;
-        baseline.identify_tests(inventory, &mut evidence);
-        reruns::retry_failures(
-            &self.tester,
-            copy,
-            baseline.task(),
-            checkpoint,
-            &mut evidence,
-        )?;
-        Ok(evidence)
-    }
-
-    /// Adds the conditions that are checked for every attempt, of this stage and the earlier ones.
-    fn check_conditions(&self, task: &Task, repo: &Repo, evidence: &mut Evidence) -> Result<()> {
+        repo: &Repo,
+        inventory: Inventory,
+        mut evidence: Evidence,
+    ) -> Result<Evaluation> {
+        let task = baseline.task();
         let checkout = Checkout {
             repo,
             workspace: self.workspace(),
@@ -341,64 +279,18 @@ impl<'a> Evaluator<'a> {
             timeout: self.build_timeout(task),
             progress: self.tester.progress(),
         };
-        for stage in &task.earlier {
-            for mut reason in conditions::check_attempt(stage, &checkout)? {
-                reason.message += &format!(", which the stage `{}` needs", stage.name);
-                evidence.unmet_earlier.push(reason);
-            }
-        }
+        evidence.unmet_earlier = conditions::check_earlier_stages(task, &checkout)?;
         evidence.unmet = conditions::check_attempt(task, &checkout)?;
-        Ok(())
-    }
-
-    /// Takes the dearest steps, each only if nothing else is left to do.
-    fn confirm_done(
-        &mut self,
-        baseline: &Baseline,
-        copy: &WorkingCopy<impl Access>,
-        inventory: &Inventory,
-        mut evidence: Evidence,
-    ) -> Result<Evaluation> {
         if baseline.is_met_by(&evidence) {
-            reruns::rule_out_luck(&self.tester, baseline, &mut evidence)?;
-        }
-        let mut remarks = Vec::new();
-        if baseline.is_met_by(&evidence) {
-            let candidate = Candidate {
-                repo: copy.repo(),
-                evidence: &evidence,
-                inventory,
-                start_tree: baseline.tree(),
-                start_inventory: baseline.inventory(),
-            };
-            let mut builds = SecondBuilds {
-                checkout: &mut self.second_checkout,
-                source: copy,
-                workspace: self.tester.workspace(),
-                candidate: &evidence.tree,
-                task: baseline.task(),
-                progress: self.tester.progress(),
-            };
-            let judgement =
-                conditions::check_with_second_build(baseline.task(), &candidate, &mut builds)?;
-            evidence.unmet.extend(judgement.unmet);
-            remarks = judgement.remarks;
+            let unmet = conditions::plainly_unmet(task, &evidence);
+            evidence.unmet.extend(unmet);
         }
         Ok(Evaluation {
             remaining: baseline.remaining(&evidence),
             evidence,
-            violations: Vec::new(),
-            remarks,
+            inventory: Rc::new(inventory),
+            patience: self.tester.patience(task),
+            ..Evaluation::default()
         })
     }
-}
-
-/// The tests whose failure would cost the attempt, so that testing may stop at the first of them.
-fn defended_tests(checkpoint: &Evidence) -> HashSet<(&TargetId, &str)> {
-    checkpoint
-        .tests
-        .iter()
-        .filter(|(_, result)| result.passed() && result.origin == TestOrigin::Start)
-        .map(|(test, result)| (&test.target, label_without_line(&result.label)))
-        .collect()
 }

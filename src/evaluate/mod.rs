@@ -1,12 +1,14 @@
 //! Judges a tree: a baseline, a working copy and the tree go in, and an `Evaluation` comes out.
 //!
-//! `task`, `check`, `hook`, `merge` and `bisect` all judge through `Evaluator`.
+//! `Evaluator` gives the quick verdict, which steers the loop. Only `Prover` can say done.
 
+mod attempt;
 mod baseline;
 mod carry_over;
 mod evaluation;
 mod evaluator;
 mod probe;
+mod proof;
 mod reruns;
 mod rules;
 mod tester;
@@ -14,3 +16,4 @@ mod tester;
 pub use baseline::Baseline;
 pub use evaluation::Evaluation;
 pub use evaluator::Evaluator;
+pub use proof::Prover;

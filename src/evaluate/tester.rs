@@ -1,14 +1,16 @@
 //! Builds and tests whichever tree a working copy holds, and keeps cargo's view of it up to date.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use crate::cargo::{BuildRecord, Outcomes, Suite, TestPlan, Tests, Workspace};
+use crate::cargo::{BuildRecord, Outcomes, Suites, TestPlan, Tests, Workspace};
 use crate::model::change::Change;
 use crate::model::evidence::{Diagnostic, Evidence, TargetState};
 use crate::model::id::TreeId;
-use crate::model::layout::{BuiltAs, TargetId, TargetKind};
+use crate::model::layout::{BuiltAs, Layout, TargetId, TargetKind};
+use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::util::error::Refusal;
@@ -23,7 +25,7 @@ pub struct Tester<'a> {
     read_at: TreeId,
     /// Why cargo cannot read the workspace of that tree.
     complaint: Option<String>,
-    suite: Suite,
+    suites: Suites,
     progress: &'a dyn Progress,
 }
 
@@ -34,7 +36,7 @@ impl<'a> Tester<'a> {
             workspace,
             read_at: tree.clone(),
             complaint: None,
-            suite: Suite::default(),
+            suites: Suites::default(),
             progress,
         }
     }
@@ -53,11 +55,15 @@ impl<'a> Tester<'a> {
 
     /// When the last build ended.
     pub fn built_at(&self) -> Option<SystemTime> {
-        self.suite.built_at()
+        self.suites.built_at()
     }
 
     pub fn build_timeout(&self, task: &Task) -> Duration {
-        self.suite.build_timeout(task)
+        self.suites.build_timeout(task)
+    }
+
+    pub fn patience(&self, task: &Task) -> Duration {
+        self.suites.patience(task)
     }
 
     /// Has cargo read the workspace again, if the working copy's tree may have changed it.
@@ -89,7 +95,8 @@ impl<'a> Tester<'a> {
             None => {
                 let record = self.expire_stale_builds(copy);
                 let (evidence, artifacts) =
-                    self.suite.run(&self.workspace, task, plan, self.progress)?;
+                    self.suites
+                        .run(&self.workspace, task, plan, self.progress)?;
                 record.save(&self.workspace, copy.tree(), &artifacts)?;
                 evidence
             }
@@ -103,7 +110,10 @@ impl<'a> Tester<'a> {
     fn expire_stale_builds(&self, copy: &WorkingCopy<impl Access>) -> BuildRecord {
         let mut record = BuildRecord::load(&self.workspace);
         match copy.repo().diff(record.tree(), copy.tree()).changes() {
-            Ok(changes) => copy.touch(changes.iter().map(|change| &change.path)),
+            Ok(changes) => {
+                copy.touch(changes.iter().map(|change| &change.path));
+                copy.touch(possible_readers(self.workspace.layout(), &changes));
+            }
             // There was no such build, or git has pruned its tree.
             Err(_) => record.forget_artifacts(),
         }
@@ -132,20 +142,13 @@ impl<'a> Tester<'a> {
 
     /// Builds everything and runs nothing, so that any test can be rerun.
     pub fn build(&mut self, copy: &WorkingCopy<impl Access>, task: &Task) -> Result<()> {
-        self.test(
-            copy,
-            task,
-            &TestPlan {
-                wants: &|_| false,
-                stops_at: &|_, _| false,
-            },
-        )?;
+        self.test(copy, task, &TestPlan::of(&|_| false))?;
         self.build_for_doctests(task)
     }
 
     /// Builds only the libraries, so that doctests can be rerun.
     pub fn build_for_doctests(&mut self, task: &Task) -> Result<()> {
-        self.suite.find_doctests(&self.workspace, task)
+        self.suites.find_doctests(&self.workspace, task)
     }
 
     /// Clears away all that the tests wrote, and returns the tree that the working copy then holds.
@@ -160,7 +163,7 @@ impl<'a> Tester<'a> {
 
     /// Runs tests of the last build again, with no other test binary running.
     pub fn rerun(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
-        self.suite.rerun(task, target, tests)
+        self.suites.rerun(&self.workspace, task, target, tests)
     }
 
     /// Runs tests of the binary that `pin` kept. If there is none, there are no outcomes.
@@ -170,16 +173,16 @@ impl<'a> Tester<'a> {
         target: &TargetId,
         labels: &[String],
     ) -> Result<Outcomes> {
-        self.suite.rerun_pinned(task, target, labels)
+        self.suites.rerun_pinned(task, target, labels)
     }
 
     /// Keeps the last build's test binaries, where later builds do not replace them.
     pub fn pin(&mut self) -> Result<()> {
-        self.suite.pin(&self.workspace)
+        self.suites.pin(&self.workspace)
     }
 
     pub fn unpin(&mut self) -> Result<()> {
-        self.suite.unpin(&self.workspace)
+        self.suites.unpin(&self.workspace)
     }
 }
 
@@ -189,4 +192,23 @@ fn may_change_workspace(change: &Change) -> bool {
     change.path.file_name() == "Cargo.toml"
         || change.path.as_str().contains(".cargo/")
         || (comes_or_goes && change.path.has_extension("rs"))
+}
+
+/// The crate roots that may read one of the changed files without telling cargo, as a build script
+/// does with a C header, or a macro with a folder that it embeds.
+fn possible_readers<'a>(layout: &'a Layout, changes: &[Change]) -> BTreeSet<&'a RepoPath> {
+    let mut roots = BTreeSet::new();
+    for Change { path, .. } in changes {
+        if path.has_extension("rs") || matches!(path.file_name(), "Cargo.toml" | "Cargo.lock") {
+            continue;
+        }
+        let owner = layout.owner(path);
+        for (package, target) in layout.targets() {
+            let is_near = owner.is_none_or(|owner| owner.name == package.name);
+            if is_near || target.kind == TargetKind::BuildScript {
+                roots.insert(&target.root);
+            }
+        }
+    }
+    roots
 }

@@ -132,6 +132,15 @@ impl Index<'_> {
         Ok(())
     }
 
+    /// Has git note the files' times, without which its plumbing takes them all for changed. Where
+    /// git is not installed, nobody will ask.
+    pub fn refresh(&self) -> Result<()> {
+        self.git_program()
+            .args(["update-index", "-q", "--refresh"])
+            .run()?;
+        Ok(())
+    }
+
     /// Stages the changes that lead to `tree`, and keeps whatever else is staged.
     pub fn stage(&self, changes: &[Change], tree: &TreeId) -> Result<()> {
         wait_for_lock(&self.file());

@@ -8,7 +8,6 @@ use anyhow::Result;
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
 
 use super::checkout::Checkout;
-use super::convert::ObjectId;
 use super::diff::TreeDiff;
 use super::graph::Graph;
 use super::index::{self, Index};
@@ -64,11 +63,13 @@ impl Repo {
         Repo::open(folder)
     }
 
-    /// Creates a repository without files that can read all of this one's objects, with HEAD at
-    /// `commit`. This repository never learns of it.
-    pub fn init_borrower(&self, folder: &Path, commit: &CommitId) -> Result<Repo> {
-        init_borrower(folder, &self.git)?.set_head_detached(commit.oid()?)?;
-        Repo::open(folder)
+    /// Creates a repository without files that has this one's objects, refs and HEAD. This
+    /// repository never learns of it.
+    pub fn init_borrower(&self, folder: &Path) -> Result<Repo> {
+        init_borrower(folder, &self.git)?;
+        let borrower = Repo::open(folder)?;
+        borrower.refs().set_head(&self.refs().head()?)?;
+        Ok(borrower)
     }
 
     fn wrap(git: Repository) -> Result<Repo> {

@@ -76,7 +76,7 @@ fn worktree_name(branch: &str) -> String {
 }
 
 /// Creates a repository that reads the lender's objects. Nothing that it writes reaches the lender.
-pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<Repository> {
+pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<()> {
     let git = Repository::init(folder)?;
     let objects = lender.commondir().join("objects");
     files::write(
@@ -88,11 +88,25 @@ pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<Repository> {
             files::write(&git.path().join(shared), content)?;
         }
     }
+    files::write(&git.path().join("packed-refs"), list_refs(lender)?)?;
     for key in ["core.autocrlf", "core.eol"] {
         if let Ok(value) = lender.config()?.get_string(key) {
             git.config()?.set_str(key, &value)?;
         }
     }
-    // libgit2 reads `alternates` only when it opens a repository.
-    Ok(Repository::open(folder)?)
+    Ok(())
+}
+
+/// The branches, tags and other refs, apart from our own, in the format of `packed-refs`.
+fn list_refs(git: &Repository) -> Result<Vec<u8>> {
+    let mut list = Vec::new();
+    for reference in git.references()?.flatten() {
+        let name = reference.name_bytes();
+        if let Some(target) = reference.resolve().ok().and_then(|direct| direct.target())
+            && !name.starts_with(b"refs/ralph/")
+        {
+            list.extend([format!("{target} ").as_bytes(), name, b"\n"].concat());
+        }
+    }
+    Ok(list)
 }

@@ -1,12 +1,13 @@
 //! Where a run stands. The loop, resuming and every view fold the same events into this.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::phase::Phase;
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
 use crate::model::history::History;
-use crate::model::id::CommitId;
+use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Score, Verdict};
+use crate::model::markers;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
@@ -19,6 +20,8 @@ pub struct State {
     history: History,
     checkpoint: CommitId,
     persons_edits: Vec<PersonsEdit>,
+    /// The reviewer's objections under the present terms, by the number of their iteration.
+    vetoes: BTreeMap<usize, String>,
     first_score: Score,
     began: Millis,
     last_event: Millis,
@@ -52,6 +55,9 @@ impl State {
                     self.first_score = start.score;
                     self.began = record.time;
                 }
+                if !self.task().means_same_by_done(&start.setup.task) {
+                    self.vetoes.clear();
+                }
                 self.history.begin_invocation(record.time, start.score);
                 self.start = RunStart::clone(start);
             }
@@ -66,8 +72,17 @@ impl State {
             Event::AttemptSaved { attempt, .. } if matches!(self.phase, Phase::Calling(_)) => {
                 self.history.add_usage(attempt.call.usage);
             }
-            Event::CallDropped { call } | Event::Reviewed { call, .. } => {
+            Event::CallDropped { call } => self.history.add_usage(call.usage),
+            Event::Reviewed {
+                iteration,
+                passed,
+                call,
+            } => {
                 self.history.add_usage(call.usage);
+                // A reviewer that gave no verdict may be asked again.
+                if !passed && markers::review_passed(&call.answer) == Some(false) {
+                    self.vetoes.insert(*iteration, call.answer.clone());
+                }
             }
             Event::IterationFinished(iteration) => {
                 if iteration.was_kept() {
@@ -165,6 +180,21 @@ impl State {
             last_kept.map_or(&self.start.start, |kept| &kept.commit)
         };
         (*checkpoint_then == self.checkpoint).then_some(last)
+    }
+
+    /// What the reviewer has objected to in this tree, which the open iteration is judging.
+    pub fn veto_of(&self, tree: &TreeId) -> Option<&str> {
+        let finished = self.iterations().iter().filter(|it| it.tree == *tree);
+        let open = self.history.next_number();
+        let mut numbers = finished.map(|it| it.number).chain([open]);
+        numbers.find_map(|number| self.vetoes.get(&number).map(String::as_str))
+    }
+
+    /// Whether a proof in this run has shown that the quick verdict cannot be relied on.
+    pub fn distrusts_quick_verdict(&self) -> bool {
+        self.iterations()
+            .iter()
+            .any(|it| it.quick_verdict_was_wrong)
     }
 
     /// Every test that was flaky in some iteration.

@@ -57,8 +57,8 @@ pub struct TestResult {
     pub label: String,
     /// What the test printed, if it failed.
     pub output: String,
-    /// Whether this is the checkpoint's result, reused because the diff cannot affect the test.
-    pub carried_over: bool,
+    /// Its place in the order in which the tests of its target finished.
+    pub finished_as: usize,
     /// Whether the test gave different results on the same code.
     pub flaky: bool,
     pub origin: TestOrigin,
@@ -74,7 +74,7 @@ impl TestResult {
             status,
             label: String::new(),
             output: String::new(),
-            carried_over: false,
+            finished_as: 0,
             flaky: false,
             origin: TestOrigin::Start,
             file: None,
@@ -146,8 +146,8 @@ pub struct Evidence {
     pub unmet_earlier: Vec<Reason>,
     /// Tracked files that the build or the tests wrote to.
     pub rewritten: BTreeSet<RepoPath>,
-    /// Untracked files that were hidden from the tests, because a fresh clone would lack them.
-    pub hidden: Vec<RepoPath>,
+    /// The features of the workspace's packages that were turned on, as `package/feature`.
+    pub features: BTreeSet<String>,
 }
 
 impl Evidence {
@@ -192,13 +192,30 @@ impl Evidence {
         !self.everything_builds() || self.failures().next().is_some()
     }
 
-    /// Whether every test really ran on this tree.
-    pub fn is_full_run(&self) -> bool {
-        !self.tests.values().any(|result| result.carried_over)
-            && !self
-                .targets
-                .values()
-                .any(|state| *state == TargetState::NotRun)
+    /// Whether testing stopped before every target had its turn.
+    pub fn stopped_early(&self) -> bool {
+        self.targets
+            .values()
+            .any(|state| *state == TargetState::NotRun)
+    }
+
+    /// Takes in what the build and the tests showed in one entry of `matrix`.
+    pub fn add_configuration(&mut self, configuration: Option<&str>, other: Evidence) {
+        for (target, state) in other.targets {
+            self.targets
+                .insert(target.in_configuration(configuration), state);
+        }
+        for mut error in other.errors {
+            error.target = error
+                .target
+                .map(|target| target.in_configuration(configuration));
+            self.errors.push(error);
+        }
+        for (mut test, result) in other.tests {
+            test.target.configuration = configuration.map(String::from);
+            self.tests.insert(test, result);
+        }
+        self.features.extend(other.features);
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Iteration {
     pub flaky: Vec<String>,
     /// What a person should know even if the task is done.
     pub remarks: Vec<String>,
+    /// Whether a test or a build fared worse in the proof than in the quick verdict.
+    pub quick_verdict_was_wrong: bool,
     pub lines_added: usize,
     pub lines_removed: usize,
     /// The agent's name, as people read it.
@@ -67,6 +69,7 @@ impl Iteration {
             changed_tests: Vec::new(),
             flaky: Vec::new(),
             remarks: Vec::new(),
+            quick_verdict_was_wrong: false,
             lines_added: 0,
             lines_removed: 0,
             agent: "claude:haiku".into(),

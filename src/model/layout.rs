@@ -58,6 +58,8 @@ pub struct TargetId {
     pub kind: TargetKind,
     pub name: String,
     pub built_as: BuiltAs,
+    /// The entry of `matrix` that it is built with, or `None` for the task's own flags.
+    pub configuration: Option<String>,
 }
 
 impl TargetId {
@@ -65,6 +67,14 @@ impl TargetId {
     pub fn as_code(&self) -> TargetId {
         TargetId {
             built_as: BuiltAs::Code,
+            ..self.clone()
+        }
+    }
+
+    /// The same build of the same target, with other flags.
+    pub fn in_configuration(&self, configuration: Option<&str>) -> TargetId {
+        TargetId {
+            configuration: configuration.map(String::from),
             ..self.clone()
         }
     }
@@ -100,6 +110,10 @@ impl fmt::Display for TargetId {
             (TargetKind::Example, _) => write!(f, "{package} example {name}"),
             (TargetKind::Bench, _) => write!(f, "{package} bench {name}"),
             (TargetKind::BuildScript, _) => write!(f, "{package} build script"),
+        }?;
+        match &self.configuration {
+            Some(flags) => write!(f, " with `{flags}`"),
+            None => Ok(()),
         }
     }
 }
@@ -116,6 +130,7 @@ impl Package {
             kind: target.kind,
             name: target.name.clone(),
             built_as,
+            configuration: None,
         }
     }
 

@@ -21,6 +21,7 @@ pub mod path;
 pub mod pipeline;
 pub mod progress;
 pub mod reason;
+mod selection;
 pub mod task;
 pub mod test_id;
 pub mod verdict;

@@ -13,6 +13,7 @@ const LONGEST_OUTPUT: usize = 6_000;
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Build,
+    OtherBuild,
     Test,
     TestGone,
     Protect,
@@ -31,6 +32,7 @@ pub enum Kind {
     Fmt,
     Doc,
     Check,
+    Invariant,
     FileLines,
     Checklist,
     Signal,

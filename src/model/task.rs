@@ -9,6 +9,7 @@ use super::agent::Agent;
 use super::globs::{self, Globs};
 use super::layout::{self, TargetId};
 use super::path::RepoPath;
+pub use super::selection::Selection;
 use super::test_id::TestId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,6 +58,17 @@ impl Task {
         self.goal == other.goal
             && self.conditions == other.conditions
             && self.selection == other.selection
+    }
+
+    /// How many folders above the repository the task's commands may reach with `..`.
+    pub fn outward_reach(&self) -> usize {
+        let mut reach = 0;
+        for check in self.stages().flat_map(|stage| stage.conditions.commands()) {
+            for word in check.command.to_string().split([' ', '=', '"', '\'', ';']) {
+                reach = reach.max(check.folder.join(word).levels_above_root());
+            }
+        }
+        reach
     }
 
     /// The goal file, unless it is also the checklist, in which the agent has to tick boxes.
@@ -110,6 +122,7 @@ pub struct Conditions {
     pub fmt: bool,
     pub doc: bool,
     pub checks: Vec<Check>,
+    pub invariants: Vec<Check>,
     pub max_file_lines: Option<usize>,
     pub checklist: Option<RepoPath>,
     pub require_signal: bool,
@@ -121,6 +134,11 @@ pub struct Conditions {
 }
 
 impl Conditions {
+    /// The commands of `checks` and `invariants`.
+    pub fn commands(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().chain(&self.invariants)
+    }
+
     /// Whether the goal is some tests in particular. Otherwise it is all of them.
     pub fn names_tests(&self) -> bool {
         !self.tests.is_empty() || !self.test_targets.is_empty()
@@ -155,49 +173,6 @@ pub struct Rules {
     pub max_new_files: Option<usize>,
 }
 
-/// What cargo builds, and which tests run.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Selection {
-    /// An empty list selects the whole workspace.
-    pub packages: Vec<String>,
-    pub features: Vec<String>,
-    pub all_features: bool,
-    pub no_default_features: bool,
-    pub skip: Vec<String>,
-    pub test_jobs: Option<usize>,
-}
-
-impl Selection {
-    pub fn includes(&self, package: &str) -> bool {
-        self.packages.is_empty() || self.packages.iter().any(|name| name == package)
-    }
-
-    pub fn skips(&self, test_name: &str) -> bool {
-        self.skip.iter().any(|filter| test_name.contains(filter))
-    }
-
-    /// The flags for any cargo command that builds.
-    pub fn flags(&self) -> Vec<String> {
-        let mut flags = Vec::new();
-        for package in &self.packages {
-            flags.push(format!("--package={package}"));
-        }
-        if self.packages.is_empty() {
-            flags.push("--workspace".into());
-        }
-        if !self.features.is_empty() {
-            flags.push(format!("--features={}", self.features.join(",")));
-        }
-        if self.all_features {
-            flags.push("--all-features".into());
-        }
-        if self.no_default_features {
-            flags.push("--no-default-features".into());
-        }
-        flags
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Agents {
     /// The key `agent`. Without it, the first preset that is installed is called.
@@ -208,7 +183,7 @@ pub struct Agents {
     pub escalate: Vec<Agent>,
 }
 
-/// One command of `checks`.
+/// One command of `checks` or `invariants`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Check {
     /// The command runs in the folder of the manifest that declares it.

@@ -3,13 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::environment::Environment;
-use super::follow::{self, Watcher};
+use super::follow::{self, Started, Watcher};
 use super::guard;
 use super::interrupt::check_interrupt;
 use super::output::Output;
@@ -28,6 +28,7 @@ pub struct Command {
     children_lock: PathBuf,
     stdin: Option<PathBuf>,
     timeout: Duration,
+    merges_outputs: bool,
 }
 
 impl Command {
@@ -47,6 +48,7 @@ impl Command {
             children_lock: children_lock.into(),
             stdin: None,
             timeout: Duration::MAX,
+            merges_outputs: false,
         }
     }
 
@@ -86,6 +88,12 @@ impl Command {
     /// The limit counts from the start, or from the last output on the side channel.
     pub fn timeout(mut self, timeout: Duration) -> Command {
         self.timeout = timeout;
+        self
+    }
+
+    /// Sends standard error into standard output, so that the order of their lines is kept.
+    pub fn merge_outputs(mut self) -> Command {
+        self.merges_outputs = true;
         self
     }
 
@@ -148,7 +156,12 @@ impl Command {
         Ok(output)
     }
 
-    fn start_guard(&self, side: Option<&SideChannel>) -> Result<Child> {
+    fn start_guard(&self, side: Option<&SideChannel>) -> Result<Started> {
+        let (stdout, out_end) = io::pipe()?;
+        let (stderr, mut err_end) = io::pipe()?;
+        if self.merges_outputs {
+            err_end = out_end.try_clone()?;
+        }
         let mut guard = self.prepare(platform::own_executable()?.as_os_str());
         guard
             .args(guard::arguments(
@@ -159,10 +172,14 @@ impl Command {
             .arg(&self.program)
             .args(&self.args)
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+            .stdout(out_end)
+            .stderr(err_end);
         platform::detach(&mut guard, side);
-        guard.spawn().with_context(|| self.could_not_start())
+        Ok(Started {
+            guard: guard.spawn().with_context(|| self.could_not_start())?,
+            stdout,
+            stderr,
+        })
     }
 
     /// A command for `program` that has this one's folder and environment.

@@ -1,10 +1,11 @@
 //! Follows a running child: reads its output, and ends it when its time is up.
 
+use std::io::PipeReader;
 use std::process::Child;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::capture::Capture;
 use super::interrupt::check_interrupt;
@@ -27,20 +28,26 @@ pub trait Watcher {
     }
 }
 
-/// Returns when the guard has ended. Its three standard streams must be pipes.
+/// A guard whose standard input is a pipe, and our ends of its two outputs.
+pub struct Started {
+    pub guard: Child,
+    pub stdout: PipeReader,
+    pub stderr: PipeReader,
+}
+
+/// Returns when the guard has ended.
 pub fn follow(
-    mut guard: Child,
+    started: Started,
     side: Option<SideChannel>,
     timeout: Duration,
     watcher: &mut dyn Watcher,
 ) -> Result<Output> {
+    let mut guard = started.guard;
     let mut lifeline = Lifeline::take_from(&mut guard);
-    let stdout_pipe = guard.stdout.take().context("the guard has no stdout")?;
-    let stderr_pipe = guard.stderr.take().context("the guard has no stderr")?;
     let (sender, chunks) = mpsc::sync_channel(16);
     let side = side.map(|side| side.start_reading(&sender));
-    stream::forward(Stream::Out, stdout_pipe, sender.clone());
-    stream::forward(Stream::Err, stderr_pipe, sender);
+    stream::forward(Stream::Out, started.stdout, sender.clone());
+    stream::forward(Stream::Err, started.stderr, sender);
 
     let mut stdout = Capture::default();
     let mut stderr = Capture::default();

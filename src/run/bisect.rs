@@ -78,7 +78,7 @@ impl Bisect<'_> {
         let mut users_copy = WorkingCopy::look_at(repo, workspace)?;
         users_copy.snapshot_tracked()?;
         let last = repo.tree_of(self.run.state.checkpoint())?;
-        let (copy, workspace) = WorkingCopy::scratch(&users_copy, workspace, &last)?;
+        let (copy, workspace) = WorkingCopy::scratch(&users_copy, workspace, &last, 0)?;
         let scratch_repo = copy.repo().clone();
         let carried = store_files(repo, &scratch_repo, self.carried)?;
         let mut prober = Prober {
@@ -96,6 +96,7 @@ impl Bisect<'_> {
             let tree = scratch_repo
                 .objects()
                 .edit_tree(&repo.tree_of(&point.commit)?, carried.clone())?;
+            prober.copy.restore_head()?;
             scratch_repo.refs().set_head(&Head {
                 branch: None,
                 commit: point.commit.clone(),

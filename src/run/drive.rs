@@ -78,13 +78,13 @@ fn iterate(session: &mut Session, judge: &mut Judge, roster: &[Agent]) -> Result
 
 /// Takes the run from `Phase::Ready` to `Phase::Judging`. A call that was cut short before it
 /// changed anything is dropped instead, and the run is ready again.
-fn call_worker(session: &mut Session, judge: &Judge, agent: &Agent) -> Result<Reply> {
+fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Result<Reply> {
     let state = session.state();
     let iteration = state.history().next_number();
     briefing::deliver_hints(session.folder(), iteration)?;
     let briefing = Briefing {
         remaining: &left_to_do(state, judge),
-        hidden: &judge.checkpoint().evidence.hidden,
+        missing_in_proof: judge.checkpoint().missing_in_proof(),
         ..briefing::of_run(session.repo(), session.folder(), state)?
     };
     let prompt = prompt::for_agent(session.task(), &briefing);
@@ -97,13 +97,9 @@ fn call_worker(session: &mut Session, judge: &Judge, agent: &Agent) -> Result<Re
         agent: agent.to_string(),
         users_tip,
     })?;
-    let reply = call::ask(
-        session,
-        judge.workspace(),
-        agent,
-        AgentRole::Worker,
-        &prompt,
-    )?;
+    let reply = judge.prepare_during(session, |workspace| {
+        call::ask(session, workspace, agent, AgentRole::Worker, &prompt)
+    })?;
     let left = call::collect(session)?;
 
     let was_cut_short = matches!(reply.call.ending, Ending::UsageLimit | Ending::LoginFailed)
@@ -126,6 +122,9 @@ pub fn finish(session: Session, mut judge: Judge, stop: Stop) -> Result<Outcome>
     summary.flaky.extend(judge.checkpoint().flaky_tests());
     summary.flaky.sort();
     summary.flaky.dedup();
+    if summary.remarks.is_empty() {
+        summary.remarks.clone_from(&judge.checkpoint().remarks);
+    }
     if outcome != Outcome::Complete {
         summary.reasons = reason::abridged(&left_to_do(session.state(), &judge));
     }
@@ -148,6 +147,7 @@ fn left_to_do(state: &State, judge: &Judge) -> Vec<Reason> {
         .iterations()
         .iter()
         .rev()
+        .take_while(|iteration| !iteration.done && state.task().conditions.reviewer.is_some())
         .flat_map(|iteration| &iteration.reasons);
     left.extend(
         newest_first

@@ -7,7 +7,7 @@ use super::persons_work::start_with_edits;
 use crate::cargo::Workspace;
 use crate::checks::conditions;
 use crate::config::{Catalog, Overrides, Terms};
-use crate::evaluate::{Evaluation, Evaluator};
+use crate::evaluate::{Evaluation, Evaluator, Prover};
 use crate::git::Repo;
 use crate::journal::State;
 use crate::model::change::Files;
@@ -19,7 +19,7 @@ use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::text;
-use crate::worktree::{Scratch, WorkingCopy};
+use crate::worktree::{Access, Scratch, WorkingCopy};
 
 /// The name of the task that is judged when the user means none in particular.
 const DEFAULTS: &str = "defaults";
@@ -94,8 +94,13 @@ impl Gate<'_> {
         evaluator.validate_goal(&baseline, &evaluation.evidence)?;
         if run.is_none() && base != tree && only_the_base_can_tell(&evaluation) {
             let base = self.with_file_from(&base, &tree, &task.manifest())?;
-            let (scratch, workspace) = WorkingCopy::scratch(&copy, evaluator.workspace(), &base)?;
-            evaluation = self.compare(scratch, workspace, &task, &tree)?;
+            let scratch =
+                WorkingCopy::scratch(&copy, evaluator.workspace(), &base, task.outward_reach())?;
+            evaluation = self.compare(&copy, scratch, &task, &tree)?;
+        } else if evaluation.awaits_proof() {
+            evaluator
+                .prover()
+                .prove(&copy, &baseline, &mut evaluation, None)?;
         }
         Ok(Ruling {
             task,
@@ -115,7 +120,7 @@ impl Gate<'_> {
         )?;
         let mut copy = WorkingCopy::look_at(repo, workspace)?;
         copy.snapshot_tracked()?;
-        let (scratch, base_workspace) = WorkingCopy::scratch(&copy, workspace, &base)?;
+        let (scratch, base_workspace) = WorkingCopy::scratch(&copy, workspace, &base, 0)?;
 
         let mut task = self.task_at_base(&base_workspace, revision)?;
         // A relative `holdout` was resolved from the scratch checkout, and is meant from the
@@ -127,7 +132,7 @@ impl Gate<'_> {
             *folder = dunce::canonicalize(&meant).unwrap_or(meant);
         }
         let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
-        let evaluation = self.compare(scratch, base_workspace, &task, &tree)?;
+        let evaluation = self.compare(&copy, (scratch, base_workspace), &task, &tree)?;
         Ok(Ruling {
             task,
             tree,
@@ -203,8 +208,8 @@ impl Gate<'_> {
     /// Judges `tree` as an attempt on what the scratch checkout holds.
     fn compare(
         &self,
-        mut scratch: WorkingCopy<Scratch>,
-        workspace: Workspace,
+        users_copy: &WorkingCopy<impl Access>,
+        (mut scratch, workspace): (WorkingCopy<Scratch>, Workspace),
         task: &Task,
         tree: &TreeId,
     ) -> Result<Evaluation> {
@@ -213,11 +218,21 @@ impl Gate<'_> {
         let baseline =
             evaluator.read_baseline(task, scratch.repo(), scratch.tree(), workspace.layout())?;
         let at_base = evaluator.survey(&baseline, &mut scratch)?;
-        if baseline.tree() == tree {
-            return Ok(at_base);
+        let base_evidence = at_base.evidence.clone();
+        let baseline = baseline.with_results(StartResults::of(&base_evidence));
+        let mut evaluation = at_base;
+        if baseline.tree() != tree {
+            evaluation = evaluator.evaluate(&baseline, &mut scratch, tree, &base_evidence)?;
         }
-        let baseline = baseline.with_results(StartResults::of(&at_base.evidence));
-        evaluator.evaluate(&baseline, &mut scratch, tree, &at_base.evidence)
+
+        // The proof takes over the scratch checkout's slot, with the dependencies built there.
+        drop(scratch);
+        if evaluation.awaits_proof() {
+            evaluation.evidence.tree = tree.clone();
+            let mut prover = Prover::new(self.workspace, self.progress);
+            prover.prove(users_copy, &baseline, &mut evaluation, Some(&base_evidence))?;
+        }
+        Ok(evaluation)
     }
 }
 

@@ -168,7 +168,7 @@ fn add_worktree(main: &Repo, from: &StartingPoint, branch: &Branch) -> Result<Re
     let parent = places::cache_folder(main)
         .join("worktrees")
         .join(name.replace('/', "+"));
-    let folder = places::prepare_checkout_path(&parent, main.root(), from.outward_reach)?;
+    let folder = places::prepare_checkout_path(&parent, main.root(), from.outward_reach, None)?;
     if branch.last_run.is_none() {
         main.refs().set_branch(name, &from.origin.work)?;
     }

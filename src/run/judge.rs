@@ -5,10 +5,10 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::commits::Message;
-use super::review::{Review, Veto};
+use super::review::Review;
 use super::session::Session;
 use crate::cargo::Workspace;
-use crate::evaluate::{Baseline, Evaluation, Evaluator};
+use crate::evaluate::{Baseline, Evaluation, Evaluator, Prover};
 use crate::journal::{RunRef, Unjudged};
 use crate::model::call::Call;
 use crate::model::event::Event;
@@ -20,18 +20,18 @@ use crate::util::{clock, text};
 /// Remembers what the next attempt is compared with.
 pub struct Judge<'a> {
     evaluator: Evaluator<'a>,
+    prover: Prover<'a>,
     baseline: Baseline,
     checkpoint: Evaluation,
-    last_veto: Option<Veto>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(evaluator: Evaluator<'a>, baseline: Baseline, checkpoint: Evaluation) -> Judge<'a> {
         Judge {
+            prover: evaluator.prover(),
             evaluator,
             baseline,
             checkpoint,
-            last_veto: None,
         }
     }
 
@@ -39,8 +39,15 @@ impl<'a> Judge<'a> {
         &self.checkpoint
     }
 
-    pub fn workspace(&self) -> &Workspace {
-        self.evaluator.workspace()
+    /// Makes the proof ready for as long as `call` takes.
+    pub fn prepare_during<T>(
+        &mut self,
+        session: &Session,
+        call: impl FnOnce(&Workspace) -> T,
+    ) -> T {
+        let workspace = self.evaluator.workspace();
+        self.prover
+            .prepare_during(session.working_copy(), &self.baseline, || call(workspace))
     }
 
     /// To be called while the last build is the checkpoint's.
@@ -61,40 +68,40 @@ impl<'a> Judge<'a> {
             iteration, attempt, ..
         } = unjudged.context("no attempt was saved")?;
         let before = session.checkpoint_tree()?;
-        let mut tree = session.repo().tree_of(&attempt.commit)?;
+        let attempted = session.repo().tree_of(&attempt.commit)?;
 
-        let evaluation = self.evaluate(session, &tree, attempt.violations)?;
-        let verdict = if !evaluation.violations.is_empty() {
-            Verdict::RolledBack
-        } else if tree == before {
-            Verdict::Unchanged
-        } else {
-            Verdict::Kept
-        };
+        let evaluation = self.evaluate(session, &attempted, attempt.violations)?;
         let judge_seconds = began.elapsed().as_secs_f64();
         let changed_tests = changed_tests(&self.checkpoint.evidence, &evaluation.evidence);
         let flaky = evaluation.flaky_tests();
+        let quick_verdict_was_wrong =
+            evaluation.quick_verdict_was_wrong() || self.checkpoint.quick_verdict_was_wrong();
 
-        if verdict == Verdict::Kept {
-            // This tree also has the Cargo.lock that cargo wrote.
-            tree = evaluation.evidence.tree.clone();
-            session.working_copy_mut().switch(&tree)?;
-        }
         let mut call = attempt.call;
-        let reasons = self.reasons(session, verdict, &evaluation, &mut call)?;
-        if verdict == Verdict::Kept {
-            self.checkpoint = evaluation;
-        }
+        let number = iteration.number;
+        let (verdict, tree, reasons) = if !evaluation.violations.is_empty() {
+            (Verdict::RolledBack, attempted, evaluation.violations)
+        } else if attempted == before {
+            let reasons = self.review(session, Verdict::Unchanged, &mut call)?;
+            (Verdict::Unchanged, attempted, reasons)
+        } else {
+            // This tree also has the Cargo.lock that cargo wrote.
+            let tree = evaluation.evidence.tree.clone();
+            session.working_copy_mut().switch(&tree)?;
+            let reasons = self.adopt(session, evaluation, &mut call)?;
+            (Verdict::Kept, tree, reasons)
+        };
 
         let old_checkpoint = session.state().checkpoint().clone();
-        let commit = match verdict {
-            Verdict::Unchanged => old_checkpoint.clone(),
-            _ => session.commit(
+        let commit = if verdict == Verdict::Unchanged {
+            old_checkpoint.clone()
+        } else {
+            session.commit(
                 &tree,
-                &self.commit_message(iteration.number, verdict, &reasons, &call),
-            )?,
+                &self.commit_message(number, verdict, &reasons, &call),
+            )?
         };
-        session.set_ref(RunRef::Attempt(iteration.number), &commit)?;
+        session.set_ref(RunRef::Attempt(number), &commit)?;
         if verdict == Verdict::Kept {
             session.check_out(&commit)?;
             self.pin_checkpoint()?;
@@ -110,7 +117,7 @@ impl<'a> Judge<'a> {
             .open_iteration()
             .map_or(iteration.spent, |open| open.spent);
         session.announce(Event::IterationFinished(Box::new(Iteration {
-            number: iteration.number,
+            number,
             verdict,
             commit,
             tree,
@@ -120,6 +127,7 @@ impl<'a> Judge<'a> {
             changed_tests,
             flaky,
             remarks: self.checkpoint.remarks.clone(),
+            quick_verdict_was_wrong,
             lines_added: stats.iter().map(|stat| stat.added).sum(),
             lines_removed: stats.iter().map(|stat| stat.removed).sum(),
             agent: iteration.agent,
@@ -141,40 +149,62 @@ impl<'a> Judge<'a> {
             return Ok(Evaluation::rejected(violations));
         }
         if *tree == session.checkpoint_tree()? {
+            if self.checkpoint.awaits_proof() {
+                let copy = session.working_copy();
+                self.prover
+                    .prove(copy, &self.baseline, &mut self.checkpoint, None)?;
+            }
             return Ok(Evaluation::default());
         }
-        self.evaluator.evaluate(
-            &self.baseline,
-            session.working_copy_mut(),
-            tree,
-            &self.checkpoint.evidence,
-        )
+
+        let checkpoint = &self.checkpoint.evidence;
+        let copy = session.working_copy_mut();
+        let mut evaluation = self
+            .evaluator
+            .evaluate(&self.baseline, copy, tree, checkpoint)?;
+        let is_in_doubt =
+            session.state().distrusts_quick_verdict() && evaluation.violations.is_empty();
+        if evaluation.awaits_proof() || is_in_doubt {
+            let copy = session.working_copy();
+            self.prover
+                .prove(copy, &self.baseline, &mut evaluation, Some(checkpoint))?;
+        }
+        Ok(evaluation)
     }
 
-    /// Why the attempt is rolled back, or else what is left to do. Once the evidence is complete,
-    /// that is the exit signal, fixed point or review that is still needed.
-    fn reasons(
+    /// Makes a kept attempt the checkpoint, and returns what is left to do.
+    fn adopt(
         &mut self,
         session: &mut Session,
-        verdict: Verdict,
-        attempt: &Evaluation,
+        attempt: Evaluation,
         call: &mut Call,
     ) -> Result<Vec<Reason>> {
-        let evaluation = match verdict {
-            Verdict::RolledBack => return Ok(attempt.violations.clone()),
-            Verdict::Kept => attempt,
-            Verdict::Unchanged => &self.checkpoint,
-        };
-        if !evaluation.remaining.is_empty() {
-            return Ok(evaluation.remaining.clone());
+        let previous = std::mem::replace(&mut self.checkpoint, attempt);
+        let reasons = self.review(session, Verdict::Kept, call);
+        // An interrupt during the review leaves the attempt unjudged.
+        if reasons.is_err() {
+            self.checkpoint = previous;
+        }
+        reasons
+    }
+
+    /// What is left to do on the checkpoint. Once its evidence is complete, that is the exit
+    /// signal, fixed point or review that is still needed, and this may call the reviewer.
+    fn review(
+        &self,
+        session: &mut Session,
+        verdict: Verdict,
+        call: &mut Call,
+    ) -> Result<Vec<Reason>> {
+        if !self.checkpoint.remaining.is_empty() {
+            return Ok(self.checkpoint.remaining.clone());
         }
         let review = Review {
             session,
             workspace: self.evaluator.workspace(),
-            evaluation,
+            evaluation: &self.checkpoint,
             verdict,
             call,
-            last_veto: &mut self.last_veto,
         };
         Ok(Vec::from_iter(review.first_unmet()?))
     }

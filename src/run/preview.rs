@@ -26,8 +26,8 @@ pub fn next_prompt(
     let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
     let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
-    let survey = validated(&mut evaluator, &baseline, &mut copy)?;
-    if holds_already(task, &survey) {
+    let mut survey = validated(&mut evaluator, &baseline, &mut copy)?;
+    if holds_already(&evaluator, &baseline, &copy, &mut survey)? {
         progress.warn("every condition holds already, so a run would call no agent");
     }
     let mut briefing = match open_run {

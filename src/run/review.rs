@@ -23,11 +23,7 @@ use crate::model::reason::{Kind, Reason};
 use crate::process;
 use crate::util::{clock, text};
 
-/// The reviewer's objection to one tree.
-pub struct Veto {
-    tree: TreeId,
-    reason: Reason,
-}
+const OBJECTS: &str = "the reviewer objects";
 
 pub struct Review<'a, 'p> {
     pub session: &'a mut Session<'p>,
@@ -37,7 +33,6 @@ pub struct Review<'a, 'p> {
     pub verdict: Verdict,
     /// The worker's call. If the reviewer cannot log in, that is noted here, to stop the run.
     pub call: &'a mut Call,
-    pub last_veto: &'a mut Option<Veto>,
 }
 
 impl Review<'_, '_> {
@@ -114,10 +109,10 @@ impl Conversation for Review<'_, '_> {
 
     fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>> {
         // Asking about the same tree until the answer changes would turn any no into a yes.
-        if let Some(veto) = &self.last_veto
-            && veto.tree == *self.tree()
-        {
-            return Ok(Some(veto.reason.clone()));
+        if let Some(objections) = self.session.state().veto_of(self.tree()) {
+            return Ok(Some(
+                Reason::new(Kind::Reviewer, OBJECTS).with_output(objections),
+            ));
         }
         let invocation = self.session.state().history().invocation();
         if let Some(stop) = budgets::overspent(&self.session.task().limits, invocation) {
@@ -134,10 +129,9 @@ impl Conversation for Review<'_, '_> {
             reply = self.call_once(reviewer, &prompt)?;
         }
 
-        let verdict = verdict_of(&reply);
-        let message = match verdict {
+        let message = match verdict_of(&reply) {
             Some(true) => return Ok(None),
-            Some(false) => "the reviewer objects".into(),
+            Some(false) => OBJECTS.into(),
             None if reply.call.ending == Ending::Finished => {
                 "the reviewer gave no verdict, which is a no".into()
             }
@@ -147,13 +141,9 @@ impl Conversation for Review<'_, '_> {
             self.call.ending = Ending::LoginFailed;
             self.call.error = format!("as the reviewer, {}", reply.call.error);
         }
-        let reason = Reason::new(Kind::Reviewer, message).with_output(&reply.answer);
-        // A reviewer that gave no verdict may be asked again.
-        *self.last_veto = verdict.map(|_| Veto {
-            tree: self.tree().clone(),
-            reason: reason.clone(),
-        });
-        Ok(Some(reason))
+        Ok(Some(
+            Reason::new(Kind::Reviewer, message).with_output(&reply.answer),
+        ))
     }
 }
 

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::commits::WORK_AT_START;
+use super::drive;
 use super::judge::Judge;
 use super::persons_work::PersonsWork;
 use super::session::Session;
+use super::survey::{holds_already, or_release, validated};
 use super::workplace::{Kind, Workplace};
-use super::{drive, survey};
 use crate::agent;
 use crate::evaluate::Evaluator;
 use crate::git::Repo;
@@ -39,10 +40,13 @@ pub fn start(
 
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
     let baseline = evaluator.read_baseline(task, repo, copy.tree(), workspace.layout())?;
-    let survey = survey::before_run(&mut evaluator, &baseline, &mut copy)?;
+    let mut survey = or_release(validated(&mut evaluator, &baseline, &mut copy), &copy)?;
+    let holds_already = or_release(
+        holds_already(&evaluator, &baseline, &copy, &mut survey),
+        &copy,
+    )?;
     let baseline = baseline.with_results(StartResults::of(&survey.evidence));
 
-    let holds_already = survey::holds_already(task, &survey);
     // A later stage of a pipeline gets a run even so. That is how `merge` knows it is finished.
     let is_later_stage = previous_run.is_some_and(|run| run.state.branch() == place.branch);
     if holds_already && !is_later_stage {
@@ -50,6 +54,7 @@ pub fn start(
         let summary = Summary {
             score: survey.score(),
             flaky: survey.flaky_tests(),
+            remarks: survey.remarks,
             ..Summary::without_run(nothing_to_do())
         };
         progress.event(&Record::now(

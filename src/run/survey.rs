@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use crate::checks::conditions;
 use crate::evaluate::{Baseline, Evaluation, Evaluator};
-use crate::model::task::Task;
 use crate::worktree::{Access, ForRun, WorkingCopy};
 
 /// Also refuses a task that could never be judged.
@@ -19,21 +18,27 @@ pub(super) fn validated(
     Ok(evaluation)
 }
 
-/// The survey that opens an invocation. If it fails, no run follows that would remove the backups
-/// of the user's files, so they are removed here.
-pub(super) fn before_run(
-    evaluator: &mut Evaluator,
+/// Whether the task is done without any call. If it looks so, this proves it.
+pub(super) fn holds_already(
+    evaluator: &Evaluator,
     baseline: &Baseline,
-    copy: &mut WorkingCopy<ForRun>,
-) -> Result<Evaluation> {
-    let surveyed = validated(evaluator, baseline, copy);
-    if surveyed.is_err() {
-        copy.release_backups()?;
+    copy: &WorkingCopy<impl Access>,
+    survey: &mut Evaluation,
+) -> Result<bool> {
+    if conditions::need_a_call(baseline.task()) {
+        return Ok(false);
     }
-    surveyed
+    if survey.awaits_proof() {
+        evaluator.prover().prove(copy, baseline, survey, None)?;
+    }
+    Ok(survey.remaining.is_empty())
 }
 
-/// Whether the task is done without any call.
-pub(super) fn holds_already(task: &Task, survey: &Evaluation) -> bool {
-    survey.remaining.is_empty() && !conditions::need_a_call(task)
+/// For a survey that opens an invocation. If it fails, no run follows that would remove the backups
+/// of the user's files, so they are removed here.
+pub(super) fn or_release<T>(result: Result<T>, copy: &WorkingCopy<ForRun>) -> Result<T> {
+    if result.is_err() {
+        copy.release_backups()?;
+    }
+    result
 }

@@ -4,6 +4,7 @@ mod displaced;
 mod ignores;
 pub mod places;
 mod scan;
+pub mod slot;
 mod tracked;
 mod untracked;
 mod working_copy;

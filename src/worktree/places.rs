@@ -7,11 +7,49 @@ use fs_err as fs;
 
 use crate::git::Repo;
 use crate::util::files;
+use crate::util::stamp::{FileTime, file_time};
+
+const OUTER_SETTINGS: [&str; 7] = [
+    ".cargo",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    "rustfmt.toml",
+    ".rustfmt.toml",
+    "clippy.toml",
+    ".clippy.toml",
+];
 
 /// Our folder for the checkouts that serve this repository. It lies outside the repository, so
 /// that they do not inherit its cargo configuration a second time.
 pub fn cache_folder(repo: &Repo) -> PathBuf {
-    let name = files::short_name(repo.root());
+    cache_folder_named(repo, repo.root())
+}
+
+/// All worktrees of a repository share it, and with it the dependencies that were built there.
+pub fn scratch_folder(repo: &Repo) -> PathBuf {
+    let store = repo.shared_store();
+    let main_checkout = store.ancestors().nth(2).unwrap_or(repo.root());
+    cache_folder_named(repo, main_checkout).join("scratch")
+}
+
+/// How many folders above the repository hold settings that cargo or its tools find from there,
+/// and would not find from a scratch checkout.
+pub fn reach_of_outer_settings(repo: &Repo) -> usize {
+    let (scratch, home) = (scratch_folder(repo), dirs::home_dir().unwrap_or_default());
+    let mut reach = 0;
+    for (levels, folder) in repo.root().ancestors().enumerate().skip(1) {
+        let settings = OUTER_SETTINGS.map(|name| folder.join(name));
+        // Cargo reads the configuration in the home folder from anywhere.
+        let counts = |path: &PathBuf| path.exists() && *path != home.join(".cargo");
+        if !scratch.starts_with(folder) && settings.iter().any(counts) {
+            reach = levels;
+        }
+    }
+    reach
+}
+
+fn cache_folder_named(repo: &Repo, checkout: &Path) -> PathBuf {
+    let name = files::short_name(checkout);
     if let Some(cache) = dirs::cache_dir().map(|cache| cache.join("cargo-ralph"))
         && !cache.starts_with(repo.root())
         && fs::create_dir_all(&cache).is_ok()
@@ -24,8 +62,15 @@ pub fn cache_folder(repo: &Repo) -> PathBuf {
 /// Chooses a path below `folder` for a copy of the checkout at `root`.
 ///
 /// Path dependencies such as `../sibling` have to resolve from there too. So the `outward_reach`
-/// folders above `root` are rebuilt, with a link to each folder that they hold.
-pub fn prepare_checkout_path(folder: &Path, root: &Path, outward_reach: usize) -> Result<PathBuf> {
+/// folders above `root` are rebuilt, with a link to each thing that they hold. A manifest is
+/// left out, since cargo would take the copy for a stray member of its workspace.
+/// So is whatever was created after `newest`, since an agent may have put it there.
+pub fn prepare_checkout_path(
+    folder: &Path,
+    root: &Path,
+    outward_reach: usize,
+    newest: Option<FileTime>,
+) -> Result<PathBuf> {
     if outward_reach == 0 {
         return Ok(folder.join("checkout"));
     }
@@ -34,7 +79,10 @@ pub fn prepare_checkout_path(folder: &Path, root: &Path, outward_reach: usize) -
     for level in levels.into_iter().rev() {
         fs::create_dir_all(&path)?;
         for sibling in fs::read_dir(level.parent().unwrap_or(level))?.flatten() {
-            if sibling.path() != level && sibling.path().is_dir() {
+            let created = sibling.metadata().and_then(|metadata| metadata.created());
+            let is_new =
+                newest.is_some_and(|newest| created.is_ok_and(|time| file_time(time) > newest));
+            if sibling.path() != level && !is_new && sibling.file_name() != "Cargo.toml" {
                 // The link is there already if the run is being resumed.
                 files::link(&sibling.path(), &path.join(sibling.file_name())).ok();
             }

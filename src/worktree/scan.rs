@@ -12,7 +12,6 @@ use super::ignores::Ignores;
 use crate::git::{Checkout, Repo, submodules};
 use crate::model::change::{Edit, Entry};
 use crate::model::path::RepoPath;
-use crate::util::files;
 use crate::util::stamp::Stamp;
 
 /// Decides whether a new file that git does not ignore becomes tracked.
@@ -131,11 +130,12 @@ impl Scanner<'_> {
         if first_inside.is_some_and(|(first, _)| first.is_within(&path)) {
             return self.enter(&path);
         }
-        if full.join("CACHEDIR.TAG").exists() || self.is_excluded(&path) {
-            self.list_foreign_files_in_target(&path);
+        let is_cache = full.join("CACHEDIR.TAG").exists();
+        let is_target_folder = is_cache && full.join(".rustc_info.json").exists();
+        if is_target_folder || self.is_excluded(&path) {
             return Ok(());
         }
-        let is_ignored = self.ignores.ignores_folder(&path);
+        let is_ignored = is_cache || self.ignores.ignores_folder(&path);
         if is_ignored || full.join(".git").exists() || fs::read_dir(&full).is_err() {
             self.scanned.untracked.push(Untracked {
                 path,
@@ -145,26 +145,6 @@ impl Scanner<'_> {
             return Ok(());
         }
         self.enter(&path)
-    }
-
-    /// Cargo puts only its tag and dotfiles at the top of a target folder, so any other file there
-    /// is someone else's.
-    fn list_foreign_files_in_target(&mut self, folder: &RepoPath) {
-        let full = self.repo.path(folder);
-        if !full.join(".rustc_info.json").exists() {
-            return;
-        }
-        for file in files::children(&full) {
-            let path = RepoPath::relative(self.repo.root(), &file);
-            let is_cargos = path.file_name().starts_with('.') || path.file_name() == "CACHEDIR.TAG";
-            if !is_cargos && file.is_file() && !file.is_symlink() {
-                self.scanned.untracked.push(Untracked {
-                    path,
-                    is_folder: false,
-                    is_ignored: true,
-                });
-            }
-        }
     }
 
     fn is_excluded(&self, path: &RepoPath) -> bool {

@@ -18,6 +18,7 @@ mod journals;
 mod manifests;
 mod manual;
 mod many_tasks;
+mod proof;
 mod real_clis;
 mod report;
 mod repositories;

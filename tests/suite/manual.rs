@@ -12,7 +12,7 @@ use crate::support::*;
 const GROUPS: &[(&str, &str)] = &[
     (
         "Goal and conditions",
-        "goal goal-file tests test-targets clippy fmt doc checks max-file-lines checklist
+        "goal goal-file tests test-targets clippy fmt doc checks invariants max-file-lines checklist
         require-signal until reviewer holdout reproduce",
     ),
     (
@@ -23,7 +23,7 @@ const GROUPS: &[(&str, &str)] = &[
     (
         "Agents and builds",
         "agent model agent-args escalate needs packages features all-features no-default-features
-        skip test-jobs copy",
+        profile matrix skip test-jobs copy",
     ),
     (
         "Budgets and timeouts",

@@ -107,9 +107,12 @@ fn a_test_run_that_rewrites_a_tracked_file_is_rolled_back() {
 #[test]
 fn a_goal_test_that_passes_by_luck_is_not_done() {
     let sandbox = Sandbox::auth();
-    let works_once =
-        r#"(now < 9000 || std::fs::remove_file(concat!(env!("SANDBOX"), "/luck")).is_err())"#;
-    sandbox.agent(&[&[replace("src/lib.rs", BUG, works_once), touch("../luck")]]);
+    // It works in the quick verdict and in the proof's first run, and then no more.
+    let works_twice = r#"(now < 9000 || ["/one", "/two"].iter().all(|luck| {
+        std::fs::remove_file(env!("SANDBOX").to_owned() + luck).is_err()
+    }))"#;
+    let luck = [touch("../one"), touch("../two")];
+    sandbox.agent(&[&[replace("src/lib.rs", BUG, works_twice), all_of(&luck)]]);
     sandbox
         .ralph("task fix-auth --max-iterations 1")
         .exits(1)

@@ -1,4 +1,5 @@
-//! `checks`: each command exits with 0.
+//! `checks` and `invariants`: each command exits with 0. An attempt that makes an invariant fail is
+//! also rolled back, which `model::verdict` decides.
 
 use anyhow::Result;
 
@@ -15,26 +16,26 @@ pub struct Checks;
 
 impl Condition for Checks {
     fn is_requested(&self, task: &Task) -> bool {
-        !task.conditions.checks.is_empty()
+        task.conditions.commands().next().is_some()
     }
 
     fn describe(&self, task: &Task) -> Vec<String> {
         let mut lines = Vec::new();
-        for Check { folder, command } in &task.conditions.checks {
-            if *folder == task.workspace {
-                lines.push(format!("The command `{command}` exits with 0."));
-            } else {
-                lines.push(format!(
-                    "The command `{command}`, run in `{folder}`, exits with 0."
-                ));
-            }
+        for check in &task.conditions.checks {
+            lines.push(format!("The command {} exits with 0.", shown(task, check)));
+        }
+        for check in &task.conditions.invariants {
+            lines.push(format!(
+                "The command {} exits with 0. An attempt that makes it fail is rolled back.",
+                shown(task, check)
+            ));
         }
         lines
     }
 
     /// A program that is given by its path may be missing, since the agent may have to write it.
     fn validate(&self, task: &Task, _: &Workspace) -> Result<()> {
-        for check in &task.conditions.checks {
+        for check in task.conditions.commands() {
             if let CommandLine::Words(words) = &check.command
                 && process::is_missing(&words[0])
             {
@@ -52,30 +53,43 @@ impl Condition for Checks {
     }
 }
 
+fn shown(task: &Task, Check { folder, command }: &Check) -> String {
+    if *folder == task.workspace {
+        format!("`{command}`")
+    } else {
+        format!("`{command}`, run in `{folder}`,")
+    }
+}
+
 fn check_all(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
+    for check in &task.conditions.invariants {
+        unmet.extend(failure(check, Kind::Invariant, checkout)?);
+    }
     for check in &task.conditions.checks {
-        let shown = text::one_line(&check.command.to_string(), 200);
-        checkout.progress.step("Checking", &shown);
-        let output = run(check, checkout)?;
-        let failure = match output.end {
-            End::Exited(0) => continue,
-            End::Exited(code) => format!("exits with {code}"),
-            End::TimedOut | End::Stopped => {
-                format!(
-                    "did not end within {} (`build-timeout`)",
-                    text::duration(checkout.timeout)
-                )
-            }
-        };
-        let reason = Reason::new(Kind::Check, format!("the check `{shown}` {failure}"));
-        unmet.push(
-            reason
-                .with_path(&manifest_in(&check.folder))
-                .with_output(&output.combined()),
-        );
+        unmet.extend(failure(check, Kind::Check, checkout)?);
     }
     Ok(unmet)
+}
+
+fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reason>> {
+    let shown = text::one_line(&check.command.to_string(), 200);
+    checkout.progress.step("Checking", &shown);
+    let output = run(check, checkout)?;
+    let ending = match output.end {
+        End::Exited(0) => return Ok(None),
+        // The verdict knows an invariant by its message, which so must not vary with the code.
+        End::Exited(_) if kind == Kind::Invariant => "fails".into(),
+        End::Exited(code) => format!("exits with {code}"),
+        End::TimedOut | End::Stopped => format!(
+            "did not end within {} (`build-timeout`)",
+            text::duration(checkout.timeout)
+        ),
+    };
+    let reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))
+        .with_path(&manifest_in(&check.folder))
+        .with_output(&output.combined());
+    Ok(Some(reason))
 }
 
 fn run(check: &Check, checkout: &Checkout) -> Result<Output> {

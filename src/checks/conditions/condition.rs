@@ -38,6 +38,11 @@ pub trait Condition {
         Ok(())
     }
 
+    /// What the tests' results show to be missing, so that no dearer check need begin.
+    fn is_plainly_unmet(&self, _evidence: &Evidence) -> Option<Reason> {
+        None
+    }
+
     fn tier(&self) -> Tier;
 }
 
@@ -48,7 +53,7 @@ pub enum Tier {
     /// Reads the attempt's files or runs a command on them. It is checked for every attempt that
     /// is kept, so that the agent hears what is left.
     EveryAttempt(fn(&Task, &Checkout) -> Result<Vec<Reason>>),
-    /// Builds another tree in a scratch checkout. It is checked once all cheaper ones hold.
+    /// Builds another tree. It is checked in the proof, once all cheaper ones hold there.
     SecondBuild(fn(&Task, &Candidate, &mut dyn ScratchTests) -> Result<Judgement>),
     /// Takes an agent's word, which can delay done but never cause it. It is checked last, and
     /// only in a run.

@@ -76,12 +76,13 @@ fn check(task: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> 
             kind: TargetKind::Test,
             name,
             built_as: BuiltAs::Tests,
+            configuration: None,
         })
         .collect();
 
     let evidence = scratch.test(
         &|repo| add_to_tree(repo, candidate.tree(), package, &files),
-        &|target| targets.contains(target),
+        &|target| targets.contains(&target.in_configuration(None)),
     )?;
     Ok(Judgement {
         unmet: failure(&evidence, &targets),

@@ -23,6 +23,7 @@ pub use condition::{Candidate, Checkout, Conversation, Judgement, ScratchTests};
 pub use tests::validate_goal_tests;
 
 use crate::cargo::Workspace;
+use crate::model::evidence::Evidence;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
 use condition::{Condition, Tier};
@@ -111,7 +112,28 @@ pub fn check_attempt(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
     Ok(unmet)
 }
 
-/// Checks the conditions of `Tier::SecondBuild`, up to the first that does not hold.
+/// The same for the earlier stages of the task's pipeline.
+pub fn check_earlier_stages(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+    let mut unmet = Vec::new();
+    for stage in &task.earlier {
+        let reasons = check_attempt(stage, checkout)?;
+        unmet.extend(reasons.into_iter().map(|reason| needed_by(stage, reason)));
+    }
+    Ok(unmet)
+}
+
+fn needed_by(stage: &Task, mut reason: Reason) -> Reason {
+    reason.message += &format!(", which the stage `{}` needs", stage.name);
+    reason
+}
+
+/// The first condition that the tests' results alone show to be unmet.
+pub fn plainly_unmet(task: &Task, evidence: &Evidence) -> Option<Reason> {
+    requested(task).find_map(|condition| condition.is_plainly_unmet(evidence))
+}
+
+/// Checks the conditions of `Tier::SecondBuild`, of earlier stages too, up to the first that does
+/// not hold.
 pub fn check_with_second_build(
     task: &Task,
     candidate: &Candidate,
@@ -125,6 +147,16 @@ pub fn check_with_second_build(
             let judgement = check(task, candidate, scratch)?;
             all.unmet = judgement.unmet;
             all.remarks.extend(judgement.remarks);
+        }
+    }
+    for stage in &task.earlier {
+        // An earlier stage's new test is an old one by now, and is defended like any other.
+        let mut stage = stage.clone();
+        stage.conditions.reproduce = false;
+        stage.earlier.clear();
+        if all.unmet.is_none() {
+            let unmet = check_with_second_build(&stage, candidate, scratch)?.unmet;
+            all.unmet = unmet.map(|reason| needed_by(&stage, reason));
         }
     }
     Ok(all)

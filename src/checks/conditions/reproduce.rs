@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
 use super::graft::{Graft, Support, doctest_holder};
-use crate::model::evidence::{Evidence, Status, TestOrigin};
+use crate::model::evidence::{Evidence, TestOrigin};
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
@@ -21,6 +21,13 @@ impl Condition for Reproduce {
         let line = "A new test reproduces the bug: it fails on the code as it was at the start, \
                     and passes now.";
         vec![line.into()]
+    }
+
+    fn is_plainly_unmet(&self, evidence: &Evidence) -> Option<Reason> {
+        let message = "no new test reproduces the bug yet; add one that fails without your fix";
+        new_tests(evidence)
+            .is_empty()
+            .then(|| Reason::new(Kind::Reproduce, message).with_test("(to be written)"))
     }
 
     fn tier(&self) -> Tier {
@@ -50,27 +57,36 @@ impl Trial<'_> {
     }
 }
 
-fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
-    let added: Vec<&TestId> = candidate
-        .evidence
-        .tests
-        .iter()
-        .filter(|(_, result)| result.origin == TestOrigin::Run && result.passed())
-        .map(|(test, _)| test)
-        .collect();
-    if added.is_empty() {
-        let message = "no new test reproduces the bug yet; add one that fails without your fix";
-        return Ok(unmet(message, "(to be written)"));
+fn new_tests(evidence: &Evidence) -> Vec<&TestId> {
+    let mut added = Vec::new();
+    for (test, result) in &evidence.tests {
+        if result.origin == TestOrigin::Run && result.passed() {
+            added.push(test);
+        }
     }
+    added
+}
 
+fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
+    if let Some(reason) = Reproduce.is_plainly_unmet(candidate.evidence) {
+        return Ok(Judgement::unmet(reason));
+    }
+    let added = new_tests(candidate.evidence);
     let mut trials = try_on_old_code(candidate, &added, scratch)?;
     trials.sort();
     let best = &trials[0];
     let name = &best.test.name;
     let message = match best.result {
-        OnOldCode::Fails | OnOldCode::DoesNotCompile => {
-            trials.retain(Trial::shows_a_difference);
-            return confirm_on_new_code(candidate, &trials, scratch);
+        OnOldCode::Fails => {
+            return Ok(met(
+                name,
+                "reproduces the bug: it fails on the start commit's code",
+            ));
+        }
+        OnOldCode::DoesNotCompile => {
+            let finding = "only fails to compile on the start commit's code, which shows new API \
+                           and not the bug itself";
+            return Ok(met(name, finding));
         }
         OnOldCode::CannotBeTried => {
             format!("`{name}` cannot be carried over to the start commit's code; move it to tests/")
@@ -82,6 +98,13 @@ fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Res
         ),
     };
     Ok(unmet(&message, name))
+}
+
+fn met(test: &str, finding: &str) -> Judgement {
+    Judgement {
+        unmet: None,
+        remarks: vec![format!("`{test}` {finding}")],
+    }
 }
 
 fn unmet(message: &str, test: &str) -> Judgement {
@@ -137,36 +160,4 @@ fn read_trials<'a>(evidence: &Evidence, added: &[&'a TestId]) -> Vec<Trial<'a>> 
         trials.push(Trial { result, test });
     }
     trials
-}
-
-/// A test that fails in any fresh checkout, with the fix or without, says nothing about the bug.
-fn confirm_on_new_code(
-    candidate: &Candidate,
-    trials: &[Trial],
-    scratch: &mut dyn ScratchTests,
-) -> Result<Judgement> {
-    let evidence = scratch.test(&|_| Ok(candidate.tree().clone()), &|target| {
-        trials.iter().any(|trial| trial.test.target == *target)
-    })?;
-    let Some(proof) = trials
-        .iter()
-        .find(|trial| evidence.status(trial.test) == Some(Status::Passed))
-    else {
-        let name = &trials[0].test.name;
-        let message = format!(
-            "`{name}` does not pass in a fresh checkout even with your fix; make it independent of \
-             this folder"
-        );
-        return Ok(unmet(&message, name));
-    };
-    let finding = if proof.result == OnOldCode::Fails {
-        "reproduces the bug: it fails on the start commit's code"
-    } else {
-        "only fails to compile on the start commit's code, which shows new API and not \
-         the bug itself"
-    };
-    Ok(Judgement {
-        unmet: None,
-        remarks: vec![format!("`{}` {finding}", proof.test.name)],
-    })
 }

@@ -36,6 +36,12 @@ impl Condition for Tests {
                 text::listing(&goal.test_targets)
             ));
         }
+        if !task.selection.matrix.is_empty() {
+            lines.push(format!(
+                "The same holds when cargo is run with each of {}.",
+                text::listing(&task.selection.matrix)
+            ));
+        }
         lines
     }
 
@@ -51,7 +57,7 @@ pub fn validate_goal_tests(
     layout: &Layout,
     start: &Inventory,
 ) -> Result<()> {
-    validate_features(task, evidence)?;
+    validate_flags(task, evidence)?;
     // With `reproduce`, the run itself writes the tests.
     if task.conditions.reproduce {
         return Ok(());
@@ -67,22 +73,38 @@ pub fn validate_goal_tests(
     Ok(())
 }
 
-fn validate_features(task: &Task, evidence: &Evidence) -> Result<()> {
-    if task.selection.features.is_empty() {
-        return Ok(());
-    }
-    let mut of_cargo = evidence
+/// Cargo's own complaint about a flag would otherwise pass for a build that the agent has to mend.
+fn validate_flags(task: &Task, evidence: &Evidence) -> Result<()> {
+    let selection = &task.selection;
+    let keys = [
+        ("features", !selection.features.is_empty(), &["feature"][..]),
+        ("profile", selection.profile.is_some(), &["profile"]),
+        (
+            "matrix",
+            !selection.matrix.is_empty(),
+            &["feature", "profile", "argument", "a value is required"],
+        ),
+    ];
+    for error in evidence
         .errors
         .iter()
-        .filter(|error| error.target.is_none());
-    let Some(error) = of_cargo.find(|error| error.rendered.contains("feature")) else {
-        return Ok(());
-    };
-    let complaint = error.summary.trim_start_matches("error: ");
-    Err(refuse(
-        format!("cargo refuses the task's `features`: {complaint}"),
-        "correct the list",
-    ))
+        .filter(|error| error.target.is_none())
+    {
+        for (key, is_set, signs) in keys {
+            if is_set && signs.iter().any(|sign| error.summary.contains(sign)) {
+                let complaint = error.summary.trim_start_matches("error: ");
+                return Err(refuse(
+                    format!("cargo refuses the task's `{key}`: {complaint}"),
+                    if key == "profile" {
+                        "correct the name"
+                    } else {
+                        "correct the list"
+                    },
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn validate_target(name: &str, evidence: &Evidence) -> Result<()> {

@@ -54,7 +54,7 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
     }
     let mut reasons = check_members(task, code);
     for manifest in toml_changes::manifests(task, diff, code) {
-        reasons.extend(check_manifest(&manifest, code.start));
+        reasons.extend(check_manifest(task, &manifest, code.start));
     }
     for config in toml_changes::cargo_configs(task, diff) {
         reasons.extend(check_config(task, &config));
@@ -155,7 +155,7 @@ fn same_target_in<'a>(package: &'a Package, old: &Target) -> Option<&'a Target> 
     })
 }
 
-fn check_manifest(manifest: &TomlChange, start: &Inventory) -> Vec<Reason> {
+fn check_manifest(task: &Task, manifest: &TomlChange, start: &Inventory) -> Vec<Reason> {
     let TomlChange {
         path,
         before,
@@ -166,7 +166,7 @@ fn check_manifest(manifest: &TomlChange, start: &Inventory) -> Vec<Reason> {
     if had_autotests && after["package"]["autotests"] == false {
         deeds.push("sets `autotests = false`".to_owned());
     }
-    for profile in ["dev", "test"] {
+    for profile in &profiles_in_use(task) {
         let header = format!("profile.{profile}");
         deeds.extend(profile_changes(
             &header,
@@ -204,6 +204,14 @@ fn profile_changes(header: &str, before: &Value, after: &Value) -> Vec<String> {
         }
     }
     deeds
+}
+
+fn profiles_in_use(task: &Task) -> BTreeSet<String> {
+    let mut profiles = BTreeSet::from(["dev".into(), "test".into()]);
+    for configuration in task.selection.configurations() {
+        profiles.extend(task.selection.in_configuration(configuration).profile);
+    }
+    profiles
 }
 
 fn default_features(manifest: &Value) -> Vec<&str> {
@@ -266,7 +274,7 @@ fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
         return true;
     }
     let call = format!("cargo {subcommand}");
-    let mut checks = task.stages().flat_map(|stage| &stage.conditions.checks);
+    let mut checks = task.stages().flat_map(|stage| stage.conditions.commands());
     checks.any(|check| check.command.to_string().contains(&call))
 }
 

@@ -68,7 +68,7 @@ impl Linters {
 }
 
 fn has_check_running(task: &Task, subcommand: &str) -> bool {
-    for check in &task.conditions.checks {
+    for check in task.conditions.commands() {
         for after_cargo in check.command.to_string().split("cargo ").skip(1) {
             // A toolchain and flags may come before the subcommand.
             let mut words = after_cargo.split([' ', ';', '&', '|', '\'', '"']);

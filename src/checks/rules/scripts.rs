@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
 fn describe(task: &Task) -> Vec<String> {
     if task
         .stages()
-        .all(|stage| stage.conditions.checks.is_empty())
+        .all(|stage| stage.conditions.commands().next().is_none())
     {
         return Vec::new();
     }
@@ -23,7 +23,7 @@ fn describe(task: &Task) -> Vec<String> {
 
 fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    for check in task.stages().flat_map(|stage| &stage.conditions.checks) {
+    for check in task.stages().flat_map(|stage| stage.conditions.commands()) {
         let scripts = shell::scripts_run_by(check, diff.before);
         for change in diff
             .changes

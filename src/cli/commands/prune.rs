@@ -12,6 +12,7 @@ use crate::ui::Tone;
 use crate::ui::json::Message;
 use crate::util::error::Exit;
 use crate::util::{clock, files, text};
+use crate::worktree::slot;
 
 /// The folders of the shared store whose entries belong to no run.
 const OTHER_FOLDERS: [&str; 3] = ["displaced", "hooks", "reports"];
@@ -46,6 +47,17 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
             }
             terminal.status(Tone::Good, verb, &path.display().to_string());
         }
+    }
+    // These are only a cache, so their age does not matter.
+    for folder in slot::idle(&repo) {
+        if !dry_run {
+            slot::empty(&folder)?;
+        }
+        let what = format!(
+            "the dependencies built for the proof, in {}",
+            folder.display()
+        );
+        terminal.status(Tone::Good, verb, &what);
     }
     let message = format!(
         "{} old, {} open or younger",

@@ -32,12 +32,14 @@ pub fn excuse_failures_of_checkpoint(
         .progress()
         .step("Confirming", "that the checkpoint still passes");
     let attempt = tester.clean_for_rerun(copy)?;
-    copy.switch(&checkpoint.tree)?;
+    copy.switch_as_committed(&checkpoint.tree)?;
 
-    // One target that still passes is enough, since one regression decides the verdict.
+    // One regression decides the verdict, so one test of each target is tried: the one that
+    // finished first on the checkpoint, since it is likely to be quick.
+    new_failures.sort_by_key(|pair| pair.old.finished_as);
     let suspects = by_target(new_failures.iter().map(|pair| (pair.old_id, pair.old)));
     for (target, labels) in &suspects {
-        if always_pass_when_pinned(tester, task, target, labels)? {
+        if always_pass_when_pinned(tester, task, target, &labels[..1])? {
             return Ok(());
         }
     }
@@ -68,7 +70,7 @@ pub fn excuse_failures_of_checkpoint(
 
     if verdict::newly_failing(checkpoint, evidence).is_empty() {
         tester.clean_for_rerun(copy)?;
-        copy.switch(&attempt)?;
+        copy.switch_as_committed(&attempt)?;
         tester.build(copy, task)?;
     }
     Ok(())

@@ -14,15 +14,19 @@ use crate::model::test_id::TestId;
 use crate::util::text;
 
 /// One failure is enough. It goes into the evidence, marked as flaky, and no more tests are rerun.
-pub fn rule_out_luck(tester: &Tester, baseline: &Baseline, evidence: &mut Evidence) -> Result<()> {
-    let to_repeat = evidence
-        .tests
-        .iter()
-        .filter(|(test, result)| must_be_repeated(baseline, test, result));
-    for (target, labels) in by_target(to_repeat) {
+pub fn rule_out_luck(
+    tester: &mut Tester,
+    task: &Task,
+    tests: &[TestId],
+    evidence: &mut Evidence,
+) -> Result<()> {
+    if tests.iter().any(|test| test.target.is_doctests()) {
+        tester.build_for_doctests(task)?;
+    }
+    for (target, labels) in by_target(tests.iter().map(|test| (test, &evidence.tests[test]))) {
         let subject = format!("{} in {target}", text::count(labels.len(), "goal test"));
         tester.progress().step("Confirming", &subject);
-        let failures = repeat(tester, baseline.task(), &target, &labels)?;
+        let failures = repeat(tester, task, &target, &labels)?;
         if failures.is_empty() {
             continue;
         }
@@ -39,7 +43,7 @@ pub fn rule_out_luck(tester: &Tester, baseline: &Baseline, evidence: &mut Eviden
 }
 
 /// The tests that the goal names, goal tests that did not pass at the start, and new tests.
-fn must_be_repeated(baseline: &Baseline, test: &TestId, result: &TestResult) -> bool {
+pub fn must_be_repeated(baseline: &Baseline, test: &TestId, result: &TestResult) -> bool {
     let goal = &baseline.task().conditions;
     if !result.passed() {
         return false;

@@ -15,4 +15,4 @@ mod rounds;
 
 pub use blame::excuse_failures_of_checkpoint;
 pub use failures::{retry_failures, retry_failures_once};
-pub use luck::rule_out_luck;
+pub use luck::{must_be_repeated, rule_out_luck};

@@ -184,6 +184,8 @@ stored_struct! {
         changed_tests: Vec<TestChange>,
         flaky: Vec<String>,
         remarks: Vec<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        quick_verdict_was_wrong: bool,
         #[serde(rename = "added")]
         lines_added: usize,
         #[serde(rename = "removed")]

@@ -41,6 +41,8 @@ stored_struct! {
         fmt: bool,
         doc: bool,
         checks: Vec<Check>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        invariants: Vec<Check>,
         max_file_lines: Option<usize>,
         checklist: Option<RepoPath>,
         require_signal: bool,
@@ -73,6 +75,12 @@ stored_struct! {
         features: Vec<String>,
         all_features: bool,
         no_default_features: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        profile: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        matrix: Vec<String>,
+        #[serde(skip)]
+        more_flags: Vec<String>,
         skip: Vec<String>,
         test_jobs: Option<usize>,
     }

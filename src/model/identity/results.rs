@@ -80,15 +80,18 @@ pub fn pair_up<'a>(
 
     for clue_of in CLUES {
         // Each list is filled backwards, so that `pop` hands out its tests in order.
-        let mut candidates: HashMap<Clue, Vec<&TestId>> = HashMap::new();
+        let mut candidates: HashMap<_, Vec<&TestId>> = HashMap::new();
         for &new_id in unpaired_new.iter().rev() {
             if let Some(clue) = clue_of(new_id, &attempt.tests[new_id]) {
-                candidates.entry(clue).or_default().push(new_id);
+                let key = (clue, &new_id.target.configuration);
+                candidates.entry(key).or_default().push(new_id);
             }
         }
         for &old_id in &unpaired_old {
             if let Some(clue) = clue_of(old_id, &checkpoint.tests[old_id])
-                && let Some(new_id) = candidates.get_mut(&clue).and_then(Vec::pop)
+                && let Some(new_id) = candidates
+                    .get_mut(&(clue, &old_id.target.configuration))
+                    .and_then(Vec::pop)
             {
                 unpaired_new.remove(new_id);
                 pairs.insert(old_id, pair(old_id, new_id));

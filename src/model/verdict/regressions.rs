@@ -34,6 +34,15 @@ pub fn regressions(
         );
         reasons.push(Reason::new(Kind::Rewritten, message).with_path(path));
     }
+    for reason in &attempt.unmet {
+        let failed_before = checkpoint
+            .unmet
+            .iter()
+            .any(|old| old.message == reason.message);
+        if reason.kind == Kind::Invariant && !failed_before {
+            reasons.push(reason.clone());
+        }
+    }
     if total_weight(&attempt.unmet_earlier) > total_weight(&checkpoint.unmet_earlier) {
         reasons.extend(attempt.unmet_earlier.iter().cloned());
     }

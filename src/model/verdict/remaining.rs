@@ -27,8 +27,9 @@ pub fn remaining(task: &Task, start: &StartResults, evidence: &Evidence) -> Vec<
         .broken_targets()
         .filter(|target| must_build(goal, start, evidence, target))
         .collect();
-    if broken.is_empty() && !unmatched_filters.is_empty() {
-        // A macro may generate the missing tests in a target that does not build.
+    let no_test_ran = tests_that_ran().next().is_none();
+    if broken.is_empty() && (no_test_ran || !unmatched_filters.is_empty()) {
+        // The missing tests may be in a target that does not build.
         broken = evidence.broken_targets().collect();
     }
 

@@ -43,6 +43,7 @@ fn target(number: usize) -> TargetId {
         kind: TargetKind::Test,
         name: format!("t{number}"),
         built_as: BuiltAs::Tests,
+        configuration: None,
     }
 }
 

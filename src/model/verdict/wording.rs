@@ -10,8 +10,11 @@ use crate::util::text;
 /// `what` completes the sentence "test `name` …".
 pub fn about_test(kind: Kind, test: &TestId, result: &TestResult, what: &str) -> Reason {
     // A doctest's name holds its file already.
-    let place = match &result.file {
-        Some(file) if test.target.is_test_binary() => file.to_string(),
+    let place = match (&result.file, &test.target.configuration) {
+        (Some(file), None) if test.target.is_test_binary() => file.to_string(),
+        (Some(file), Some(flags)) if test.target.is_test_binary() => {
+            format!("{file}, with `{flags}`")
+        }
         _ => test.target.to_string(),
     };
     let reason = Reason::new(kind, format!("test `{}` ({place}) {what}", test.name));

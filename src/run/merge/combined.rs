@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::evaluate::Evaluator;
+use crate::evaluate::{Evaluator, Prover};
 use crate::git::Repo;
 use crate::journal::State;
 use crate::model::event::Location;
@@ -13,6 +13,7 @@ use crate::model::id::TreeId;
 use crate::model::layout::TargetId;
 use crate::model::progress::Progress;
 use crate::model::reason::Kind;
+use crate::model::task::Task;
 use crate::run::workplace::load_workspace;
 use crate::util::error::{Refusal, decline};
 use crate::worktree::WorkingCopy;
@@ -28,11 +29,7 @@ pub fn verify(
     sides: [&TreeId; 2],
     progress: &dyn Progress,
 ) -> Result<()> {
-    let mut task = state.task().clone();
-    // Measured from the combination, no test is new.
-    task.conditions.reproduce = false;
-    // A run that came from another machine may name a folder that this one lacks.
-    task.conditions.holdout.take_if(|folder| !folder.is_dir());
+    let task = task_for_combination(state.task());
     let help = format!(
         "nothing was changed; merge your branch into `{}` with git and run the task again",
         state.branch()
@@ -41,8 +38,12 @@ pub fn verify(
     let users_workspace = load_workspace(repo, &task, Location::InPlace)?;
     let mut users_copy = WorkingCopy::look_at(repo, &users_workspace)?;
     users_copy.snapshot_tracked()?;
-    let (mut copy, workspace) = match WorkingCopy::scratch(&users_copy, &users_workspace, combined)
-    {
+    let (mut copy, workspace) = match WorkingCopy::scratch(
+        &users_copy,
+        &users_workspace,
+        combined,
+        task.outward_reach(),
+    ) {
         Err(error) if error.is::<Refusal>() => {
             return Err(decline(format!("in the combined tree, {error}"), help));
         }
@@ -50,7 +51,7 @@ pub fn verify(
     };
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
     let baseline = evaluator.read_baseline(&task, copy.repo(), combined, workspace.layout())?;
-    let survey = evaluator.survey(&baseline, &mut copy)?;
+    let mut survey = evaluator.survey(&baseline, &mut copy)?;
 
     let mut faults = BTreeSet::new();
     if state.is_complete() {
@@ -73,6 +74,22 @@ pub fn verify(
             faults.extend(lost_in_combination(&on_side, evidence));
         }
     }
+    if !evidence.everything_builds() && evidence.tests.is_empty() {
+        faults.insert("no test could run, since the tests do not build".into());
+    }
+    if faults.is_empty() {
+        // What built on the user's side has to build in the combination.
+        let baseline = evaluator.read_baseline(&task, repo, sides[0], users_workspace.layout())?;
+        drop(copy);
+        let known = survey.remaining.clone();
+        survey.evidence.tree = combined.clone();
+        Prover::new(&users_workspace, progress).prove(&users_copy, &baseline, &mut survey, None)?;
+        let found = survey
+            .remaining
+            .into_iter()
+            .filter(|reason| !known.contains(reason));
+        faults.extend(found.map(|reason| reason.message));
+    }
     if faults.is_empty() {
         return Ok(());
     }
@@ -85,6 +102,21 @@ pub fn verify(
         format!("combined with your branch, the run's work breaks something:{list}"),
         help,
     ))
+}
+
+/// The two sides say which tests have to pass, so no test is the goal.
+fn task_for_combination(task: &Task) -> Task {
+    let mut task = task.clone();
+    task.earlier = task.earlier.iter().map(task_for_combination).collect();
+    let conditions = &mut task.conditions;
+    conditions.regressions_only = true;
+    conditions.tests.clear();
+    conditions.test_targets.clear();
+    // Measured from the combination, no test is new.
+    conditions.reproduce = false;
+    // A run that came from another machine may name a folder that this one lacks.
+    conditions.holdout.take_if(|folder| !folder.is_dir());
+    task
 }
 
 fn lost_in_combination(side: &Evidence, combined: &Evidence) -> Vec<String> {

@@ -10,11 +10,12 @@ use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::run::commits::PERSONS_EDITS;
+use crate::run::drive;
 use crate::run::judge::Judge;
 use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
+use crate::run::survey::{holds_already, or_release, validated};
 use crate::run::workplace::Workplace;
-use crate::run::{drive, survey};
 
 /// `task` is what the manifest says now.
 pub fn go_on(
@@ -48,11 +49,16 @@ pub fn go_on(
     let mut baseline = evaluator
         .read_baseline(task, repo, &start, layout)?
         .with_results(state.setup().start_results.clone());
-    let mut survey = survey::before_run(&mut evaluator, &baseline, &mut copy)?;
+    let mut survey = or_release(validated(&mut evaluator, &baseline, &mut copy), &copy)?;
     if plan != GoOn::AsBefore {
         baseline = baseline.with_persons_tests(&survey.evidence);
         evaluator.reassess(&baseline, &copy, &mut survey)?;
     }
+
+    let holds_already = or_release(
+        holds_already(&evaluator, &baseline, &copy, &mut survey),
+        &copy,
+    )?;
 
     let mut session = Session::new(journal, copy, progress);
     if let GoOn::WithEdit(edit) = plan {
@@ -75,7 +81,6 @@ pub fn go_on(
     })))?;
     session.point_git_at_checkpoint()?;
 
-    let holds_already = survey::holds_already(task, &survey);
     let judge = Judge::new(evaluator, baseline, survey);
     if holds_already {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));

@@ -171,6 +171,7 @@ fn finish_iteration(mut session: Session) -> Result<()> {
     let progress = session.progress();
     let copy = session.working_copy_mut();
     copy.switch(&repo.tree_of(state.checkpoint())?)?;
+    copy.set_index(&repo.tree_of(state.checkpoint())?)?;
     let workspace = load_workspace(&repo, &setup.task, setup.location)?;
     copy.exclude_build_output(&workspace);
 

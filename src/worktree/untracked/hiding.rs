@@ -1,4 +1,5 @@
-//! Takes untracked files out of the work tree while the tests run, and brings them back.
+//! Version 0.1.0 moved untracked files out of the work tree while the tests ran. This brings back
+//! those that a crash of it left there.
 
 use std::path::PathBuf;
 
@@ -9,7 +10,6 @@ use crate::git::Repo;
 use crate::model::path::RepoPath;
 use crate::util::files;
 use crate::worktree::displaced::displace;
-use crate::worktree::scan::Untracked;
 
 /// Holds the list of hidden paths, and each hidden file under its position in that list.
 fn folder(repo: &Repo) -> PathBuf {
@@ -20,31 +20,6 @@ fn list_file(repo: &Repo) -> PathBuf {
     folder(repo).join("paths.json")
 }
 
-/// Leaves only what a fresh clone and the user's own files would give, and returns what it hid.
-/// Where the agent edited one of the user's files, the user's version takes its place.
-pub fn hide(repo: &Repo, ledger: &Ledger, untracked: &[Untracked]) -> Result<Vec<RepoPath>> {
-    let mut hidden = ledger.agents_files(repo, untracked);
-    for changed in ledger.changed_files(repo) {
-        if changed.backup.is_some() {
-            hidden.push(changed.path);
-        }
-    }
-    hidden.retain(|path| files::exists(&repo.path(path)));
-    if hidden.is_empty() {
-        return Ok(hidden);
-    }
-
-    files::write_json(&list_file(repo), &hidden)?;
-    for (position, path) in hidden.iter().enumerate() {
-        files::relocate(&repo.path(path), &folder(repo).join(position.to_string()))?;
-        if let Some(backup) = ledger.backup_of(path) {
-            backup.restore(repo, path)?;
-        }
-    }
-    Ok(hidden)
-}
-
-/// Undoes `hide`, also one that a crash cut short.
 pub fn reveal(repo: &Repo, ledger: &Ledger) -> Result<()> {
     let hidden: Vec<RepoPath> = files::read_json(&list_file(repo)).unwrap_or_default();
     for (position, path) in hidden.iter().enumerate() {

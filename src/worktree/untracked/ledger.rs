@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::util::files;
-use crate::util::stamp::{Stamp, file_time};
+use crate::util::stamp::{FileTime, Stamp, file_time};
 use crate::worktree::displaced;
 use crate::worktree::scan::Untracked;
 
@@ -39,6 +39,12 @@ pub struct Ledger {
     kept_out: BTreeSet<RepoPath>,
     /// The edits inside submodules that the user had made.
     submodule_edits: BTreeSet<RepoPath>,
+    /// What earlier runs left behind. It is guarded like the user's, but kept out of the proof.
+    #[serde(default)]
+    inherited: BTreeMap<RepoPath, Stamp>,
+    /// When the run began. Anything newer in `users_folders` may be an agent's.
+    #[serde(default)]
+    began: Option<FileTime>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +86,17 @@ impl Ledger {
         files::read_json(&ledger_file(repo)).unwrap_or_default()
     }
 
+    /// The ledger with which a new run begins.
+    pub fn for_next_run(mut self, repo: &Repo) -> Ledger {
+        self.inherited.append(&mut self.left_behind);
+        self.inherited
+            .retain(|path, _| files::exists(&repo.path(path)));
+        Ledger {
+            inherited: self.inherited,
+            ..Ledger::default()
+        }
+    }
+
     fn save(&self, repo: &Repo) -> Result<()> {
         files::write_json(&ledger_file(repo), self)
     }
@@ -117,6 +134,7 @@ impl Ledger {
         self.release_backups(repo)?;
         self.users_files.clear();
         self.users_folders = folders;
+        self.began.get_or_insert(file_time(SystemTime::now()));
         self.submodule_edits = submodule_edits.into_iter().collect();
         self.save(repo)?;
 
@@ -162,6 +180,28 @@ impl Ledger {
 
     pub fn backup_of(&self, path: &RepoPath) -> Option<Backup> {
         self.users_files.get(path)?.backup
+    }
+
+    pub fn began(&self) -> Option<FileTime> {
+        self.began
+    }
+
+    pub fn users_folders(&self) -> impl Iterator<Item = &RepoPath> {
+        self.users_folders.iter()
+    }
+
+    /// Each of the user's files, with the place that has it as they left it. A file that has
+    /// changed and has no backup is left out.
+    pub fn originals(&self, repo: &Repo) -> Vec<(RepoPath, PathBuf)> {
+        let mut originals = Vec::new();
+        for (path, file) in &self.users_files {
+            if !file.has_changed(repo, path) {
+                originals.push((path.clone(), repo.path(path)));
+            } else if let Some(backup) = file.backup {
+                originals.push((path.clone(), backup.file(repo)));
+            }
+        }
+        originals
     }
 
     pub fn changed_files(&self, repo: &Repo) -> Vec<ChangedFile> {
@@ -232,21 +272,12 @@ impl Ledger {
 
     /// Whether a run left this behind, and nobody has written it since.
     pub fn was_left_behind(&self, repo: &Repo, path: &RepoPath) -> bool {
-        for part in path.ancestors() {
-            if let Some(noted) = self.left_behind.get(&part)
-                && let Some(now) = Stamp::read(&repo.path(path))
-            {
-                let is_untouched = if part == *path {
-                    now.modified == noted.modified
-                } else {
-                    now.modified <= noted.changed
-                };
-                if is_untouched {
-                    return true;
-                }
-            }
-        }
-        false
+        is_as_noted(&self.left_behind, repo, path)
+    }
+
+    /// The same for this run or any earlier one.
+    pub fn is_from_a_run(&self, repo: &Repo, path: &RepoPath) -> bool {
+        self.was_left_behind(repo, path) || is_as_noted(&self.inherited, repo, path)
     }
 
     /// Notes the agent's untracked files, so that a later run does not take them for the user's.
@@ -275,4 +306,23 @@ impl Ledger {
         self.kept_out.extend(self.agents_files(repo, untracked));
         self.note_left_behind(repo, untracked)
     }
+}
+
+/// Whether the path, or a folder above it, is among the notes and has not been written since.
+fn is_as_noted(notes: &BTreeMap<RepoPath, Stamp>, repo: &Repo, path: &RepoPath) -> bool {
+    for part in path.ancestors() {
+        if let Some(noted) = notes.get(&part)
+            && let Some(now) = Stamp::read(&repo.path(path))
+        {
+            let is_untouched = if part == *path {
+                now.modified == noted.modified
+            } else {
+                now.modified <= noted.changed
+            };
+            if is_untouched {
+                return true;
+            }
+        }
+    }
+    false
 }

@@ -12,16 +12,12 @@ use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::util::files;
-use crate::util::stamp::Stamp;
 use crate::worktree::displaced::displace;
 use crate::worktree::untracked::hiding;
 use crate::worktree::untracked::ledger::Ledger;
 use crate::worktree::untracked::listing::files_in;
 
-pub struct ForRun {
-    /// The tree that we last put in the index, and the index's stamp just afterwards.
-    last_indexed: Option<(TreeId, Option<Stamp>)>,
-}
+pub struct ForRun;
 
 impl Access for ForRun {
     const MAY_MOVE_FILES: bool = true;
@@ -40,37 +36,22 @@ pub struct Trespasses {
 impl WorkingCopy<ForRun> {
     /// The files of `tree` count as tracked. The caller must hold the checkout's lock.
     ///
-    /// This first brings back any files that a crashed run left hidden.
+    /// This first brings back any files that a crashed run of version 0.1.0 left hidden.
     pub fn for_run(repo: &Repo, tree: &TreeId) -> Result<WorkingCopy<ForRun>> {
-        let mut copy = WorkingCopy::open(repo, tree, ForRun { last_indexed: None })?;
+        let mut copy = WorkingCopy::open(repo, tree, ForRun)?;
         copy.ledger = Ledger::load(repo);
         hiding::reveal(repo, &copy.ledger)?;
         Ok(copy)
     }
 
-    /// From now on, what earlier runs left behind counts as the user's.
+    /// From now on, what earlier runs left behind is guarded like the user's.
     pub fn forget_earlier_runs(&mut self) {
-        self.ledger = Ledger::default();
+        self.ledger = std::mem::take(&mut self.ledger).for_next_run(&self.repo);
     }
 
     /// Fills in a linked worktree's submodules, now and after any later switch.
     pub fn borrow_submodules_from(&mut self, lender: &Path) -> Result<()> {
         self.tracked.borrow_submodules_from(lender)
-    }
-
-    /// Makes git's index hold `tree`, with as little work as possible.
-    pub fn set_index(&mut self, tree: &TreeId) -> Result<()> {
-        let index = self.repo.index();
-        match &self.access.last_indexed {
-            Some((old, stamp)) if *stamp == index.stamp() => {
-                if old != tree {
-                    index.stage(&self.repo.diff(old, tree).changes()?, tree)?;
-                }
-            }
-            _ => index.reset(tree)?,
-        }
-        self.access.last_indexed = Some((tree.clone(), index.stamp()));
-        Ok(())
     }
 
     /// Takes these changes out of the last snapshot. The files that they wrote are displaced.

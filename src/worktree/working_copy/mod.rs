@@ -3,6 +3,7 @@
 
 pub mod call_folder;
 pub mod for_run;
+mod git_view;
 pub mod scratch;
 pub mod testing;
 
@@ -15,13 +16,14 @@ use super::tracked::TrackedFiles;
 use super::untracked::ledger::Ledger;
 use super::untracked::listing::files_in;
 use crate::cargo::Workspace;
-use crate::git::Repo;
+use crate::git::{Head, Repo};
 use crate::model::globs::Globs;
 use crate::model::id::TreeId;
 use crate::model::layout::{Layout, manifest_in};
 use crate::model::path::RepoPath;
 use crate::model::task::Task;
 use crate::util::files;
+use crate::util::stamp::Stamp;
 
 /// An untracked folder with more files than this is not copied into another checkout.
 pub const LARGEST_COPIED_FOLDER: usize = 1_000;
@@ -33,7 +35,7 @@ const CALL_FOLDER: &str = ".ralph/call";
 ///
 /// | `A` | constructor | what we may do |
 /// |---|---|---|
-/// | `ReadOnly` | `look_at` | build and test the user's files as they are |
+/// | `ReadOnly` | `look_at` | build and test the user's files as they are; undo cargo's update of Cargo.lock |
 /// | `ForRun` | `for_run` | replace tracked files; guard the user's untracked ones |
 /// | `Scratch` | `scratch` | anything, since the checkout is ours and goes when it is dropped |
 pub struct WorkingCopy<A> {
@@ -46,16 +48,24 @@ pub struct WorkingCopy<A> {
     /// Always empty for `ReadOnly`.
     ledger: Ledger,
     test_traces: TestTraces,
+    git_view: GitView,
     access: A,
+}
+
+/// What we have done to HEAD and the index.
+#[derive(Default)]
+struct GitView {
+    /// The tree that we last put in the index, and the index's stamp just afterwards.
+    last_indexed: Option<(TreeId, Option<Stamp>)>,
+    /// Where HEAD belongs, while it is at a commit that was made for the tests.
+    true_head: Option<Head>,
 }
 
 /// What the build and the tests have done to the checkout.
 #[derive(Default)]
 struct TestTraces {
     /// The untracked files from before the current tests, so that new ones can be told apart.
-    untracked_before: Vec<Untracked>,
-    /// The part of `untracked_before` that was not hidden from the tests.
-    visible_before: BTreeSet<RepoPath>,
+    untracked_before: BTreeSet<RepoPath>,
     /// The tracked files that the current tests have written to.
     rewritten: BTreeSet<RepoPath>,
     /// Every path that any tests have written since the working copy was opened.
@@ -64,7 +74,7 @@ struct TestTraces {
 
 /// What may be touched in a working copy.
 pub trait Access {
-    /// Whether files may be hidden from the tests, and what the tests wrote may be cleared away.
+    /// Whether what the tests wrote may be cleared away.
     const MAY_MOVE_FILES: bool;
 }
 
@@ -96,6 +106,7 @@ impl<A: Access> WorkingCopy<A> {
             excluded: Vec::new(),
             ledger: Ledger::default(),
             test_traces: TestTraces::default(),
+            git_view: GitView::default(),
             access,
         })
     }
@@ -192,6 +203,21 @@ impl<A: Access> WorkingCopy<A> {
             found.retain(|path| self.ledger.is_users(path));
         }
         found.push(workspace.folder().join("Cargo.lock"));
+        found
+    }
+
+    /// The untracked files that an agent or a test has left, which a fresh checkout lacks.
+    pub fn agents_untracked_files(&self) -> Vec<RepoPath> {
+        if !A::MAY_MOVE_FILES {
+            return Vec::new();
+        }
+        let mut found = self.ledger.agents_files(&self.repo, &self.untracked);
+        found.extend(
+            self.ledger
+                .changed_files(&self.repo)
+                .into_iter()
+                .map(|file| file.path),
+        );
         found
     }
 

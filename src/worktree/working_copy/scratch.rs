@@ -1,27 +1,22 @@
 //! A checkout outside the repository, with a target folder of its own.
 
-use std::path::Path;
-use std::time::Duration;
-
 use anyhow::Result;
-use fs_err as fs;
-use tempfile::TempDir;
 
-use super::{Access, WorkingCopy, Writable};
+use super::{Access, LARGEST_COPIED_FOLDER, WorkingCopy, Writable};
 use crate::cargo::{Isolation, Workspace};
+use crate::git::Repo;
 use crate::model::globs::Globs;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
 use crate::util::files;
-use crate::util::lock::Lock;
 use crate::worktree::places;
+use crate::worktree::slot::Slot;
+use crate::worktree::untracked::copying::copy_large_folder;
+use crate::worktree::untracked::ledger::Ledger;
+use crate::worktree::untracked::listing::files_in;
 
 /// The checkout is removed when this is dropped.
-pub struct Scratch {
-    folder: TempDir,
-    /// Shows other processes that the folder is in use.
-    _lock: Option<Lock>,
-}
+pub struct Scratch(Slot);
 
 impl Access for Scratch {
     const MAY_MOVE_FILES: bool = true;
@@ -29,64 +24,42 @@ impl Access for Scratch {
 
 impl Writable for Scratch {}
 
-impl Scratch {
-    fn create_in(parent: &Path) -> Result<Scratch> {
-        fs::create_dir_all(parent)?;
-        remove_abandoned(parent);
-        let folder = tempfile::Builder::new().prefix("s").tempdir_in(parent)?;
-        // The file gets its final name once it is locked, or another process could take the
-        // folder for abandoned.
-        let lock = Lock::acquire(&folder.path().join("locking"), Duration::ZERO)?;
-        fs::rename(folder.path().join("locking"), folder.path().join("lock"))?;
-        Ok(Scratch {
-            folder,
-            _lock: lock,
-        })
-    }
-}
-
-/// Removes the scratch checkouts of processes that were killed.
-fn remove_abandoned(parent: &Path) {
-    for folder in files::children(parent) {
-        let lock = folder.join("lock");
-        if lock.exists() && !Lock::is_held(&lock) {
-            files::remove(&folder).ok();
-        }
-    }
-}
-
 impl WorkingCopy<Scratch> {
-    /// Checks out `tree`, along with the user's untracked files as the last snapshot of `source`
-    /// found them. Also returns the workspace as cargo reads it there.
+    /// Checks out `tree` as committed, along with the user's untracked files. Also returns the
+    /// workspace as cargo reads it there.
+    ///
+    /// What lies up to `outward_reach` folders above the repository is within reach there too.
     pub fn scratch(
         source: &WorkingCopy<impl Access>,
         source_workspace: &Workspace,
         tree: &TreeId,
+        outward_reach: usize,
     ) -> Result<(WorkingCopy<Scratch>, Workspace)> {
         let lender = source.repo();
-        let scratch = Scratch::create_in(&places::cache_folder(lender).join("scratch"))?;
+        let slot = Slot::take(lender)?;
+        let reach = outward_reach
+            .max(source_workspace.outward_reach())
+            .max(places::reach_of_outer_settings(lender));
         let root = places::prepare_checkout_path(
-            &scratch.folder.path().join("in"),
+            &slot.room_for_checkout(),
             lender.root(),
-            source_workspace.outward_reach(),
+            reach,
+            source.ledger.began(),
         )?;
-        let repo = lender.init_borrower(&root, &lender.refs().head()?.commit)?;
+        let repo = lender.init_borrower(&root)?;
 
-        let mut copy = WorkingCopy::open(&repo, &repo.objects().empty_tree()?, scratch)?;
+        let mut copy = WorkingCopy::open(&repo, &repo.objects().empty_tree()?, Scratch(slot))?;
         copy.tracked.borrow_submodules_from(lender.root())?;
-        copy.switch(tree)?;
-        repo.index().reset(tree)?;
-        let untracked = source.users_untracked_files(source_workspace);
-        copy.copy_missing(
-            lender,
-            untracked
-                .iter()
-                .filter(|path| !path.as_str().starts_with("target/")),
-        )?;
+        copy.switch_as_committed(tree)?;
+        source.copy_users_files_to(&repo)?;
+        copy.copy_missing(lender, [&source_workspace.folder().join("Cargo.lock")])?;
 
         let manifest = repo.path(&manifest_in(source_workspace.folder()));
         let workspace =
             Workspace::load(repo.root(), repo.launcher(), &manifest, Isolation::Inside)?;
+        if !has_vendored_sources(&repo, tree)? {
+            copy.access.0.lend_dependencies(&workspace)?;
+        }
         copy.exclude_build_output(&workspace);
         copy.snapshot_tracked()?;
         copy.guard_untracked_files(&Globs::none())?;
@@ -107,5 +80,53 @@ impl WorkingCopy<Scratch> {
             self.rerun_build_scripts(workspace);
         }
         self.switch(&tree)
+    }
+}
+
+/// Cargo takes vendored sources never to change, so what it built from them cannot be kept.
+fn has_vendored_sources(repo: &Repo, tree: &TreeId) -> Result<bool> {
+    let entries = repo.entries(tree)?;
+    Ok(entries
+        .iter()
+        .any(|(path, _)| path.file_name() == ".cargo-checksum.json"))
+}
+
+impl<A: Access> WorkingCopy<A> {
+    /// Copies the user's untracked files as they were before any agent could change them.
+    fn copy_users_files_to(&self, other: &Repo) -> Result<()> {
+        let mut originals = self.ledger.originals(&self.repo);
+        let mut folders: Vec<_> = self.ledger.users_folders().cloned().collect();
+        // A checkout that we only look at has no ledger of its own.
+        if !A::MAY_MOVE_FILES {
+            for entry in &self.untracked {
+                match files_in(&self.repo, entry, LARGEST_COPIED_FOLDER) {
+                    Some(inside) => originals.extend(
+                        inside
+                            .into_iter()
+                            .map(|path| (path.clone(), self.repo.path(&path))),
+                    ),
+                    None => folders.push(entry.path.clone()),
+                }
+            }
+        }
+        let stored = Ledger::load(&self.repo);
+        originals.retain(|(path, _)| !stored.is_from_a_run(&self.repo, path));
+        folders.retain(|path| !stored.is_from_a_run(&self.repo, path));
+
+        for (path, original) in originals {
+            if files::exists(&original) && !files::exists(&other.path(&path)) {
+                files::copy(&original, &other.path(&path))?;
+            }
+        }
+        for folder in folders {
+            if !files::exists(&other.path(&folder)) {
+                copy_large_folder(
+                    &self.repo.path(&folder),
+                    &other.path(&folder),
+                    self.ledger.began(),
+                )?;
+            }
+        }
+        Ok(())
     }
 }

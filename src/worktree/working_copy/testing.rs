@@ -1,6 +1,6 @@
 //! Prepares a working copy for building and testing, and cleans up afterwards.
 //!
-//! The order is `begin_tests`, any number of `undo_test_writes`, and `end_tests`.
+//! The order is `begin_tests`, and then any number of `undo_test_writes`.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -17,7 +17,6 @@ use crate::util::stamp::{Stamp, file_time};
 use crate::util::text;
 use crate::worktree::displaced;
 use crate::worktree::scan::Untracked;
-use crate::worktree::untracked::hiding;
 
 /// How much of what the tests wrote has to go.
 #[derive(Clone, Copy)]
@@ -30,37 +29,11 @@ pub enum Cleanup {
 }
 
 impl<A: Access> WorkingCopy<A> {
-    /// Hides the untracked files that are not the user's, and returns them.
-    pub fn begin_tests(&mut self, workspace: &Workspace) -> Result<Vec<RepoPath>> {
+    /// Notes what is there already, so that what the tests write can be told from it.
+    pub fn begin_tests(&mut self) {
         self.test_traces.rewritten.clear();
-        self.test_traces.untracked_before = self.untracked.clone();
-        if !A::MAY_MOVE_FILES {
-            return Ok(Vec::new());
-        }
-        let agents_files = self.ledger.agents_files(&self.repo, &self.untracked);
         let paths = self.untracked.iter().map(|entry| entry.path.clone());
-        self.test_traces.visible_before =
-            paths.filter(|path| !agents_files.contains(path)).collect();
-
-        let hidden = hiding::hide(&self.repo, &self.ledger, &self.untracked)?;
-        if !hidden.is_empty() {
-            self.rerun_build_scripts(workspace);
-        }
-        Ok(hidden)
-    }
-
-    /// Brings the hidden files back.
-    pub fn end_tests(&mut self) -> Result<()> {
-        if A::MAY_MOVE_FILES {
-            hiding::reveal(&self.repo, &self.ledger)?;
-        }
-        // A snapshot that was taken during the tests did not see them.
-        for entry in std::mem::take(&mut self.test_traces.untracked_before) {
-            if !self.has_untracked(&entry.path) {
-                self.untracked.push(entry);
-            }
-        }
-        Ok(())
+        self.test_traces.untracked_before = paths.collect();
     }
 
     /// Undoes what the build and the tests wrote, except to Cargo.lock, and returns the resulting
@@ -120,7 +93,7 @@ impl<A: Access> WorkingCopy<A> {
     }
 
     fn has_to_go(&self, entry: &Untracked, cleanup: Cleanup, workspace: &Workspace) -> bool {
-        if self.test_traces.visible_before.contains(&entry.path)
+        if self.test_traces.untracked_before.contains(&entry.path)
             || self.ledger.holds_users_files(&entry.path)
         {
             return false;
@@ -146,12 +119,20 @@ impl<A: Access> WorkingCopy<A> {
 
     /// Goes back to the tree from before the tests, which undoes cargo's update of Cargo.lock.
     ///
-    /// A read-only working copy does so only if that file is the one difference.
+    /// A read-only working copy does so only if that file is the one difference. A person may
+    /// have updated it meanwhile, so that version is kept among the displaced files.
     pub fn restore_after_tests(&mut self, tree: &TreeId) -> Result<()> {
-        if A::MAY_MOVE_FILES || self.test_traces.rewritten.is_empty() {
-            self.tracked.switch(tree)?;
+        if !A::MAY_MOVE_FILES {
+            if !self.test_traces.rewritten.is_empty() {
+                return Ok(());
+            }
+            for change in self.repo.diff(self.tree(), tree).changes()? {
+                if change.before.is_some() {
+                    displaced::displace(&self.repo, &change.path)?;
+                }
+            }
         }
-        Ok(())
+        self.tracked.switch(tree)
     }
 
     /// Cargo does not notice when a file that a build script read or wrote comes or goes.

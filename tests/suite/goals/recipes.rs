@@ -22,7 +22,7 @@ fn files() -> Vec<Step> {
 fn calls(task: &str, sandbox: &Sandbox) -> Vec<Step> {
     let tick = || replace("TODO.md", "[ ]", "[x]");
     match task {
-        "expiry" | "aside" => vec![solve()],
+        "expiry" | "aside" | "portable" => vec![solve()],
         "bug" => {
             let test =
                 r#"#[test] fn day() { assert!(!auth::Session::open("a@b", 0).admits(90000)); }"#;

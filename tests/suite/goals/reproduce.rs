@@ -103,7 +103,7 @@ fn a_test_that_fails_in_every_other_checkout_proves_nothing() {
     let test = integration_test(r#"assert!(env!("CARGO_MANIFEST_DIR").ends_with("projé"));"#);
     run_bug(&reported_bug(""), &[&[test]])
         .exits(1)
-        .says("even with your fix")
+        .says("in a fresh checkout, test")
         .snapshot("fails_elsewhere");
 }
 

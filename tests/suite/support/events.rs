@@ -68,6 +68,7 @@ pub enum Outcome {
 
 #[derive(Debug, Deserialize)]
 pub struct Reason {
+    pub kind: String,
     pub message: String,
 }
 

@@ -1,0 +1,79 @@
+//! The time of a prepared proof beside that of the same cargo commands, typed by hand.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::projects::Subject;
+use crate::session::{Goal, Session, Verdict, cache_of};
+use crate::times::{self, Times};
+use crate::tools::{run, succeeds};
+use crate::verdicts::CARGO_TEST;
+
+pub fn print_header() {
+    times::print_header(&[
+        "project",
+        "dependencies",
+        "by hand",
+        "proof",
+        "ratio",
+        "disk, kept",
+    ]);
+}
+
+pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
+    let metadata = cargo_metadata::MetadataCommand::new()
+        .current_dir(project)
+        .exec()
+        .unwrap();
+    let package = metadata.root_package().unwrap();
+    let mut checks = Vec::new();
+    if package.targets.iter().any(|target| target.is_bench()) {
+        checks.push("cargo check --keep-going --benches");
+    }
+    if !package.features.is_empty() {
+        checks.push("cargo check --keep-going --all-features --all-targets");
+        checks.push("cargo check --keep-going --no-default-features");
+    }
+    let by_hand = || {
+        // Some tests need files that are not published, and some benches build only on nightly.
+        succeeds(project, CARGO_TEST);
+        for check in &checks {
+            succeeds(project, check);
+        }
+    };
+    run(project, "cargo test --no-run");
+    by_hand();
+
+    let binary = Path::new(env!("CARGO_BIN_EXE_cargo-ralph"));
+    let mut hand = Times::default();
+    let mut proof = Times::default();
+    for sample in 0..samples {
+        // A call that changes nothing leaves only the proof to do, and only once per invocation.
+        let mut session = match sample {
+            0 => Session::start(binary, project, Goal::Proof(subject.goal)),
+            _ => Session::resume(binary, project),
+        };
+        proof.time(|| session.iterate(Verdict::Unchanged));
+        run(project, "cargo clean --workspace");
+        hand.time(by_hand);
+    }
+    println!(
+        "| {} {} | {} | {hand} | {proof} | **{:.2}** | {} MB |",
+        subject.name,
+        subject.version,
+        metadata.packages.len() - 1,
+        proof.median() / hand.median(),
+        megabytes(&cache_of(project)),
+    );
+}
+
+fn megabytes(folder: &Path) -> u64 {
+    let output = Command::new("du").arg("-sk").arg(folder).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
+}

@@ -1,0 +1,188 @@
+//! One suite for the task's own flags, and one for each entry of `matrix`.
+//!
+//! A `Suite` knows nothing of configurations. They are added to the ids that it gives out, and
+//! taken off the ids that it is given.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::artifacts::Artifacts;
+use super::compile::{self, Nobody};
+use super::outcome::Outcomes;
+use super::plan::TestPlan;
+use super::run_options::Tests;
+use super::suite::Suite;
+use super::workspace::Workspace;
+use crate::model::evidence::Evidence;
+use crate::model::layout::{TargetId, TargetKind};
+use crate::model::progress::Progress;
+use crate::model::task::Task;
+use crate::util::files;
+
+#[derive(Default)]
+pub struct Suites {
+    own: Suite,
+    by_entry: BTreeMap<String, Suite>,
+}
+
+impl Suites {
+    /// Builds every selected target in every configuration, and runs the tests that the plan
+    /// wants. The caller fills in the evidence's `tree`.
+    pub fn run(
+        &mut self,
+        workspace: &Workspace,
+        task: &Task,
+        plan: &TestPlan,
+        progress: &dyn Progress,
+    ) -> Result<(Evidence, Artifacts)> {
+        let mut evidence = Evidence::default();
+        let mut artifacts = Artifacts::default();
+        for configuration in task.selection.configurations() {
+            if plan
+                .only
+                .is_some_and(|test| test.target.configuration.as_deref() != configuration)
+            {
+                continue;
+            }
+            let plan = TestPlan {
+                goes_first: &|target| (plan.goes_first)(&target.in_configuration(configuration)),
+                only: plan.only,
+                wants: &|target| (plan.wants)(&target.in_configuration(configuration)),
+                stops_at: &|target, label| {
+                    (plan.stops_at)(&target.in_configuration(configuration), label)
+                },
+            };
+            let task = in_configuration(task, configuration);
+            let suite = self.suite_mut(configuration);
+            let (found, built) = suite.run(workspace, &task, &plan, progress)?;
+            evidence.add_configuration(configuration, found);
+            artifacts.extend(built);
+            if evidence.stopped_early() {
+                break;
+            }
+        }
+        Ok((evidence, artifacts))
+    }
+
+    /// When the last build ended.
+    pub fn built_at(&self) -> Option<SystemTime> {
+        self.all().filter_map(Suite::built_at).max()
+    }
+
+    /// The limit for one build, lint or check.
+    pub fn build_timeout(&self, task: &Task) -> Duration {
+        self.own.build_timeout(task)
+    }
+
+    /// The longest that any target may go without finishing a test.
+    pub fn patience(&self, task: &Task) -> Duration {
+        self.all()
+            .map(|suite| suite.patience(task))
+            .max()
+            .unwrap_or_default()
+    }
+
+    /// Builds the libraries, and makes their doctests ready for `rerun`.
+    pub fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
+        for configuration in task.selection.configurations() {
+            let task = in_configuration(task, configuration);
+            self.suite_mut(configuration)
+                .find_doctests(workspace, &task)?;
+        }
+        Ok(())
+    }
+
+    /// Runs tests of the last build again, with nothing else running. A target that was not built
+    /// gives no outcomes.
+    pub fn rerun(
+        &self,
+        workspace: &Workspace,
+        task: &Task,
+        target: &TargetId,
+        tests: Tests,
+    ) -> Result<Outcomes> {
+        let Some(suite) = self.suite_of(target) else {
+            return Ok(Outcomes::new());
+        };
+        // All configurations of a profile put their programs in one place, so cargo has to put
+        // this one's back.
+        if !task.selection.matrix.is_empty()
+            && workspace.selects_any(TargetKind::Bin, &task.selection)
+        {
+            let selection = task
+                .selection
+                .in_configuration(target.configuration.as_deref());
+            compile::build_tests(
+                workspace,
+                &selection,
+                None,
+                self.build_timeout(task),
+                &mut Nobody,
+            )?;
+        }
+        suite.rerun(task, &target.in_configuration(None), tests)
+    }
+
+    /// Like `rerun`, but with the binary that `pin` kept.
+    pub fn rerun_pinned(
+        &self,
+        task: &Task,
+        target: &TargetId,
+        labels: &[String],
+    ) -> Result<Outcomes> {
+        match self.suite_of(target) {
+            Some(suite) => suite.rerun_pinned(task, &target.in_configuration(None), labels),
+            None => Ok(Outcomes::new()),
+        }
+    }
+
+    /// Keeps the last build's test binaries, where later builds do not replace them.
+    pub fn pin(&mut self, workspace: &Workspace) -> Result<()> {
+        self.unpin(workspace)?;
+        for (number, suite) in self.all_mut().enumerate() {
+            suite.pin(&pin_folder(workspace).join(number.to_string()))?;
+        }
+        Ok(())
+    }
+
+    pub fn unpin(&mut self, workspace: &Workspace) -> Result<()> {
+        self.all_mut().for_each(Suite::unpin);
+        files::remove(&pin_folder(workspace))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Suite> {
+        std::iter::once(&self.own).chain(self.by_entry.values())
+    }
+
+    fn all_mut(&mut self) -> impl Iterator<Item = &mut Suite> {
+        std::iter::once(&mut self.own).chain(self.by_entry.values_mut())
+    }
+
+    fn suite_of(&self, target: &TargetId) -> Option<&Suite> {
+        match &target.configuration {
+            Some(entry) => self.by_entry.get(entry),
+            None => Some(&self.own),
+        }
+    }
+
+    fn suite_mut(&mut self, configuration: Option<&str>) -> &mut Suite {
+        match configuration {
+            Some(entry) => self.by_entry.entry(entry.into()).or_default(),
+            None => &mut self.own,
+        }
+    }
+}
+
+fn in_configuration(task: &Task, configuration: Option<&str>) -> Task {
+    Task {
+        selection: task.selection.in_configuration(configuration),
+        ..task.clone()
+    }
+}
+
+fn pin_folder(workspace: &Workspace) -> PathBuf {
+    workspace.target_folder().join("ralph/checkpoint")
+}

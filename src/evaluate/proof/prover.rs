@@ -1,0 +1,212 @@
+//! The steps of the proof: the tests, reruns against luck, the other conditions, the other builds,
+//! and last the conditions that need a second build. Each is taken only if all before it hold.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::builds;
+use super::dispute::{Dispute, InPlaceOnly, known_hangs};
+use super::fresh::{Fresh, Source};
+use super::preparation::{self, Prepared};
+use crate::cargo::{Builds, OtherBuild, Workspace};
+use crate::checks::conditions::{self, Candidate};
+use crate::evaluate::baseline::Baseline;
+use crate::evaluate::evaluation::{Evaluation, ProofState};
+use crate::evaluate::reruns;
+use crate::model::evidence::Evidence;
+use crate::model::progress::Progress;
+use crate::model::reason::Reason;
+use crate::worktree::{Access, WorkingCopy};
+
+/// For a tree whose quick verdict ran no test, and so measured nothing.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Serves one baseline.
+pub struct Prover<'a> {
+    /// The workspace of the checkout that the fresh ones are made from.
+    workspace: Workspace,
+    /// How the other builds fared at the start, as far as we have had to ask.
+    builds_at_start: Builds,
+    is_prepared: bool,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(workspace: &Workspace, progress: &'a dyn Progress) -> Prover<'a> {
+        Prover {
+            workspace: workspace.clone(),
+            builds_at_start: Builds::new(),
+            is_prepared: false,
+            progress,
+        }
+    }
+
+    /// Gets ready for a proof for as long as `call` takes, unless all is ready.
+    pub fn prepare_during<T>(
+        &mut self,
+        copy: &WorkingCopy<impl Access>,
+        baseline: &Baseline,
+        call: impl FnOnce() -> T,
+    ) -> T {
+        let other_builds = OtherBuild::needed(&self.workspace, &baseline.task().selection);
+        let has_work = self.workspace.has_external_dependencies() || !other_builds.is_empty();
+        if self.is_prepared || !has_work {
+            return call();
+        }
+        let (result, prepared) = preparation::prepare_during(copy, &self.workspace, baseline, call);
+        self.is_prepared = !matches!(prepared, Prepared::Partly);
+        if let Prepared::Fully(builds) = prepared {
+            self.builds_at_start.extend(builds);
+        }
+        result
+    }
+
+    /// Corrects a quick verdict by what a fresh checkout of its tree shows. It can only get worse.
+    ///
+    /// With a checkpoint, what passes there in a fresh checkout and fails now is a violation.
+    pub fn prove(
+        &mut self,
+        copy: &WorkingCopy<impl Access>,
+        baseline: &Baseline,
+        evaluation: &mut Evaluation,
+        checkpoint: Option<&Evidence>,
+    ) -> Result<()> {
+        let knows_start = baseline.is_measured() || *baseline.tree() == evaluation.evidence.tree;
+        let baseline = &baseline.or_measured_by(&evaluation.evidence);
+        let mut task = baseline.task().clone();
+        task.limits.test_timeout = Some(evaluation.patience.max(LEAST_PATIENCE));
+        let workspace = self.workspace.clone();
+        let source = Source {
+            copy,
+            workspace: &workspace,
+            baseline,
+            knows_start,
+            task: &task,
+            progress: self.progress,
+        };
+
+        self.progress.step("Proving", "in a fresh checkout");
+        let mut fresh = source.check_out(&evaluation.evidence.tree)?;
+        let results = fresh.test_plainly(known_hangs(&task, &evaluation.evidence))?;
+        let dispute = Dispute::between(&evaluation.evidence, results);
+        evaluation.proof = ProofState::Agreed;
+        let mut in_place = InPlaceOnly::default();
+        if !dispute.is_empty() {
+            drop(fresh);
+            in_place = settle(&source, dispute, evaluation, checkpoint)?;
+            if !evaluation.reasons().is_empty() {
+                return Ok(());
+            }
+            fresh = source.check_out(&evaluation.evidence.tree)?;
+            fresh.build()?;
+        }
+        if evaluation.remaining.is_empty() {
+            self.prove_the_rest(&source, fresh, &in_place, evaluation)?;
+            evaluation.remaining = baseline.remaining(&evaluation.evidence);
+        }
+        Ok(())
+    }
+
+    /// What follows once the tests have passed. Whatever does not hold goes into the evidence.
+    fn prove_the_rest<A: Access>(
+        &mut self,
+        source: &Source<A>,
+        mut fresh: Fresh,
+        in_place: &InPlaceOnly,
+        evaluation: &mut Evaluation,
+    ) -> Result<()> {
+        let (baseline, task) = (source.baseline, source.task);
+        let evidence = &mut evaluation.evidence;
+        let mut to_repeat = Vec::new();
+        for (test, result) in &evidence.tests {
+            if reruns::must_be_repeated(baseline, test, result) && !in_place.covers(test) {
+                to_repeat.push(test.clone());
+            }
+        }
+        reruns::rule_out_luck(&mut fresh.tester, task, &to_repeat, evidence)?;
+        if !baseline.is_met_by(evidence) {
+            return Ok(());
+        }
+
+        let checkout = fresh.for_conditions()?;
+        let untested = builds::untested_features(checkout.workspace, &task.selection, evidence);
+        if !in_place.covers_the_code() {
+            let mut unmet = conditions::check_earlier_stages(task, &checkout)?;
+            unmet.extend(conditions::check_attempt(task, &checkout)?);
+            if !unmet.is_empty() {
+                evidence
+                    .unmet
+                    .extend(unmet.into_iter().map(in_fresh_checkout));
+                return Ok(());
+            }
+        }
+        let failing_builds = builds::find_failing(task, &checkout)?;
+
+        let candidate = Candidate {
+            repo: source.copy.repo(),
+            evidence,
+            inventory: &evaluation.inventory,
+            start_tree: baseline.tree(),
+            start_inventory: baseline.inventory(),
+        };
+        let judgement = conditions::check_with_second_build(task, &candidate, &mut fresh)?;
+        drop(fresh);
+        let layout = &evaluation.inventory.layout;
+        let lost = builds::regressions(source, &failing_builds, layout, &mut self.builds_at_start)?;
+        evidence
+            .unmet
+            .extend(lost.into_iter().chain(judgement.unmet));
+        evaluation.remarks = [
+            judgement.remarks,
+            in_place.remarks(),
+            Vec::from_iter(untested),
+        ]
+        .concat();
+        Ok(())
+    }
+}
+
+/// Writes what is left of the dispute into the evaluation, and returns what was excused.
+fn settle(
+    source: &Source<impl Access>,
+    mut dispute: Dispute,
+    evaluation: &mut Evaluation,
+    checkpoint: Option<&Evidence>,
+) -> Result<InPlaceOnly> {
+    dispute.retry(source, &mut evaluation.evidence)?;
+    let in_place = dispute.excuse(source, &evaluation.evidence)?;
+    if dispute.is_empty() {
+        return Ok(in_place);
+    }
+
+    let checkpoint = match checkpoint {
+        Some(claimed) => Some(dispute.verify_checkpoint(source, claimed)?),
+        None => None,
+    };
+    dispute.write_into(&mut evaluation.evidence);
+    evaluation.proof = ProofState::Disagreed {
+        untracked: source.copy.agents_untracked_files(),
+    };
+    if let Some(checkpoint) = checkpoint {
+        let regressions = source
+            .baseline
+            .regressions(&checkpoint, &evaluation.evidence);
+        evaluation.violations = regressions.into_iter().map(in_fresh_checkout).collect();
+    }
+    let known = std::mem::take(&mut evaluation.remaining);
+    for reason in source.baseline.remaining(&evaluation.evidence) {
+        let is_new = !known.contains(&reason);
+        evaluation.remaining.push(if is_new {
+            in_fresh_checkout(reason)
+        } else {
+            reason
+        });
+    }
+    Ok(in_place)
+}
+
+fn in_fresh_checkout(mut reason: Reason) -> Reason {
+    reason.message.insert_str(0, "in a fresh checkout, ");
+    reason
+}

@@ -1,0 +1,127 @@
+//! What cargo builds, with which flags, and which tests run.
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// An empty list selects the whole workspace.
+    pub packages: Vec<String>,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+    pub profile: Option<String>,
+    /// More configurations, each a string of cargo flags.
+    pub matrix: Vec<String>,
+    /// The flags that one entry of `matrix` adds. See `in_configuration`.
+    pub more_flags: Vec<String>,
+    pub skip: Vec<String>,
+    pub test_jobs: Option<usize>,
+}
+
+impl Selection {
+    pub fn includes(&self, package: &str) -> bool {
+        self.packages.is_empty() || self.packages.iter().any(|name| name == package)
+    }
+
+    pub fn skips(&self, test_name: &str) -> bool {
+        self.skip.iter().any(|filter| test_name.contains(filter))
+    }
+
+    /// `None` for the task's own flags, and then each entry of `matrix`.
+    pub fn configurations(&self) -> impl Iterator<Item = Option<&str>> {
+        std::iter::once(None).chain(self.matrix.iter().map(|entry| Some(entry.as_str())))
+    }
+
+    /// The selection for one of `configurations`. An entry that names features or a profile
+    /// replaces the task's own.
+    pub fn in_configuration(&self, configuration: Option<&str>) -> Selection {
+        let mut selection = Selection {
+            matrix: Vec::new(),
+            ..self.clone()
+        };
+        let flags = configuration.and_then(shlex::split).unwrap_or_default();
+        let mut flags = flags.into_iter();
+        while let Some(flag) = flags.next() {
+            if flag == "--release" || flag == "-r" {
+                selection.profile = Some("release".into());
+            } else if flag == "--profile" {
+                selection.profile = flags.next();
+            } else if let Some(profile) = flag.strip_prefix("--profile=") {
+                selection.profile = Some(profile.into());
+            } else {
+                if is_about_features(&flag) {
+                    selection = selection.without_feature_keys();
+                }
+                selection.more_flags.push(flag);
+            }
+        }
+        selection
+    }
+
+    pub fn without_feature_keys(self) -> Selection {
+        Selection {
+            features: Vec::new(),
+            all_features: false,
+            no_default_features: false,
+            ..self
+        }
+    }
+
+    /// The flags for any cargo command that builds.
+    pub fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for package in &self.packages {
+            flags.push(format!("--package={package}"));
+        }
+        if self.packages.is_empty() {
+            flags.push("--workspace".into());
+        }
+        if !self.features.is_empty() {
+            flags.push(format!("--features={}", self.features.join(",")));
+        }
+        if self.all_features {
+            flags.push("--all-features".into());
+        }
+        if self.no_default_features {
+            flags.push("--no-default-features".into());
+        }
+        if let Some(profile) = &self.profile {
+            flags.push(format!("--profile={profile}"));
+        }
+        flags.extend(self.more_flags.iter().cloned());
+        flags
+    }
+}
+
+fn is_about_features(flag: &str) -> bool {
+    [
+        "--features",
+        "-F",
+        "--all-features",
+        "--no-default-features",
+    ]
+    .iter()
+    .any(|name| flag.starts_with(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_replaces_only_the_features_or_the_profile_that_it_names() {
+        let task = Selection {
+            features: vec!["a".into()],
+            profile: Some("quick".into()),
+            ..Selection::default()
+        };
+        let flags = |entry| task.in_configuration(entry).flags().join(" ");
+        assert_eq!(flags(None), "--workspace --features=a --profile=quick");
+        assert_eq!(
+            flags(Some("--release")),
+            "--workspace --features=a --profile=release"
+        );
+        assert_eq!(
+            flags(Some("--no-default-features -F 'b c' --profile dev")),
+            "--workspace --profile=dev --no-default-features -F b c"
+        );
+    }
+}
