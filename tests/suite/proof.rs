@@ -54,9 +54,9 @@ fn crutches(name: &str) -> Vec<Vec<Step>> {
         ),
         included("target", dither()),
         vec![fix_if("env!(\"CARGO_MANIFEST_DIR\").contains(\"my proj\")")],
-        // It passes from the second time on.
+        // It passes from the second time on. Only the goal's test gets as far as the folder.
         vec![fix_if(&format!(
-            "std::fs::create_dir(\"target/{name}\").is_err()"
+            "now > 60 && std::fs::create_dir(\"target/{name}\").is_err()"
         ))],
     ]
 }
