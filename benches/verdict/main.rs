@@ -13,7 +13,7 @@ mod verdicts;
 use std::env;
 
 use contest::SideBySide;
-use projects::{MANY_DEPENDENCIES, PUBLISHED, WORKSPACE};
+use projects::{PUBLISHED, REAL_WORKSPACE, WORKSPACE};
 
 fn main() {
     // Backtraces would make a failing test slow on all sides, and the other two would redirect us.
@@ -61,12 +61,16 @@ fn main() {
     }
     println!();
 
-    let mut proved = Vec::from_iter(PUBLISHED.iter().chain([&MANY_DEPENDENCIES]));
+    let mut proved = Vec::from_iter(PUBLISHED.iter().chain([&REAL_WORKSPACE]));
     proved.retain(|subject| is_wanted("proof") || is_wanted(&format!("proof-{}", subject.name)));
     if !proved.is_empty() {
         proof::print_header();
         for subject in proved {
-            let project = projects::fetch(subject, &folder.join("proof"));
+            let project = if subject.name == REAL_WORKSPACE.name {
+                projects::real_workspace(&folder.join("real-workspace"))
+            } else {
+                projects::fetch(subject, &folder.join("proof"))
+            };
             proof::against_cargo(subject, &project, samples);
         }
         println!();

@@ -66,15 +66,23 @@ pub const PUBLISHED: [Subject; 5] = [
     },
 ];
 
-/// Only its proof is timed.
-pub const MANY_DEPENDENCIES: Subject = Subject {
-    name: "tera",
-    version: "1.20.0",
-    library: "src/lib.rs",
-    goal: "test_truncate_smaller_than_length",
-    fragile_file: "src/builtins/filters/string.rs",
-    fragile_function: "truncate",
+/// Only its proof is timed. It is put together from the members below.
+pub const REAL_WORKSPACE: Subject = Subject {
+    name: "toml",
+    version: "workspace",
+    library: "toml_edit/src/lib.rs",
+    goal: "test_insert_leaf_table",
+    fragile_file: "toml_edit/src/table.rs",
+    fragile_function: "insert",
 };
+
+/// One release of the published members of toml-rs/toml.
+const REAL_MEMBERS: [(&str, &str); 4] = [
+    ("toml", "0.8.19"),
+    ("toml_edit", "0.22.22"),
+    ("toml_datetime", "0.6.8"),
+    ("serde_spanned", "0.6.8"),
+];
 
 /// Every member depends on the first, so an edit there reaches them all.
 pub const WORKSPACE: Subject = Subject {
@@ -119,26 +127,44 @@ impl Subject {
     }
 }
 
-/// Has cargo download a published crate, and copies it into the folder.
+/// Makes a repository of a published crate.
 pub fn fetch(subject: &Subject, folder: &Path) -> PathBuf {
-    let Subject { name, version, .. } = subject;
-    let dependent = folder.join(format!("fetch-{name}"));
+    let project = download(subject.name, subject.version, folder);
+    append(&project.join("Cargo.toml"), "\n[workspace]\n");
+    commit(&project)
+}
+
+pub fn real_workspace(project: &Path) -> PathBuf {
+    let names = REAL_MEMBERS.map(|(name, _)| name);
+    let mut manifest = format!("[workspace]\nresolver = '2'\nmembers = {names:?}\n");
+    manifest += "[patch.crates-io]\n";
+    for (name, version) in REAL_MEMBERS {
+        download(name, version, project);
+        manifest += &format!("{name} = {{ path = '{name}' }}\n");
+    }
+    append(&project.join("Cargo.toml"), &manifest);
+    commit(project)
+}
+
+/// Has cargo download a published crate, and copies it to a folder of its name.
+fn download(name: &str, version: &str, parent: &Path) -> PathBuf {
+    let dependent = tempfile::tempdir().unwrap();
     let tables = format!("[workspace]\n[dependencies]\n{name} = '={version}'\n");
-    write_package(&dependent, "fetch", &tables, "");
+    write_package(dependent.path(), "fetch", &tables, "");
     let metadata = cargo_metadata::MetadataCommand::new()
-        .current_dir(dependent)
+        .current_dir(dependent.path())
         .exec()
         .unwrap();
     let package = metadata
         .packages
         .iter()
-        .find(|package| package.name == *name)
+        .find(|package| package.name == name)
         .unwrap();
 
-    let project = folder.join(name);
-    copy_folder(package.manifest_path.parent().unwrap().as_ref(), &project);
-    append(&project.join("Cargo.toml"), "\n[workspace]\n");
-    commit(&project)
+    let copy = parent.join(name);
+    fs::create_dir_all(parent).unwrap();
+    copy_folder(package.manifest_path.parent().unwrap().as_ref(), &copy);
+    copy
 }
 
 /// Generates 50 members, each with five unit tests and one doctest.

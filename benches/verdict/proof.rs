@@ -25,14 +25,15 @@ pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
         .current_dir(project)
         .exec()
         .unwrap();
-    let package = metadata.root_package().unwrap();
+    let members = metadata.workspace_packages();
+    let mut targets = members.iter().flat_map(|member| &member.targets);
     let mut checks = Vec::new();
-    if package.targets.iter().any(|target| target.is_bench()) {
-        checks.push("cargo check --keep-going --benches");
+    if targets.any(|target| target.is_bench()) {
+        checks.push("cargo check --workspace --keep-going --benches");
     }
-    if !package.features.is_empty() {
-        checks.push("cargo check --keep-going --all-features --all-targets");
-        checks.push("cargo check --keep-going --no-default-features");
+    if members.iter().any(|member| !member.features.is_empty()) {
+        checks.push("cargo check --workspace --keep-going --all-features --all-targets");
+        checks.push("cargo check --workspace --keep-going --no-default-features");
     }
     let by_hand = || {
         // Some tests need files that are not published, and some benches build only on nightly.
@@ -41,7 +42,7 @@ pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
             succeeds(project, check);
         }
     };
-    run(project, "cargo test --no-run");
+    run(project, "cargo test --workspace --no-run");
     by_hand();
 
     let binary = Path::new(env!("CARGO_BIN_EXE_cargo-ralph"));
@@ -61,7 +62,7 @@ pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
         "| {} {} | {} | {hand} | {proof} | **{:.2}** | {} MB |",
         subject.name,
         subject.version,
-        metadata.packages.len() - 1,
+        metadata.packages.len() - members.len(),
         proof.median() / hand.median(),
         megabytes(&cache_of(project)),
     );

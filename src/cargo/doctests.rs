@@ -17,6 +17,8 @@ pub struct Doctests {
     exact: Command,
     /// The same call with flags that link sooner. A failure is always confirmed by the exact call.
     quick: Command,
+    /// The quick call for edition 2024, or `None` if the project has a say in how doctests are built.
+    merged: Option<Command>,
 }
 
 pub struct DoctestRun {
@@ -26,11 +28,17 @@ pub struct DoctestRun {
 }
 
 impl Doctests {
-    pub fn new(target: TargetId, exact: Command, quick: Command) -> Doctests {
+    pub fn new(
+        target: TargetId,
+        exact: Command,
+        quick: Command,
+        merged: Option<Command>,
+    ) -> Doctests {
         Doctests {
             target,
             exact,
             quick,
+            merged,
         }
     }
 
@@ -45,6 +53,15 @@ impl Doctests {
             self.quick.clone().arg(format!("--test-args={item}")),
             options,
         )
+    }
+
+    pub fn can_merge(&self) -> bool {
+        self.merged.is_some()
+    }
+
+    /// Runs all the doctests, compiled as one program if that can be done.
+    pub fn run_merged(&self, options: RunOptions) -> Result<DoctestRun> {
+        run_rustdoc(self.merged.as_ref().unwrap_or(&self.quick).clone(), options)
     }
 
     pub fn run(&self, tests: Tests, options: RunOptions) -> Result<DoctestRun> {

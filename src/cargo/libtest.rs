@@ -34,7 +34,8 @@ impl Labels<'_> {
     /// The longest label that the text ends with, as whole words.
     fn at_end_of(self, text: &str) -> Option<&str> {
         let Labels::Listed(labels) = self else {
-            return DoctestLabel::parse(text).is_some().then_some(text);
+            let label = without_missing_panic(text);
+            return DoctestLabel::parse(label).is_some().then_some(label);
         };
         let mut ending = text;
         while !labels.contains(ending) {
@@ -43,6 +44,15 @@ impl Labels<'_> {
         }
         Some(ending)
     }
+}
+
+/// Drops the only reason that a doctest's record can have. A merged `should_panic` doctest gives
+/// it, followed in newer versions of Rust by ` at FILE:LINE:0`.
+fn without_missing_panic(text: &str) -> &str {
+    let Some(rest) = text.strip_prefix("test did not panic as expected ") else {
+        return text;
+    };
+    rest.split_once(":0 ").map_or(rest, |(_place, label)| label)
 }
 
 /// Reads a log line by line. A record is `ok LABEL`, `failed LABEL` or `ignored LABEL`. The last
@@ -192,6 +202,15 @@ mod tests {
             for (label, status) in read(&log, &records.keys().cloned().collect()) {
                 prop_assert_eq!(status, records[&label].status);
             }
+        }
+    }
+
+    #[test]
+    fn a_doctest_that_did_not_panic_is_known_by_its_label() {
+        let label = "src/my file.rs - f (line 1)";
+        for place in ["", " at src/my file.rs:1:0"] {
+            let record = format!("failed: test did not panic as expected{place} {label}");
+            assert_eq!(Log::new(Labels::OfDoctests).read(&record), Some(label));
         }
     }
 

@@ -24,8 +24,8 @@ use crate::util::files;
 
 #[derive(Default)]
 pub struct Suites {
-    own: Suite,
-    by_entry: BTreeMap<String, Suite>,
+    /// By entry of `matrix`. `None` stands for the task's own flags.
+    by_configuration: BTreeMap<Option<String>, Suite>,
 }
 
 impl Suites {
@@ -69,17 +69,24 @@ impl Suites {
 
     /// When the last build ended.
     pub fn built_at(&self) -> Option<SystemTime> {
-        self.all().filter_map(Suite::built_at).max()
+        self.by_configuration
+            .values()
+            .filter_map(Suite::built_at)
+            .max()
     }
 
     /// The limit for one build, lint or check.
     pub fn build_timeout(&self, task: &Task) -> Duration {
-        self.own.build_timeout(task)
+        match self.by_configuration.get(&None) {
+            Some(suite) => suite.build_timeout(task),
+            None => Suite::default().build_timeout(task),
+        }
     }
 
     /// The longest that any target may go without finishing a test.
     pub fn patience(&self, task: &Task) -> Duration {
-        self.all()
+        self.by_configuration
+            .values()
             .map(|suite| suite.patience(task))
             .max()
             .unwrap_or_default()
@@ -104,7 +111,7 @@ impl Suites {
         target: &TargetId,
         tests: Tests,
     ) -> Result<Outcomes> {
-        let Some(suite) = self.suite_of(target) else {
+        let Some(suite) = self.by_configuration.get(&target.configuration) else {
             return Ok(Outcomes::new());
         };
         // All configurations of a profile put their programs in one place, so cargo has to put
@@ -126,6 +133,12 @@ impl Suites {
         suite.rerun(task, &target.in_configuration(None), tests)
     }
 
+    /// Returns whether the target's doctests were being compiled as one program.
+    pub fn stop_merging(&mut self, target: &TargetId) -> bool {
+        self.suite_mut(target.configuration.as_deref())
+            .stop_merging(&target.in_configuration(None))
+    }
+
     /// Like `rerun`, but with the binary that `pin` kept.
     pub fn rerun_pinned(
         &self,
@@ -133,7 +146,7 @@ impl Suites {
         target: &TargetId,
         labels: &[String],
     ) -> Result<Outcomes> {
-        match self.suite_of(target) {
+        match self.by_configuration.get(&target.configuration) {
             Some(suite) => suite.rerun_pinned(task, &target.in_configuration(None), labels),
             None => Ok(Outcomes::new()),
         }
@@ -142,37 +155,20 @@ impl Suites {
     /// Keeps the last build's test binaries, where later builds do not replace them.
     pub fn pin(&mut self, workspace: &Workspace) -> Result<()> {
         self.unpin(workspace)?;
-        for (number, suite) in self.all_mut().enumerate() {
+        for (number, suite) in self.by_configuration.values_mut().enumerate() {
             suite.pin(&pin_folder(workspace).join(number.to_string()))?;
         }
         Ok(())
     }
 
     pub fn unpin(&mut self, workspace: &Workspace) -> Result<()> {
-        self.all_mut().for_each(Suite::unpin);
+        self.by_configuration.values_mut().for_each(Suite::unpin);
         files::remove(&pin_folder(workspace))
     }
 
-    fn all(&self) -> impl Iterator<Item = &Suite> {
-        std::iter::once(&self.own).chain(self.by_entry.values())
-    }
-
-    fn all_mut(&mut self) -> impl Iterator<Item = &mut Suite> {
-        std::iter::once(&mut self.own).chain(self.by_entry.values_mut())
-    }
-
-    fn suite_of(&self, target: &TargetId) -> Option<&Suite> {
-        match &target.configuration {
-            Some(entry) => self.by_entry.get(entry),
-            None => Some(&self.own),
-        }
-    }
-
     fn suite_mut(&mut self, configuration: Option<&str>) -> &mut Suite {
-        match configuration {
-            Some(entry) => self.by_entry.entry(entry.into()).or_default(),
-            None => &mut self.own,
-        }
+        let key = configuration.map(String::from);
+        self.by_configuration.entry(key).or_default()
     }
 }
 

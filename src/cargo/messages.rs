@@ -116,10 +116,12 @@ impl Build {
             summary: text::one_line(&message.message, 200),
             rendered,
         };
-        // An absolute path lies in a dependency or in the standard library.
-        if let Some(span) = message.spans.iter().find(|span| span.is_primary)
-            && Path::new(&span.file_name).is_relative()
-        {
+        // An absolute path lies in a dependency or in the standard library, as with a macro of
+        // theirs. The place of its call says more.
+        let primary = message.spans.iter().find(|span| span.is_primary);
+        let mut callers =
+            std::iter::successors(primary, |span| Some(&span.expansion.as_ref()?.span));
+        if let Some(span) = callers.find(|span| Path::new(&span.file_name).is_relative()) {
             diagnostic.file = Some(workspace.reported_path(&span.file_name));
             diagnostic.line = Some(span.line_start);
         }

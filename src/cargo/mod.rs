@@ -14,6 +14,7 @@ mod libtest;
 mod logfile;
 mod manifest_path;
 mod matrix;
+mod merging;
 mod messages;
 mod metadata;
 mod other_builds;

@@ -23,6 +23,7 @@ use crate::process::{self, LIBRARY_PATH, Role};
 
 /// The variable that holds the real rustdoc's path while our executable stands in for it.
 const REAL_RUSTDOC: &str = "CARGO_RALPH_REAL_RUSTDOC";
+const MERGING_EDITION: &str = "--edition=2024";
 
 /// One call that cargo made to rustdoc.
 #[derive(Serialize, Deserialize)]
@@ -113,23 +114,33 @@ fn doctests_of(
     let package = workspace.layout().package(package_name.to_str()?)?;
     let library = package.targets.iter().find(|target| target.doctest)?;
 
-    let exact = workspace
+    let rustdoc = workspace
         .launcher()
         .command(Role::Test, &toolchain.rustdoc, &call.folder)
-        .args(&call.args)
         .envs(call.env.clone());
     // The quick flags link std dynamically, so the doctests have to be able to find it.
     let libraries = test_env::search_path(
         vec![toolchain.libraries.clone()],
         call.variable(LIBRARY_PATH),
     );
-    let quick = exact
+    let quick = rustdoc
         .clone()
         .args(&toolchain.quick_flags)
         .env(LIBRARY_PATH, libraries);
+
+    let mut merged = None;
+    let is_edition = |arg: &&OsString| arg.to_string_lossy().starts_with("--edition=");
+    let edition = call.args.iter().find(is_edition);
+    if !toolchain.quick_flags.is_empty()
+        && edition.is_some_and(|own| own.as_os_str() < MERGING_EDITION)
+    {
+        let others = call.args.iter().filter(|arg| !is_edition(arg));
+        merged = Some(quick.clone().args(others).arg(MERGING_EDITION));
+    }
     Some(Doctests::new(
         package.target_id(library, BuiltAs::Doctests),
-        exact,
-        quick,
+        rustdoc.args(&call.args),
+        quick.args(&call.args),
+        merged,
     ))
 }

@@ -34,12 +34,16 @@ pub fn build_and_queue(
     timeout: Duration,
     progress: &dyn Progress,
 ) -> Result<BuiltTests> {
+    let expected = expected_targets(workspace.layout(), selection);
+    let mut needed_at_run_time = expected.clone();
+    needed_at_run_time.retain(|target| target.is_code() && !workspace.is_only_linked(target));
     let mut scheduler = Scheduler {
         workspace,
         selection,
         plan,
         queue,
-        expected: expected_targets(workspace.layout(), selection),
+        expected,
+        needed_at_run_time,
         programs: TestPrograms::new(),
         error: None,
     };
@@ -72,6 +76,7 @@ struct Scheduler<'a> {
     plan: &'a TestPlan<'a>,
     queue: &'a TestQueue,
     expected: Vec<TargetId>,
+    needed_at_run_time: Vec<TargetId>,
     programs: TestPrograms,
     /// A watcher cannot fail, so an error waits here until the build has ended.
     error: Option<anyhow::Error>,
@@ -79,10 +84,10 @@ struct Scheduler<'a> {
 
 impl BuildWatcher for Scheduler<'_> {
     fn artifact_built(&mut self, so_far: &Build) {
-        // A test may start any program or load any library of the workspace. It must not find a
-        // stale one, so no test starts until all of them are built.
-        let mut code = self.expected.iter().filter(|target| target.is_code());
-        if code.all(|target| so_far.artifacts.contains(target)) {
+        // A test must not find a stale program or shared library, so none starts until all of the
+        // workspace's are built.
+        let is_built = |target| so_far.artifacts.contains(target);
+        if self.needed_at_run_time.iter().all(is_built) {
             self.queue_binaries(so_far);
         }
     }

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::artifacts::Artifacts;
 use super::deadlines::Deadlines;
+use super::merging::Merging;
 use super::outcome::{Outcomes, add_results};
 use super::plan::TestPlan;
 use super::queue::TestQueue;
@@ -34,6 +35,7 @@ pub struct Suite {
     /// The test binaries of the build that `pin` kept.
     pinned: BTreeMap<TargetId, TestBinary>,
     deadlines: Deadlines,
+    merging: Merging,
     built_at: Option<SystemTime>,
 }
 
@@ -73,7 +75,10 @@ impl Suite {
             ..Evidence::default()
         };
         for run in runs {
-            if let Some(took) = run.took {
+            // A run for one test alone leaves the rest of the suite to come.
+            if let Some(took) = run.took
+                && plan.only.is_none()
+            {
                 evidence
                     .targets
                     .insert(run.target.clone(), TargetState::Built);
@@ -84,6 +89,11 @@ impl Suite {
                     .any(|test| test.status == Status::TimedOut);
                 let took = if hung { Duration::ZERO } else { took };
                 self.deadlines.note_test_run(&run.target, took);
+            }
+            if let Some(TestProgram::Doctests(doctests)) = self.programs.get(&run.target)
+                && doctests.can_merge()
+            {
+                self.merging.note_run(&run.target, run.outcomes.len());
             }
             add_results(&mut evidence, workspace, run.target, run.outcomes);
         }
@@ -104,7 +114,9 @@ impl Suite {
             scope.spawn(|| workspace.toolchain().ok());
             let mut workers = Vec::new();
             for _ in 0..worker_count(task) {
-                workers.push(scope.spawn(|| worker::work(queue, task, plan, &self.deadlines)));
+                workers.push(
+                    scope.spawn(|| worker::work(queue, task, plan, &self.deadlines, &self.merging)),
+                );
             }
 
             let timeout = self.build_timeout(task);
@@ -167,6 +179,11 @@ impl Suite {
             Some(TestProgram::Doctests(doctests)) => Ok(doctests.run(tests, options)?.outcomes),
             None => Ok(Outcomes::new()),
         }
+    }
+
+    /// Returns whether the target's doctests were being merged.
+    pub fn stop_merging(&mut self, target: &TargetId) -> bool {
+        self.merging.turn_off(target)
     }
 
     /// Like `rerun`, but with the binary that `pin` kept.

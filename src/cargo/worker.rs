@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::deadlines::Deadlines;
+use super::merging::Merging;
 use super::outcome::Outcomes;
 use super::plan::TestPlan;
 use super::queue::TestQueue;
@@ -27,6 +28,7 @@ pub fn work(
     task: &Task,
     plan: &TestPlan,
     deadlines: &Deadlines,
+    merging: &Merging,
 ) -> Result<Vec<TargetRun>> {
     let mut runs = Vec::new();
     while let Some(program) = queue.take() {
@@ -41,7 +43,7 @@ pub fn work(
             timeouts: deadlines.for_tests(task, target),
             watcher: &early_stop,
         };
-        let run = run_timed(&program, plan, options)?;
+        let run = run_timed(&program, plan, merging, options)?;
         // Some failures, such as a crash, are in no log, so the watcher has not heard of them yet.
         for (label, outcome) in &run.outcomes {
             if outcome.status.is_failure() {
@@ -56,7 +58,12 @@ pub fn work(
     Ok(runs)
 }
 
-fn run_timed(program: &TestProgram, plan: &TestPlan, options: RunOptions) -> Result<TargetRun> {
+fn run_timed(
+    program: &TestProgram,
+    plan: &TestPlan,
+    merging: &Merging,
+    options: RunOptions,
+) -> Result<TargetRun> {
     let began = Instant::now();
     let mut was_stopped = false;
     let outcomes = match program {
@@ -64,6 +71,7 @@ fn run_timed(program: &TestProgram, plan: &TestPlan, options: RunOptions) -> Res
         TestProgram::Doctests(doctests) => {
             let run = match plan.only {
                 Some(test) => doctests.run_item_of(test, options)?,
+                None if merging.is_on(doctests.target()) => doctests.run_merged(options)?,
                 None => doctests.run(Tests::All, options)?,
             };
             was_stopped = run.was_stopped;

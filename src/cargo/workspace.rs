@@ -10,7 +10,7 @@ use cargo_metadata::Metadata;
 
 use super::metadata;
 use super::toolchain::Toolchain;
-use crate::model::layout::{Layout, TargetKind};
+use crate::model::layout::{Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::task::Selection;
 use crate::process::{self, Command, Launcher, Role};
@@ -176,6 +176,16 @@ impl Workspace {
         self.layout
             .targets()
             .any(|(package, target)| target.kind == kind && selection.includes(&package.name))
+    }
+
+    /// Whether this is a library that no running test could load, unlike a shared one.
+    pub(super) fn is_only_linked(&self, target: &TargetId) -> bool {
+        let mut members = self.members().iter();
+        let package = members.find(|package| *package.name == target.package);
+        let mut declared = package.iter().flat_map(|package| &package.targets);
+        target.kind == TargetKind::Lib
+            && !declared
+                .any(|target| target.is_dylib() || target.is_cdylib() || target.is_staticlib())
     }
 
     /// These packages, and every member that depends on one of them, however indirectly.

@@ -9,7 +9,7 @@ use super::carry_over::KnownResults;
 use super::reruns;
 use super::tester::Tester;
 use crate::cargo::TestPlan;
-use crate::model::evidence::{Evidence, TargetState, TestOrigin};
+use crate::model::evidence::{Evidence, TestOrigin};
 use crate::model::inventory::Inventory;
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
@@ -36,13 +36,10 @@ impl Attempt<'_> {
             let is_its_target = |target: &TargetId| *target == suspect.target;
             let plan = TestPlan {
                 only: Some(suspect),
+                stops_at: &|_, label| label == suspect.name,
                 ..TestPlan::of(&is_its_target)
             };
             let mut evidence = self.run(tester, copy, &plan)?;
-            // The rest has not had its turn, even if this target is the only one.
-            evidence
-                .targets
-                .insert(suspect.target.clone(), TargetState::NotRun);
             self.blame(tester, copy, &mut evidence)?;
             if !verdict::newly_failing(self.checkpoint, &evidence).is_empty() {
                 return Ok(evidence);

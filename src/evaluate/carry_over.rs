@@ -34,24 +34,21 @@ impl KnownResults {
             .failures()
             .map(|(test, _)| &test.target)
             .collect();
-        let mut known = KnownResults::from_targets(checkpoint, |target| {
-            !affected.contains(&target.package) && !failing.contains(target)
-        });
-        for result in known.tests.values_mut() {
-            result.flaky = false;
-        }
-        known
-    }
+        let still_holds =
+            |target: &TargetId| !affected.contains(&target.package) && !failing.contains(target);
 
-    fn from_targets(evidence: &Evidence, keep: impl Fn(&TargetId) -> bool) -> KnownResults {
         let mut known = KnownResults::default();
-        for (target, state) in &evidence.targets {
-            if *state == TargetState::Built && !target.is_code() && keep(target) {
+        for (target, state) in &checkpoint.targets {
+            if *state == TargetState::Built && !target.is_code() && still_holds(target) {
                 known.targets.insert(target.clone());
             }
         }
-        for (test, result) in evidence.tests.iter().filter(|(test, _)| keep(&test.target)) {
-            known.tests.insert(test.clone(), result.clone());
+        for (test, result) in &checkpoint.tests {
+            if still_holds(&test.target) {
+                let mut result = result.clone();
+                result.flaky = false;
+                known.tests.insert(test.clone(), result);
+            }
         }
         known
     }

@@ -166,6 +166,11 @@ impl<'a> Tester<'a> {
         self.suites.rerun(&self.workspace, task, target, tests)
     }
 
+    /// Returns whether the target's doctests were being compiled as one program.
+    pub fn stop_merging(&mut self, target: &TargetId) -> bool {
+        self.suites.stop_merging(target)
+    }
+
     /// Runs tests of the binary that `pin` kept. If there is none, there are no outcomes.
     pub fn rerun_pinned(
         &self,

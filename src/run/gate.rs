@@ -120,7 +120,15 @@ impl Gate<'_> {
         )?;
         let mut copy = WorkingCopy::look_at(repo, workspace)?;
         copy.snapshot_tracked()?;
-        let (scratch, base_workspace) = WorkingCopy::scratch(&copy, workspace, &base, 0)?;
+        let (mut scratch, mut base_workspace) = WorkingCopy::scratch(&copy, workspace, &base, 0)?;
+        // Only now do we know whether the task's commands reach above the repository.
+        let reach = self
+            .task_at_base(&base_workspace, revision)?
+            .outward_reach();
+        if reach > 0 {
+            drop(scratch);
+            (scratch, base_workspace) = WorkingCopy::scratch(&copy, workspace, &base, reach)?;
+        }
 
         let mut task = self.task_at_base(&base_workspace, revision)?;
         // A relative `holdout` was resolved from the scratch checkout, and is meant from the

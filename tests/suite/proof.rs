@@ -404,3 +404,31 @@ fn what_an_aborted_run_left_does_not_become_the_users() {
         sandbox.ralph("abort fix-auth").exits(0);
     }
 }
+
+#[test]
+fn a_missing_object_stops_the_proof_and_keeps_the_work() {
+    let sandbox = Sandbox::quick();
+    let blob = sandbox.commit_id("HEAD:SPEC.md");
+    let stored = format!(".git/objects/{}/{}", &blob[..2], &blob[2..]);
+    sandbox.agent(&[&[solve(), rename(&stored, "../object")]]);
+    sandbox
+        .ralph("task fix-auth")
+        .exits(101)
+        .says("could not set up a fresh checkout for the proof");
+    assert_contains(&sandbox.read(LIB), FIX);
+
+    sandbox.apply(&[rename("../object", &stored)]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
+    assert_eq!(sandbox.calls(), 1);
+}
+
+#[test]
+fn the_gate_runs_a_check_that_reaches_above_the_repository() {
+    let sandbox = Sandbox::auth_with(&[
+        no_doctests(),
+        touch("../beside"),
+        manifest("checks = ['test -e ../beside']"),
+    ]);
+    sandbox.apply(&[git("switch -qc fix")]).commit(&[solve()]);
+    sandbox.ralph("check fix-auth --base main").exits(0);
+}

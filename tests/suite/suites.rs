@@ -207,3 +207,44 @@ fn the_doctests_of_a_proc_macro_see_the_attempt() {
     ]);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
 }
+
+/// Enough doctests to be merged, one of which has this body.
+fn many_doctests(body: &str) -> Step {
+    let trivial = "/// ```\n/// assert!(true);\n/// ```\n".repeat(6);
+    let source =
+        format!("{trivial}pub struct Many;\n/// ```{body}\n/// ```\npub fn odd() {{ panic!() }}");
+    append_line("src/lib.rs", &source)
+}
+
+#[test]
+fn a_merged_doctest_is_defended() {
+    let sandbox = Sandbox::auth_with(&[many_doctests("should_panic\n/// auth::odd();")]);
+    sandbox.agent(&[&[replace("src/lib.rs", "{ panic!() }", "{}")], &[solve()]]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[RolledBack, Kept])
+        .says("`src/lib.rs - odd` (auth doctests) passed before and now fails");
+}
+
+#[test]
+fn a_doctest_that_needs_its_own_edition_is_neither_broken_nor_flaky() {
+    let sandbox = Sandbox::auth_with(&[many_doctests("\n/// let gen = 1; assert_eq!(gen, 1);")]);
+    sandbox.agent(&[&[dither()], &[solve()]]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept, Kept])
+        .never_says("Flaky");
+}
+
+#[test]
+fn a_doctest_that_passes_only_when_merged_is_not_done() {
+    let newer = "/// ```\n/// if let Some(x) = Some(true) && x {}\n/// ```\npub struct Newer;";
+    let sandbox = Sandbox::auth_with(&[many_doctests("")]);
+    sandbox.agent(&[&[solve(), append_line("src/lib.rs", newer)]]);
+    sandbox
+        .ralph("task fix-auth --max-iterations 1")
+        .exits(1)
+        .says("in a fresh checkout, test `src/lib.rs - Newer` (auth doctests) fails");
+}

@@ -37,10 +37,7 @@ impl<'a, A: Access> Source<'a, A> {
             if error.is::<Interrupted>() {
                 return error;
             }
-            anyhow!(
-                "could not set up a fresh checkout for the proof: {error:#}. No work is lost; \
-                 mend that, and run the same command again"
-            )
+            anyhow!("could not set up a fresh checkout for the proof: {error:#}")
         })
     }
 

@@ -16,7 +16,7 @@ use crate::worktree::{Access, WorkingCopy};
 
 /// A test that passes by itself and then among the others counts as passed, and as flaky.
 pub fn retry_failures(
-    tester: &Tester,
+    tester: &mut Tester,
     copy: &mut WorkingCopy<impl Access>,
     task: &Task,
     checkpoint: &Evidence,
@@ -63,13 +63,15 @@ pub fn retry_failures(
 
 /// Passing alone is not enough, since the attempt may have set two tests against each other.
 fn pass_among_the_others(
-    tester: &Tester,
+    tester: &mut Tester,
     copy: &mut WorkingCopy<impl Access>,
     task: &Task,
     target: &TargetId,
     mut labels: Vec<String>,
     evidence: &mut Evidence,
 ) -> Result<()> {
+    // A doctest that passes by itself may have failed only because it was merged with the others.
+    let was_merged = !labels.is_empty() && tester.stop_merging(target);
     for _ in rounds::AMONG_THE_OTHERS.start() {
         if labels.is_empty() {
             break;
@@ -79,7 +81,7 @@ fn pass_among_the_others(
         for label in labels.extract_if(.., |label| passed(&outcomes, label)) {
             if let Some(result) = result_mut(evidence, target, &label) {
                 result.status = Status::Passed;
-                result.flaky = true;
+                result.flaky = !was_merged;
                 result.output.clear();
             }
         }
