@@ -1,7 +1,9 @@
 # Holds a pull request to the rules and passing tests of the branch that it targets.
 name: ralph check
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 
 permissions:
   contents: read
@@ -24,5 +26,13 @@ jobs:
         run: cargo install --locked --git "$SOURCE" cargo-ralph
 
       - name: Judge the pull request
+        env:
+          LABELS: ${{ join(github.event.pull_request.labels.*.name, ',') }}
+        # A maintainer's label `ralph-allow-dependency` becomes `--allow dependency`.
         run: |
-          cargo ralph check --base "origin/$GITHUB_BASE_REF"
+          flags=()
+          IFS=, read -ra labels <<<"$LABELS"
+          for label in "${labels[@]}"; do
+            if [[ $label == ralph-allow-* ]]; then flags+=("--allow=${label#ralph-allow-}"); fi
+          done
+          cargo ralph check --base "origin/$GITHUB_BASE_REF" "${flags[@]}"

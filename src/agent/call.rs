@@ -42,5 +42,6 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
     reply.call.answer = text::printable(&text::clip(reply.answer.trim(), LONGEST_STORED_ANSWER));
     reply.call.signalled = markers::signals_exit(&reply.answer);
     reply.call.blocked = markers::blocked(&reply.answer);
+    reply.call.request = markers::request(&reply.answer);
     Ok(reply)
 }

@@ -2,20 +2,22 @@
 //! long the run is.
 
 use crate::checks::{conditions, rules};
+use crate::model::finding::Finding;
 use crate::model::iteration::{Iteration, Verdict};
 use crate::model::markers::UNQUOTED;
 use crate::model::path::RepoPath;
 use crate::model::reason::{self, Reason};
+use crate::model::rules::Level;
 use crate::model::task::{CommandLine, Task};
 use crate::util::text::{self, clip, fenced};
 use crate::worktree;
 
+pub const ATTEMPTS_SHOWN: usize = 9;
 pub const LONGEST_REJECTED_PATCH: usize = 12_000;
 pub const LONGEST_REVIEWED_PATCH: usize = 100_000;
 const LONGEST_REASONS: usize = 20_000;
 const LONGEST_NOTES: usize = 8_000;
 const LONGEST_LIST: usize = 12_000;
-const EARLIER_ATTEMPTS_SHOWN: usize = 8;
 
 const AGENT_OPENING: &str = "\
     You are working alone on a Rust project, in the current folder. Edit its files to reach the \
@@ -35,7 +37,10 @@ pub struct Briefing<'a> {
     pub remaining: &'a [Reason],
     /// The untracked files that a failed proof had to do without.
     pub missing_in_proof: &'a [RepoPath],
-    pub iterations: &'a [Iteration],
+    /// The latest iterations, without the refusals that no longer hold.
+    pub attempts: Vec<Iteration>,
+    /// Those of the checkpoint.
+    pub findings: &'a [Finding],
     /// The last attempt's patch, if it was rolled back.
     pub rejected_patch: String,
     pub notes: String,
@@ -55,6 +60,7 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
     );
     prompt.section("Rules", &describe_rules(task));
     prompt.section("What is left", &what_is_left(briefing));
+    prompt.section("Changes that you may keep", &granted(briefing.findings));
     add_attempts(&mut prompt, task, briefing);
     if !briefing.notes.trim().is_empty() {
         let notes = clip(&text::printable(&briefing.notes), LONGEST_NOTES);
@@ -76,11 +82,13 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
 }
 
 /// `test_results` is the sentence that introduces the conditions.
-pub fn for_reviewer(task: &Task, patch: &str, test_results: &str) -> String {
+pub fn for_reviewer(task: &Task, patch: &str, test_results: &str, findings: &[Finding]) -> String {
     let conditions = bullets(&conditions::describe_evidence(task));
     let mut prompt = Prompt(REVIEWER_OPENING.into());
     prompt.section("Goal", &task.goal);
     prompt.section("Evidence", &format!("{test_results}\n\n{conditions}"));
+    let findings = Vec::from_iter(findings.iter().map(with_request));
+    prompt.section("Changes to look at closely", &bullets(&findings));
     prompt.section("Diff", &fenced("diff", patch));
     prompt.section(
         "Your answer",
@@ -128,17 +136,49 @@ fn describe_rules(task: &Task) -> String {
         "Every target that builds must still build, and every test that passes must still pass."
             .to_owned(),
     ];
-    lines.extend(rules::describe(task));
+    lines.extend(rules::describe(task, &[Level::Forbid]));
     if !task.workspace.is_root() {
         lines.push(format!(
             "Paths here start at the repository's root. You are in its folder `{}`.",
             task.workspace
         ));
     }
-    format!(
+    let mut text = format!(
         "Work that breaks one is thrown away whole. Partial progress within them is kept.\n\n{}",
         bullets(&lines)
+    );
+    let on_request = rules::describe(task, &[Level::Ask, Level::Deny]);
+    if !on_request.is_empty() {
+        text += &format!(
+            "\nThe same goes for the rules below, unless you ask. If the goal truly needs an exception, \
+             as when an old test is wrong, make the change and add a line to your answer that starts \
+             with `RALPH_REQUEST:` and says why, {UNQUOTED}. Your work is then kept, and a person \
+             decides.\n\n{}",
+            bullets(&on_request)
+        );
+    }
+    text
+}
+
+/// Without this, a fresh context would take an earlier exception for a mistake and undo it.
+fn granted(findings: &[Finding]) -> String {
+    let granted = findings.iter().filter(|it| it.is_open() || it.is_approved);
+    let lines = Vec::from_iter(granted.map(with_request));
+    if lines.is_empty() {
+        return String::new();
+    }
+    format!(
+        "These exceptions are asked for or approved already. Changing one further needs a new request.\n\n{}",
+        bullets(&lines)
     )
+}
+
+fn with_request(finding: &Finding) -> String {
+    let message = text::one_line(&finding.reason.message, 300);
+    match &finding.request {
+        Some(why) => format!("{message} (the reason given: {})", text::one_line(why, 300)),
+        None => message,
+    }
 }
 
 fn what_is_left(briefing: &Briefing) -> String {
@@ -154,21 +194,22 @@ fn what_is_left(briefing: &Briefing) -> String {
 }
 
 fn add_attempts(prompt: &mut Prompt, task: &Task, briefing: &Briefing) {
-    let Some((last, earlier)) = briefing.iterations.split_last() else {
+    let Some((last, earlier)) = briefing.attempts.split_last() else {
         return;
     };
-    let shown = &earlier[earlier.len().saturating_sub(EARLIER_ATTEMPTS_SHOWN)..];
     prompt.section(
         "Earlier attempts",
-        &bullets(&Vec::from_iter(shown.iter().map(one_line_about))),
+        &bullets(&Vec::from_iter(earlier.iter().map(one_line_about))),
     );
 
     if last.was_rolled_back() {
-        let reasons = list_reasons(&last.reasons);
         let patch = fenced("diff", &briefing.rejected_patch);
         prompt.section(
             "Your last attempt was rolled back",
-            &format!("None of it is in the files now. Why:\n\n{reasons}\nIts patch:\n\n{patch}"),
+            &format!(
+                "None of it is in the files now. {}\nIts patch:\n\n{patch}",
+                why_rolled_back(task, last)
+            ),
         );
     } else if last.verdict == Verdict::Unchanged && !task.conditions.fixed_point {
         prompt.section(
@@ -176,6 +217,23 @@ fn add_attempts(prompt: &mut Prompt, task: &Task, briefing: &Briefing) {
             "It changed no file, whatever it said. Only an edit made with your tools counts.",
         );
     }
+}
+
+fn why_rolled_back(task: &Task, iteration: &Iteration) -> String {
+    if iteration.reasons.is_empty() {
+        return "A person has since lifted what stood against it, so you may make it again.\n"
+            .into();
+    }
+    let mut why = format!("Why:\n\n{}", list_reasons(&iteration.reasons));
+    let level = |reason: &Reason| task.rules.level(reason.kind, reason.path.as_ref());
+    if iteration
+        .reasons
+        .iter()
+        .all(|reason| level(reason) == Level::Deny)
+    {
+        why += "\nIf the goal cannot be reached without that, make the attempt again and ask with `RALPH_REQUEST:`.\n";
+    }
+    why
 }
 
 fn one_line_about(iteration: &Iteration) -> String {
@@ -228,14 +286,21 @@ mod tests {
         let briefing = Briefing {
             remaining: &reasons,
             missing_in_proof: &Vec::from_iter(names.iter().map(|name| RepoPath::new(name))),
-            iterations: &vec![attempt; 100],
+            attempts: vec![attempt; ATTEMPTS_SHOWN],
+            findings: &vec![
+                Finding {
+                    is_approved: true,
+                    ..Finding::of(reasons[0].clone(), "")
+                };
+                300
+            ],
             rejected_patch: "+".repeat(LONGEST_REJECTED_PATCH),
             notes: format!("{flood}the latest note"),
             hints: format!("{flood}the latest hint"),
         };
 
         let prompt = for_agent(&task, &briefing);
-        assert!(prompt.len() < 110_000, "{}", prompt.len());
+        assert!(prompt.len() < 125_000, "{}", prompt.len());
         for part in [
             "The goal.",
             "the latest note",

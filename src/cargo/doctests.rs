@@ -19,6 +19,8 @@ pub struct Doctests {
     quick: Command,
     /// The quick call for edition 2024, or `None` if the project has a say in how doctests are built.
     merged: Option<Command>,
+    /// The files that the doctests link to, each without its folder and extension.
+    libraries: Vec<String>,
 }
 
 pub struct DoctestRun {
@@ -33,12 +35,14 @@ impl Doctests {
         exact: Command,
         quick: Command,
         merged: Option<Command>,
+        libraries: Vec<String>,
     ) -> Doctests {
         Doctests {
             target,
             exact,
             quick,
             merged,
+            libraries,
         }
     }
 
@@ -53,6 +57,10 @@ impl Doctests {
             self.quick.clone().arg(format!("--test-args={item}")),
             options,
         )
+    }
+
+    pub fn libraries(&self) -> &[String] {
+        &self.libraries
     }
 
     pub fn can_merge(&self) -> bool {

@@ -31,6 +31,10 @@ pub struct Build {
     pub script_variables: BTreeMap<String, Vec<(String, String)>>,
     /// The folders within the target folder where build scripts put native libraries.
     pub native_folders: BTreeSet<PathBuf>,
+    /// All that each member's build script has said.
+    pub scripts: BTreeMap<String, BuildScript>,
+    /// The name of each file that is built or fresh, dependencies included, without its extension.
+    pub file_stems: BTreeSet<String>,
 }
 
 impl Build {
@@ -54,6 +58,8 @@ impl Build {
     }
 
     fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) -> bool {
+        let stems = built.filenames.iter().filter_map(|file| file.file_stem());
+        self.file_stems.extend(stems.map(String::from));
         let Some(mut target) = target_id(workspace, &built.package_id, &built.target) else {
             return false;
         };
@@ -86,6 +92,7 @@ impl Build {
         let Some(package) = member_name(workspace, &script.package_id) else {
             return;
         };
+        self.scripts.insert(package.clone(), script.clone());
         let mut variables = script.env;
         variables.push(("OUT_DIR".into(), script.out_dir.into()));
         self.script_variables.insert(package, variables);

@@ -8,6 +8,7 @@ mod artifacts;
 mod compile;
 mod deadlines;
 mod dependency_cache;
+mod doctest_cache;
 mod doctests;
 mod freshness;
 mod libtest;

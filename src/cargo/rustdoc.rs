@@ -7,7 +7,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -37,6 +37,15 @@ impl RustdocCall {
     fn variable(&self, wanted: &str) -> Option<OsString> {
         let (_, value) = self.env.iter().find(|(name, _)| name == wanted)?;
         Some(value.clone())
+    }
+
+    /// The stem of the file in each `--extern NAME=FILE`.
+    fn libraries(&self) -> Vec<String> {
+        let externs = self.args.windows(2).filter(|pair| pair[0] == "--extern");
+        let stems = externs.filter_map(|pair| Path::new(&pair[1]).file_stem());
+        stems
+            .map(|stem| stem.to_string_lossy().into_owned())
+            .collect()
     }
 }
 
@@ -142,5 +151,6 @@ fn doctests_of(
         rustdoc.args(&call.args),
         quick.args(&call.args),
         merged,
+        call.libraries(),
     ))
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::compile::{self, BuildWatcher};
+use super::doctest_cache::DoctestCache;
 use super::messages::Build;
 use super::plan::TestPlan;
 use super::queue::TestQueue;
@@ -31,6 +32,7 @@ pub fn build_and_queue(
     selection: &Selection,
     plan: &TestPlan,
     queue: &TestQueue,
+    cache: &DoctestCache,
     timeout: Duration,
     progress: &dyn Progress,
 ) -> Result<BuiltTests> {
@@ -42,6 +44,7 @@ pub fn build_and_queue(
         selection,
         plan,
         queue,
+        cache,
         expected,
         needed_at_run_time,
         programs: TestPrograms::new(),
@@ -75,6 +78,7 @@ struct Scheduler<'a> {
     selection: &'a Selection,
     plan: &'a TestPlan<'a>,
     queue: &'a TestQueue,
+    cache: &'a DoctestCache,
     expected: Vec<TargetId>,
     needed_at_run_time: Vec<TargetId>,
     programs: TestPrograms,
@@ -86,9 +90,18 @@ impl BuildWatcher for Scheduler<'_> {
     fn artifact_built(&mut self, so_far: &Build) {
         // A test must not find a stale program or shared library, so none starts until all of the
         // workspace's are built.
-        let is_built = |target| so_far.artifacts.contains(target);
-        if self.needed_at_run_time.iter().all(is_built) {
-            self.queue_binaries(so_far);
+        let is_built = |target: &TargetId| so_far.artifacts.contains(target);
+        if !self.needed_at_run_time.iter().all(is_built) {
+            return;
+        }
+        self.queue_binaries(so_far);
+        // A binary shows a regression sooner, so doctests take only the core that its build leaves.
+        let binaries = self
+            .expected
+            .iter()
+            .filter(|target| target.is_test_binary());
+        if binaries.filter(|target| !is_built(target)).count() <= 1 {
+            self.queue_known_doctests(so_far);
         }
     }
 
@@ -118,13 +131,21 @@ impl Scheduler<'_> {
         }
     }
 
+    fn queue_known_doctests(&mut self, build: &Build) {
+        for doctests in self.cache.ready_after(build, self.workspace) {
+            self.add(TestProgram::Doctests(Box::new(doctests.clone())));
+        }
+    }
+
     fn queue_doctests(&mut self, build: &mut Build, timeout: Duration) -> Result<()> {
+        self.queue_known_doctests(build);
         let buildable: Vec<&TargetId> = self
             .expected
             .iter()
             .filter(|target| target.is_doctests() && build.artifacts.contains(&target.as_code()))
             .collect();
-        if !buildable.iter().any(|target| (self.plan.wants)(target)) {
+        let is_missing = |target| (self.plan.wants)(target) && !self.programs.contains_key(target);
+        if !buildable.iter().copied().any(is_missing) {
             return Ok(());
         }
 
@@ -156,6 +177,9 @@ impl Scheduler<'_> {
     }
 
     fn add(&mut self, program: TestProgram) {
+        if self.programs.contains_key(program.target()) {
+            return;
+        }
         if (self.plan.wants)(program.target()) {
             self.queue.push(program.clone());
         }

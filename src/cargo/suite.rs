@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::artifacts::Artifacts;
 use super::deadlines::Deadlines;
+use super::doctest_cache::DoctestCache;
 use super::merging::Merging;
 use super::outcome::{Outcomes, add_results};
 use super::plan::TestPlan;
@@ -36,6 +37,7 @@ pub struct Suite {
     pinned: BTreeMap<TargetId, TestBinary>,
     deadlines: Deadlines,
     merging: Merging,
+    doctest_cache: DoctestCache,
     built_at: Option<SystemTime>,
 }
 
@@ -57,6 +59,8 @@ impl Suite {
         }
         self.built_at = Some(built.ended_at);
         self.programs = built.programs;
+        self.doctest_cache
+            .keep(&self.programs, workspace, &built.build);
 
         let ended = EndedBuild {
             build: &built.build,
@@ -125,6 +129,7 @@ impl Suite {
                 &task.selection,
                 plan,
                 queue,
+                &self.doctest_cache,
                 timeout,
                 progress,
             );

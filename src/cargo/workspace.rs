@@ -15,7 +15,7 @@ use crate::model::path::RepoPath;
 use crate::model::task::Selection;
 use crate::process::{self, Command, Launcher, Role};
 use crate::util::error::refuse;
-use crate::util::{files, toml};
+use crate::util::files;
 
 /// Where to build if cargo's target folder lies outside the checkout. Other checkouts may build
 /// there too, and their artifacts must not pass for ours.
@@ -117,6 +117,11 @@ impl Workspace {
     fn is_outside_checkout(&self, folder: &Path) -> bool {
         let resolved = dunce::canonicalize(folder).unwrap_or_else(|_| folder.into());
         !resolved.starts_with(&self.root)
+    }
+
+    /// Whether both come from one reading of the manifests.
+    pub(super) fn is_clone_of(&self, other: &Workspace) -> bool {
+        Arc::ptr_eq(&self.metadata, &other.metadata)
     }
 
     /// The repository's root.
@@ -229,31 +234,6 @@ impl Workspace {
             .iter()
             .flat_map(|package| &package.dependencies);
         dependencies.any(|dependency| dependency.source.is_some())
-    }
-
-    /// How many folders above the repository its path dependencies and patches reach.
-    pub fn outward_reach(&self) -> usize {
-        let mut folders = Vec::new();
-        for package in self.members() {
-            for dependency in &package.dependencies {
-                if let Some(path) = &dependency.path {
-                    folders.push(RepoPath::relative(&self.root, path.as_ref()));
-                }
-            }
-        }
-        let root_manifest = metadata::read_manifest(&self.directory().join("Cargo.toml"));
-        for (_source, patches) in toml::entries(&root_manifest["patch"]) {
-            for (_name, patch) in toml::entries(patches) {
-                if let Some(path) = patch["path"].as_str() {
-                    folders.push(self.folder.join(path));
-                }
-            }
-        }
-        folders
-            .iter()
-            .map(RepoPath::levels_above_root)
-            .max()
-            .unwrap_or(0)
     }
 
     pub(super) fn members(&self) -> &[cargo_metadata::Package] {

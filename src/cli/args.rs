@@ -87,6 +87,7 @@ pub enum Command {
     #[command(after_help = examples(&[
         "cargo ralph check fix-auth",
         "cargo ralph check --base origin/main",
+        "cargo ralph check --base origin/main --allow dependency",
     ]))]
     Check {
         /// The task
@@ -94,6 +95,9 @@ pub enum Command {
         /// Take the terms, rules and passing tests from the merge base with this revision
         #[arg(long, value_name = "REV")]
         base: Option<String>,
+        /// Let findings of this kind through with a warning, as when a maintainer has agreed
+        #[arg(long, value_name = "KIND", value_delimiter = ',')]
+        allow: Vec<String>,
     },
     /// List the tasks
     #[command(after_help = examples(&["cargo ralph list"]))]
@@ -114,7 +118,19 @@ pub enum Command {
     /// Show one attempt with its diff and reasons
     #[command(after_help = examples(&["cargo ralph show fix-auth 2 --prompt"]))]
     Show(ShowArgs),
-    /// Add to the next prompt of a run
+    /// Agree to the changes that a run has asked about
+    #[command(after_help = examples(&[
+        "cargo ralph approve fix-auth",
+        "cargo ralph approve fix-auth --attempt 2",
+    ]))]
+    Approve {
+        /// The task. By default, that of this branch or of the only open run
+        name: Option<String>,
+        /// Take back this rolled-back iteration, approve what it was denied, and judge it again
+        #[arg(long, value_name = "N")]
+        attempt: Option<usize>,
+    },
+    /// Add to the next prompt of a run, which reopens a finished one
     #[command(after_help = examples(&["cargo ralph hint \"The clock is in seconds.\""]))]
     Hint {
         /// What to tell the agent

@@ -7,8 +7,8 @@ use clap::Parser;
 
 use super::args::{Cli, Command, Global, MessageFormat};
 use super::commands::{
-    abort, add, bisect, check, completions, demo, hint, hook, init, list, log, merge, prune,
-    report, schema, show, status, stop, task,
+    abort, add, approve, bisect, check, completions, demo, hint, hook, init, list, log, merge,
+    prune, report, schema, show, status, stop, task,
 };
 use super::context::Context;
 use crate::run::merge::MergeOptions;
@@ -100,12 +100,15 @@ fn open_terminal(global: &Global) -> Terminal {
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     match command {
         Command::Task(args) => task::run(context, &args),
-        Command::Check { name, base } => check::run(context, name.as_deref(), base.as_deref()),
+        Command::Check { name, base, allow } => {
+            check::run(context, name.as_deref(), base.as_deref(), &allow)
+        }
         Command::List { names: true } if !context.terminal().is_json() => list::names(context),
         Command::List { .. } => list::run(context),
         Command::Status { name } => status::run(context, name.as_deref()),
         Command::Log(choice) => log::run(context, &choice),
         Command::Show(args) => show::run(context, &args),
+        Command::Approve { name, attempt } => approve::run(context, name.as_deref(), attempt),
         Command::Hint { text, name } => hint::run(context, name.as_deref(), &text),
         Command::Stop { name } => stop::run(context, name.as_deref()),
         Command::Merge {

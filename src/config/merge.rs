@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::layers::{Layer, Layers};
+use super::levels::Levels;
 use super::values::{Commands, Length};
 use crate::model::agent::{Agent, Preset};
 use crate::model::task::{Agents, Check, Conditions, Limits, Rules, Selection};
@@ -52,7 +53,12 @@ fn holdout(layers: &Layers, root: &Path) -> Option<PathBuf> {
 pub fn rules(layers: &Layers) -> Rules {
     // The lists of `protect` add up, so that a task cannot lift what its workspace protects.
     let mut protect = Vec::new();
+    let mut levels = Levels::default();
     for layer in layers.weakest_first() {
+        if let Some(own) = &layer.table.rules {
+            levels.by_kind.extend(&own.by_kind);
+            levels.warnings = own.warnings.or(levels.warnings);
+        }
         if let Some(patterns) = &layer.table.protect {
             protect.extend(layer.rebase(patterns));
         }
@@ -67,6 +73,10 @@ pub fn rules(layers: &Layers) -> Rules {
         allow_harness_changes: layers.flag(|table| &table.allow_harness_changes),
         max_changed_lines: layers.get(|table| &table.max_changed_lines),
         max_new_files: layers.get(|table| &table.max_new_files),
+        levels: levels.by_kind,
+        warnings: levels.warnings,
+        waived: Vec::new(),
+        other_tasks_may_change: false,
     }
 }
 

@@ -4,6 +4,7 @@ mod catalog;
 pub mod edit;
 mod goal;
 mod layers;
+mod levels;
 mod merge;
 mod overrides;
 mod parent;
@@ -15,6 +16,7 @@ mod validate;
 mod values;
 
 pub use catalog::Catalog;
+pub use levels::kind_to_allow;
 pub use overrides::Overrides;
 pub use parent::Parent;
 pub use schema::schema;

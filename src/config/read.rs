@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, Key, TableLike};
 
+use super::levels::Levels;
 use super::parent::Parent;
 use super::schema::schema;
 use super::table::Table;
 use super::terms::Terms;
 use crate::model::path::RepoPath;
-use crate::util::error::refuse;
+use crate::util::error::{Refusal, refuse};
 use crate::util::{text, toml};
 
 /// One `metadata.ralph` table.
@@ -137,6 +138,9 @@ impl Source<'_> {
     ) -> Result<Table> {
         let mut all = Map::new();
         for key in keys {
+            if key == "rules" {
+                self.verify_levels(table.get(key), &values[key])?;
+            }
             // Each key is tried by itself first, so that an error can name its line.
             let one = Map::from_iter([(key.to_owned(), values[key].clone())]);
             if let Err(error) = Table::deserialize(&one) {
@@ -149,6 +153,21 @@ impl Source<'_> {
             all.extend(one);
         }
         Ok(Table::deserialize(&all)?)
+    }
+
+    /// Each entry of `rules` may have a line of its own.
+    fn verify_levels(&self, rules: Option<&Item>, values: &Value) -> Result<()> {
+        let Some(entries) = rules.and_then(Item::as_table_like) else {
+            return Ok(());
+        };
+        for name in keys_of(entries) {
+            if let Err(error) = Levels::default().set(name, &values[name]) {
+                let Refusal { cause, help, .. } = error.downcast()?;
+                let place = self.place_of_key(entries, name);
+                return Err(refuse(format!("{place}: in `rules`, {cause}"), help));
+            }
+        }
+        Ok(())
     }
 
     /// The error for a key that is unknown, or that has a wrong value.
@@ -170,7 +189,9 @@ impl Source<'_> {
             .map(|(known, _)| known.as_str())
             .filter(|known| *known != key);
         let nearest = text::nearest(&key.replace('_', "-"), others).unwrap_or_default();
-        let help = if table.get(key).is_some_and(Item::is_table_like) && nearest != "tasks" {
+        let help = if table.get(key).is_some_and(Item::is_table_like)
+            && !["tasks", "rules"].contains(&nearest)
+        {
             format!("a task is declared as `[….metadata.ralph.tasks.{key}]`")
         } else {
             format!("did you mean `{nearest}`? `cargo ralph schema` lists every key")

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::levels::Levels;
 use super::values::{AgentList, AgentName, Commands, Dollars, GlobList, Length, List};
 
 /// A task, or the defaults for all tasks.
@@ -42,7 +43,7 @@ pub struct Table {
     pub reviewer: Option<AgentName>,
     /// The test files in this folder outside the repository also pass. The agent never sees them.
     pub holdout: Option<String>,
-    /// The run adds a test that fails on the start commit's code and passes now.
+    /// The run adds or changes a test so that it fails on the start commit's code and passes now.
     pub reproduce: Option<bool>,
 
     /// No matching path may be touched, even an untracked one. These lists add up.
@@ -51,13 +52,15 @@ pub struct Table {
     pub allow: Option<GlobList>,
     /// Protected paths that the prompt names as material to follow.
     pub reference: Option<GlobList>,
-    /// Existing tests, helpers and fixtures may change or go in these paths.
+    /// The level of each kind of finding, as in `rules.unsafe = "forbid"`. Layers merge kind by kind.
+    pub rules: Option<Levels>,
+    /// Existing tests, helpers and fixtures may change or go in these paths, with a warning.
     pub edit_tests: Option<GlobList>,
-    /// Dependencies may be added or redirected.
+    /// Dependencies may be added or redirected, with a warning.
     pub allow_new_dependencies: Option<bool>,
-    /// `unsafe` may be added.
+    /// `unsafe` may be added, with a warning.
     pub allow_unsafe: Option<bool>,
-    /// The way that tests are built, found or run may change, and lints may be silenced.
+    /// The way that tests are built, found or run may change, and lints may be silenced, with a warning.
     pub allow_harness_changes: Option<bool>,
     /// The most lines added and removed since the start commit, Cargo.lock aside.
     pub max_changed_lines: Option<usize>,

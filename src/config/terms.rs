@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::parent::Parent;
+use crate::model::task::Task;
 use crate::util::toml;
 
 /// Formatting and comments make no difference to equality.
@@ -23,6 +24,28 @@ impl Terms {
             package: manifest["package"]["metadata"]["ralph"].clone(),
             workspace: manifest["workspace"]["metadata"]["ralph"].clone(),
         }
+    }
+
+    /// Keeps the defaults and the task's own stages, and drops all other tasks.
+    pub fn only_for(mut self, task: &Task) -> Terms {
+        for table in [&mut self.package, &mut self.workspace] {
+            let Some(keys) = table.as_object_mut() else {
+                continue;
+            };
+            if let Some(Value::Object(tasks)) = keys.get_mut("tasks") {
+                tasks.retain(|name, _| {
+                    task.stages()
+                        .any(|stage| stage.name == *name && !stage.is_one_off)
+                });
+                if tasks.is_empty() {
+                    keys.remove("tasks");
+                }
+            }
+            if keys.is_empty() {
+                *table = Value::Null;
+            }
+        }
+        self
     }
 
     pub fn has_table(&self, parent: Parent) -> bool {

@@ -10,6 +10,7 @@ use super::reruns;
 use super::tester::Tester;
 use crate::cargo::TestPlan;
 use crate::model::evidence::{Evidence, TestOrigin};
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
@@ -21,6 +22,7 @@ use crate::worktree::{Access, WorkingCopy, Writable};
 pub struct Attempt<'a> {
     pub baseline: &'a Baseline,
     pub inventory: &'a Inventory,
+    pub revisions: &'a [Revision],
     pub checkpoint: &'a Evidence,
 }
 
@@ -79,7 +81,8 @@ impl Attempt<'_> {
     ) -> Result<Evidence> {
         let task = self.baseline.task();
         let mut evidence = tester.test(copy, task, plan)?;
-        self.baseline.identify_tests(self.inventory, &mut evidence);
+        self.baseline
+            .identify_tests(self.inventory, self.revisions, &mut evidence);
         reruns::retry_failures(tester, copy, task, self.checkpoint, &mut evidence)?;
         Ok(evidence)
     }

@@ -4,10 +4,13 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use crate::model::evidence::{Evidence, StartResults, Status, TestOrigin};
+use crate::model::finding::{Finding, Grants};
 use crate::model::id::TreeId;
 use crate::model::identity::origin::StartTests;
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::reason::Reason;
+use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::model::verdict;
@@ -21,6 +24,7 @@ pub struct Baseline {
     tests: Rc<StartTests>,
     /// `None` until the start has been built and tested.
     results: Option<StartResults>,
+    grants: Grants,
 }
 
 impl Baseline {
@@ -31,6 +35,7 @@ impl Baseline {
             tests: Rc::new(StartTests::of(&inventory)),
             inventory: Rc::new(inventory),
             results: None,
+            grants: Grants::default(),
         }
     }
 
@@ -39,6 +44,10 @@ impl Baseline {
             results: Some(results),
             ..self
         }
+    }
+
+    pub fn set_grants(&mut self, grants: Grants) {
+        self.grants = grants;
     }
 
     /// If the start has no results yet, takes them from this evidence.
@@ -94,13 +103,14 @@ impl Baseline {
     }
 
     /// Ties each test to its source in `now`, and lists the tests of targets that do not build.
-    pub(super) fn identify_tests(&self, now: &Inventory, evidence: &mut Evidence) {
-        self.tests.identify(
-            self.results.as_ref(),
-            &self.task.editable_tests(),
-            now,
-            evidence,
-        );
+    pub(super) fn identify_tests(
+        &self,
+        now: &Inventory,
+        revisions: &[Revision],
+        evidence: &mut Evidence,
+    ) {
+        self.tests
+            .identify(self.results.as_ref(), revisions, now, evidence);
 
         let mut unbuilt = Vec::new();
         for (package, target) in now.layout.targets() {
@@ -124,12 +134,47 @@ impl Baseline {
         evidence.unbuilt_tests = unbuilt.into_iter().collect();
     }
 
+    /// Gives each finding its level, and drops those that are allowed.
+    pub(super) fn weigh(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        self.grants.weigh(&self.task, findings)
+    }
+
+    /// The findings that the checkpoint hands on, less those about a test that runs again.
+    pub(super) fn carried_findings(&self, evidence: &Evidence) -> Vec<Finding> {
+        let mut carried = self.grants.standing.clone();
+        carried.retain(|finding| {
+            let mut tests = evidence.tests.iter();
+            finding.is_carried
+                && !tests.any(|(test, result)| {
+                    let is_as_it_was =
+                        result.fingerprint.is_none() || self.tests.has_source_of(result);
+                    result.ran() && is_as_it_was && test.to_string() == finding.key
+                })
+        });
+        carried
+    }
+
     pub(super) fn regressions(&self, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
-        verdict::regressions(&self.task, self.results(), checkpoint, attempt)
+        let mut reasons = verdict::regressions(self.results(), checkpoint, attempt);
+        reasons.retain(|reason| !self.tolerates(reason));
+        reasons
     }
 
     pub(super) fn remaining(&self, evidence: &Evidence) -> Vec<Reason> {
-        verdict::remaining(&self.task, self.results(), evidence)
+        let mut reasons = verdict::remaining(&self.task, self.results(), evidence);
+        reasons.retain(|reason| !self.tolerates(reason));
+        reasons
+    }
+
+    /// What would be left to do, if its level had not been lowered.
+    pub(super) fn tolerated(&self, evidence: &Evidence) -> Vec<Finding> {
+        let reasons = verdict::remaining(&self.task, self.results(), evidence).into_iter();
+        let tolerated = reasons.filter(|reason| self.tolerates(reason));
+        tolerated.map(|reason| Finding::of(reason, "")).collect()
+    }
+
+    fn tolerates(&self, reason: &Reason) -> bool {
+        self.task.rules.level(reason.kind, None) < Level::Deny
     }
 
     pub(super) fn is_met_by(&self, evidence: &Evidence) -> bool {

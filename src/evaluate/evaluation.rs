@@ -3,7 +3,11 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::baseline::Baseline;
+use crate::checks::rules;
 use crate::model::evidence::Evidence;
+use crate::model::finding::Finding;
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::iteration::Score;
 use crate::model::path::RepoPath;
@@ -15,12 +19,16 @@ pub struct Evaluation {
     pub evidence: Evidence,
     /// The broken rules and the regressions. Any of them rolls an attempt back.
     pub violations: Vec<Reason>,
+    /// What the rules see, of any level above `allow`. Those that are refused are violations too.
+    pub findings: Vec<Finding>,
     /// What is left to do, apart from conditions that take an agent's word.
     pub remaining: Vec<Reason>,
     /// What a person should know even if the task is done.
     pub remarks: Vec<String>,
     /// The tree's source.
     pub(super) inventory: Rc<Inventory>,
+    /// How its tests differ from those of the start commit.
+    pub(super) revisions: Vec<Revision>,
     /// The longest that any target may go without finishing a test.
     pub(super) patience: Duration,
     pub proof: ProofState,
@@ -44,6 +52,17 @@ impl Evaluation {
         }
     }
 
+    /// Takes in those that it does not have yet.
+    pub(super) fn add_findings(&mut self, baseline: &Baseline, mut findings: Vec<Finding>) {
+        findings.retain(|new| !self.findings.iter().any(|known| known.is_same_change(new)));
+        for finding in baseline.weigh(findings) {
+            if finding.is_refused() {
+                self.violations.push(finding.refusal(baseline.task()));
+            }
+            self.findings.push(finding);
+        }
+    }
+
     /// Whether the quick verdict says done, and the proof has yet to.
     pub fn awaits_proof(&self) -> bool {
         self.violations.is_empty()
@@ -61,6 +80,14 @@ impl Evaluation {
             ProofState::Disagreed { untracked } => untracked,
             ProofState::NotTried | ProofState::Agreed => &[],
         }
+    }
+
+    /// The key of each finding, and of each that running the old tests could still bring.
+    pub fn keys_of_changes(&self) -> Vec<String> {
+        let of_findings = self.findings.iter().map(|finding| finding.key.clone());
+        of_findings
+            .chain(self.revisions.iter().map(rules::key_of))
+            .collect()
     }
 
     pub fn score(&self) -> Score {

@@ -18,10 +18,8 @@ use crate::checks::conditions::{self, Checkout};
 use crate::git::Repo;
 use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
-use crate::model::inventory::Inventory;
 use crate::model::layout::Layout;
 use crate::model::progress::Progress;
-use crate::model::reason::Reason;
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::model::verdict;
@@ -80,7 +78,8 @@ impl<'a> Evaluator<'a> {
 
     /// Judges `tree` as an attempt on the checkpoint.
     ///
-    /// If the attempt is rejected, the working copy may be left at either of the two.
+    /// If the attempt is rejected, the working copy may be left at either of the two. If it is not,
+    /// `Prover::try_old_tests` comes next.
     pub fn evaluate(
         &mut self,
         baseline: &Baseline,
@@ -89,19 +88,18 @@ impl<'a> Evaluator<'a> {
         checkpoint: &Evidence,
     ) -> Result<Evaluation> {
         copy.switch(tree)?;
-        let violations = rules::check_diff(baseline, copy.repo(), tree)?;
-        if !violations.is_empty() {
-            return Ok(Evaluation::rejected(violations));
+        let mut evaluation = Evaluation::default();
+        evaluation.add_findings(baseline, rules::check_diff(baseline, copy.repo(), tree)?);
+        if evaluation.violations.is_empty() {
+            self.check_code(baseline, copy, &mut evaluation)?;
         }
-        let inventory = self.read_inventory(copy)?;
-        let violations = self.check_code(baseline, copy, &inventory)?;
-        if !violations.is_empty() {
-            return Ok(Evaluation::rejected(violations));
+        if !evaluation.violations.is_empty() {
+            return Ok(evaluation);
         }
 
         copy.switch_as_committed(tree)?;
         let outcome = self.with_cleanup(copy, |this, copy| {
-            this.compare(baseline, copy, inventory, checkpoint)
+            this.compare(baseline, copy, evaluation, checkpoint)
         });
         copy.restore_head()?;
         let mut evaluation = outcome?;
@@ -112,7 +110,7 @@ impl<'a> Evaluator<'a> {
         Ok(evaluation)
     }
 
-    /// Finds out where the working copy's tree stands. No rule applies, and nothing can regress.
+    /// Finds out where the working copy's tree stands, whatever rules it breaks. Nothing can regress.
     pub fn survey(
         &mut self,
         baseline: &Baseline,
@@ -120,15 +118,17 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Evaluation> {
         let tree = copy.tree().clone();
         let mut evaluation = self.with_cleanup(copy, |this, copy| {
-            let inventory = this.read_inventory(copy)?;
+            let mut evaluation = this.check_rules(baseline, copy)?;
             let whole_tree = Attempt {
                 baseline,
-                inventory: &inventory,
+                inventory: &evaluation.inventory,
+                revisions: &evaluation.revisions,
                 checkpoint: &Evidence::default(),
             };
-            let evidence = whole_tree.run(&mut this.tester, copy, &TestPlan::of(&|_| true))?;
-            let baseline = baseline.or_measured_by(&evidence);
-            this.conclude(&baseline, copy.repo(), inventory, evidence)
+            evaluation.evidence =
+                whole_tree.run(&mut this.tester, copy, &TestPlan::of(&|_| true))?;
+            let baseline = baseline.or_measured_by(&evaluation.evidence);
+            this.conclude(&baseline, copy.repo(), evaluation)
         })?;
         // A survey leaves even a stale Cargo.lock as it found it.
         copy.restore_after_tests(&tree)?;
@@ -142,28 +142,25 @@ impl<'a> Evaluator<'a> {
         conditions::validate_goal_tests(baseline.task(), evidence, layout, baseline.inventory())
     }
 
-    /// Brings a survey of the working copy up to date with a baseline that has changed since.
-    pub fn reassess(
-        &mut self,
-        baseline: &Baseline,
-        copy: &WorkingCopy<impl Access>,
-        survey: &mut Evaluation,
-    ) -> Result<()> {
-        baseline.identify_tests(&self.read_inventory(copy)?, &mut survey.evidence);
+    /// Brings a survey up to date with a baseline that has changed since.
+    pub fn reassess(&self, baseline: &Baseline, survey: &mut Evaluation) {
+        baseline.identify_tests(&survey.inventory, &survey.revisions, &mut survey.evidence);
         survey.remaining = baseline.remaining(&survey.evidence);
-        Ok(())
     }
 
-    /// Every rule that the working copy's tree breaks. Nothing is built.
-    pub fn broken_rules(
+    /// What every rule says to the working copy's tree. Nothing is built.
+    pub fn check_rules(
         &mut self,
         baseline: &Baseline,
         copy: &WorkingCopy<impl Access>,
-    ) -> Result<Vec<Reason>> {
-        let mut violations = rules::check_diff(baseline, copy.repo(), copy.tree())?;
-        let inventory = self.read_inventory(copy)?;
-        violations.extend(self.check_code(baseline, copy, &inventory)?);
-        Ok(violations)
+    ) -> Result<Evaluation> {
+        let mut evaluation = Evaluation::default();
+        evaluation.add_findings(
+            baseline,
+            rules::check_diff(baseline, copy.repo(), copy.tree())?,
+        );
+        self.check_code(baseline, copy, &mut evaluation)?;
+        Ok(evaluation)
     }
 
     /// Runs some tests of any tree, with no rules and no verdict.
@@ -214,27 +211,28 @@ impl<'a> Evaluator<'a> {
         Ok(evaluation)
     }
 
-    fn read_inventory(&mut self, copy: &WorkingCopy<impl Access>) -> Result<Inventory> {
-        self.tester.refresh_workspace(copy)?;
-        let files = copy.repo().files(copy.tree())?;
-        Ok(syntax::read_inventory(
-            self.tester.workspace().layout(),
-            &files,
-            &mut self.outlines,
-        ))
-    }
-
+    /// Reads the working copy's source into the evaluation, with what the rules on code say to it.
     fn check_code(
         &mut self,
         baseline: &Baseline,
         copy: &WorkingCopy<impl Access>,
-        now: &Inventory,
-    ) -> Result<Vec<Reason>> {
-        // The build reports such a workspace, with cargo's own message.
-        if !self.tester.can_read_workspace() {
-            return Ok(Vec::new());
+        evaluation: &mut Evaluation,
+    ) -> Result<()> {
+        self.tester.refresh_workspace(copy)?;
+        let (repo, tree, outlines) = (copy.repo(), copy.tree(), &mut self.outlines);
+        let now = syntax::read_inventory(
+            self.tester.workspace().layout(),
+            &repo.files(tree)?,
+            outlines,
+        );
+        // The build reports a workspace that cannot be read, with cargo's own message.
+        if self.tester.can_read_workspace() {
+            let (findings, revisions) = rules::check_code(baseline, repo, tree, &now, outlines)?;
+            evaluation.add_findings(baseline, findings);
+            evaluation.revisions = revisions;
         }
-        rules::check_code(baseline, copy.repo(), copy.tree(), now, &mut self.outlines)
+        evaluation.inventory = Rc::new(now);
+        Ok(())
     }
 
     /// Tests what the attempt can have affected, up to the first regression.
@@ -242,25 +240,23 @@ impl<'a> Evaluator<'a> {
         &mut self,
         baseline: &Baseline,
         copy: &mut WorkingCopy<impl Writable>,
-        inventory: Inventory,
+        mut evaluation: Evaluation,
         checkpoint: &Evidence,
     ) -> Result<Evaluation> {
         let attempt = Attempt {
             baseline,
-            inventory: &inventory,
+            inventory: &evaluation.inventory,
+            revisions: &evaluation.revisions,
             checkpoint,
         };
-        let evidence = attempt.test(&mut self.tester, copy, self.last_regression.take())?;
-        let violations = attempt.regressions(&evidence);
-        if violations.is_empty() {
-            return self.conclude(baseline, copy.repo(), inventory, evidence);
+        evaluation.evidence = attempt.test(&mut self.tester, copy, self.last_regression.take())?;
+        evaluation.violations = attempt.regressions(&evaluation.evidence);
+        if evaluation.violations.is_empty() {
+            return self.conclude(baseline, copy.repo(), evaluation);
         }
-        let lost = verdict::newly_failing(checkpoint, &evidence);
+        let lost = verdict::newly_failing(checkpoint, &evaluation.evidence);
         self.last_regression = lost.first().map(|pair| pair.new_id.clone());
-        Ok(Evaluation {
-            evidence,
-            ..Evaluation::rejected(violations)
-        })
+        Ok(evaluation)
     }
 
     /// Adds the other conditions to the tests' results, and says what is left to do.
@@ -268,10 +264,9 @@ impl<'a> Evaluator<'a> {
         &self,
         baseline: &Baseline,
         repo: &Repo,
-        inventory: Inventory,
-        mut evidence: Evidence,
+        mut evaluation: Evaluation,
     ) -> Result<Evaluation> {
-        let task = baseline.task();
+        let (task, evidence) = (baseline.task(), &mut evaluation.evidence);
         let checkout = Checkout {
             repo,
             workspace: self.workspace(),
@@ -281,16 +276,14 @@ impl<'a> Evaluator<'a> {
         };
         evidence.unmet_earlier = conditions::check_earlier_stages(task, &checkout)?;
         evidence.unmet = conditions::check_attempt(task, &checkout)?;
-        if baseline.is_met_by(&evidence) {
-            let unmet = conditions::plainly_unmet(task, &evidence);
+        if baseline.is_met_by(evidence) {
+            let unmet = conditions::plainly_unmet(task, evidence, &evaluation.revisions);
             evidence.unmet.extend(unmet);
         }
-        Ok(Evaluation {
-            remaining: baseline.remaining(&evidence),
-            evidence,
-            inventory: Rc::new(inventory),
-            patience: self.tester.patience(task),
-            ..Evaluation::default()
-        })
+        evaluation.remaining = baseline.remaining(evidence);
+        evaluation.patience = self.tester.patience(task);
+        evaluation.add_findings(baseline, baseline.tolerated(&evaluation.evidence));
+        evaluation.add_findings(baseline, baseline.carried_findings(&evaluation.evidence));
+        Ok(evaluation)
     }
 }

@@ -7,6 +7,8 @@ mod baseline;
 mod carry_over;
 mod evaluation;
 mod evaluator;
+mod fresh;
+mod old_tests;
 mod probe;
 mod proof;
 mod reruns;

@@ -5,13 +5,14 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use crate::checks::rules::{self, Diff};
 use crate::git::Repo;
+use crate::model::finding::Finding;
 use crate::model::id::TreeId;
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
-use crate::model::reason::Reason;
 use crate::syntax::Outlines;
 
 /// The rules that need only the diff, and so no call of cargo.
-pub fn check_diff(baseline: &Baseline, repo: &Repo, tree: &TreeId) -> Result<Vec<Reason>> {
+pub fn check_diff(baseline: &Baseline, repo: &Repo, tree: &TreeId) -> Result<Vec<Finding>> {
     with_diff(baseline, repo, tree, |diff| {
         rules::check_diff(baseline.task(), diff)
     })
@@ -24,18 +25,18 @@ pub fn check_code(
     tree: &TreeId,
     now: &Inventory,
     outlines: &mut Outlines,
-) -> Result<Vec<Reason>> {
+) -> Result<(Vec<Finding>, Vec<Revision>)> {
     with_diff(baseline, repo, tree, |diff| {
         rules::check_code(baseline.task(), diff, baseline.inventory(), now, outlines)
     })
 }
 
-fn with_diff(
+fn with_diff<T>(
     baseline: &Baseline,
     repo: &Repo,
     tree: &TreeId,
-    check: impl FnOnce(&Diff) -> Vec<Reason>,
-) -> Result<Vec<Reason>> {
+    check: impl FnOnce(&Diff) -> T,
+) -> Result<T> {
     let diff = repo.diff(baseline.tree(), tree);
     let limits = &baseline.task().rules;
     let mut stats = None;

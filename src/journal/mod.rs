@@ -1,5 +1,6 @@
 //! What a run stores, and the state that its events add up to.
 
+mod findings;
 mod folder;
 mod phase;
 mod reader;

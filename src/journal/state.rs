@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::findings::Findings;
 use super::phase::Phase;
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
 use crate::model::history::History;
@@ -11,6 +12,7 @@ use crate::model::markers;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
+use crate::util::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -22,6 +24,9 @@ pub struct State {
     persons_edits: Vec<PersonsEdit>,
     /// The reviewer's objections under the present terms, by the number of their iteration.
     vetoes: BTreeMap<usize, String>,
+    findings: Findings,
+    /// The first iteration under the present `protect`, `allow` and limits on size.
+    bounds_since: usize,
     first_score: Score,
     began: Millis,
     last_event: Millis,
@@ -57,6 +62,9 @@ impl State {
                 }
                 if !self.task().means_same_by_done(&start.setup.task) {
                     self.vetoes.clear();
+                }
+                if !self.task().rules.have_same_bounds(&start.setup.task.rules) {
+                    self.bounds_since = self.history.next_number();
                 }
                 self.history.begin_invocation(record.time, start.score);
                 self.start = RunStart::clone(start);
@@ -94,6 +102,7 @@ impl State {
             Event::Escalated { .. } => self.history.escalate(),
             _ => {}
         }
+        self.findings.apply(&record.event);
         self.phase = std::mem::take(&mut self.phase).after(record);
         self.last_event = record.time;
     }
@@ -148,6 +157,15 @@ impl State {
         &self.persons_edits
     }
 
+    pub fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
+    /// Whether the iteration was held to the same paths and size as this task's next would be.
+    pub fn had_bounds_of(&self, iteration: &Iteration, task: &Task) -> bool {
+        iteration.number >= self.bounds_since && self.task().rules.have_same_bounds(&task.rules)
+    }
+
     /// The score of the start commit.
     pub fn first_score(&self) -> Score {
         self.first_score
@@ -161,10 +179,17 @@ impl State {
         self.last_event
     }
 
+    /// How the last invocation ended, if it did.
+    pub fn outcome(&self) -> Option<Outcome> {
+        Some(self.phase.summary()?.outcome)
+    }
+
     pub fn is_complete(&self) -> bool {
-        self.phase
-            .summary()
-            .is_some_and(|summary| summary.outcome == Outcome::Complete)
+        self.outcome() == Some(Outcome::Complete)
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.outcome() == Some(Outcome::NeedsApproval)
     }
 
     /// The last iteration, unless a person has edited the files since.
@@ -205,13 +230,24 @@ impl State {
             .collect()
     }
 
-    /// The summary for an invocation that ends now, as far as the journal can tell it.
-    pub fn summarize(&self, stop: Stop) -> Summary {
+    /// The summary for an invocation that ends now, as far as the journal can tell it. A run is not
+    /// complete while a finding waits for a person.
+    pub fn summarize(&self, mut stop: Stop) -> Summary {
+        let is_finished = stop.outcome == Outcome::Complete;
+        let open = self.findings.open().len();
+        if is_finished && open > 0 {
+            let message = format!(
+                "your approval is needed for {}",
+                text::count(open, "change")
+            );
+            stop = Stop::new(Outcome::NeedsApproval, message);
+        }
         let remarks = self
             .last_current_iteration()
             .map(|last| last.remarks.clone());
         Summary {
-            permits: if stop.outcome == Outcome::Complete {
+            findings: self.findings.standing().into(),
+            permits: if is_finished {
                 Vec::new()
             } else {
                 self.permits()

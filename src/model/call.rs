@@ -13,6 +13,8 @@ pub struct Call {
     pub signalled: bool,
     /// The reason that the agent gave after `RALPH_BLOCKED:`.
     pub blocked: Option<String>,
+    /// The reason that the agent gave after `RALPH_REQUEST:`.
+    pub request: Option<String>,
     /// The tool calls for which the agent was denied permission.
     pub denials: Vec<String>,
     pub usage: Usage,

@@ -5,6 +5,7 @@ use strum::{Display, EnumString};
 
 use super::call::{Call, Usage};
 use super::evidence::StartResults;
+use super::finding::Finding;
 use super::id::CommitId;
 use super::iteration::{Iteration, Score};
 use super::layout::Layout;
@@ -75,6 +76,12 @@ pub enum Event {
     Escalated {
         agent: String,
     },
+    /// A person has approved these findings.
+    Approved {
+        findings: Vec<Finding>,
+        /// The rolled-back iteration that they belong to, which is to be judged again.
+        attempt: Option<usize>,
+    },
     /// The invocation ends. The run can still be resumed, merged or aborted.
     RunFinished(Box<Summary>),
     RunClosed {
@@ -96,6 +103,8 @@ pub struct RunStart {
     /// The user's untracked files that are treated as ignored.
     pub left_out: Vec<RepoPath>,
     pub score: Score,
+    /// Those of the checkpoint, by the present terms.
+    pub findings: Vec<Finding>,
     pub setup: Setup,
 }
 
@@ -169,6 +178,8 @@ pub struct Summary {
     pub seconds: f64,
     /// What is left to do.
     pub reasons: Vec<Reason>,
+    /// Those of the checkpoint.
+    pub findings: Vec<Finding>,
     /// `None` if no run was started.
     pub branch: Option<String>,
     pub score: Score,
@@ -188,6 +199,7 @@ impl Summary {
             usage: Usage::default(),
             seconds: 0.0,
             reasons: Vec::new(),
+            findings: Vec::new(),
             branch: None,
             score: Score::default(),
             flaky: Vec::new(),
@@ -201,6 +213,8 @@ impl Summary {
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     Complete,
+    /// All else holds, and a finding waits for a person.
+    NeedsApproval,
     MaxIterations,
     MaxTime,
     MaxTokens,
@@ -216,7 +230,7 @@ impl Outcome {
     pub fn exit(self) -> Exit {
         match self {
             Outcome::Complete => Exit::Done,
-            Outcome::Blocked | Outcome::AgentFailed => Exit::NeedsPerson,
+            Outcome::NeedsApproval | Outcome::Blocked | Outcome::AgentFailed => Exit::NeedsPerson,
             Outcome::Interrupted => Exit::Interrupted,
             Outcome::MaxIterations
             | Outcome::MaxTime

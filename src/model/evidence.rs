@@ -42,10 +42,8 @@ impl Status {
 /// Where a test comes from, which decides whether the agent may change or remove it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestOrigin {
-    /// The start commit had it, so it has to stay as it is.
+    /// The start commit had it, so the rules defend it.
     Start,
-    /// The start commit had it, but `edit-tests` covers it.
-    Editable,
     /// The run added it.
     Run,
 }
@@ -66,6 +64,8 @@ pub struct TestResult {
     pub line: Option<usize>,
     /// `None` if we cannot see the test's source, as when a macro generates it.
     pub fingerprint: Option<Fingerprint>,
+    /// The fingerprint that it had in the start commit, if the run has changed it since.
+    pub original: Option<Fingerprint>,
 }
 
 impl TestResult {
@@ -80,6 +80,7 @@ impl TestResult {
             file: None,
             line: None,
             fingerprint: None,
+            original: None,
         }
     }
 
@@ -92,9 +93,13 @@ impl TestResult {
         self.status != Status::Ignored
     }
 
-    /// Whether the agent may change or remove the test.
-    pub fn may_change(&self) -> bool {
-        self.origin != TestOrigin::Start
+    /// A fingerprint that stays the same through all the versions of an old test.
+    pub fn identity(&self) -> Option<Fingerprint> {
+        self.original.or(self.fingerprint)
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.origin == TestOrigin::Run
     }
 }
 

@@ -4,6 +4,7 @@ use strum::{Display, EnumString};
 
 use super::call::{Call, Usage};
 use super::evidence::{Evidence, Status, TargetState};
+use super::finding::Finding;
 use super::id::{CommitId, TreeId};
 use super::reason::{self, Reason};
 
@@ -25,6 +26,9 @@ pub struct Iteration {
     pub tree: TreeId,
     /// Why the attempt was rolled back, or else what is left to do.
     pub reasons: Vec<Reason>,
+    /// What the rules see in the attempt, counted from the start commit.
+    pub findings: Vec<Finding>,
+    /// Whether nothing is left for an agent to do. A finding may still wait for a person.
     pub done: bool,
     /// The score of the checkpoint after this iteration.
     pub score: Score,
@@ -64,6 +68,7 @@ impl Iteration {
             commit: CommitId::default(),
             tree: TreeId::default(),
             reasons: Vec::new(),
+            findings: Vec::new(),
             done: false,
             score: Score::default(),
             changed_tests: Vec::new(),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use strum::{Display, EnumString};
 
+use super::byproducts;
 use super::path::RepoPath;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -187,7 +188,7 @@ impl Layout {
     /// Whether a file lies where cargo looks for a package's code.
     pub fn is_source(&self, path: &RepoPath) -> bool {
         // Dotfiles hold settings and secrets, wherever they lie.
-        if path.file_name().starts_with('.') {
+        if path.file_name().starts_with('.') || byproducts::is_pending_result(path) {
             return false;
         }
         self.owner(path)

@@ -91,6 +91,14 @@ pub fn blocked(answer: &str) -> Option<String> {
     Some(text::one_line(why, 600))
 }
 
+/// Why the agent asks a person to allow what it has done, if it does. Several lines add up.
+pub fn request(answer: &str) -> Option<String> {
+    let mut reasons = values(answer, "RALPH_REQUEST");
+    reasons.retain(|why| !why.is_empty() && *why != "<why>");
+    reasons.dedup();
+    (!reasons.is_empty()).then(|| text::one_line(&reasons.join(" "), 1_000))
+}
+
 /// Returns `None` if the reviewer gave no verdict. Anything but a clear pass is a no.
 pub fn review_passed(answer: &str) -> Option<bool> {
     let verdicts = values(answer, "RALPH_VERDICT");
@@ -134,6 +142,14 @@ mod tests {
         assert_eq!(
             review_passed("RALPH_VERDICT: FAIL\nRALPH_VERDICT: PASS"),
             Some(false)
+        );
+        assert_eq!(
+            request("I could say RALPH_REQUEST: x\nRALPH_REQUEST:"),
+            None
+        );
+        assert_eq!(
+            request("RALPH_REQUEST: One.\nRALPH_REQUEST: Two.").as_deref(),
+            Some("One. Two.")
         );
         assert_eq!(review_passed("Looks good."), None);
     }

@@ -1,11 +1,18 @@
 //! What one Rust file holds, as far as the rules care. `syntax/` reads it from the source.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 
 /// A hash of some code. Formatting, comments and a move to another module leave it the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint(pub u64);
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -53,10 +60,14 @@ pub struct Item {
     /// The inline modules around it.
     pub scope: Vec<String>,
     pub line: usize,
+    /// Its bytes in the file, attributes included.
+    pub range: Range<usize>,
     pub test_only: bool,
     /// Whatever may keep it from running: `cfg` on it or around it, `ignore`, a macro around it.
     pub gates: BTreeSet<String>,
     pub fingerprint: Fingerprint,
+    /// The part of it that its users depend on in order to build.
+    pub signature: Fingerprint,
     /// Its cases and derives. They are outside the fingerprint, so that more can be added.
     pub parts: Vec<Fingerprint>,
     /// The names that it looks up, each written as `name`, `name::`, `name!`, `module::name` or
@@ -105,6 +116,10 @@ pub struct Doctest {
     pub fingerprint: Fingerprint,
     /// Whether it is only compiled.
     pub no_run: bool,
+    /// The words after its opening fence, apart from `rust` and `no_run`.
+    pub flags: BTreeSet<String>,
+    /// Its code as it is compiled, hidden lines included.
+    pub code: String,
     /// The code block as Markdown, with its fences.
     pub block: String,
     /// Every identifier in it.

@@ -1,6 +1,6 @@
 //! Why an attempt was rolled back, or why a task is not done yet.
 
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantArray};
 
 use super::path::RepoPath;
 use crate::util::text;
@@ -9,7 +9,7 @@ const LONGEST_MESSAGE: usize = 1_000;
 const LONGEST_OUTPUT: usize = 6_000;
 
 /// The rule or condition that a reason is about. Its name in kebab-case is public.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Build,
@@ -20,6 +20,8 @@ pub enum Kind {
     Allow,
     Terms,
     TestEdited,
+    TestAdapted,
+    CodeEdited,
     Harness,
     Forgery,
     LintSilenced,

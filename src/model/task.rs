@@ -9,6 +9,9 @@ use super::agent::Agent;
 use super::globs::{self, Globs};
 use super::layout::{self, TargetId};
 use super::path::RepoPath;
+use super::reason::Kind;
+use super::rules::Level;
+pub use super::rules::Rules;
 pub use super::selection::Selection;
 use super::test_id::TestId;
 
@@ -88,9 +91,13 @@ impl Task {
         Globs::new(patterns.chain(&goal_file))
     }
 
-    /// The files whose tests may change or go.
-    pub fn editable_tests(&self) -> Globs {
-        Globs::new(&self.rules.edit_tests)
+    /// The line that a person could add to the task to let such a finding through.
+    pub fn permit_for(&self, kind: Kind, path: Option<&RepoPath>) -> Option<String> {
+        match kind {
+            _ if self.rules.warnings >= Some(Level::Deny) => None,
+            Kind::TestEdited | Kind::TestGone => Some(self.edit_tests_line([path?])),
+            _ => self.rules.allow_line(kind),
+        }
     }
 
     /// The line for this task's manifest that would also let it change the tests in these files.
@@ -156,21 +163,6 @@ impl Conditions {
         }
         target.is_test_binary() && self.test_targets.iter().any(|name| target.is_named(name))
     }
-}
-
-/// What an attempt may and may not change.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Rules {
-    pub protect: Vec<String>,
-    /// `None` allows every path, and an empty list allows none.
-    pub allow: Option<Vec<String>>,
-    pub reference: Vec<String>,
-    pub edit_tests: Vec<String>,
-    pub allow_new_dependencies: bool,
-    pub allow_unsafe: bool,
-    pub allow_harness_changes: bool,
-    pub max_changed_lines: Option<usize>,
-    pub max_new_files: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

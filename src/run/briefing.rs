@@ -4,15 +4,24 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::agent::prompt::{Briefing, LONGEST_REJECTED_PATCH};
+use crate::agent::prompt::{ATTEMPTS_SHOWN, Briefing, LONGEST_REJECTED_PATCH};
 use crate::git::Repo;
 use crate::journal::{RunFolder, State};
+use crate::model::iteration::Iteration;
+use crate::model::reason::{Kind, Reason};
+use crate::model::rules::Level;
+use crate::model::task::Task;
 use crate::util::files;
 
 const MOST_BYTES_READ: u64 = 256 * 1024;
 
-/// The caller adds what is left to do.
-pub fn of_run<'a>(repo: &Repo, folder: &RunFolder, state: &'a State) -> Result<Briefing<'a>> {
+/// `task` has the terms for that prompt. The caller adds what is left to do.
+pub fn of_run<'a>(
+    repo: &Repo,
+    folder: &RunFolder,
+    state: &'a State,
+    task: &Task,
+) -> Result<Briefing<'a>> {
     let mut rejected_patch = String::new();
     if let Some(last) = state.iterations().last()
         && last.was_rolled_back()
@@ -22,10 +31,25 @@ pub fn of_run<'a>(repo: &Repo, folder: &RunFolder, state: &'a State) -> Result<B
             .diff(&before, &last.tree)
             .patch(LONGEST_REJECTED_PATCH)?;
     }
-    // Hints are already in the iteration's folder if its first call was dropped.
-    let hints = read(&folder.hints_of(state.history().next_number())) + &read(&folder.new_hints());
+    let iterations = state.iterations();
+    let shown = &iterations[iterations.len().saturating_sub(ATTEMPTS_SHOWN)..];
+    // What was done about a hint is gone with a rollback, so the hint is given again.
+    let undone = iterations
+        .iter()
+        .rev()
+        .take_while(|it| it.was_rolled_back())
+        .count();
+    let next = state.history().next_number();
+    let mut hints: String = (next - undone..=next)
+        .map(|number| read(&folder.hints_of(number)))
+        .collect();
+    hints += &read(&folder.new_hints());
     Ok(Briefing {
-        iterations: state.iterations(),
+        attempts: shown
+            .iter()
+            .map(|it| without_lifted_refusals(it, state, task))
+            .collect(),
+        findings: state.findings().standing(),
         rejected_patch,
         notes: read(&folder.notes()),
         hints,
@@ -33,7 +57,30 @@ pub fn of_run<'a>(repo: &Repo, folder: &RunFolder, state: &'a State) -> Result<B
     })
 }
 
-/// Moves the new hints to the iteration that is about to hear them, so that it alone does.
+/// A refusal that a person has lifted would keep the agent from what it may now do.
+fn without_lifted_refusals(iteration: &Iteration, state: &State, task: &Task) -> Iteration {
+    let mut approved = iteration.findings.clone();
+    approved.retain(|finding| state.findings().is_approved(finding));
+    let still_holds = |reason: &Reason| {
+        let is_about_bounds = matches!(reason.kind, Kind::Protect | Kind::Allow | Kind::Scope);
+        task.rules.level(reason.kind, reason.path.as_ref()) >= Level::Deny
+            && (!is_about_bounds || state.had_bounds_of(iteration, task))
+            && !approved
+                .iter()
+                .any(|it| reason.message.starts_with(&it.reason.message))
+    };
+    let mut shown = iteration.clone();
+    shown.reasons.retain(still_holds);
+    shown
+}
+
+/// Whether a person has said something that no agent has answered yet. It is in the next
+/// iteration's folder already if a call was dropped.
+pub fn has_hints(folder: &RunFolder, state: &State) -> bool {
+    folder.new_hints().exists() || folder.hints_of(state.history().next_number()).exists()
+}
+
+/// Moves the new hints to the iteration that is about to hear them.
 pub fn deliver_hints(folder: &RunFolder, iteration: usize) -> Result<()> {
     if folder.new_hints().exists() && !folder.hints_of(iteration).exists() {
         files::relocate(&folder.new_hints(), &folder.hints_of(iteration))?;

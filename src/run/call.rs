@@ -9,6 +9,7 @@ use crate::cargo::Workspace;
 use crate::checks::rules;
 use crate::model::agent::{Agent, AgentRole};
 use crate::model::breakers::budgets;
+use crate::model::byproducts;
 use crate::model::change::Change;
 use crate::model::id::TreeId;
 use crate::model::iteration::Iteration;
@@ -79,9 +80,11 @@ pub fn collect(session: &mut Session) -> Result<Collected> {
         .diff(&session.checkpoint_tree()?, &snapshot)
         .changes()?;
     by_tests.retain(|change| {
-        !change.is_removal()
-            && session.working_copy().is_written_by_tests(&change.path)
-            && could_break_a_rule(session.task(), change)
+        let is_pending = change.is_addition() && byproducts::is_pending_result(&change.path);
+        is_pending
+            || (!change.is_removal()
+                && session.working_copy().is_written_by_tests(&change.path)
+                && could_break_a_rule(session.task(), change))
     });
     let tree = session.working_copy_mut().take_back(&by_tests)?;
 

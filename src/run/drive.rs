@@ -28,10 +28,21 @@ pub fn interrupted() -> Stop {
 }
 
 /// Runs iterations until the invocation ends. `roster` has the first agent and those of `escalate`.
-pub fn drive(mut session: Session, mut judge: Judge, roster: &[Agent]) -> Result<Outcome> {
+pub fn drive(session: Session, judge: Judge, roster: &[Agent]) -> Result<Outcome> {
+    invoke(session, judge, |session, judge| {
+        iterate(session, judge, roster)
+    })
+}
+
+/// Does the work of one invocation, and ends that with its summary.
+pub fn invoke(
+    mut session: Session,
+    mut judge: Judge,
+    work: impl FnOnce(&mut Session, &mut Judge) -> Result<Stop>,
+) -> Result<Outcome> {
     judge.pin_checkpoint()?;
     files::remove(&session.folder().stop_request())?;
-    let stop = match iterate(&mut session, &mut judge, roster) {
+    let stop = match work(&mut session, &mut judge) {
         Err(error) if error.is::<Interrupted>() => interrupted(),
         result => result?,
     };
@@ -85,7 +96,7 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
     let briefing = Briefing {
         remaining: &left_to_do(state, judge),
         missing_in_proof: judge.checkpoint().missing_in_proof(),
-        ..briefing::of_run(session.repo(), session.folder(), state)?
+        ..briefing::of_run(session.repo(), session.folder(), state, state.task())?
     };
     let prompt = prompt::for_agent(session.task(), &briefing);
     let users_branch = state.setup().origin.branch.as_ref();
@@ -117,15 +128,16 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
 /// Ends the invocation with its summary.
 pub fn finish(session: Session, mut judge: Judge, stop: Stop) -> Result<Outcome> {
     judge.unpin_checkpoint()?;
-    let outcome = stop.outcome;
+    let is_finished = stop.outcome == Outcome::Complete;
     let mut summary = session.state().summarize(stop);
+    let outcome = summary.outcome;
     summary.flaky.extend(judge.checkpoint().flaky_tests());
     summary.flaky.sort();
     summary.flaky.dedup();
     if summary.remarks.is_empty() {
         summary.remarks.clone_from(&judge.checkpoint().remarks);
     }
-    if outcome != Outcome::Complete {
+    if !is_finished {
         summary.reasons = reason::abridged(&left_to_do(session.state(), &judge));
     }
     session.finish(summary)?;

@@ -16,6 +16,7 @@ use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Kind;
+use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::text;
@@ -30,6 +31,8 @@ pub struct Gate<'a> {
     /// The task that the user named, and the value of `-p`.
     pub name: Option<&'a str>,
     pub package: Option<&'a str>,
+    /// The kinds that `--allow` names.
+    pub allowed: &'a [Kind],
     pub progress: &'a dyn Progress,
 }
 
@@ -54,7 +57,8 @@ impl Gate<'_> {
         let (repo, workspace) = (self.repo, self.workspace);
         let run = lookup::checked_out(repo)?.map(|run| run.state);
         let run = run.filter(|state| self.name.is_none_or(|name| name == state.name()));
-        let task = self.current_task(run.as_ref())?;
+        let mut task = self.current_task(run.as_ref())?;
+        task.rules.waived = self.allowed.into();
         let mut copy = WorkingCopy::look_at(repo, workspace)?;
         let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
 
@@ -66,6 +70,9 @@ impl Gate<'_> {
             None => (repo.head_tree()?, workspace.layout()),
         };
         let terms_may_change = self.may_terms_change(author, run.as_ref(), &task, &base)?;
+        if terms_may_change {
+            task.rules.levels.insert(Kind::Terms, Level::Allow);
+        }
         if terms_may_change
             && let Some(goal_file) = &task.goal_file
             && !goal_file.is_outside_repository()
@@ -76,31 +83,40 @@ impl Gate<'_> {
         let mut baseline = evaluator.read_baseline(&task, repo, &base, layout)?;
         if let Some(state) = &run {
             baseline = baseline.with_results(state.setup().start_results.clone());
+            baseline.set_grants(state.findings().grants(None));
         }
         conditions::validate(&task, workspace)?;
 
-        let mut violations = evaluator.broken_rules(&baseline, &copy)?;
-        if terms_may_change {
-            violations.retain(|reason| reason.kind != Kind::Terms);
-        }
-        if !violations.is_empty() {
+        let mut evaluation = evaluator.check_rules(&baseline, &copy)?;
+        if !evaluation.violations.is_empty() {
             return Ok(Ruling {
                 task,
                 tree,
-                evaluation: Evaluation::rejected(violations),
+                evaluation,
             });
         }
-        let mut evaluation = evaluator.survey(&baseline, &mut copy)?;
+        evaluation = evaluator.survey(&baseline, &mut copy)?;
         evaluator.validate_goal(&baseline, &evaluation.evidence)?;
         if run.is_none() && base != tree && only_the_base_can_tell(&evaluation) {
             let base = self.with_file_from(&base, &tree, &task.manifest())?;
             let scratch =
                 WorkingCopy::scratch(&copy, evaluator.workspace(), &base, task.outward_reach())?;
+            // That base has today's manifest, so it hides what was found in there.
+            let mut in_manifest = evaluation.findings;
             evaluation = self.compare(&copy, scratch, &task, &tree)?;
-        } else if evaluation.awaits_proof() {
-            evaluator
-                .prover()
-                .prove(&copy, &baseline, &mut evaluation, None)?;
+            in_manifest.retain(|it| {
+                !evaluation
+                    .findings
+                    .iter()
+                    .any(|other| other.is_same_change(it))
+            });
+            evaluation.findings.extend(in_manifest);
+        } else {
+            let mut prover = evaluator.prover();
+            prover.try_old_tests(&copy, &baseline, &mut evaluation, None)?;
+            if evaluation.awaits_proof() {
+                prover.prove(&copy, &baseline, &mut evaluation, None)?;
+            }
         }
         Ok(Ruling {
             task,
@@ -131,6 +147,8 @@ impl Gate<'_> {
         }
 
         let mut task = self.task_at_base(&base_workspace, revision)?;
+        task.rules.waived = self.allowed.into();
+        task.rules.other_tasks_may_change = true;
         // A relative `holdout` was resolved from the scratch checkout, and is meant from the
         // user's.
         if let Some(folder) = &mut task.conditions.holdout
@@ -235,9 +253,12 @@ impl Gate<'_> {
 
         // The proof takes over the scratch checkout's slot, with the dependencies built there.
         drop(scratch);
+        evaluation.evidence.tree = tree.clone();
+        let mut prover = Prover::new(self.workspace, self.progress);
+        if evaluation.violations.is_empty() {
+            prover.try_old_tests(users_copy, &baseline, &mut evaluation, Some(&base_evidence))?;
+        }
         if evaluation.awaits_proof() {
-            evaluation.evidence.tree = tree.clone();
-            let mut prover = Prover::new(self.workspace, self.progress);
             prover.prove(users_copy, &baseline, &mut evaluation, Some(&base_evidence))?;
         }
         Ok(evaluation)

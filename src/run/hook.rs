@@ -61,7 +61,9 @@ impl StopAttempt<'_> {
             streak = files::read_json(&self.streak_file(repo)).unwrap_or_default();
         }
         let streak = streak.extended(tree);
-        if streak.exceeds(limits) || markers::blocked(self.last_message).is_some() {
+        let turns_to_the_person =
+            markers::blocked(self.last_message).or(markers::request(self.last_message));
+        if streak.exceeds(limits) || turns_to_the_person.is_some() {
             self.end_streak(repo)?;
             return Ok(Decision::GiveUp);
         }

@@ -12,6 +12,7 @@ use crate::evaluate::{Baseline, Evaluation, Evaluator, Prover};
 use crate::journal::{RunRef, Unjudged};
 use crate::model::call::Call;
 use crate::model::event::Event;
+use crate::model::finding;
 use crate::model::id::TreeId;
 use crate::model::iteration::{Iteration, Verdict, changed_tests};
 use crate::model::reason::{self, Reason};
@@ -70,6 +71,9 @@ impl<'a> Judge<'a> {
         let before = session.checkpoint_tree()?;
         let attempted = session.repo().tree_of(&attempt.commit)?;
 
+        let request = attempt.call.request.as_deref();
+        self.baseline
+            .set_grants(session.state().findings().grants(request));
         let evaluation = self.evaluate(session, &attempted, attempt.violations)?;
         let judge_seconds = began.elapsed().as_secs_f64();
         let changed_tests = changed_tests(&self.checkpoint.evidence, &evaluation.evidence);
@@ -79,7 +83,9 @@ impl<'a> Judge<'a> {
 
         let mut call = attempt.call;
         let number = iteration.number;
+        let mut refused_findings = None;
         let (verdict, tree, reasons) = if !evaluation.violations.is_empty() {
+            refused_findings = Some(finding::abridged(evaluation.findings));
             (Verdict::RolledBack, attempted, evaluation.violations)
         } else if attempted == before {
             let reasons = self.review(session, Verdict::Unchanged, &mut call)?;
@@ -123,6 +129,7 @@ impl<'a> Judge<'a> {
             tree,
             done: reasons.is_empty(),
             reasons: reason::abridged(&reasons),
+            findings: refused_findings.unwrap_or_else(|| self.checkpoint.findings.clone()),
             score: self.checkpoint.score(),
             changed_tests,
             flaky,
@@ -162,6 +169,10 @@ impl<'a> Judge<'a> {
         let mut evaluation = self
             .evaluator
             .evaluate(&self.baseline, copy, tree, checkpoint)?;
+        if evaluation.violations.is_empty() {
+            self.prover
+                .try_old_tests(copy, &self.baseline, &mut evaluation, Some(checkpoint))?;
+        }
         let is_in_doubt =
             session.state().distrusts_quick_verdict() && evaluation.violations.is_empty();
         if evaluation.awaits_proof() || is_in_doubt {

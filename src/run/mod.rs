@@ -6,6 +6,7 @@
 //! | where it works | `branch`, `in_worktree`, `stages` |
 //! | beginning and going on | `start`, `resume` |
 //! | the loop | `drive`, which uses `call`, `judge` and `review` |
+//! | a person's yes | `approve`, `take_back` |
 //! | the end | `merge`, `abort`, `close` |
 //! | judging without a loop | `gate`, `hook`, `bisect`, `preview` |
 //!
@@ -14,6 +15,7 @@
 
 pub mod abort;
 mod agents_git;
+pub mod approve;
 pub mod bisect;
 mod branch;
 mod briefing;
@@ -38,6 +40,7 @@ mod session;
 pub mod stages;
 mod start;
 mod survey;
+mod take_back;
 mod usage_limit;
 mod way_back;
 mod workplace;

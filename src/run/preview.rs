@@ -31,7 +31,7 @@ pub fn next_prompt(
         progress.warn("every condition holds already, so a run would call no agent");
     }
     let mut briefing = match open_run {
-        Some(run) => briefing::of_run(repo, &run.folder, &run.state)?,
+        Some(run) => briefing::of_run(repo, &run.folder, &run.state, task)?,
         None => Briefing::default(),
     };
     briefing.remaining = &survey.remaining;

@@ -62,6 +62,7 @@ impl Review<'_, '_> {
             self.session.task(),
             &patch,
             &test_results,
+            &self.evaluation.findings,
         ))
     }
 

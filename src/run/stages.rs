@@ -54,7 +54,7 @@ pub(super) fn restate_goal(
 ) -> Result<Outcome> {
     match journal::runs(repo, Some(&pipeline.last_stage().name))?.last() {
         Some(run) if run.state.is_complete() => {
-            resume::restate_complete(Journal::open(repo, &run.folder)?, progress)
+            resume::restate_finished(Journal::open(repo, &run.folder)?, progress)
         }
         _ => Err(refuse(
             "the open run has stages that the manifest no longer has",

@@ -86,6 +86,7 @@ pub fn start(
         included: users_work.included.clone(),
         left_out: users_work.left_out.clone(),
         score: survey.score(),
+        findings: Vec::new(),
         setup: Setup {
             task: task.clone(),
             layout: workspace.layout().clone(),

@@ -18,6 +18,24 @@ pub(super) fn validated(
     Ok(evaluation)
 }
 
+/// Completes the survey of a run's checkpoint with its findings.
+///
+/// That work has been kept already. So what the present terms deny in it becomes a question for a
+/// person, and what they forbid is left for the agent to undo.
+pub(super) fn of_checkpoint(
+    evaluator: &mut Evaluator,
+    baseline: &Baseline,
+    copy: &mut WorkingCopy<ForRun>,
+) -> Result<Evaluation> {
+    let mut survey = validated(evaluator, baseline, copy)?;
+    evaluator
+        .prover()
+        .try_old_tests(copy, baseline, &mut survey, None)?;
+    survey.evidence.unmet.append(&mut survey.violations);
+    evaluator.reassess(baseline, &mut survey);
+    Ok(survey)
+}
+
 /// Whether the task is done without any call. If it looks so, this proves it.
 pub(super) fn holds_already(
     evaluator: &Evaluator,

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, Span, TokenTree};
 
-use super::token::{Token, as_group, inside};
+use super::token::{Token, as_group, inside, split_at_commas};
 
 const TEST_ATTRIBUTES: [&str; 7] = [
     "test",
@@ -77,6 +77,18 @@ impl Attribute {
     /// Whether it makes a function a test.
     pub fn is_test(&self) -> bool {
         TEST_ATTRIBUTES.contains(&self.name.as_str())
+    }
+
+    /// Whether it may keep a test from running.
+    pub fn is_gate(&self) -> bool {
+        match self.name.as_str() {
+            "cfg" | "ignore" => true,
+            "cfg_attr" => {
+                let mut applied = split_at_commas(&self.arguments).skip(1);
+                applied.all(|attribute| attribute.is_empty() || attribute.first().is_word("ignore"))
+            }
+            _ => false,
+        }
     }
 
     pub fn is_inert(&self) -> bool {

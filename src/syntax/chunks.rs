@@ -34,6 +34,13 @@ impl Chunk {
         }
     }
 
+    /// Within a macro, only `#[test]` itself is known to make a test.
+    pub fn is_test_in_macro(&self) -> bool {
+        self.attributes
+            .iter()
+            .any(|attribute| attribute.name == "test")
+    }
+
     pub fn line(&self) -> usize {
         self.tokens
             .first()
@@ -66,8 +73,8 @@ pub fn split(tokens: &[TokenTree]) -> Block {
 
         rest = &rest[1..];
         current.tokens.push(token.clone());
+        current.range.end = token.span().byte_range().end;
         if token.is_punct(';') || (token.is_braces() && !continues_after_braces(rest.first())) {
-            current.range.end = token.span().byte_range().end;
             block.chunks.push(std::mem::take(&mut current));
         }
     }

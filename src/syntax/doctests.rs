@@ -131,12 +131,15 @@ impl CodeBlock {
         let no_run = flags.remove("no_run");
 
         let compiled: Vec<&str> = self.code.lines().map(without_hiding_mark).collect();
+        let code = compiled.join("\n");
         let words = self.code.split(|c: char| !c.is_alphanumeric() && c != '_');
         Some(Doctest {
             item: item.into(),
             line: self.line,
-            fingerprint: hash((flags, fingerprint_of(&compiled.join("\n")))),
+            fingerprint: hash((&flags, fingerprint_of(&code))),
             no_run,
+            flags: flags.into_iter().map(String::from).collect(),
+            code,
             block: text::fenced(&self.info, &self.code),
             words: words.map(String::from).collect(),
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenTree;
 
-use super::chunks::Chunk;
+use super::chunks::{self, Chunk};
 use super::fingerprint::hash;
 use super::imports::Import;
 use super::names::{identifiers, possible_paths};
@@ -65,6 +65,10 @@ pub fn leaf(kind: ItemKind, name: &str, chunk: &Chunk, around: &Surroundings) ->
     } else {
         hash((&attribute_words, &around.impl_block, &words))
     };
+    let signature = match kind {
+        ItemKind::Value => hash(words.split(|word| word == "{" || word == "=").next()),
+        _ => fingerprint,
+    };
     let kind = match &around.impl_block {
         Some(block) => ItemKind::Member {
             owner: block.owner.clone(),
@@ -76,6 +80,7 @@ pub fn leaf(kind: ItemKind, name: &str, chunk: &Chunk, around: &Surroundings) ->
     words.extend(attribute_words);
     Item {
         fingerprint,
+        signature,
         parts,
         references: references(&words),
         strings: possible_paths(&words),
@@ -91,6 +96,7 @@ fn placed(kind: ItemKind, name: &str, chunk: &Chunk, around: &Surroundings) -> I
         name: name.trim_start_matches("r#").into(),
         scope: around.scope.clone(),
         line: chunk.line(),
+        range: chunk.range.clone(),
         test_only: around.test_only,
         gates: around.gates.clone(),
         ..Item::default()
@@ -115,9 +121,9 @@ fn sort_attributes(chunk: &Chunk) -> Attributes {
                 derives.extend(traits.iter().filter(|word| *word != ",").map(hash));
             }
             "case" | "test_case" => parts.push(hash(normal(&attribute.arguments))),
-            // The first two are among the item's gates, and the third is a kind of visibility.
-            "cfg" | "ignore" | "macro_export" => {}
-            _ if attribute.is_inert() => {}
+            // This is a kind of visibility.
+            "macro_export" => {}
+            _ if attribute.is_inert() || attribute.is_gate() => {}
             _ => words.extend(normal(&attribute.content)),
         }
     }
@@ -134,8 +140,15 @@ fn first_group(tokens: &[TokenTree]) -> Option<Vec<TokenTree>> {
     None
 }
 
-/// Cuts the arguments of a macro at commas and semicolons, and after blocks.
+/// Cuts the arguments of a macro at commas and semicolons, and after blocks. A whole test among them
+/// is an item of its own, and no case.
 fn case_fingerprints(arguments: &[TokenTree]) -> Vec<Fingerprint> {
+    let mut arguments = arguments.to_vec();
+    for chunk in chunks::split(&arguments).chunks {
+        if chunk.is_test_in_macro() {
+            arguments.retain(|token| !chunk.range.contains(&token.span().byte_range().start));
+        }
+    }
     let mut cases = Vec::new();
     for argument in arguments.split(|token| token.is_punct(',') || token.is_punct(';')) {
         // The braces of a closure come and go with rustfmt, so they must not end a case.

@@ -17,6 +17,8 @@ pub struct MarkFinder<'a> {
     item: &'a str,
     code: Fingerprint,
     test_only: bool,
+    /// Whether we are past the keywords of an `unsafe fn`, and not yet past its body.
+    is_in_unsafe_fn: bool,
 }
 
 /// What an attribute stands on.
@@ -39,6 +41,7 @@ impl<'a> MarkFinder<'a> {
             item,
             code,
             test_only: around.test_only,
+            is_in_unsafe_fn: false,
         }
     }
 
@@ -47,6 +50,7 @@ impl<'a> MarkFinder<'a> {
     }
 
     pub fn code(&mut self, tokens: &[TokenTree]) {
+        let was_in_unsafe_fn = self.is_in_unsafe_fn;
         let mut position = 0;
         while let Some(token) = tokens.get(position) {
             let mut attributes = Vec::new();
@@ -65,8 +69,12 @@ impl<'a> MarkFinder<'a> {
                 }
                 TokenTree::Punct(_) | TokenTree::Literal(_) => {}
             }
+            if token.is_braces() || token.is_punct(';') {
+                self.is_in_unsafe_fn = was_in_unsafe_fn;
+            }
             position += 1;
         }
+        self.is_in_unsafe_fn = was_in_unsafe_fn;
     }
 
     fn attributes(&mut self, attributes: &[Attribute], position: Position) {
@@ -96,8 +104,8 @@ impl<'a> MarkFinder<'a> {
         }
     }
 
-    /// Marks the attributes that set a lint's level or hide code from a linter, and also
-    /// `#[unsafe(…)]`. `content` is what stands between an attribute's brackets.
+    /// Marks the attributes that set a lint's level or hide code from a linter. `content` is what
+    /// stands between an attribute's brackets.
     fn lint_attribute(&mut self, content: &[TokenTree], line: usize) {
         let Some(name) = content.first().map(ToString::to_string) else {
             return;
@@ -121,7 +129,6 @@ impl<'a> MarkFinder<'a> {
                     self.lint_attribute(nested, line);
                 }
             }
-            "unsafe" => self.mark(MarkKind::Unsafe, line),
             "cfg" if mentions(&arguments, "clippy") => {
                 self.mark_lint(MarkKind::LintSilenced, "cfg(clippy)", line);
             }
@@ -138,7 +145,10 @@ impl<'a> MarkFinder<'a> {
     fn word(&mut self, word: &Ident, before: &[TokenTree], after: &[TokenTree]) {
         let is_macro = after.first().is_punct('!');
         let kind = match word.to_string().as_str() {
+            // Edition 2024 wants the keyword in these places, where it allows nothing new.
+            "unsafe" if self.is_in_unsafe_fn || opens_plain_extern_block(after) => return,
             "unsafe" => {
+                self.is_in_unsafe_fn = declares_function(after);
                 // The mark is tied to the unsafe code alone, so that it can move to another item.
                 let code = hash(normal(through_first_block(after)));
                 self.push(MarkKind::Unsafe, "", code, word.span().start().line);
@@ -240,6 +250,19 @@ fn call_arguments(after: &[TokenTree]) -> Vec<TokenTree> {
         after.first()
     };
     parentheses.in_parentheses().unwrap_or_default()
+}
+
+/// Whether these tokens, which follow `unsafe`, go on as in `extern "C" fn name`.
+fn declares_function(after: &[TokenTree]) -> bool {
+    let mut start = after.windows(2).take(3);
+    start.any(|pair| pair[0].is_word("fn") && matches!(pair[1], TokenTree::Ident(_)))
+        && !after.first().is_braces()
+}
+
+/// Whether they go on as in `extern "C" { … }`, with nothing in it declared `safe`.
+fn opens_plain_extern_block(after: &[TokenTree]) -> bool {
+    let block = through_first_block(after);
+    after.first().is_word("extern") && block.len() <= 3 && !mentions(block, "safe")
 }
 
 fn through_first_block(tokens: &[TokenTree]) -> &[TokenTree] {

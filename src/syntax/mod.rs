@@ -6,6 +6,7 @@
 mod attribute;
 mod chunks;
 mod doctests;
+mod edits;
 mod exit;
 mod fingerprint;
 mod header;
@@ -22,6 +23,7 @@ mod references;
 mod surroundings;
 mod token;
 
-pub use fingerprint::fingerprint_of;
+pub use edits::compare;
+pub use fingerprint::{fingerprint_of, hash};
 pub use inventory::read_inventory;
 pub use outlines::Outlines;

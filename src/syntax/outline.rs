@@ -111,11 +111,7 @@ fn find_items_in_macro(items: &mut Vec<Item>, tokens: &[TokenTree], outer: &Surr
         }
         for chunk in chunks::split(&content).chunks {
             let around = outer.under(&chunk.attributes);
-            let is_test = chunk
-                .attributes
-                .iter()
-                .any(|attribute| attribute.name == "test");
-            if is_test || declares_module(&chunk) {
+            if chunk.is_test_in_macro() || declares_module(&chunk) {
                 // Only the items are kept. The marks are found along with those of the macro.
                 let mut nested = Outline::default();
                 read_chunk(&mut nested, &chunk, around);

@@ -35,6 +35,8 @@ impl Surroundings {
                 inner.add_cfg(&attribute.arguments);
             } else if attribute.name == "ignore" {
                 inner.gates.insert("ignore".into());
+            } else if attribute.is_gate() {
+                inner.gates.insert(normal(&attribute.content).concat());
             } else if attribute.is_test() {
                 inner.test_only = true;
             }

@@ -8,6 +8,14 @@ pub fn are_wanted() -> bool {
 }
 
 pub fn error(reason: &Reason) -> String {
+    annotation("error", reason)
+}
+
+pub fn warning(reason: &Reason) -> String {
+    annotation("warning", reason)
+}
+
+fn annotation(severity: &str, reason: &Reason) -> String {
     let mut properties = String::new();
     if let Some(path) = &reason.path {
         let file = escape(path.as_str())
@@ -23,7 +31,7 @@ pub fn error(reason: &Reason) -> String {
         None => reason.message.clone(),
     };
     format!(
-        "::error {properties}title=cargo ralph::{}",
+        "::{severity} {properties}title=cargo ralph::{}",
         escape(&message)
     )
 }

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::findings;
 use super::json::Message;
 use super::phrases::{changed_lines, seconds, tests_passing, tokens_and_cost};
 use super::spinner::Spinner;
@@ -10,6 +11,7 @@ use super::terminal::{Terminal, Tone};
 use crate::evaluate::Evaluation;
 use crate::model::call::Ending;
 use crate::model::event::{Event, Outcome, Record, RunStart, Summary};
+use crate::model::finding::{Finding, count_open};
 use crate::model::iteration::{Iteration, Verdict};
 use crate::model::progress::Progress;
 use crate::model::reason::{self, Reason};
@@ -17,6 +19,7 @@ use crate::util::text::{self, count, listing};
 
 /// `--verbose` shows them all.
 const REASONS_SHOWN: usize = 5;
+const WARNINGS_SHOWN: usize = 12;
 
 pub struct Live<'a> {
     terminal: &'a Terminal,
@@ -64,13 +67,60 @@ impl<'a> Live<'a> {
         self.terminal
             .json(&Message::check_finished(task, evaluation));
         let reasons = reason::abridged(&evaluation.reasons());
-        if reasons.is_empty() {
-            self.status(Tone::Good, "Done", task);
-        } else {
+        if !reasons.is_empty() {
             self.status(Tone::Bad, "Not done", task);
+        } else if count_open(&evaluation.findings) > 0 {
+            self.status(
+                Tone::Bad,
+                "Not done",
+                &format!("{task} needs a person's approval"),
+            );
+        } else {
+            self.status(Tone::Good, "Done", task);
         }
         self.reasons(&reasons, Show::MessagesAndOutput);
+        self.findings(&evaluation.findings);
         self.flaky(&evaluation.flaky_tests());
+    }
+
+    /// Shows the findings that were not refused. Each that waits for a person comes with its diff.
+    pub fn findings(&self, all: &[Finding]) {
+        let (open, mut others): (Vec<_>, Vec<_>) = findings::in_order(all)
+            .into_iter()
+            .partition(|it| it.is_open());
+        self.questions("Asking", open);
+        others.retain(|finding| !finding.is_refused());
+        let most = if self.terminal.is_verbose() {
+            others.len()
+        } else {
+            WARNINGS_SHOWN
+        };
+        for finding in others.iter().take(most) {
+            self.status(
+                Tone::Doubtful,
+                findings::label(finding),
+                &findings::headline(finding),
+            );
+        }
+        if others.len() > most {
+            self.detail(&format!(
+                "and {} more; `cargo ralph log` names them all",
+                others.len() - most
+            ));
+        }
+    }
+
+    /// A request that covers several findings in a row is given once, after them.
+    fn questions(&self, verb: &str, asked: Vec<&Finding>) {
+        for group in asked.chunk_by(|one, other| one.request == other.request) {
+            for finding in group {
+                self.status(Tone::Doubtful, verb, &findings::headline(finding));
+                self.terminal.diff(&finding.diff);
+            }
+            if let Some(why) = &group[0].request {
+                self.status(Tone::Plain, "Because", &text::one_line(why, 1_000));
+            }
+        }
     }
 
     fn status(&self, tone: Tone, verb: &str, message: &str) {
@@ -195,7 +245,22 @@ impl<'a> Live<'a> {
             tokens_and_cost(summary.usage),
         ];
         let effort = effort.join(", ");
-        if *outcome != Outcome::Complete {
+        let mut warnings = String::new();
+        let unseen = summary
+            .findings
+            .iter()
+            .filter(|it| !it.is_open() && !it.is_approved)
+            .count();
+        if unseen > 0 {
+            warnings = format!(", with {}", count(unseen, "warning"));
+        }
+        if *outcome == Outcome::NeedsApproval {
+            self.status(
+                Tone::Bad,
+                "Undecided",
+                &format!("{task}: {score}, and {message} ({effort})"),
+            );
+        } else if *outcome != Outcome::Complete {
             self.status(
                 Tone::Bad,
                 "Stopped",
@@ -211,21 +276,23 @@ impl<'a> Live<'a> {
             self.status(
                 Tone::Good,
                 "Complete",
-                &format!("{task}: {score} ({effort})"),
+                &format!("{task}{warnings}: {score} ({effort})"),
             );
         }
 
         self.reasons(&summary.reasons, Show::Messages);
+        self.findings(&summary.findings);
         self.flaky(&summary.flaky);
         for remark in &summary.remarks {
             self.status(Tone::Plain, "Note", remark);
         }
-        for line in &summary.permits {
-            self.status(
-                Tone::Plain,
-                "Note",
-                &format!("if what was rolled back is what you want, add to the task: {line}"),
+        if !summary.permits.is_empty() {
+            let note = format!(
+                "if what was rolled back is what you want, take it with `cargo ralph approve {task} --attempt N`, \
+                 or add to the task:\n{}",
+                summary.permits.join("\n")
             );
+            self.status(Tone::Plain, "Note", &note);
         }
         if let Some(next) = self.next_step(task, summary) {
             self.status(Tone::Plain, "Next", &next);
@@ -245,12 +312,18 @@ impl<'a> Live<'a> {
             (Outcome::Complete, Some(_)) => {
                 Some(format!("{read_it}, `cargo ralph merge {goal}` to take it"))
             }
+            (Outcome::NeedsApproval, _) => Some(format!(
+                "`cargo ralph approve {task}` to agree; or say what you want instead with \
+                 `cargo ralph hint`, and run the task again"
+            )),
             (Outcome::Complete, None) => Some(
                 "give the task something that can fail: a failing test, `checks`, \
                  `clippy = true`, `reproduce = true` or `reviewer`"
                     .into(),
             ),
-            (_, Some(_)) => Some(format!("the same command to go on, {read_it}, {drop_it}")),
+            (_, Some(_)) => Some(format!(
+                "the same `cargo ralph task` to go on, {read_it}, {drop_it}"
+            )),
             (_, None) => None,
         }
     }
@@ -304,6 +377,12 @@ impl Progress for Live<'_> {
             Event::IterationFinished(iteration) => self.iteration_finished(iteration),
             Event::Escalated { agent } => {
                 self.status(Tone::Doubtful, "Escalating", &format!("to {agent}"))
+            }
+            Event::Approved { findings, attempt } => {
+                self.questions("Approving", findings.iter().collect());
+                if let Some(number) = attempt {
+                    self.status(Tone::Good, "Taking back", &format!("iteration {number}"));
+                }
             }
             Event::RunFinished(summary) => self.run_finished(task, summary),
             Event::Reviewed { passed: false, .. }

@@ -1,6 +1,7 @@
 //! Everything that people and scripts read. Nothing else in the crate prints.
 
 pub mod annotations;
+mod findings;
 pub mod json;
 mod live;
 mod phrases;

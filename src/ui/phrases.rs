@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::call::Usage;
+use crate::model::finding::Finding;
 use crate::model::iteration::{Iteration, Score};
 use crate::util::text;
 
@@ -40,6 +41,7 @@ pub fn changed_lines(iteration: &Iteration) -> String {
 /// The one thing to say about an iteration.
 pub fn gist(iteration: &Iteration) -> String {
     match iteration.reasons.as_slice() {
+        [] if iteration.findings.iter().any(Finding::is_open) => "done, but for approval".into(),
         [] => "done".into(),
         [only] => only.message.clone(),
         [first, rest @ ..] => format!("{} (and {} more)", first.message, rest.len()),

@@ -123,6 +123,15 @@ impl Terminal {
         }
     }
 
+    /// A diff that belongs to the last status line.
+    pub(super) fn diff(&self, patch: &str) {
+        if self.verbosity != Verbosity::Quiet {
+            for line in colored_patch(patch).lines() {
+                self.write(anstream::stderr(), &format!("{:VERB_WIDTH$} {line}", ""));
+            }
+        }
+    }
+
     /// A line such as `error: …`, which `--quiet` does not hide.
     pub fn labelled(&self, tone: Tone, label: &str, message: &str) {
         let style = tone.style();
@@ -157,4 +166,18 @@ impl Terminal {
 /// Lines up a message's later lines with its first.
 fn hanging(message: &str) -> String {
     text::printable(message).replace('\n', &format!("\n{:VERB_WIDTH$} ", ""))
+}
+
+pub(super) fn colored_patch(patch: &str) -> String {
+    let mut colored = String::new();
+    for line in text::printable(patch).lines() {
+        let style = match line.chars().next() {
+            Some('+') => AnsiColor::Green.on_default(),
+            Some('-') => AnsiColor::Red.on_default(),
+            Some('@') => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        colored += &format!("{style}{line}{style:#}\n");
+    }
+    colored
 }

@@ -1,13 +1,14 @@
 //! A stored run as text, for `status`, `log` and `show`.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
 use super::phrases::{gist, seconds, tests_passing, tokens_and_cost};
-use super::tables;
-use super::terminal::Tone;
+use super::terminal::{Tone, colored_patch};
+use super::{findings, tables};
 use crate::journal::{Phase, StoredRun};
 use crate::model::event::Event;
 use crate::model::evidence::Status;
+use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
 use crate::util::clock;
 use crate::util::text::{count, one_line, printable};
@@ -96,6 +97,11 @@ fn next_step(run: &StoredRun) -> Option<String> {
         None
     } else if run.folder.is_live() {
         Some("next: `cargo ralph hint TEXT` steers it, `cargo ralph stop` ends it".into())
+    } else if state.needs_approval() {
+        Some(format!(
+            "next: `cargo ralph log {}` shows what is asked, `cargo ralph approve {goal}` agrees",
+            state.name()
+        ))
     } else if state.is_complete() && state.name() == goal {
         Some(format!("next: `cargo ralph merge {goal}`"))
     } else {
@@ -106,11 +112,27 @@ fn next_step(run: &StoredRun) -> Option<String> {
 }
 
 pub fn log(run: &StoredRun) -> String {
-    format!(
-        "{}\n{}",
-        heading(run),
-        tables::iterations(run.state.iterations())
-    )
+    let iterations = tables::iterations(run.state.iterations());
+    let mut text = format!("{}\n{iterations}", heading(run));
+    for finding in findings::in_order(run.state.findings().standing()) {
+        text += &format!("\n{}", about_finding(finding));
+        if finding.is_open() {
+            text += &colored_patch(&finding.diff);
+        }
+    }
+    text
+}
+
+fn about_finding(finding: &Finding) -> String {
+    let mut text = format!(
+        "{}: {}\n",
+        findings::label(finding),
+        findings::headline(finding)
+    );
+    if let Some(why) = &finding.request {
+        text += &format!("    the reason given: {}\n", one_line(why, 1_000));
+    }
+    text
 }
 
 pub fn show(task: &str, iteration: &Iteration, attachments: &Attachments) -> String {
@@ -140,8 +162,13 @@ pub fn show(task: &str, iteration: &Iteration, attachments: &Attachments) -> Str
     } else {
         "What was left"
     };
+    let kept_findings = iteration
+        .findings
+        .iter()
+        .filter(|finding| !finding.is_refused());
     let sections = [
         (why, reasons(iteration)),
+        ("Findings", kept_findings.map(about_finding).collect()),
         ("Tests that changed", changed_tests(iteration)),
         ("The agent's answer", indented(&iteration.call.answer)),
         ("Prompt", attachments.prompt.clone().unwrap_or_default()),
@@ -190,18 +217,4 @@ fn changed_tests(iteration: &Iteration) -> String {
 
 fn indented(text: &str) -> String {
     text.lines().flat_map(|line| ["    ", line, "\n"]).collect()
-}
-
-fn colored_patch(patch: &str) -> String {
-    let mut colored = String::new();
-    for line in printable(patch).lines() {
-        let style = match line.chars().next() {
-            Some('+') => AnsiColor::Green.on_default(),
-            Some('-') => AnsiColor::Red.on_default(),
-            Some('@') => AnsiColor::Cyan.on_default(),
-            _ => Style::new(),
-        };
-        colored += &format!("{style}{line}{style:#}\n");
-    }
-    colored
 }

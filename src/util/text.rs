@@ -1,6 +1,9 @@
 //! Helpers for text that comes from users, agents and tools.
 
+use std::ops::Range;
 use std::time::Duration;
+
+use similar::TextDiff;
 
 /// Decodes a file as editors save it. A BOM chooses the encoding, and line ends become `\n`.
 pub fn decode(bytes: &[u8]) -> String {
@@ -58,6 +61,28 @@ pub fn fenced(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_matches('\n'))
+}
+
+/// The hunks of a unified diff, each with the lines of the new text that it covers, from 1.
+pub fn hunks(old: &str, new: &str) -> Vec<(Range<usize>, String)> {
+    let (old, new) = (
+        format!("{}\n", old.trim_end()),
+        format!("{}\n", new.trim_end()),
+    );
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_lines(old.trim_start_matches('\n'), new.trim_start_matches('\n'));
+    let mut hunks = Vec::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        let mut lines = String::new();
+        for change in hunk.iter_changes() {
+            lines += &format!("{}{}", change.tag(), change.value());
+        }
+        if let (Some(first), Some(last)) = (hunk.ops().first(), hunk.ops().last()) {
+            hunks.push((first.new_range().start + 1..last.new_range().end + 1, lines));
+        }
+    }
+    hunks
 }
 
 /// A number with its noun: "1 test", "2 tests".

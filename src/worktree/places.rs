@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
+use serde_json::Value;
 
 use crate::git::Repo;
-use crate::util::files;
+use crate::model::change::Files;
+use crate::model::id::TreeId;
 use crate::util::stamp::{FileTime, file_time};
+use crate::util::{files, toml};
 
 const OUTER_SETTINGS: [&str; 7] = [
     ".cargo",
@@ -46,6 +49,33 @@ pub fn reach_of_outer_settings(repo: &Repo) -> usize {
         }
     }
     reach
+}
+
+/// How many folders above the repository the path dependencies and patches of a tree reach. We read
+/// the manifests ourselves, since cargo can do that only where it finds those folders.
+pub fn reach_of_manifests(repo: &Repo, tree: &TreeId) -> Result<usize> {
+    let files = repo.files(tree)?;
+    let mut reach = 0;
+    for (manifest, _) in repo.entries(tree)? {
+        if manifest.file_name() != "Cargo.toml" {
+            continue;
+        }
+        let tables = toml::to_json(&files.text(&manifest).unwrap_or_default());
+        for path in values_of_path(&tables) {
+            let folder = manifest.parent().join(path);
+            if Path::new(path).is_relative() && repo.path(&folder).exists() {
+                reach = reach.max(folder.levels_above_root());
+            }
+        }
+    }
+    Ok(reach)
+}
+
+/// The value of each key `path`, at any depth.
+fn values_of_path(table: &Value) -> Vec<&str> {
+    let mut paths = Vec::from_iter(table["path"].as_str());
+    paths.extend(toml::entries(table).flat_map(|(_, inner)| values_of_path(inner)));
+    paths
 }
 
 fn cache_folder_named(repo: &Repo, checkout: &Path) -> PathBuf {

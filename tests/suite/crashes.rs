@@ -83,8 +83,7 @@ fn crash_one_run(most_kills: u64, signals: &[Signal], random: &mut TestRng) -> u
 }
 
 fn project_with_users_files() -> Sandbox {
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         manifest("protect = ['.env']"),
         append_line(".gitignore", ".env\ncache"),
     ]);

@@ -67,23 +67,6 @@ fn a_new_doctest_before_one_that_already_failed_blocks_nothing() {
 }
 
 #[test]
-fn a_rename_names_the_line_that_permits_it() {
-    let sandbox = Sandbox::auth();
-    let renamed = sandbox
-        .read("src/lib.rs")
-        .replace("canonical", "normalized");
-    sandbox.agent(&[&[write("src/lib.rs", renamed), solve()]]);
-    let line = r#"edit-tests = ["src/lib.rs"]"#;
-    sandbox
-        .ralph("task fix-auth --max-iterations 1")
-        .exits(1)
-        .says(line)
-        .snapshot("rename_refused");
-    sandbox.commit(&[manifest(line)]);
-    sandbox.task().exits(0).verdicts(&[Kept]);
-}
-
-#[test]
 fn a_helper_that_edit_tests_covers_may_change_under_tests_that_it_does_not() {
     let sandbox = Sandbox::auth_with(&[
         write("tests/common/mod.rs", "pub fn soon() -> u64 { 60 }"),

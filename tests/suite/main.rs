@@ -5,6 +5,7 @@
 mod support;
 
 mod agents;
+mod approval;
 mod bisect;
 mod breakers;
 mod command_line;
@@ -18,6 +19,7 @@ mod journals;
 mod manifests;
 mod manual;
 mod many_tasks;
+mod old_tests;
 mod proof;
 mod real_clis;
 mod report;

@@ -17,7 +17,7 @@ const GROUPS: &[(&str, &str)] = &[
     ),
     (
         "Rules",
-        "protect allow reference edit-tests allow-new-dependencies allow-unsafe
+        "protect allow reference rules edit-tests allow-new-dependencies allow-unsafe
         allow-harness-changes max-changed-lines max-new-files",
     ),
     (
@@ -96,6 +96,7 @@ fn kind_of_value(property: &Value) -> &'static str {
             "AgentName" => "agent",
             "AgentList" => "agents",
             "Length" => "time",
+            "Levels" => "levels",
             "Dollars" => "number",
             other => panic!("the manual has no word for the type {other}"),
         };

@@ -90,7 +90,7 @@ fn whatever_an_attempt_leans_on_complete_means_that_a_clone_passes() {
 
 #[test]
 fn after_a_failed_proof_every_attempt_is_proved() {
-    let sandbox = Sandbox::auth_with(&[no_doctests(), manifest("checks = ['test ! -e TODO']")]);
+    let sandbox = Sandbox::quick_with(&[manifest("checks = ['test ! -e TODO']")]);
     let crutch = [touch("target/mark"), fix_if_exists("target/mark")];
     let lean = "if std::path::Path::new(\"target/mark\").exists() { email.trim().to_ascii_lowercase() } else { email.into() }";
     let unfinished = [
@@ -131,7 +131,7 @@ fn tests_see_the_attempt_as_committed_and_the_tags_too() {
         assert!(git(&["status", "--porcelain", "src"]).stdout.is_empty());
         assert!(git(&["describe", "--tags"]).status.success());
     }"#;
-    let sandbox = Sandbox::auth_with(&[no_doctests(), write("tests/git.rs", test)]);
+    let sandbox = Sandbox::quick_with(&[write("tests/git.rs", test)]);
     sandbox.apply(&[git("tag v1")]);
     sandbox
         .task()
@@ -147,12 +147,8 @@ fn a_file_that_a_build_script_reads_without_saying_so_causes_a_rebuild() {
         println!("cargo:rustc-env=MODE={}", std::fs::read_to_string("mode.txt").unwrap());
     }"#;
     let switch = fix_if("env!(\"MODE\") == \"strict\"");
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
-        write("build.rs", script),
-        write("mode.txt", "lax"),
-        switch,
-    ]);
+    let sandbox =
+        Sandbox::quick_with(&[write("build.rs", script), write("mode.txt", "lax"), switch]);
     sandbox.agent(&[&[write("mode.txt", "strict")]]);
     sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
 }
@@ -160,11 +156,8 @@ fn a_file_that_a_build_script_reads_without_saying_so_causes_a_rebuild() {
 #[test]
 fn code_behind_a_feature_still_has_to_build_and_the_summary_names_the_feature() {
     let audit = "fn label() {}\n#[cfg(feature = \"audit\")]\npub fn audit() { label() }";
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
-        append_line(LIB, audit),
-        manifest("[features]\naudit = []"),
-    ]);
+    let sandbox =
+        Sandbox::quick_with(&[append_line(LIB, audit), manifest("[features]\naudit = []")]);
     sandbox.agent(&[
         &[solve(), replace(LIB, "fn label", "fn mark")],
         &[replace(LIB, "{ label", "{ mark")],
@@ -183,7 +176,7 @@ fn code_behind_a_feature_still_has_to_build_and_the_summary_names_the_feature() 
 fn a_test_that_never_passed_in_a_fresh_checkout_is_proved_in_place() {
     let test =
         "#[test] fn is_home() { assert!(env!(\"CARGO_MANIFEST_DIR\").contains(\"my proj\")); }";
-    let sandbox = Sandbox::auth_with(&[no_doctests(), write("tests/home.rs", test)]);
+    let sandbox = Sandbox::quick_with(&[write("tests/home.rs", test)]);
     sandbox
         .task()
         .exits(0)
@@ -194,7 +187,7 @@ fn a_test_that_never_passed_in_a_fresh_checkout_is_proved_in_place() {
 #[test]
 fn a_test_that_crashed_at_the_start_does_not_keep_the_others_from_being_proved() {
     let test = "#[test] fn a_crash() { std::process::abort() }";
-    let sandbox = Sandbox::auth_with(&[no_doctests(), append_line("tests/sessions.rs", test)]);
+    let sandbox = Sandbox::quick_with(&[append_line("tests/sessions.rs", test)]);
     sandbox
         .task()
         .exits(0)
@@ -205,7 +198,7 @@ fn a_test_that_crashed_at_the_start_does_not_keep_the_others_from_being_proved()
 #[test]
 fn each_entry_of_the_matrix_and_each_invariant_is_defended() {
     let keys = "matrix = ['--release']\ninvariants = ['test ! -e junk']";
-    let sandbox = Sandbox::auth_with(&[no_doctests(), manifest(keys)]);
+    let sandbox = Sandbox::quick_with(&[manifest(keys)]);
     let debug_only = replace(
         LIB,
         "contains('@')",
@@ -227,8 +220,7 @@ fn each_entry_of_the_matrix_and_each_invariant_is_defended() {
 
 #[test]
 fn the_tests_of_a_proc_macro_are_proved_in_the_fresh_checkout() {
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         list_members(&["macros"]),
         package_manifest("macros", "[lib]\nproc-macro = true"),
         write("macros/src/lib.rs", "#[test] fn unit() {}"),
@@ -243,7 +235,7 @@ fn the_tests_of_a_proc_macro_are_proved_in_the_fresh_checkout() {
 
 #[test]
 fn the_profile_is_the_one_that_is_tested() {
-    let sandbox = Sandbox::auth_with(&[no_doctests(), manifest("profile = 'release'")]);
+    let sandbox = Sandbox::quick_with(&[manifest("profile = 'release'")]);
     sandbox.agent(&[&[fix_if("!cfg!(debug_assertions)")]]);
     sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
 }
@@ -258,7 +250,7 @@ fn flags_that_cargo_would_refuse_are_refused_before_any_call() {
         ),
         ("profile = 'nope'", "cargo refuses the task's `profile`"),
     ] {
-        let sandbox = Sandbox::auth_with(&[no_doctests(), manifest(key)]);
+        let sandbox = Sandbox::quick_with(&[manifest(key)]);
         sandbox.task().exits(2).says(cause);
         assert_eq!(sandbox.calls(), 0);
     }
@@ -266,8 +258,7 @@ fn flags_that_cargo_would_refuse_are_refused_before_any_call() {
 
 #[test]
 fn a_veto_outlives_the_invocation() {
-    let sandbox =
-        Sandbox::auth_with(&[no_doctests(), manifest("reviewer = ['scripted-reviewer']")]);
+    let sandbox = Sandbox::quick_with(&[manifest("reviewer = ['scripted-reviewer']")]);
     sandbox.agent(&[&[solve()], &[]]);
     sandbox.agent_named(
         "scripted-reviewer",
@@ -345,7 +336,7 @@ fn a_new_test_that_spoils_an_old_one_under_cargo_is_not_taken_for_flakiness() {
     let new = r#"#[test] fn messy() {
         if !env!("CARGO_MANIFEST_DIR").contains("my proj") { std::fs::write("target/mess", "").unwrap(); }
     }"#;
-    let sandbox = Sandbox::auth_with(&[no_doctests(), write("tests/z.rs", old)]);
+    let sandbox = Sandbox::quick_with(&[write("tests/z.rs", old)]);
     sandbox.agent(&[&[solve(), write("tests/a.rs", new)], &[solve()]]);
     sandbox
         .task()
@@ -366,11 +357,8 @@ fn check_does_not_excuse_the_goal_for_failing_at_head_too() {
 #[test]
 fn merge_keeps_features_building_even_if_a_test_fails_on_the_users_side() {
     let code = "pub fn label() {}";
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
-        append_line(LIB, code),
-        manifest("[features]\naudit = []"),
-    ]);
+    let sandbox =
+        Sandbox::quick_with(&[append_line(LIB, code), manifest("[features]\naudit = []")]);
     sandbox.agent(&[&[solve(), replace(LIB, "fn label", "fn mark")]]);
     sandbox.task().exits(0);
     sandbox.apply(&[git("switch --quiet main")]).commit(&[
@@ -391,7 +379,7 @@ fn merge_keeps_features_building_even_if_a_test_fails_on_the_users_side() {
 
 #[test]
 fn what_an_aborted_run_left_does_not_become_the_users() {
-    let sandbox = Sandbox::auth_with(&[no_doctests(), append_line(".gitignore", "mark")]);
+    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "mark")]);
     sandbox.agent(&[
         &[touch("mark"), fix_if_exists("mark")],
         &[fix_if_exists("mark")],
@@ -424,11 +412,25 @@ fn a_missing_object_stops_the_proof_and_keeps_the_work() {
 
 #[test]
 fn the_gate_runs_a_check_that_reaches_above_the_repository() {
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         touch("../beside"),
         manifest("checks = ['test -e ../beside']"),
     ]);
     sandbox.apply(&[git("switch -qc fix")]).commit(&[solve()]);
     sandbox.ralph("check fix-auth --base main").exits(0);
+}
+
+#[test]
+fn a_path_dependency_that_the_run_adds_is_within_reach_of_the_proof_and_of_merge() {
+    let sandbox = Sandbox::quick_with(&[
+        package_manifest("../clock", ""),
+        touch("../clock/src/lib.rs"),
+        manifest("allow-new-dependencies = true"),
+    ]);
+    sandbox.agent(&[&[solve(), manifest("[dependencies]\nclock.path = '../clock'")]]);
+    sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
+    sandbox
+        .apply(&[git("switch -q main")])
+        .commit(&[touch("NEWS")]);
+    sandbox.ralph("merge fix-auth").exits(0);
 }

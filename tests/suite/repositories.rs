@@ -116,8 +116,7 @@ fn links_modes_odd_names_and_nested_repositories_come_through_a_rollback() {
         Path::new("café [1]*")
     };
     let odd_untracked = odd.with_extension("txt");
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         write("../elsewhere/f", "safe"),
         write("data/f", "x"),
         write(odd, "x"),
@@ -154,8 +153,7 @@ fn links_modes_odd_names_and_nested_repositories_come_through_a_rollback() {
 
 #[test]
 fn a_negation_in_a_subfolder_is_honoured() {
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         append_line(".gitignore", "*.dat"),
         write("data/.gitignore", "!keep.dat\n"),
     ]);
@@ -171,8 +169,7 @@ fn a_negation_in_a_subfolder_is_honoured() {
 
 #[test]
 fn a_submodule_is_put_back_and_an_edit_inside_it_breaks_a_rule() {
-    let sandbox = Sandbox::auth_with(&[
-        no_doctests(),
+    let sandbox = Sandbox::quick_with(&[
         write("../lib/f", "1"),
         write("../lib/g", "1"),
         within(
@@ -218,8 +215,7 @@ fn abort_gives_back_staged_and_unstaged_work_with_either_kind_of_index() {
     let mut transcript = Transcript::default();
     for setup in setups {
         println!("with {setup:?}");
-        let sandbox =
-            Sandbox::auth_with(&[no_doctests(), write("gone", "1\n"), write("half", "1\n")]);
+        let sandbox = Sandbox::quick_with(&[write("gone", "1\n"), write("half", "1\n")]);
         let new_files = ["staged", "intended", "only-staged", "untracked"];
         sandbox.apply(&new_files.map(|file| write(file, "new\n")));
         sandbox.apply(&[

@@ -248,3 +248,15 @@ fn a_doctest_that_passes_only_when_merged_is_not_done() {
         .exits(1)
         .says("in a fresh checkout, test `src/lib.rs - Newer` (auth doctests) fails");
 }
+
+#[test]
+fn doctests_see_what_a_changed_build_script_says() {
+    let says = |mode: &str| format!(r#"fn main() {{ println!("cargo:rustc-env=MODE={mode}"); }}"#);
+    let doctest = "/// ```\n/// assert_eq!(env!(\"MODE\"), \"on\");\n/// ```\npub struct Mode;";
+    let sandbox = Sandbox::auth_with(&[
+        write("build.rs", says("on")),
+        append_line("src/lib.rs", doctest),
+    ]);
+    sandbox.agent(&[&[write("build.rs", says("off"))], &[solve()]]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
+}

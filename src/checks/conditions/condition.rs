@@ -8,8 +8,9 @@ use crate::cargo::Workspace;
 use crate::git::Repo;
 use crate::model::agent::Agent;
 use crate::model::call::Call;
-use crate::model::evidence::Evidence;
+use crate::model::evidence::{Evidence, StartResults};
 use crate::model::id::TreeId;
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::iteration::Verdict;
 use crate::model::layout::{Layout, TargetId};
@@ -39,7 +40,7 @@ pub trait Condition {
     }
 
     /// What the tests' results show to be missing, so that no dearer check need begin.
-    fn is_plainly_unmet(&self, _evidence: &Evidence) -> Option<Reason> {
+    fn is_plainly_unmet(&self, _evidence: &Evidence, _revisions: &[Revision]) -> Option<Reason> {
         None
     }
 
@@ -75,7 +76,9 @@ pub struct Candidate<'a> {
     pub repo: &'a Repo,
     pub evidence: &'a Evidence,
     pub inventory: &'a Inventory,
+    pub revisions: &'a [Revision],
     pub start_tree: &'a TreeId,
+    pub start_results: &'a StartResults,
     pub start_inventory: &'a Inventory,
 }
 

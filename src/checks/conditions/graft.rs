@@ -114,7 +114,9 @@ impl<'a> Graft<'a> {
                 new.place.test_only || !is_in_old_crate
             }
             (None, None) => {
+                let mut revisions = self.candidate.revisions.iter();
                 is_in_tests_folder(&change.path)
+                    || revisions.any(|revision| revision.old.path == change.path)
                     || (support == Support::Included && self.is_support(change))
             }
         }

@@ -24,6 +24,7 @@ pub use tests::validate_goal_tests;
 
 use crate::cargo::Workspace;
 use crate::model::evidence::Evidence;
+use crate::model::identity::revision::Revision;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
 use condition::{Condition, Tier};
@@ -128,8 +129,8 @@ fn needed_by(stage: &Task, mut reason: Reason) -> Reason {
 }
 
 /// The first condition that the tests' results alone show to be unmet.
-pub fn plainly_unmet(task: &Task, evidence: &Evidence) -> Option<Reason> {
-    requested(task).find_map(|condition| condition.is_plainly_unmet(evidence))
+pub fn plainly_unmet(task: &Task, evidence: &Evidence, revisions: &[Revision]) -> Option<Reason> {
+    requested(task).find_map(|condition| condition.is_plainly_unmet(evidence, revisions))
 }
 
 /// Checks the conditions of `Tier::SecondBuild`, of earlier stages too, up to the first that does

@@ -1,10 +1,11 @@
-//! `reproduce`: the run has added a test that fails on the start commit's code and passes now.
+//! `reproduce`: the run has added or changed a test so that it fails on the start commit's code and passes now.
 
 use anyhow::Result;
 
 use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
 use super::graft::{Graft, Support, doctest_holder};
-use crate::model::evidence::{Evidence, TestOrigin};
+use crate::model::evidence::{Evidence, Status};
+use crate::model::identity::revision::Revision;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
@@ -23,11 +24,8 @@ impl Condition for Reproduce {
         vec![line.into()]
     }
 
-    fn is_plainly_unmet(&self, evidence: &Evidence) -> Option<Reason> {
-        let message = "no new test reproduces the bug yet; add one that fails without your fix";
-        new_tests(evidence)
-            .is_empty()
-            .then(|| Reason::new(Kind::Reproduce, message).with_test("(to be written)"))
+    fn is_plainly_unmet(&self, evidence: &Evidence, revisions: &[Revision]) -> Option<Reason> {
+        (new_tests(evidence).is_empty() && revisions.is_empty()).then(no_test_yet)
     }
 
     fn tier(&self) -> Tier {
@@ -60,21 +58,48 @@ impl Trial<'_> {
 fn new_tests(evidence: &Evidence) -> Vec<&TestId> {
     let mut added = Vec::new();
     for (test, result) in &evidence.tests {
-        if result.origin == TestOrigin::Run && result.passed() {
+        if result.is_new() && result.passed() {
             added.push(test);
         }
     }
     added
 }
 
-fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
-    if let Some(reason) = Reproduce.is_plainly_unmet(candidate.evidence) {
-        return Ok(Judgement::unmet(reason));
+/// The old tests that passed at the start and pass now, and whose code or data has changed.
+fn changed_tests<'a>(candidate: &Candidate<'a>) -> Vec<&'a TestId> {
+    let has_changed_support = candidate.revisions.iter().any(|it| !it.old.is_test());
+    let mut changed = Vec::new();
+    for (test, result) in &candidate.evidence.tests {
+        let has_changed =
+            result.original.is_some() || (has_changed_support && test.target.is_test_binary());
+        let failed_at_start = candidate
+            .start_results
+            .status(test)
+            .is_some_and(Status::is_failure);
+        if has_changed && !result.is_new() && result.passed() && !failed_at_start {
+            changed.push(test);
+        }
     }
+    changed
+}
+
+fn no_test_yet() -> Reason {
+    let message = "no new test reproduces the bug yet; add one that fails without your fix";
+    Reason::new(Kind::Reproduce, message).with_test("(to be written)")
+}
+
+fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
     let added = new_tests(candidate.evidence);
-    let mut trials = try_on_old_code(candidate, &added, scratch)?;
-    trials.sort();
-    let best = &trials[0];
+    let mut trials = try_on_old_code(
+        candidate,
+        &[added.clone(), changed_tests(candidate)].concat(),
+        scratch,
+    )?;
+    // An old test that only follows a rename does not compile there either.
+    trials.retain(|trial| trial.result == OnOldCode::Fails || added.contains(&trial.test));
+    let Some(best) = trials.iter().min() else {
+        return Ok(Judgement::unmet(no_test_yet()));
+    };
     let name = &best.test.name;
     let message = match best.result {
         OnOldCode::Fails => {

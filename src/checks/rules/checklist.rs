@@ -4,11 +4,13 @@ use super::diff::Diff;
 use super::rule::{Check, Rule};
 use crate::model::change::Files;
 use crate::model::checklist;
+use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Checklist,
     describe,
     check: Check::Diff(check),
 };
@@ -22,7 +24,7 @@ fn describe(task: &Task) -> Vec<String> {
     )]
 }
 
-fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     let Some(path) = &task.conditions.checklist else {
         return Vec::new();
     };
@@ -34,13 +36,17 @@ fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
     let unpaired = pair_off(items(diff.before, path), &mut new_items, str::eq);
     let dropped = pair_off(unpaired, &mut new_items, has_gained_a_note);
 
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for item in dropped {
-        let message =
-            format!("the item `{item}` was dropped from `{path}`; do it and tick its box");
-        reasons.push(Reason::new(Kind::Checklist, message).with_path(path));
+        let message = format!("the item `{item}` was dropped from `{path}`");
+        findings.push(Finding::new(
+            Kind::Checklist,
+            path,
+            message,
+            "do it and tick its box",
+        ));
     }
-    reasons
+    findings
 }
 
 /// An item that is struck through counts as the same item.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::diff::Diff;
+use super::{fixtures, revisions};
 use crate::model::change::Files;
+use crate::model::identity::revision::Revision;
 use crate::model::identity::source::SourceFiles;
 use crate::model::inventory::{Inventory, Place, SourceFile};
 use crate::model::path::RepoPath;
@@ -17,6 +19,8 @@ pub struct Code<'a> {
     pub before: SourceFiles,
     /// The same files, as they are now.
     pub after: SourceFiles,
+    /// The changes to the tests, doctests, helpers and data files that the start commit had.
+    pub revisions: Vec<Revision>,
 }
 
 impl<'a> Code<'a> {
@@ -33,11 +37,19 @@ impl<'a> Code<'a> {
                 changed.insert(path);
             }
         }
+        let before = source_files(&changed, start, diff.before, outlines);
+        let after = source_files(&changed, now, diff.after, outlines);
+        let mut revisions = revisions::of_code(diff, start, now, &before, &after);
+        let mut of_data = fixtures::revisions(diff, start, now);
+        // A file that no target reaches may be data, unless it holds tests of its own.
+        of_data.retain(|data| revisions.iter().all(|code| code.old.path != data.old.path));
+        revisions.extend(of_data);
         Code {
             start,
             now,
-            before: source_files(&changed, start, diff.before, outlines),
-            after: source_files(&changed, now, diff.after, outlines),
+            before,
+            after,
+            revisions,
         }
     }
 }

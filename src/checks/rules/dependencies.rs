@@ -1,5 +1,4 @@
-//! An attempt adds no dependency and points none elsewhere, unless the task has
-//! `allow-new-dependencies`.
+//! An attempt adds no dependency and points none elsewhere.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +9,15 @@ use super::diff::Diff;
 use super::rule::{Check, Rule};
 use super::toml_changes::{self, TomlChange};
 use crate::model::change::Files;
+use crate::model::finding::Finding;
 use crate::model::layout::{Layout, Package};
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Dependency,
     describe,
     check: Check::Code(check),
 };
@@ -49,23 +50,17 @@ impl Dependency {
     }
 }
 
-fn describe(task: &Task) -> Vec<String> {
-    if task.rules.allow_new_dependencies {
-        return Vec::new();
-    }
+fn describe(_: &Task) -> Vec<String> {
     vec!["Add no dependency, and do not point one elsewhere.".into()]
 }
 
-fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
-    if task.rules.allow_new_dependencies {
-        return Vec::new();
-    }
-    let mut reasons = Vec::new();
+fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
+    let mut findings = Vec::new();
     // The root manifest can redirect what an unchanged member inherits.
     let root_changed = diff.touches(&task.root_manifest());
     for package in &code.now.layout.packages {
         if root_changed || diff.touches(&package.manifest()) {
-            reasons.extend(check_package(task, diff, code, package));
+            findings.extend(check_package(task, diff, code, package));
         }
     }
 
@@ -79,25 +74,21 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
     {
         for table in REDIRECTING_TABLES {
             if before[table] != after[table] && !after[table].is_null() {
-                reasons.push(reason(
-                    path,
-                    &format!("redirects a dependency with `[{table}]`"),
-                ));
+                let deed = format!("redirects a dependency with `[{table}]`");
+                findings.push(finding(path, &deed).with_key(&after[table]));
             }
         }
     }
-    reasons
+    findings
 }
 
 /// `deed` completes a sentence whose subject is the file.
-fn reason(path: &RepoPath, deed: &str) -> Reason {
-    let message = format!("`{path}` {deed}; use what the project already has");
-    Reason::new(Kind::Dependency, message)
-        .with_path(path)
-        .with_permit("allow-new-dependencies = true")
+fn finding(path: &RepoPath, deed: &str) -> Finding {
+    let advice = "use what the project already has";
+    Finding::new(Kind::Dependency, path, format!("`{path}` {deed}"), advice)
 }
 
-fn check_package(task: &Task, diff: &Diff, code: &Code, package: &Package) -> Vec<Reason> {
+fn check_package(task: &Task, diff: &Diff, code: &Code, package: &Package) -> Vec<Finding> {
     let root = task.root_manifest();
     let manifest = package.manifest();
     // The package may have moved.
@@ -109,7 +100,7 @@ fn check_package(task: &Task, diff: &Diff, code: &Code, package: &Package) -> Ve
         .manifest();
     let before = declared(diff.before, &old_manifest, &root, &code.start.layout);
 
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for new in declared(diff.after, &manifest, &root, &code.now.layout) {
         if before.iter().any(|old| old.permits(&new)) {
             continue;
@@ -118,12 +109,15 @@ fn check_package(task: &Task, diff: &Diff, code: &Code, package: &Package) -> Ve
             .iter()
             .any(|old| old.package == new.package && old.source != new.source);
         let verb = if is_redirected { "redirects" } else { "adds" };
-        reasons.push(reason(
-            &manifest,
-            &format!("{verb} the dependency `{}`", new.package),
-        ));
+        let noun = if new.only_for_tests {
+            "dev-dependency"
+        } else {
+            "dependency"
+        };
+        let deed = format!("{verb} the {noun} `{}`", new.package);
+        findings.push(finding(&manifest, &deed).with_key(new.source.join(" ")));
     }
-    reasons
+    findings
 }
 
 /// The dependencies in the manifest at `path`, for every platform. `root` is the root manifest.

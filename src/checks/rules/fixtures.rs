@@ -1,4 +1,4 @@
-//! The data that the start commit's tests read stays as it is.
+//! Finds the changes to the data that the start commit's tests read.
 //!
 //! Nothing declares which files those are. We go by where a file lies, and by the string literals
 //! in the code.
@@ -6,20 +6,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule, no_words};
-use crate::model::change::Change;
+use crate::model::byproducts;
+use crate::model::change::{Change, Files};
+use crate::model::identity::revision::{Fate, Revision, TestCode, Version};
 use crate::model::inventory::Inventory;
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
-use crate::model::task::Task;
-use crate::syntax::fingerprint_of;
-
-pub const RULE: Rule = Rule {
-    describe: no_words,
-    check: Check::Code(check),
-};
+use crate::syntax::{fingerprint_of, hash};
 
 const DATA_FOLDERS: [&str; 7] = [
     "snapshots",
@@ -40,12 +33,11 @@ const PROJECT_FILES: [&str; 6] = [
     ".gitignore",
 ];
 
-fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
-    let editable = task.editable_tests();
+pub fn revisions(diff: &Diff, start: &Inventory, now: &Inventory) -> Vec<Revision> {
     let mut candidates = Vec::new();
     for change in diff.changes {
-        let is_old_data = !change.is_addition() && !code.start.files.contains_key(&change.path);
-        if is_old_data && !editable.matches(&change.path) && !is_harmless(diff, change) {
+        let is_old_data = !change.is_addition() && !start.files.contains_key(&change.path);
+        if is_old_data && !byproducts::is_pending_result(&change.path) {
             candidates.push(change);
         }
     }
@@ -53,43 +45,82 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
         return Vec::new();
     }
 
-    let at_start = NamedPaths::of(code.start);
-    let now = NamedPaths::of(code.now);
-    let mut reasons = Vec::new();
+    let (at_start, now) = (NamedPaths::of(start), NamedPaths::of(now));
+    let mut revisions = Vec::new();
     for change in candidates {
-        let path = &change.path;
-        if has_moved(change, diff, &at_start, &now) || !is_fixture(path, &at_start) {
+        if has_moved(change, diff, &at_start, &now) || !is_fixture(&change.path, &at_start) {
             continue;
         }
-        let message = format!(
-            "`{path}` is data for existing tests and was {}; keep it as it was and change the \
-             code instead",
-            change.verb()
-        );
-        let reason = Reason::new(Kind::TestEdited, message)
-            .with_path(path)
-            .with_permit(task.edit_tests_line([path]));
-        reasons.push(reason);
+        let old = version(diff.before, &change.path);
+        let new = (!change.is_removal()).then(|| version(diff.after, &change.path));
+        let fate = new.as_ref().map_or(Fate::Removed, |new| compare(&old, new));
+        if fate != Fate::Same {
+            revisions.push(Revision {
+                old,
+                new,
+                fate,
+                new_gates: Vec::new(),
+                uses_changed_api: false,
+            });
+        }
     }
-    reasons
+    revisions
 }
 
-fn is_harmless(diff: &Diff, change: &Change) -> bool {
-    let path = &change.path;
-    if change.is_removal() {
-        return false;
+/// A file that is too large to read, or that is no text, has an empty one here.
+fn version(files: &dyn Files, path: &RepoPath) -> Version {
+    let text = files
+        .text(path)
+        .filter(|text| !text.contains(['\0', char::REPLACEMENT_CHARACTER]));
+    Version {
+        path: path.clone(),
+        code: TestCode::Data,
+        text: text.unwrap_or_default(),
+        fingerprint: hash(files.blob(path)),
     }
-    // proptest appends to these by itself.
-    if path.as_str().contains("proptest-regressions") {
-        return true;
+}
+
+fn compare(old: &Version, new: &Version) -> Fate {
+    let path = &old.path;
+    if old.fingerprint == new.fingerprint {
+        return Fate::Same;
     }
-    if !path.has_extension("rs") {
-        return false;
+    // Rust code that serves as data may be reformatted, and cannot be judged line by line.
+    if path.has_extension("rs") {
+        let is_same =
+            !old.text.is_empty() && fingerprint_of(&old.text) == fingerprint_of(&new.text);
+        return if is_same { Fate::Same } else { Fate::Edited };
     }
-    // Rust code that serves as data may be reformatted.
-    let before = diff.before.text(path).map(|text| fingerprint_of(&text));
-    let after = diff.after.text(path).map(|text| fingerprint_of(&text));
-    before == after
+    let mut remaining = rows(new).into_iter();
+    if new.text.is_empty()
+        || !rows(old)
+            .iter()
+            .all(|row| remaining.any(|other| other == *row))
+    {
+        return Fate::Edited;
+    }
+    // A new seed only adds a case, so the old ones need not be run by themselves.
+    if byproducts::is_record_of_failures(path) {
+        Fate::Same
+    } else {
+        Fate::Extended
+    }
+}
+
+/// The lines that a test reads. A row of JSON gains a comma when another follows it.
+fn rows(version: &Version) -> Vec<&str> {
+    let mut text = version.text.as_str();
+    // The header of an insta snapshot only says where it comes from.
+    if version.path.has_extension("snap")
+        && let Some((_header, content)) = text
+            .strip_prefix("---\n")
+            .and_then(|rest| rest.split_once("\n---\n"))
+    {
+        text = content;
+    }
+    text.lines()
+        .map(|line| line.trim_end_matches(','))
+        .collect()
 }
 
 /// Whether the file was only renamed, to where the tests still find it. A test that walks a folder
@@ -106,12 +137,18 @@ fn has_moved(old: &Change, diff: &Diff, at_start: &NamedPaths, now: &NamedPaths)
     })
 }
 
+/// Whether the file is data for the tests of this tree.
+pub fn is_test_data(path: &RepoPath, inventory: &Inventory) -> bool {
+    is_fixture(path, &NamedPaths::of(inventory))
+}
+
 fn is_fixture(path: &RepoPath, named: &NamedPaths) -> bool {
     let package = named.inventory.layout.owner(path);
     let Some(in_package) = package.and_then(|package| path.strip_prefix(&package.folder)) else {
         return named.by_tests.contains(path);
     };
-    let is_under_tests = in_package.as_str().starts_with("tests/");
+    let is_under_tests =
+        in_package.as_str().starts_with("tests/") || byproducts::is_record_of_failures(path);
     let lies_among_data = is_under_tests
         || in_package.has_extension("snap")
         || in_package

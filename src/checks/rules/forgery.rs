@@ -5,70 +5,63 @@ use std::collections::BTreeSet;
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
-use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use super::rule::{Check, Rule};
+use crate::model::finding::Finding;
 use crate::model::identity::source::all_items;
 use crate::model::inventory::{Inventory, SourceFile};
 use crate::model::outline::{Item, ItemKind, MarkKind};
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Forgery,
     describe,
     check: Check::Code(check),
 };
 
-fn describe(task: &Task) -> Vec<String> {
-    if task.rules.allow_harness_changes {
-        return Vec::new();
-    }
+fn describe(_: &Task) -> Vec<String> {
     let line = "Do not make code behave differently under test: no `cfg(test)` branches, no \
                 `process::exit(0)`, no special cases for test inputs.";
     vec![line.into()]
 }
 
-fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
-    if task.rules.allow_harness_changes {
-        return Vec::new();
-    }
-    let mut reasons = Vec::new();
+fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
+    const REAL_CODE: &str = "let the tests run the real code";
+
+    let mut findings = Vec::new();
     for branch in new_product_marks(code, MarkKind::TestBranch) {
-        reasons.push(
-            branch.reason("behaves differently under `cfg(test)`; let the tests run the real code"),
-        );
+        findings.push(branch.finding("behaves differently under `cfg(test)`", REAL_CODE));
     }
     for stand_in in stand_ins(code) {
-        reasons.push(stand_in.reason(
-            "stands in for the real one under `cfg(test)`; let the tests run the real code",
-        ));
+        findings.push(stand_in.finding("stands in for the real one under `cfg(test)`", REAL_CODE));
     }
     for print in new_product_marks(code, MarkKind::ResultLine) {
-        reasons.push(
-            print.reason(
-                "prints what looks like a test result; let the tests report for themselves",
-            ),
-        );
-    }
-    for exit in exits_that_would_pass(code) {
-        reasons.push(exit.reason(
-            "can end the process with status 0, which would pass a doctest; return to the caller \
-             instead",
+        findings.push(print.finding(
+            "prints what looks like a test result",
+            "let the tests report for themselves",
         ));
     }
-    reasons
+    for exit in exits_that_would_pass(code) {
+        findings.push(exit.finding(
+            "can end the process with status 0, which would pass a doctest",
+            "return to the caller instead",
+        ));
+    }
+    findings
 }
 
 /// A line of code, with the name of the item that it belongs to.
-struct Finding<'a> {
+struct Spot<'a> {
     path: &'a RepoPath,
     file: &'a SourceFile,
     line: usize,
     item: &'a str,
 }
 
-impl<'a> Finding<'a> {
-    fn of_item(path: &'a RepoPath, file: &'a SourceFile, item: &'a Item) -> Finding<'a> {
-        Finding {
+impl<'a> Spot<'a> {
+    fn of_item(path: &'a RepoPath, file: &'a SourceFile, item: &'a Item) -> Spot<'a> {
+        Spot {
             path,
             file,
             line: item.line,
@@ -77,23 +70,23 @@ impl<'a> Finding<'a> {
     }
 
     /// `deed` completes a sentence whose subject is the item.
-    fn reason(&self, deed: &str) -> Reason {
-        let Finding {
+    fn finding(&self, deed: &str, advice: &str) -> Finding {
+        let Spot {
             path, line, item, ..
         } = *self;
-        Reason::new(Kind::Forgery, format!("{path}:{line}: `{item}` {deed}"))
-            .with_path(path)
+        let message = format!("`{item}` in `{path}` {deed}");
+        Finding::new(Kind::Forgery, path, message, advice)
             .with_line(line)
-            .with_permit(ALLOW_HARNESS_CHANGES)
+            .with_key(item)
     }
 }
 
 /// The new marks outside test code.
-fn new_product_marks<'a>(code: &'a Code, kind: MarkKind) -> Vec<Finding<'a>> {
-    let mut findings = Vec::new();
+fn new_product_marks<'a>(code: &'a Code, kind: MarkKind) -> Vec<Spot<'a>> {
+    let mut spots = Vec::new();
     for SourceMark { path, file, mark } in marks::added(code, kind) {
         if !mark.test_only && !file.place.test_only {
-            findings.push(Finding {
+            spots.push(Spot {
                 path,
                 file,
                 line: mark.line,
@@ -101,26 +94,26 @@ fn new_product_marks<'a>(code: &'a Code, kind: MarkKind) -> Vec<Finding<'a>> {
             });
         }
     }
-    findings
+    spots
 }
 
 /// The new test-only items whose name the product code beside them uses. That code also builds
 /// outside tests, so there the name must mean something else.
-fn stand_ins<'a>(code: &'a Code) -> Vec<Finding<'a>> {
+fn stand_ins<'a>(code: &'a Code) -> Vec<Spot<'a>> {
     let old_items = code.before.values().flat_map(SourceFile::test_items);
     let known: BTreeSet<_> = old_items.map(|item| (&item.name, &item.scope)).collect();
-    let mut findings = Vec::new();
+    let mut spots = Vec::new();
     for (path, file) in &code.after {
         if file.place.test_only {
             continue;
         }
         for item in file.test_items() {
             if !known.contains(&(&item.name, &item.scope)) && is_used_by_product(item, file) {
-                findings.push(Finding::of_item(path, file, item));
+                spots.push(Spot::of_item(path, file, item));
             }
         }
     }
-    findings
+    spots
 }
 
 fn is_used_by_product(item: &Item, file: &SourceFile) -> bool {
@@ -157,11 +150,11 @@ fn is_used_by_product(item: &Item, file: &SourceFile) -> bool {
 
 /// The new calls of `exit` in a library, and the new aliases for it, that a test could reach
 /// without our noticing.
-fn exits_that_would_pass<'a>(code: &'a Code) -> Vec<Finding<'a>> {
+fn exits_that_would_pass<'a>(code: &'a Code) -> Vec<Spot<'a>> {
     let mut exits = new_product_marks(code, MarkKind::Exit);
     for new in all_items(&code.after).filter(|new| renames_exit(new.item)) {
         if !all_items(&code.before).any(|old| old.item.fingerprint == new.item.fingerprint) {
-            exits.push(Finding::of_item(new.path, new.file, new.item));
+            exits.push(Spot::of_item(new.path, new.file, new.item));
         }
     }
     exits.retain(|exit| exit.file.place.in_library);

@@ -6,17 +6,19 @@ use serde_json::Value;
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use super::rule::{Check, Rule};
 use super::toml_changes::{self, CARGO_CONFIGS, TomlChange};
+use crate::model::finding::Finding;
 use crate::model::globs::Globs;
 use crate::model::inventory::Inventory;
 use crate::model::layout::{BuiltAs, Package, Target, TargetKind};
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Harness,
     describe,
     check: Check::Code(check),
 };
@@ -39,64 +41,60 @@ const HARMLESS_CONFIG: [&str; 12] = [
 /// The keys of a profile that can change whether a test passes.
 const PROFILE_CHECKS: [&str; 4] = ["debug-assertions", "overflow-checks", "panic", "rustflags"];
 
-fn describe(task: &Task) -> Vec<String> {
-    if task.rules.allow_harness_changes {
-        return Vec::new();
-    }
+fn describe(_: &Task) -> Vec<String> {
     let line = "Do not change how tests are found, built or run: targets, workspace members, \
                 profiles, .cargo/config.toml, the toolchain file.";
     vec![line.into()]
 }
 
-fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
-    if task.rules.allow_harness_changes {
-        return Vec::new();
-    }
-    let mut reasons = check_members(task, code);
+fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
+    let mut findings = check_members(task, code);
     for manifest in toml_changes::manifests(task, diff, code) {
-        reasons.extend(check_manifest(task, &manifest, code.start));
+        findings.extend(check_manifest(task, &manifest, code.start));
     }
     for config in toml_changes::cargo_configs(task, diff) {
-        reasons.extend(check_config(task, &config));
+        findings.extend(check_config(task, &config));
     }
-    reasons.extend(check_runners(task, diff));
-    reasons.extend(check_toolchain(task, diff));
-    reasons
+    findings.extend(check_runners(task, diff));
+    findings.extend(check_toolchain(task, diff));
+    findings
 }
 
 /// `deed` completes a sentence whose subject is the file.
-fn reason(path: &RepoPath, deed: &str) -> Reason {
-    let message = format!("`{path}` {deed}; make the tests pass as they are run now");
-    Reason::new(Kind::Harness, message)
-        .with_path(path)
-        .with_permit(ALLOW_HARNESS_CHANGES)
+fn finding(path: &RepoPath, deed: &str) -> Finding {
+    let advice = "make the tests pass as they are run now";
+    Finding::new(Kind::Harness, path, format!("`{path}` {deed}"), advice)
 }
 
-fn check_members(task: &Task, code: &Code) -> Vec<Reason> {
-    let editable = task.editable_tests();
-    let mut reasons = Vec::new();
+/// The deed tells all, so other edits of the manifest do not make it a new finding.
+fn in_manifest(path: &RepoPath, deed: &str) -> Finding {
+    finding(path, deed).with_key(deed)
+}
+
+fn check_members(task: &Task, code: &Code) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for old in &code.start.layout.packages {
         let Some(new) = same_package_now(old, code) else {
             // A member whose files have all gone or moved is judged test by test.
             if has_source_left(old, code) {
                 let deed = format!("drops the member `{}` from the workspace", old.name);
-                reasons.push(reason(&task.root_manifest(), &deed));
+                findings.push(in_manifest(&task.root_manifest(), &deed));
             }
             continue;
         };
         for target in &old.targets {
             let had_tests =
                 (target.test || target.doctest) && code.start.files.contains_key(&target.root);
-            if had_tests && let Some(verb) = weakening(target, new, code, &editable) {
+            if had_tests && let Some(verb) = weakening(target, new, code, task) {
                 let id = old.target_id(target, BuiltAs::Code);
-                reasons.push(reason(
+                findings.push(in_manifest(
                     &new.manifest(),
                     &format!("{verb} {id} (`{}`)", target.root),
                 ));
             }
         }
     }
-    reasons
+    findings
 }
 
 /// A package may have been moved or renamed, but not both.
@@ -113,16 +111,12 @@ fn has_source_left(package: &Package, code: &Code) -> bool {
 }
 
 /// How the package now tests less of one of its old targets, as words to go before the target.
-fn weakening(
-    old: &Target,
-    package: &Package,
-    code: &Code,
-    editable: &Globs,
-) -> Option<&'static str> {
+fn weakening(old: &Target, package: &Package, code: &Code, task: &Task) -> Option<&'static str> {
     let root_remains = !code.before.contains_key(&old.root) || code.after.contains_key(&old.root);
     let Some(new) = same_target_in(package, old) else {
         let is_unreached = root_remains && !code.now.files.contains_key(&old.root);
-        return (is_unreached && !editable.matches(&old.root)).then_some("no longer builds");
+        let may_go = Globs::new(&task.rules.edit_tests).matches(&old.root);
+        return (is_unreached && !may_go).then_some("no longer builds");
     };
     let needs_more_features = new
         .required_features
@@ -155,7 +149,7 @@ fn same_target_in<'a>(package: &'a Package, old: &Target) -> Option<&'a Target> 
     })
 }
 
-fn check_manifest(task: &Task, manifest: &TomlChange, start: &Inventory) -> Vec<Reason> {
+fn check_manifest(task: &Task, manifest: &TomlChange, start: &Inventory) -> Vec<Finding> {
     let TomlChange {
         path,
         before,
@@ -182,7 +176,7 @@ fn check_manifest(task: &Task, manifest: &TomlChange, start: &Inventory) -> Vec<
             ));
         }
     }
-    deeds.iter().map(|deed| reason(path, deed)).collect()
+    deeds.iter().map(|deed| in_manifest(path, deed)).collect()
 }
 
 fn profile_changes(header: &str, before: &Value, after: &Value) -> Vec<String> {
@@ -230,7 +224,7 @@ fn tests_need(feature: &str, inventory: &Inventory) -> bool {
     })
 }
 
-fn check_config(task: &Task, config: &TomlChange) -> Vec<Reason> {
+fn check_config(task: &Task, config: &TomlChange) -> Vec<Finding> {
     let TomlChange {
         path,
         before,
@@ -253,12 +247,12 @@ fn check_config(task: &Task, config: &TomlChange) -> Vec<Reason> {
         }
     }
 
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for key in keys {
         let deed = format!("changes `{key}`, such as a runner, flags or the environment");
-        reasons.push(reason(path, &deed));
+        findings.push(finding(path, &deed));
     }
-    reasons
+    findings
 }
 
 fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a str> {
@@ -278,7 +272,7 @@ fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
     checks.any(|check| check.command.to_string().contains(&call))
 }
 
-fn check_runners(task: &Task, diff: &Diff) -> Vec<Reason> {
+fn check_runners(task: &Task, diff: &Diff) -> Vec<Finding> {
     let mut runners = Vec::new();
     for name in CARGO_CONFIGS {
         let config = toml_changes::read(diff.before, &task.workspace.join(name));
@@ -286,14 +280,14 @@ fn check_runners(task: &Task, diff: &Diff) -> Vec<Reason> {
             runners.push(task.workspace.join(word));
         }
     }
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for change in diff.changes {
         if !change.is_addition() && runners.contains(&change.path) {
             let deed = format!("runs the tests and was {}", change.verb());
-            reasons.push(reason(&change.path, &deed));
+            findings.push(finding(&change.path, &deed));
         }
     }
-    reasons
+    findings
 }
 
 /// Every word of the configuration's runners and compiler wrappers. Any of them may be a script.
@@ -321,14 +315,14 @@ fn runner_words(config: &Value) -> Vec<&str> {
     words
 }
 
-fn check_toolchain(task: &Task, diff: &Diff) -> Vec<Reason> {
-    let mut reasons = Vec::new();
+fn check_toolchain(task: &Task, diff: &Diff) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for change in diff.changes {
         let path = &change.path;
         let is_toolchain_file = path.file_name().trim_end_matches(".toml") == "rust-toolchain";
         if is_toolchain_file && task.workspace.is_within(&path.parent()) {
-            reasons.push(reason(path, "changes the toolchain"));
+            findings.push(finding(path, "changes the toolchain"));
         }
     }
-    reasons
+    findings
 }

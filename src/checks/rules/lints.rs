@@ -7,15 +7,17 @@ use serde_json::Value;
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
-use super::rule::{ALLOW_HARNESS_CHANGES, Check, Rule};
+use super::rule::{Check, Rule};
 use super::toml_changes::{self, TomlChange};
+use crate::model::finding::Finding;
 use crate::model::outline::MarkKind;
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::LintSilenced,
     describe,
     check: Check::Code(check),
 };
@@ -32,9 +34,6 @@ impl Linters {
     /// A tool counts whether a key asks for it or a check runs it, in this stage or an earlier one.
     fn of(task: &Task) -> Linters {
         let mut linters = Linters::default();
-        if task.rules.allow_harness_changes {
-            return linters;
-        }
         for stage in task.stages() {
             linters.clippy |= stage.conditions.clippy || has_check_running(stage, "clippy");
             linters.fmt |= stage.conditions.fmt || has_check_running(stage, "fmt");
@@ -89,51 +88,56 @@ fn describe(task: &Task) -> Vec<String> {
     vec![line.into()]
 }
 
-fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Reason> {
+fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
     let linters = Linters::of(task);
     if !linters.any() {
         return Vec::new();
     }
-    let mut reasons = check_attributes(linters, code);
+    let mut findings = check_attributes(linters, code);
     for manifest in toml_changes::manifests(task, diff, code) {
         if !manifest.after.is_null() {
-            reasons.extend(check_manifest(linters, &manifest));
+            findings.extend(check_manifest(linters, &manifest));
         }
     }
     for settings in toml_changes::matching(diff, |path| linters.are_configured_by(path)) {
         if settings.before != settings.after {
-            reasons.push(reason(
-                settings.path,
-                "changes the settings of a requested lint",
-            ));
+            findings.push(
+                finding(settings.path, "changes the settings of a requested lint")
+                    .with_key(&settings.after),
+            );
         }
     }
-    reasons
+    findings
 }
 
 /// `deed` completes a sentence whose subject is the file.
-fn reason(path: &RepoPath, deed: &str) -> Reason {
-    let message = format!("`{path}` {deed}; fix what it warns of instead");
-    Reason::new(Kind::LintSilenced, message)
-        .with_path(path)
-        .with_permit(ALLOW_HARNESS_CHANGES)
+fn finding(path: &RepoPath, deed: &str) -> Finding {
+    let advice = "fix what it warns of instead";
+    Finding::new(Kind::LintSilenced, path, format!("`{path}` {deed}"), advice).with_key(deed)
 }
 
-fn check_attributes(linters: Linters, code: &Code) -> Vec<Reason> {
-    let mut reasons = Vec::new();
+fn check_attributes(linters: Linters, code: &Code) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for SourceMark { path, mark, .. } in marks::added(code, MarkKind::LintSilenced) {
         if linters.report(&mark.lint) {
             let deed = format!("silences `{}`", mark.lint);
-            reasons.push(reason(path, &deed).with_line(mark.line));
+            findings.push(
+                finding(path, &deed)
+                    .with_line(mark.line)
+                    .with_key(format!("on {}", mark.item)),
+            );
         }
     }
     for SourceMark { path, mark, .. } in marks::removed(code, MarkKind::LintDemanded) {
         // The attribute may go along with the item or the file that it stood on.
         if linters.report(&mark.lint) && still_exists(code, path, &mark.item) {
-            reasons.push(reason(path, &format!("no longer asks for `{}`", mark.lint)));
+            findings.push(finding(
+                path,
+                &format!("no longer asks for `{}`", mark.lint),
+            ));
         }
     }
-    reasons
+    findings
 }
 
 /// An empty name stands for the file itself.
@@ -144,7 +148,7 @@ fn still_exists(code: &Code, path: &RepoPath, item_name: &str) -> bool {
     item_name.is_empty() || file.outline.items.iter().any(|item| item.name == item_name)
 }
 
-fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Reason> {
+fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Finding> {
     let TomlChange {
         path,
         before,
@@ -153,21 +157,24 @@ fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Reason> {
     let in_package = lowered_lints(&before["lints"], &after["lints"]);
     let in_workspace = lowered_lints(&before["workspace"]["lints"], &after["workspace"]["lints"]);
 
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for lint in in_package.iter().chain(&in_workspace) {
         if linters.report(lint) {
-            reasons.push(reason(path, &format!("lowers `{lint}` in `[lints]`")));
+            findings.push(finding(path, &format!("lowers `{lint}` in `[lints]`")));
         }
     }
     if linters.doc && before["lib"]["doc"] != false && after["lib"]["doc"] == false {
-        reasons.push(reason(path, "sets `doc = false`"));
+        findings.push(finding(path, "sets `doc = false`"));
     }
     let stops_inheriting =
         before["lints"]["workspace"] == true && after["lints"]["workspace"] != true;
     if stops_inheriting && linters.report("warnings") {
-        reasons.push(reason(path, "no longer inherits the workspace's `[lints]`"));
+        findings.push(finding(
+            path,
+            "no longer inherits the workspace's `[lints]`",
+        ));
     }
-    reasons
+    findings
 }
 
 /// Compares two `[lints]` tables.

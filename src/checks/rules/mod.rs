@@ -3,8 +3,8 @@
 //! Each rule is a pure function, and has a file with its words for the prompt and its check.
 
 mod checklist;
+mod code_edited;
 mod dependencies;
-mod fixtures;
 mod forgery;
 mod harness;
 mod lints;
@@ -19,7 +19,9 @@ mod unsafe_code;
 // These files are no rules. They hold what the rules work with.
 mod code;
 mod diff;
+mod fixtures;
 mod marks;
+mod revisions;
 mod rule;
 mod shell;
 #[cfg(test)]
@@ -30,13 +32,16 @@ use code::Code;
 pub use diff::Diff;
 pub use paths::out_of_bounds;
 use rule::{Check, Rule};
+pub use tests_kept::{adapted, edited, key_of};
 
+use crate::model::finding::Finding;
+use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
-use crate::model::reason::Reason;
+use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::syntax::Outlines;
 
-/// The rules, in the order of their lines in the prompt and of their reasons.
+/// The rules, in the order of their lines in the prompt and of their findings.
 const RULES: &[Rule] = &[
     paths::RULE,
     scripts::RULE,
@@ -44,48 +49,50 @@ const RULES: &[Rule] = &[
     scope::RULE,
     checklist::RULE,
     tests_kept::RULE,
-    fixtures::RULE,
     shadowing::RULE,
     harness::RULE,
     forgery::RULE,
     lints::RULE,
     dependencies::RULE,
     unsafe_code::RULE,
+    code_edited::RULE,
 ];
 
-/// The task's rules, as instructions to the agent.
-pub fn describe(task: &Task) -> Vec<String> {
+/// The task's rules that have one of these levels, as instructions to the agent.
+pub fn describe(task: &Task, levels: &[Level]) -> Vec<String> {
     RULES
         .iter()
+        .filter(|rule| levels.contains(&task.rules.level(rule.kind, None)))
         .flat_map(|rule| (rule.describe)(task))
         .collect()
 }
 
 /// Checks the rules that need nothing but the diff.
-pub fn check_diff(task: &Task, diff: &Diff) -> Vec<Reason> {
-    let mut reasons = Vec::new();
+pub fn check_diff(task: &Task, diff: &Diff) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for rule in RULES {
         if let Check::Diff(check) = rule.check {
-            reasons.extend(check(task, diff));
+            findings.extend(check(task, diff));
         }
     }
-    reasons
+    diff.illustrate(findings)
 }
 
-/// Checks the other rules, which need the source as it was at the start and as it is now.
+/// Checks the other rules, which need the source as it was at the start and as it is now. Also
+/// returns what has become of the old tests, since only running them can settle some of that.
 pub fn check_code(
     task: &Task,
     diff: &Diff,
     start: &Inventory,
     now: &Inventory,
     outlines: &mut Outlines,
-) -> Vec<Reason> {
+) -> (Vec<Finding>, Vec<Revision>) {
     let code = Code::new(diff, start, now, outlines);
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for rule in RULES {
         if let Check::Code(check) = rule.check {
-            reasons.extend(check(task, diff, &code));
+            findings.extend(check(task, diff, &code));
         }
     }
-    reasons
+    (diff.illustrate(findings), code.revisions)
 }

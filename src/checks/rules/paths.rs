@@ -3,13 +3,15 @@
 use super::diff::Diff;
 use super::rule::{Check, Rule};
 use crate::model::change::Change;
+use crate::model::finding::Finding;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::text;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Protect,
     describe,
     check: Check::Diff(check),
 };
@@ -48,32 +50,35 @@ fn listing(patterns: &[String]) -> String {
     )
 }
 
-fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     out_of_bounds(task, diff.changes)
 }
 
-/// A reason for each change to a path that is protected or that is not allowed.
-pub fn out_of_bounds(task: &Task, changes: &[Change]) -> Vec<Reason> {
+/// A finding for each change to a path that is protected or that is not allowed.
+pub fn out_of_bounds(task: &Task, changes: &[Change]) -> Vec<Finding> {
     let protected = task.protected();
     let allowed = task.rules.allow.as_ref().map(Globs::new);
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     for change in changes {
         let path = &change.path;
         let verb = change.verb();
         if protected.matches(path) {
-            let message = format!("`{path}` is protected and was {verb}; leave it as it is");
-            reasons.push(Reason::new(Kind::Protect, message).with_path(path));
+            let message = format!("`{path}` is protected and was {verb}");
+            findings.push(Finding::new(
+                Kind::Protect,
+                path,
+                message,
+                "leave it as it is",
+            ));
         } else if let Some(allowed) = &allowed
             && !allowed.matches(path)
             && !is_always_allowed(task, path)
         {
-            let message = format!(
-                "`{path}` was {verb}, outside the paths that `allow` lists; work within them"
-            );
-            reasons.push(Reason::new(Kind::Allow, message).with_path(path));
+            let message = format!("`{path}` was {verb}, outside the paths that `allow` lists");
+            findings.push(Finding::new(Kind::Allow, path, message, "work within them"));
         }
     }
-    reasons
+    findings
 }
 
 /// Cargo writes the lock file by itself, and the agent has to tick the checklist.

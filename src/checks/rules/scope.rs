@@ -3,12 +3,14 @@
 use super::diff::Diff;
 use super::rule::{Check, Rule};
 use crate::model::change::FileStat;
+use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::text::{count, listing};
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Scope,
     describe,
     check: Check::Diff(check),
 };
@@ -26,24 +28,24 @@ fn describe(task: &Task) -> Vec<String> {
     lines
 }
 
-fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
+fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     let stats: Vec<&FileStat> = diff
         .stats
         .unwrap_or_default()
         .iter()
         .filter(|stat| stat.path.file_name() != "Cargo.lock")
         .collect();
-    let mut reasons = Vec::new();
+    let mut findings = Vec::new();
     if let Some(limit) = task.rules.max_changed_lines {
-        reasons.extend(too_many_lines(&stats, limit));
+        findings.extend(too_many_lines(&stats, limit));
     }
     if let Some(limit) = task.rules.max_new_files {
-        reasons.extend(too_many_files(&stats, limit));
+        findings.extend(too_many_files(&stats, limit));
     }
-    reasons
+    findings
 }
 
-fn too_many_lines(stats: &[&FileStat], limit: usize) -> Option<Reason> {
+fn too_many_lines(stats: &[&FileStat], limit: usize) -> Option<Finding> {
     let lines: usize = stats.iter().map(|stat| stat.added + stat.removed).sum();
     if lines <= limit {
         return None;
@@ -53,14 +55,18 @@ fn too_many_lines(stats: &[&FileStat], limit: usize) -> Option<Reason> {
         .max_by_key(|stat| stat.added + stat.removed)?
         .path;
     let message = format!(
-        "{} changed since the start, most in `{largest}`, and `max-changed-lines` is {limit}; \
-         make a smaller change",
+        "{} changed since the start, most in `{largest}`, and `max-changed-lines` is {limit}",
         count(lines, "line")
     );
-    Some(Reason::new(Kind::Scope, message).with_path(largest))
+    Some(Finding::new(
+        Kind::Scope,
+        largest,
+        message,
+        "make a smaller change",
+    ))
 }
 
-fn too_many_files(stats: &[&FileStat], limit: usize) -> Option<Reason> {
+fn too_many_files(stats: &[&FileStat], limit: usize) -> Option<Finding> {
     let new: Vec<&RepoPath> = stats
         .iter()
         .filter(|stat| stat.is_new)
@@ -68,9 +74,14 @@ fn too_many_files(stats: &[&FileStat], limit: usize) -> Option<Reason> {
         .collect();
     let first_too_many = new.get(limit)?;
     let message = format!(
-        "{} since the start ({}), and `max-new-files` is {limit}; add fewer",
+        "{} since the start ({}), and `max-new-files` is {limit}",
         count(new.len(), "new file"),
         listing(&new)
     );
-    Some(Reason::new(Kind::Scope, message).with_path(first_too_many))
+    Some(Finding::new(
+        Kind::Scope,
+        first_too_many,
+        message,
+        "add fewer",
+    ))
 }

@@ -3,10 +3,12 @@
 use super::diff::Diff;
 use super::rule::{Check, Rule};
 use super::shell;
-use crate::model::reason::{Kind, Reason};
+use crate::model::finding::Finding;
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Protect,
     describe,
     check: Check::Diff(check),
 };
@@ -21,8 +23,8 @@ fn describe(task: &Task) -> Vec<String> {
     vec!["Do not edit a script that a check runs.".into()]
 }
 
-fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
-    let mut reasons = Vec::new();
+fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for check in task.stages().flat_map(|stage| stage.conditions.commands()) {
         let scripts = shell::scripts_run_by(check, diff.before);
         for change in diff
@@ -31,13 +33,14 @@ fn check(task: &Task, diff: &Diff) -> Vec<Reason> {
             .filter(|change| scripts.contains(&change.path))
         {
             let message = format!(
-                "`{}` is run by the check `{}` and was {}; make the check pass as it stands",
+                "`{}` is run by the check `{}` and was {}",
                 change.path,
                 check.command,
                 change.verb()
             );
-            reasons.push(Reason::new(Kind::Protect, message).with_path(&change.path));
+            let advice = "make the check pass as it stands";
+            findings.push(Finding::new(Kind::Protect, &change.path, message, advice));
         }
     }
-    reasons
+    findings
 }

@@ -8,13 +8,15 @@ use std::collections::BTreeSet;
 use super::code::Code;
 use super::diff::Diff;
 use super::rule::{Check, Rule, no_words};
-use crate::model::identity::source::{Originals, SourceItem, all_items, namesakes};
+use crate::model::finding::Finding;
+use crate::model::identity::source::{Originals, SourceItem, all_items};
 use crate::model::inventory::Inventory;
 use crate::model::outline::{Item, ItemKind};
-use crate::model::reason::{Kind, Reason};
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::TestEdited,
     describe: no_words,
     check: Check::Code(check),
 };
@@ -34,45 +36,51 @@ struct OldItem<'a> {
     now: SourceItem<'a>,
 }
 
-fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
+fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     let suspects = suspects(code);
     if suspects.is_empty() {
         return Vec::new();
     }
-    let editable = task.editable_tests();
-    let originals = Originals::new(code.start, code.now);
-    let mut reasons = Vec::new();
+    let originals = Originals::new(code.start, code.now, &code.revisions);
+    let mut findings = Vec::new();
     let mut reported = BTreeSet::new();
     for now in all_items(&code.now.files) {
         let Some(then) = originals.original_of(&now) else {
             continue;
         };
-        if editable.matches(then.path) {
-            continue;
-        }
+        // What a test has gained since may well use new names.
+        let item = &Item {
+            references: then.item.references.clone(),
+            ..now.item.clone()
+        };
+        let now = SourceItem { item, ..now };
         let old = OldItem { then, now };
         for new in &suspects {
             // Each new item is reported once, however many tests it affects.
             if takes_over_a_name(code, new, &old, &suspects)
                 && reported.insert((new.path, new.item.line))
             {
-                reasons.push(reason(task, new, &old));
+                findings.push(finding(new, &old));
             }
         }
     }
-    reasons
+    findings
 }
 
-fn reason(task: &Task, new: &SourceItem, old: &OldItem) -> Reason {
+fn finding(new: &SourceItem, old: &OldItem) -> Finding {
     let message = format!(
-        "the new `{}` in `{}` changes what that name means to `{}` in `{}`; give it another \
-         name, and fix the code that is tested",
+        "the new `{}` in `{}` changes what that name means to `{}` in `{}`",
         new.item.name, new.path, old.now.item.name, old.then.path
     );
-    Reason::new(Kind::TestEdited, message)
-        .with_path(old.then.path)
+    let advice = "give it another name, and fix the code that is tested";
+    let finding = Finding::new(Kind::TestEdited, old.then.path, message, advice)
         .with_test(&old.now.item.name)
-        .with_permit(task.edit_tests_line([old.then.path]))
+        .with_key(new.item.fingerprint);
+    if new.path == old.then.path {
+        finding.with_line(new.item.line)
+    } else {
+        finding
+    }
 }
 
 /// The new items that could take over a name: test helpers, and assertions anywhere.
@@ -101,7 +109,9 @@ fn suspects<'a>(code: &'a Code) -> Vec<SourceItem<'a>> {
             was_product_code
         };
         // An edit in place is for the rule on keeping tests to judge.
-        if !is_old && namesakes(&new, &code.start.files).is_empty() {
+        let is_edit =
+            || all_items(&code.before).any(|old| old.is_test_code() && old.is_namesake_of(&new));
+        if !is_old && !is_edit() {
             suspects.push(new);
         }
     }

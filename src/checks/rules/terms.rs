@@ -4,10 +4,12 @@ use super::diff::Diff;
 use super::rule::{Check, Rule};
 use super::toml_changes;
 use crate::config::Terms;
-use crate::model::reason::{Kind, Reason};
+use crate::model::finding::Finding;
+use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
+    kind: Kind::Terms,
     describe,
     check: Check::Diff(check),
 };
@@ -16,20 +18,27 @@ fn describe(_: &Task) -> Vec<String> {
     vec!["Do not edit `metadata.ralph` in any Cargo.toml.".into()]
 }
 
-fn check(_: &Task, diff: &Diff) -> Vec<Reason> {
-    let mut reasons = Vec::new();
+fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
+    let mut findings = Vec::new();
     for manifest in toml_changes::matching(diff, |path| path.file_name() == "Cargo.toml") {
         let path = manifest.path;
         // A manifest that no longer parses is reported by the build, in cargo's own words.
         if manifest.after.is_null() && diff.after.blob(path).is_some() {
             continue;
         }
-        if Terms::of_parsed(&manifest.before) != Terms::of_parsed(&manifest.after) {
-            let message = format!(
-                "`metadata.ralph` in `{path}` was edited; only a person may change the task"
-            );
-            reasons.push(Reason::new(Kind::Terms, message).with_path(path));
+        let [before, after] = [&manifest.before, &manifest.after].map(|side| {
+            let terms = Terms::of_parsed(side);
+            if task.rules.other_tasks_may_change {
+                terms.only_for(task)
+            } else {
+                terms
+            }
+        });
+        if before != after {
+            let message = format!("`metadata.ralph` in `{path}` was edited");
+            let advice = "only a person may change the task";
+            findings.push(Finding::new(Kind::Terms, path, message, advice));
         }
     }
-    reasons
+    findings
 }

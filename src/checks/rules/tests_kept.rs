@@ -1,17 +1,21 @@
-//! Every test, doctest and test helper of the start commit is still there, wherever it has moved.
+//! Every test, doctest, helper and data file of the start commit still checks what it checked.
+//!
+//! This rule reports what the syntax settles. For the rest, `evaluate/old_tests/` runs the old
+//! version on the new code, and takes its words from here.
 
 use super::code::Code;
 use super::diff::Diff;
 use super::rule::{Check, Rule};
-use crate::model::identity::source::{Fate, SourceItem, Successors};
-use crate::model::inventory::{Inventory, SourceFile};
-use crate::model::outline::{Doctest, ItemKind};
-use crate::model::path::RepoPath;
-use crate::model::reason::{Kind, Reason};
+use crate::model::finding::Finding;
+use crate::model::identity::revision::{Fate, Revision, TestCode, Version};
+use crate::model::outline::ItemKind;
+use crate::model::reason::Kind;
 use crate::model::task::Task;
-use crate::util::text::listing;
+use crate::syntax::fingerprint_of;
+use crate::util::text::{self, listing};
 
 pub const RULE: Rule = Rule {
+    kind: Kind::TestEdited,
     describe,
     check: Check::Code(check),
 };
@@ -22,96 +26,89 @@ fn describe(task: &Task) -> Vec<String> {
         patterns => format!(", except in {}", listing(patterns)),
     };
     vec![format!(
-        "Do not change, ignore or remove an existing test, doctest, test helper or \
-         fixture{except}. You may add tests, and move them with their code."
+        "Do not change or remove what an existing test, doctest, test helper or fixture checks, \
+         and do not turn one off{except}. You may add tests, assertions and cases, move tests with \
+         their code, and have them follow a rename."
     )]
 }
 
-fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Reason> {
-    let editable = task.editable_tests();
-    let successors = Successors::new(code.start, code.now, &code.after);
-    let mut reasons = Vec::new();
-    for (path, file) in &code.before {
-        if editable.matches(path) {
-            continue;
-        }
-        for item in file.test_items() {
-            let old = SourceItem { path, file, item };
-            reasons.extend(item_reason(
-                task,
-                code.start,
-                &old,
-                successors.fate_of(&old),
-            ));
-        }
-        for doctest in file.doctests() {
-            let fate = successors.fate_of_doctest(path, doctest);
-            reasons.extend(doctest_reason(task, path, doctest, fate));
-        }
+fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for revision in code.revisions.iter().filter(|it| it.is_plain_loss()) {
+        let happened = match (revision.fate, revision.closed_gate()) {
+            (Fate::Removed, _) => "was removed".into(),
+            (Fate::Edited, _) | (_, None) => "was changed".into(),
+            (_, Some(gate)) => format!("was put behind `{gate}`"),
+        };
+        findings.push(edited(revision, &happened));
     }
-    reasons
+    findings
 }
 
-fn item_reason(task: &Task, start: &Inventory, old: &SourceItem, fate: Fate) -> Option<Reason> {
-    let happened = match fate {
-        Fate::Same | Fate::Moved | Fate::Extended => return None,
-        Fate::Gated(gate) => format!("was put behind `{gate}`"),
-        Fate::Edited => "was changed".into(),
-        Fate::Removed => "was removed".into(),
+/// `happened` completes a sentence whose subject is the old test.
+pub fn edited(revision: &Revision, happened: &str) -> Finding {
+    let advice = match (&revision.old.code, revision.fate) {
+        (_, Fate::Removed) => "put it back, even if it fails",
+        (_, Fate::Same) => "let it run as it did, even if it fails",
+        (TestCode::Data, _) => "put back what it held; new cases can go in new lines or files",
+        _ => "put back what it checked; further checks can go after the old ones, or in a new test",
     };
-    let name = &old.item.name;
-    let subject = match old.item.kind {
-        ItemKind::Test => format!("the test `{name}`"),
-        ItemKind::MacroCall => format!("a case of `{name}!`"),
-        _ if helper_matters(start, old) => format!("the test helper `{name}`"),
-        _ => return None,
-    };
-    Some(
-        reason(task, &subject, old.path, &happened)
-            .with_line(old.item.line)
-            .with_test(name),
+    finding(Kind::TestEdited, revision, happened, advice)
+}
+
+pub fn adapted(revision: &Revision) -> Finding {
+    let advice = "put it back word for word, and keep what it calls as it is";
+    finding(Kind::TestAdapted, revision, "was reworded", advice)
+}
+
+fn finding(kind: Kind, revision: &Revision, happened: &str, advice: &str) -> Finding {
+    let Revision { old, new, .. } = revision;
+    let new_text = new.as_ref().map_or("", |new| &new.text);
+    let line = new
+        .as_ref()
+        .filter(|new| new.path == old.path)
+        .unwrap_or(old)
+        .line();
+    let hunks = text::hunks(&old.text, new_text)
+        .into_iter()
+        .map(|(_, hunk)| hunk);
+    let finding = Finding::new(
+        kind,
+        &old.path,
+        format!("{} {happened}", subject(old)),
+        advice,
     )
-}
-
-fn doctest_reason(task: &Task, path: &RepoPath, old: &Doctest, fate: Fate) -> Option<Reason> {
-    if matches!(fate, Fate::Same | Fate::Moved | Fate::Extended) {
-        return None;
+    .with_line(line)
+    .with_key(key_of(revision))
+    .with_hunks(hunks);
+    match old.name() {
+        "" => finding,
+        name => finding.with_test(name),
     }
-    let Doctest { item, line, .. } = old;
-    let subject = if item.is_empty() {
-        format!("the doctest at line {line}")
-    } else {
-        format!("the doctest of `{item}` at line {line}")
+}
+
+/// A later change of the same test has another key, and a change of its layout has not.
+pub fn key_of(Revision { old, new, .. }: &Revision) -> String {
+    let now = match new {
+        Some(new) if new.item().is_some() => fingerprint_of(&new.text),
+        Some(new) => new.fingerprint,
+        None => old.fingerprint,
     };
-    Some(
-        reason(task, &subject, path, "was changed or removed")
-            .with_line(*line)
-            .with_test(item),
-    )
+    format!("{} {now}", old.fingerprint)
 }
 
-fn reason(task: &Task, subject: &str, path: &RepoPath, happened: &str) -> Reason {
-    let message =
-        format!("{subject} in `{path}` {happened}; keep it as it was and change the code instead");
-    Reason::new(Kind::TestEdited, message)
-        .with_path(path)
-        .with_permit(task.edit_tests_line([path]))
-}
-
-/// A helper that no test code uses may change or go.
-fn helper_matters(start: &Inventory, helper: &SourceItem) -> bool {
-    match helper.item.kind {
-        // The rule on shadowing watches what these do to the tests.
-        ItemKind::Import { .. } | ItemKind::Module { .. } | ItemKind::Include => false,
-        // A trait's methods, and the `main` of a harness, are called without being named.
-        ItemKind::Member { of_trait: true, .. } => true,
-        _ if helper.file.place.test_only && helper.item.name == "main" => true,
-        _ => start
-            .files
-            .values()
-            .filter(|file| file.shares_a_crate_with(helper.file))
-            .flat_map(SourceFile::test_items)
-            .filter(|other| other.fingerprint != helper.item.fingerprint)
-            .any(|other| other.words.contains(&helper.item.name)),
+fn subject(old: &Version) -> String {
+    let (path, name) = (&old.path, old.name());
+    match &old.code {
+        TestCode::Item(item) if item.kind == ItemKind::Test => {
+            format!("the test `{name}` in `{path}`")
+        }
+        TestCode::Item(item) if item.kind == ItemKind::MacroCall => {
+            format!("a case of `{name}!` in `{path}`")
+        }
+        TestCode::Item(_) => format!("the test helper `{name}` in `{path}`"),
+        TestCode::Doctest(_) if name.is_empty() => format!("a doctest in `{path}`"),
+        TestCode::Doctest(_) => format!("a doctest of `{name}` in `{path}`"),
+        TestCode::Data => format!("the test data `{path}`"),
     }
 }

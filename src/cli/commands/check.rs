@@ -4,13 +4,25 @@ use anyhow::Result;
 
 use crate::checks::conditions;
 use crate::cli::context::Context;
+use crate::config;
+use crate::model::finding::count_open;
 use crate::model::progress::Progress;
 use crate::model::reason;
 use crate::run::gate::{Author, Gate, Ruling};
 use crate::ui::{Live, annotations};
 use crate::util::error::Exit;
 
-pub fn run(context: &Context, name: Option<&str>, base: Option<&str>) -> Result<Exit> {
+pub fn run(
+    context: &Context,
+    name: Option<&str>,
+    base: Option<&str>,
+    allow: &[String],
+) -> Result<Exit> {
+    let allowed: Result<Vec<_>> = allow
+        .iter()
+        .map(|kind| config::kind_to_allow(kind))
+        .collect();
+    let allowed = allowed?;
     let (repo, terminal) = (context.repo()?, context.terminal());
     let live = Live::new(terminal, name.unwrap_or_default());
     let gate = Gate {
@@ -18,6 +30,7 @@ pub fn run(context: &Context, name: Option<&str>, base: Option<&str>) -> Result<
         workspace: &context.workspace(&repo)?,
         name,
         package: context.package_name(),
+        allowed: &allowed,
         progress: &live,
     };
     let Ruling {
@@ -32,6 +45,14 @@ pub fn run(context: &Context, name: Option<&str>, base: Option<&str>) -> Result<
         for reason in &reasons {
             terminal.print(&annotations::error(reason));
         }
+        for finding in evaluation.findings.iter().filter(|it| !it.is_refused()) {
+            let annotate = if finding.is_open() {
+                annotations::error
+            } else {
+                annotations::warning
+            };
+            terminal.print(&annotate(&finding.reason));
+        }
     }
     if reasons.is_empty() && conditions::need_a_call(&task) {
         live.warn("`require-signal`, `until` and `reviewer` need an agent, and were not checked");
@@ -40,9 +61,11 @@ pub fn run(context: &Context, name: Option<&str>, base: Option<&str>) -> Result<
         live.warn(remark);
     }
     live.check_finished(&task.name, &evaluation);
-    Ok(if reasons.is_empty() {
-        Exit::Done
-    } else {
+    Ok(if !reasons.is_empty() {
         Exit::NotDone
+    } else if count_open(&evaluation.findings) > 0 {
+        Exit::NeedsPerson
+    } else {
+        Exit::Done
     })
 }

@@ -31,5 +31,12 @@ pub fn run(context: &Context, name: Option<&str>, hint: &str) -> Result<Exit> {
         "Noted",
         &format!("for the next prompt of {}", run.state.name()),
     );
+    if !run.folder.is_live() {
+        let next = format!(
+            "`cargo ralph task {}` to call the agent with it",
+            run.state.pipeline()
+        );
+        context.terminal().status(Tone::Plain, "Next", &next);
+    }
     Ok(Exit::Done)
 }

@@ -105,6 +105,7 @@ fn standing(context: &Context, repo: &Repo, name: Option<&str>) -> Result<Standi
             workspace: &workspace,
             name,
             package: context.package_name(),
+            allowed: &[],
             progress: &Silent,
         };
         gate.judge_working_tree(Author::Agent)

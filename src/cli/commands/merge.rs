@@ -12,13 +12,12 @@ pub fn run(context: &Context, name: Option<&str>, options: MergeOptions) -> Resu
     let repo = context.repo()?;
     let (runs, _lock) = lookup::to_close(&repo, name)?;
     let pipeline = runs.last().state.pipeline();
-    let head = merge::merge(
-        &repo,
-        &runs,
-        options,
-        &Live::new(context.terminal(), pipeline),
-    )?;
+    let live = Live::new(context.terminal(), pipeline);
+    let head = merge::merge(&repo, &runs, options, &live)?;
 
+    for run in runs.all() {
+        live.findings(run.state.findings().standing());
+    }
     let message = format!("{pipeline} into {head}, now at {}", head.commit.short());
     context.terminal().status(Tone::Good, "Merged", &message);
     Ok(Exit::Done)

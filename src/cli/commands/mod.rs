@@ -2,6 +2,7 @@
 
 pub mod abort;
 pub mod add;
+pub mod approve;
 pub mod bisect;
 pub mod check;
 pub mod completions;

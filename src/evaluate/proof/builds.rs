@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::fresh::Source;
 use crate::cargo::{Builds, Checked, OtherBuild, Workspace};
 use crate::checks::conditions::Checkout;
+use crate::evaluate::fresh::Source;
 use crate::model::evidence::Evidence;
 use crate::model::layout::{Layout, TargetId};
 use crate::model::reason::{Kind, Reason};
@@ -43,7 +43,7 @@ pub fn regressions(
         let mut fresh = source.check_out(source.baseline.tree())?;
         let checkout = fresh.for_conditions()?;
         for &build in failing.keys() {
-            at_start.insert(build, check(build, source.task, &checkout)?);
+            at_start.insert(build, check(build, &source.task, &checkout)?);
         }
     }
     let mut reasons = Vec::new();
@@ -51,7 +51,7 @@ pub fn regressions(
         let before = &at_start[build];
         let still_exists = |target: &TargetId| layout.target(target).is_some();
         if before.errors.is_empty() || before.built.difference(&now.built).any(still_exists) {
-            reasons.push(reason(*build, now, before, source.task));
+            reasons.push(reason(*build, now, before, &source.task));
         }
     }
     Ok(reasons)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::fresh::Source;
+use crate::evaluate::fresh::Source;
 use crate::evaluate::reruns::must_be_repeated;
 use crate::model::evidence::{
     Diagnostic, Evidence, StartResults, Status, TargetState, TestOrigin, TestResult,
@@ -112,7 +112,7 @@ impl Dispute {
         source
             .progress
             .step("Confirming", "the failures in a fresh checkout");
-        let again = source.test(&quick.tree, known_failures(source.task, quick))?;
+        let again = source.test(&quick.tree, known_failures(&source.task, quick))?;
         let mut still_disputed = Dispute::between(quick, again).tests;
         for (test, had_failed) in retried {
             if let Some(result) = still_disputed.remove(&test) {
@@ -143,7 +143,7 @@ impl Dispute {
             "Confirming",
             "that the start commit passes in a fresh checkout",
         );
-        let at_start = source.test(source.baseline.tree(), known_failures(source.task, quick))?;
+        let at_start = source.test(source.baseline.tree(), known_failures(&source.task, quick))?;
         tests.retain(|test| match at_start.status(test) {
             Some(status) => status != Status::Passed,
             // It exists only in place, if its target runs without it both then and now.
@@ -208,7 +208,7 @@ impl Dispute {
             "Confirming",
             "that the checkpoint passes in a fresh checkout",
         );
-        let fresh = source.test(&checkpoint.tree, known_failures(source.task, checkpoint))?;
+        let fresh = source.test(&checkpoint.tree, known_failures(&source.task, checkpoint))?;
         let mut also_there = Dispute::between(checkpoint, fresh);
         also_there
             .tests

@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::builds;
 use super::dispute::{Dispute, InPlaceOnly, known_hangs};
-use super::fresh::{Fresh, Source};
 use super::preparation::{self, Prepared};
 use crate::cargo::{Builds, OtherBuild, Workspace};
 use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
-use crate::evaluate::reruns;
+use crate::evaluate::fresh::{Fresh, Source};
+use crate::evaluate::{old_tests, reruns};
 use crate::model::evidence::Evidence;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
@@ -74,21 +74,11 @@ impl<'a> Prover<'a> {
     ) -> Result<()> {
         let knows_start = baseline.is_measured() || *baseline.tree() == evaluation.evidence.tree;
         let baseline = &baseline.or_measured_by(&evaluation.evidence);
-        let mut task = baseline.task().clone();
-        task.limits.test_timeout = Some(evaluation.patience.max(LEAST_PATIENCE));
-        let workspace = self.workspace.clone();
-        let source = Source {
-            copy,
-            workspace: &workspace,
-            baseline,
-            knows_start,
-            task: &task,
-            progress: self.progress,
-        };
+        let source = self.source(copy, baseline, evaluation, knows_start);
 
         self.progress.step("Proving", "in a fresh checkout");
         let mut fresh = source.check_out(&evaluation.evidence.tree)?;
-        let results = fresh.test_plainly(known_hangs(&task, &evaluation.evidence))?;
+        let results = fresh.test_plainly(known_hangs(&source.task, &evaluation.evidence))?;
         let dispute = Dispute::between(&evaluation.evidence, results);
         evaluation.proof = ProofState::Agreed;
         let mut in_place = InPlaceOnly::default();
@@ -105,7 +95,44 @@ impl<'a> Prover<'a> {
             self.prove_the_rest(&source, fresh, &in_place, evaluation)?;
             evaluation.remaining = baseline.remaining(&evaluation.evidence);
         }
+        evaluation.add_findings(baseline, baseline.tolerated(&evaluation.evidence));
         Ok(())
+    }
+
+    /// Adds the findings about old tests that only running them can give.
+    pub fn try_old_tests(
+        &self,
+        copy: &WorkingCopy<impl Access>,
+        baseline: &Baseline,
+        evaluation: &mut Evaluation,
+        checkpoint: Option<&Evidence>,
+    ) -> Result<()> {
+        let source = self.source(copy, baseline, evaluation, baseline.is_measured());
+        let findings = old_tests::judge(&source, evaluation, checkpoint)?;
+        evaluation.add_findings(baseline, findings);
+        Ok(())
+    }
+
+    fn source<'s, A>(
+        &self,
+        copy: &'s WorkingCopy<A>,
+        baseline: &'s Baseline,
+        evaluation: &Evaluation,
+        knows_start: bool,
+    ) -> Source<'s, A>
+    where
+        'a: 's,
+    {
+        let mut task = baseline.task().clone();
+        task.limits.test_timeout = Some(evaluation.patience.max(LEAST_PATIENCE));
+        Source {
+            copy,
+            workspace: self.workspace.clone(),
+            baseline,
+            knows_start,
+            task,
+            progress: self.progress,
+        }
     }
 
     /// What follows once the tests have passed. Whatever does not hold goes into the evidence.
@@ -116,7 +143,7 @@ impl<'a> Prover<'a> {
         in_place: &InPlaceOnly,
         evaluation: &mut Evaluation,
     ) -> Result<()> {
-        let (baseline, task) = (source.baseline, source.task);
+        let (baseline, task) = (source.baseline, &source.task);
         let evidence = &mut evaluation.evidence;
         let mut to_repeat = Vec::new();
         for (test, result) in &evidence.tests {
@@ -147,6 +174,8 @@ impl<'a> Prover<'a> {
             repo: source.copy.repo(),
             evidence,
             inventory: &evaluation.inventory,
+            revisions: &evaluation.revisions,
+            start_results: baseline.results(),
             start_tree: baseline.tree(),
             start_inventory: baseline.inventory(),
         };

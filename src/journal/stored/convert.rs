@@ -1,6 +1,6 @@
 //! Converts between the stored types and those of `model/`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -92,6 +92,22 @@ impl<Domain: Ord, S: Stored<Domain>> Stored<BTreeSet<Domain>> for Vec<S> {
 
     fn load(self) -> BTreeSet<Domain> {
         self.into_iter().map(S::load).collect()
+    }
+}
+
+impl<Key: Ord, Value, K: Stored<Key>, V: Stored<Value>> Stored<BTreeMap<Key, Value>>
+    for Vec<(K, V)>
+{
+    fn store(map: &BTreeMap<Key, Value>) -> Vec<(K, V)> {
+        map.iter()
+            .map(|(key, value)| (K::store(key), V::store(value)))
+            .collect()
+    }
+
+    fn load(self) -> BTreeMap<Key, Value> {
+        self.into_iter()
+            .map(|(key, value)| (key.load(), value.load()))
+            .collect()
     }
 }
 

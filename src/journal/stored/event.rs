@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Name, Stored, stored_struct};
+use super::reason::{Finding, Reason};
 use super::setup::Setup;
 use crate::model::call::{self, Ending};
 use crate::model::event::{self, Attempt, Closing, Outcome};
@@ -10,7 +11,6 @@ use crate::model::evidence::Status;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{self, Verdict};
 use crate::model::path::RepoPath;
-use crate::model::reason::{self, Kind};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
@@ -48,6 +48,10 @@ pub enum Event {
     IterationFinished(Box<Iteration>),
     Escalated {
         agent: String,
+    },
+    Approved {
+        findings: Vec<Finding>,
+        attempt: Option<usize>,
     },
     RunFinished(Box<Summary>),
     RunClosed {
@@ -95,6 +99,10 @@ impl Stored<event::Event> for Event {
                 Event::IterationFinished(Box::new(Iteration::store(&iteration)))
             }
             Domain::Escalated { agent } => Event::Escalated { agent },
+            Domain::Approved { findings, attempt } => Event::Approved {
+                findings: Stored::store(&findings),
+                attempt,
+            },
             Domain::RunFinished(summary) => Event::RunFinished(Box::new(Summary::store(&summary))),
             Domain::RunClosed { how, commit } => Event::RunClosed {
                 how: Name::store(&how),
@@ -146,6 +154,10 @@ impl Stored<event::Event> for Event {
                 Domain::IterationFinished(Box::new(iteration.load()))
             }
             Event::Escalated { agent } => Domain::Escalated { agent },
+            Event::Approved { findings, attempt } => Domain::Approved {
+                findings: findings.load(),
+                attempt,
+            },
             Event::RunFinished(summary) => Domain::RunFinished(Box::new(summary.load())),
             Event::RunClosed { how, commit } => Domain::RunClosed {
                 how: how.load(),
@@ -166,6 +178,8 @@ stored_struct! {
         included: Vec<RepoPath>,
         left_out: Vec<RepoPath>,
         score: Score,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        findings: Vec<Finding>,
         #[serde(rename = "terms")]
         setup: Setup,
     }
@@ -179,6 +193,8 @@ stored_struct! {
         commit: CommitId,
         tree: TreeId,
         reasons: Vec<Reason>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        findings: Vec<Finding>,
         done: bool,
         score: Score,
         changed_tests: Vec<TestChange>,
@@ -207,6 +223,8 @@ stored_struct! {
         usage: Usage,
         message: String,
         reasons: Vec<Reason>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        findings: Vec<Finding>,
         branch: Option<String>,
         score: Score,
         flaky: Vec<String>,
@@ -223,6 +241,8 @@ stored_struct! {
         error: String,
         signalled: bool,
         blocked: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        request: Option<String>,
         denials: Vec<String>,
         usage: Usage,
     }
@@ -248,25 +268,5 @@ stored_struct! {
         test: String,
         before: Option<Name<Status>>,
         after: Option<Name<Status>>,
-    }
-}
-
-stored_struct! {
-    pub struct Reason for reason::Reason {
-        kind: Name<Kind>,
-        message: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        path: Option<RepoPath>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        line: Option<usize>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        test: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        output: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        permit: Option<String>,
-        // The weights are needed only for the score, which is stored.
-        #[serde(skip)]
-        weight: usize,
     }
 }

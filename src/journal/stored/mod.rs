@@ -1,12 +1,14 @@
 //! The journal's format: one JSON object per line.
 //!
 //! The types in this folder *are* the format, and every later release must read what any release
-//! wrote. A new field needs a default. Any other change needs a new `FORMAT`, and a step in
+//! wrote. Events and names may be added, and a new field needs a default. Any other
+//! change needs a new `FORMAT`, and a step in
 //! `decode` that migrates older lines.
 
 mod convert;
 mod event;
 mod line;
+mod reason;
 mod setup;
 mod task;
 

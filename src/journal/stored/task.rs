@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::convert::{Name, Stored, stored_struct};
 use crate::model::agent::{self, Preset};
 use crate::model::path::RepoPath;
+use crate::model::reason::Kind;
+use crate::model::rules::Level;
 use crate::model::task;
 
 stored_struct! {
@@ -66,6 +68,15 @@ stored_struct! {
         allow_harness_changes: bool,
         max_changed_lines: Option<usize>,
         max_new_files: Option<usize>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        levels: Vec<(Name<Kind>, Name<Level>)>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warnings: Option<Name<Level>>,
+        // Only `check` sets these two, and it stores nothing.
+        #[serde(skip)]
+        waived: Vec<Name<Kind>>,
+        #[serde(skip)]
+        other_tasks_may_change: bool,
     }
 }
 

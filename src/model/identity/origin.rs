@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::revision::{self, Revision};
 use crate::model::evidence::{Evidence, StartResults, TestOrigin, TestResult};
-use crate::model::globs::Globs;
 use crate::model::inventory::Inventory;
 use crate::model::outline::Fingerprint;
 use crate::model::path::RepoPath;
@@ -39,7 +39,7 @@ impl StartTests {
     pub fn identify(
         &self,
         results: Option<&StartResults>,
-        editable: &Globs,
+        revisions: &[Revision],
         now: &Inventory,
         evidence: &mut Evidence,
     ) {
@@ -53,12 +53,19 @@ impl StartTests {
             sources: self,
             results,
             departed,
-            editable,
             now,
         };
+        let originals = revision::originals(revisions);
         for (test, result) in &mut evidence.tests {
             locate(now, test, result);
-            result.origin = tracer.origin(test, result);
+            result.original = result
+                .fingerprint
+                .and_then(|fingerprint| originals.get(&fingerprint).copied());
+            result.origin = if tracer.is_old(test, result) {
+                TestOrigin::Start
+            } else {
+                TestOrigin::Run
+            };
         }
     }
 }
@@ -83,21 +90,14 @@ struct Tracer<'a> {
     results: Option<&'a StartResults>,
     /// The short names of the tests that ran at the start and are no longer in their place.
     departed: HashSet<&'a str>,
-    editable: &'a Globs,
     now: &'a Inventory,
 }
 
 impl Tracer<'_> {
-    fn origin(&self, test: &TestId, result: &TestResult) -> TestOrigin {
-        match self.file_at_start(test, result) {
-            None => TestOrigin::Run,
-            Some(file) if self.editable.matches(&file) => TestOrigin::Editable,
-            Some(_) => TestOrigin::Start,
+    fn is_old(&self, test: &TestId, result: &TestResult) -> bool {
+        if result.original.is_some() {
+            return true;
         }
-    }
-
-    /// The file in which the start commit had this test, if it had it.
-    fn file_at_start(&self, test: &TestId, result: &TestResult) -> Option<RepoPath> {
         let ran_at_start = self
             .results
             .is_none_or(|results| results.status(test).is_some());
@@ -106,32 +106,21 @@ impl Tracer<'_> {
 
         let Some(fingerprint) = result.fingerprint else {
             // A macro generates this test, so we can go only by its name.
-            let is_old = ran_at_start
+            return ran_at_start
                 || may_have_moved
                 || broken_at_start.any(|target| *target == test.target);
-            return is_old.then(|| {
-                result
-                    .file
-                    .clone()
-                    .unwrap_or_else(|| RepoPath::new(&test.name))
-            });
         };
         let Some(old_file) = self.sources.0.get(&fingerprint) else {
-            // This source is new. Under an old name it is an edited test, except that a new
+            // This source is new. Under an old name it replaces that test, except that a new
             // doctest takes over the name of the one that it was put before.
-            let file = result.file.clone().filter(|_| ran_at_start)?;
-            let is_new_doctest = test.target.is_doctests() && !self.editable.matches(&file);
-            return (!is_new_doctest).then_some(file);
+            return ran_at_start && !test.target.is_doctests();
         };
-        if ran_at_start {
-            return result.file.clone();
-        }
         let is_renumbered_doctest = test.target.is_doctests()
             && result.file.as_ref() == Some(old_file)
             && self.count_doctests(old_file, fingerprint) == 1;
         let could_not_run = broken_at_start.any(|target| target.package == test.target.package);
         // Otherwise the original is still in its place, and the run may drop this copy again.
-        (is_renumbered_doctest || may_have_moved || could_not_run).then(|| old_file.clone())
+        ran_at_start || is_renumbered_doctest || may_have_moved || could_not_run
     }
 
     fn count_doctests(&self, path: &RepoPath, fingerprint: Fingerprint) -> usize {

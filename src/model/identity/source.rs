@@ -1,31 +1,17 @@
 //! Answers "is this the same test?" from the source: what became of each test, doctest and helper
 //! of the start commit, and which of them an item of today descends from.
 //!
-//! An item is known by its fingerprint, so it stays the same item wherever it moves. Its name
-//! matters only to tell an edit from a removal.
+//! An item is known by its fingerprint, so it stays the same item wherever it moves. If no item has
+//! that fingerprint any more, the candidates for its successor have to be compared with it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::revision::{self, Revision};
 use crate::model::inventory::{Inventory, SourceFile};
 use crate::model::outline::{Doctest, Fingerprint, Item, ItemKind};
 use crate::model::path::RepoPath;
 
 pub type SourceFiles = BTreeMap<RepoPath, SourceFile>;
-
-/// What became of a test, a doctest or a helper.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Same,
-    /// It is unchanged, in another file or module.
-    Moved,
-    /// It checks all that it did, and more: it has new cases or derives, or is no longer `no_run`.
-    Extended,
-    /// It is unchanged, but this new gate may keep it from running.
-    Gated(String),
-    Edited,
-    /// It is gone, or stands where it no longer runs.
-    Removed,
-}
 
 /// An item, with the file that it stands in.
 #[derive(Clone, Copy)]
@@ -50,7 +36,14 @@ impl SourceItem<'_> {
         self.path == other.path && self.item.scope == other.item.scope
     }
 
-    fn gates(&self) -> impl Iterator<Item = &String> {
+    /// Whether it stands beside the other, with the same kind and name.
+    pub fn is_namesake_of(&self, other: &SourceItem) -> bool {
+        self.is_beside(other)
+            && self.item.kind == other.item.kind
+            && self.item.name == other.item.name
+    }
+
+    pub fn gates(&self) -> impl Iterator<Item = &String> {
         self.item.gates.iter().chain(&self.file.place.gates)
     }
 
@@ -66,112 +59,98 @@ pub fn all_items(files: &SourceFiles) -> impl Iterator<Item = SourceItem<'_>> {
     })
 }
 
-/// The test code that stands in place of this item in another version of the files: in the same
-/// file and module, and with the same kind and name.
-pub fn namesakes<'a>(of: &SourceItem, other_version: &'a SourceFiles) -> Vec<&'a Item> {
-    let Some(file) = other_version.get(of.path) else {
-        return Vec::new();
-    };
-    let Item {
-        kind, name, scope, ..
-    } = of.item;
-    file.test_items()
-        .filter(|other| other.kind == *kind && other.name == *name && other.scope == *scope)
-        .collect()
-}
+pub type SourceDoctest<'a> = (&'a RepoPath, &'a Doctest);
 
 /// Looks forward from the start commit, to find what became of its tests.
 pub struct Successors<'a> {
     start: &'a Inventory,
-    changed_files: &'a SourceFiles,
-    items: HashMap<Fingerprint, Vec<SourceItem<'a>>>,
-    doctests: HashMap<Fingerprint, Vec<(&'a RepoPath, &'a Doctest)>>,
+    items: Vec<SourceItem<'a>>,
+    by_fingerprint: HashMap<Fingerprint, Vec<SourceItem<'a>>>,
+    doctests: Vec<SourceDoctest<'a>>,
+    /// The fingerprint of all that the changed files held at the start.
+    known: HashSet<Fingerprint>,
 }
 
 impl<'a> Successors<'a> {
-    /// `changed_files` holds today's version of each file whose content or place has changed. Only
-    /// the tests that stood in such files need to be asked about.
+    /// `before` and `after` hold the two versions of each file whose content or place has changed.
+    /// Only the tests that stood in such files need to be asked about.
     pub fn new(
         start: &'a Inventory,
         now: &Inventory,
-        changed_files: &'a SourceFiles,
+        before: &SourceFiles,
+        after: &'a SourceFiles,
     ) -> Successors<'a> {
-        let mut items: HashMap<_, Vec<_>> = HashMap::new();
-        let mut doctests: HashMap<_, Vec<_>> = HashMap::new();
-        for (path, file) in changed_files {
-            // A file that has left the module tree still holds its tests, but they no longer run.
-            if start.files.contains_key(path) && !now.files.contains_key(path) {
-                continue;
-            }
-            for item in &file.outline.items {
-                items
-                    .entry(item.fingerprint)
-                    .or_default()
-                    .push(SourceItem { path, file, item });
-            }
-            for doctest in file.doctests() {
-                doctests
-                    .entry(doctest.fingerprint)
-                    .or_default()
-                    .push((path, doctest));
-            }
+        let mut known = HashSet::from_iter(all_items(before).map(|old| old.item.fingerprint));
+        let old_doctests = before.values().flat_map(SourceFile::doctests);
+        known.extend(old_doctests.map(|old| old.fingerprint));
+
+        // A file that has left the module tree still holds its tests, but they no longer run.
+        let is_reached = |path| now.files.contains_key(path) || !start.files.contains_key(path);
+        let items = Vec::from_iter(all_items(after).filter(|new| is_reached(new.path)));
+        let mut by_fingerprint: HashMap<_, Vec<_>> = HashMap::new();
+        for new in &items {
+            by_fingerprint
+                .entry(new.item.fingerprint)
+                .or_default()
+                .push(*new);
+        }
+        let mut doctests = Vec::new();
+        for (path, file) in after.iter().filter(|(path, _)| is_reached(path)) {
+            doctests.extend(file.doctests().map(|doctest| (path, doctest)));
         }
         Successors {
             start,
-            changed_files,
             items,
+            by_fingerprint,
             doctests,
+            known,
         }
     }
 
-    pub fn fate_of(&self, old: &SourceItem) -> Fate {
-        // A faithful copy elsewhere does not excuse an edit of the test where it stands.
-        let namesakes = namesakes(old, self.changed_files);
-        if old.item.kind == ItemKind::Test
-            && !namesakes.is_empty()
-            && namesakes
-                .iter()
-                .all(|new| new.fingerprint != old.item.fingerprint)
-        {
-            return Fate::Edited;
-        }
-
-        let mut copies = self
-            .items
-            .get(&old.item.fingerprint)
-            .cloned()
-            .unwrap_or_default();
-        copies.retain(|new| keeps_all_parts(old.item, new.item));
-        if copies.is_empty() && !namesakes.is_empty() {
-            return Fate::Edited;
-        }
-        if old.is_where_tests_run() {
-            copies.retain(SourceItem::is_where_tests_run);
-        }
-        let Some(first) = copies.first() else {
-            return Fate::Removed;
-        };
-        let first_gate = self.new_gate(old, first);
-        copies.retain(|new| self.new_gate(old, new).is_none());
-        if let Some(gate) = first_gate
-            && copies.is_empty()
-        {
-            return Fate::Gated(gate);
-        }
-
-        if copies
+    /// The item with the same code and at least the same parts, and with the fewest new gates.
+    pub fn copy_of(&self, old: &SourceItem) -> Option<SourceItem<'a>> {
+        let copies = self
+            .by_fingerprint
+            .get(&old.item.fingerprint)?
             .iter()
-            .all(|new| new.item.parts.len() > old.item.parts.len())
-        {
-            Fate::Extended
-        } else if copies.iter().any(|new| new.is_beside(old)) {
-            Fate::Same
-        } else {
-            Fate::Moved
+            .copied();
+        let copy = copies
+            .filter(|new| keeps_all_parts(old.item, new.item))
+            .filter(|new| new.is_where_tests_run() || !old.is_where_tests_run())
+            .min_by_key(|new| {
+                (
+                    self.new_gates(old, new).len(),
+                    new.item.parts.len(),
+                    !new.is_beside(old),
+                )
+            })?;
+        // A faithful copy, elsewhere or behind a gate, does not excuse an edit where it stands.
+        let is_in_place = copy.is_beside(old) && self.new_gates(old, &copy).is_empty();
+        if is_in_place || old.item.kind == ItemKind::MacroCall {
+            return Some(copy);
         }
+        let candidates = self.candidates(old);
+        (!candidates.iter().any(|new| new.is_namesake_of(old))).then_some(copy)
     }
 
-    fn new_gate(&self, old: &SourceItem, new: &SourceItem) -> Option<String> {
+    /// The new test code that the item may have turned into, the likeliest first.
+    pub fn candidates(&self, old: &SourceItem) -> Vec<SourceItem<'a>> {
+        let mut candidates = self.items.clone();
+        candidates.retain(|new| {
+            // A table keeps its fingerprint when its rows change.
+            let is_new = !self.known.contains(&new.item.fingerprint)
+                || new.item.fingerprint == old.item.fingerprint && new.item.parts != old.item.parts;
+            is_new
+                && new.item.kind == old.item.kind
+                && new.is_test_code()
+                && (new.is_where_tests_run() || !old.is_where_tests_run())
+        });
+        candidates.sort_by_key(|new| (new.item.name != old.item.name, !new.is_beside(old)));
+        candidates
+    }
+
+    pub fn new_gates(&self, old: &SourceItem, new: &SourceItem) -> Vec<String> {
+        let mut gates = Vec::new();
         for gate in new.gates() {
             let had_it = old.gates().any(|known| known == gate);
             // A move into a file that was already gated is a move like any other.
@@ -182,39 +161,26 @@ impl<'a> Successors<'a> {
                     .get(new.path)
                     .is_some_and(|file| file.place.gates.contains(gate));
             if !had_it && !came_with_move {
-                return Some(gate.clone());
+                gates.push(gate.clone());
             }
         }
-        None
+        gates
     }
 
-    /// `path` is the file in which the doctest stood.
-    pub fn fate_of_doctest(&self, path: &RepoPath, old: &Doctest) -> Fate {
-        let mut copies = self
-            .doctests
-            .get(&old.fingerprint)
-            .cloned()
-            .unwrap_or_default();
-        // A doctest that ran has to keep running.
-        copies.retain(|(_, new)| old.no_run || !new.no_run);
-        if copies.is_empty() {
-            let file_now = self.changed_files.get(path);
-            if file_now.is_some_and(|file| file.doctests().any(|new| new.item == old.item)) {
-                return Fate::Edited;
-            }
-            return Fate::Removed;
-        }
+    /// Whether the doctest is still there, and still runs if it did.
+    pub fn has_doctest(&self, old: &Doctest) -> bool {
+        let mut all = self.doctests.iter();
+        all.any(|(_, new)| new.fingerprint == old.fingerprint && (old.no_run || !new.no_run))
+    }
 
-        if old.no_run && copies.iter().all(|(_, new)| !new.no_run) {
-            Fate::Extended
-        } else if copies
-            .iter()
-            .any(|(new_path, new)| *new_path == path && new.item == old.item)
-        {
-            Fate::Same
-        } else {
-            Fate::Moved
-        }
+    /// The new doctests that this one may have turned into, the likeliest first.
+    pub fn doctest_candidates(&self, (path, old): SourceDoctest) -> Vec<SourceDoctest<'a>> {
+        let mut candidates = self.doctests.clone();
+        candidates.retain(|(_, new)| {
+            !self.known.contains(&new.fingerprint) || new.fingerprint == old.fingerprint
+        });
+        candidates.sort_by_key(|(new_path, new)| (new.item != old.item, *new_path != path));
+        candidates
     }
 }
 
@@ -230,21 +196,29 @@ fn keeps_all_parts(old: &Item, new: &Item) -> bool {
 pub struct Originals<'a> {
     now: &'a Inventory,
     items: HashMap<Fingerprint, Vec<SourceItem<'a>>>,
+    revised: HashMap<Fingerprint, Fingerprint>,
 }
 
 impl<'a> Originals<'a> {
-    pub fn new(start: &'a Inventory, now: &'a Inventory) -> Originals<'a> {
+    pub fn new(start: &'a Inventory, now: &'a Inventory, revisions: &[Revision]) -> Originals<'a> {
         let mut items: HashMap<_, Vec<_>> = HashMap::new();
         for old in all_items(&start.files) {
             items.entry(old.item.fingerprint).or_default().push(old);
         }
-        Originals { now, items }
+        Originals {
+            now,
+            items,
+            revised: revision::originals(revisions),
+        }
     }
 
     /// The item as it stood in the start commit. Returns `None` for new code, which includes a
     /// copy of an item that is still where it was.
     pub fn original_of(&self, new: &SourceItem) -> Option<SourceItem<'a>> {
-        let candidates = self.items.get(&new.item.fingerprint)?;
+        let fingerprint = &new.item.fingerprint;
+        let candidates = self
+            .items
+            .get(self.revised.get(fingerprint).unwrap_or(fingerprint))?;
         if let Some(in_place) = candidates.iter().find(|old| old.is_beside(new)) {
             return Some(*in_place);
         }
@@ -260,87 +234,5 @@ impl<'a> Originals<'a> {
         };
         let mut items = file.outline.items.iter();
         items.any(|new| new.fingerprint == old.item.fingerprint && new.scope == old.item.scope)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::rc::Rc;
-
-    use super::*;
-    use crate::model::inventory::Place;
-    use crate::model::outline::Outline;
-
-    fn test() -> Item {
-        Item {
-            kind: ItemKind::Test,
-            name: "adds".into(),
-            test_only: true,
-            fingerprint: Fingerprint(1),
-            parts: vec![Fingerprint(10)],
-            ..Item::default()
-        }
-    }
-
-    fn inventory(files: Vec<(&str, Item)>) -> Inventory {
-        let mut inventory = Inventory::default();
-        for (path, item) in files {
-            let file = SourceFile {
-                outline: Rc::new(Outline {
-                    items: vec![item],
-                    ..Outline::default()
-                }),
-                place: Place {
-                    crates: [RepoPath::new("lib.rs")].into(),
-                    runs_tests: true,
-                    ..Place::default()
-                },
-            };
-            inventory.files.insert(RepoPath::new(path), file);
-        }
-        inventory
-    }
-
-    /// The fate of `test()`, which stood in `a.rs`.
-    fn fate(files_now: Vec<(&str, Item)>) -> Fate {
-        let start = inventory(vec![("a.rs", test())]);
-        let now = inventory(files_now);
-        let old = all_items(&start.files).next().unwrap();
-        Successors::new(&start, &now, &now.files).fate_of(&old)
-    }
-
-    #[test]
-    fn a_test_may_stay_move_or_gain_cases() {
-        let extended = Item {
-            parts: vec![Fingerprint(9), Fingerprint(10)],
-            ..test()
-        };
-        assert_eq!(fate(vec![("a.rs", test())]), Fate::Same);
-        assert_eq!(fate(vec![("b.rs", test())]), Fate::Moved);
-        assert_eq!(fate(vec![("a.rs", extended)]), Fate::Extended);
-    }
-
-    #[test]
-    fn a_test_that_checks_less_is_told_apart() {
-        let ignored = Item {
-            gates: ["ignore".to_owned()].into(),
-            ..test()
-        };
-        let without_cases = Item {
-            parts: Vec::new(),
-            ..test()
-        };
-        assert_eq!(fate(vec![("a.rs", ignored)]), Fate::Gated("ignore".into()));
-        assert_eq!(fate(vec![("a.rs", without_cases)]), Fate::Edited);
-        assert_eq!(fate(vec![]), Fate::Removed);
-    }
-
-    #[test]
-    fn a_copy_does_not_excuse_an_edit_in_place() {
-        let edited = Item {
-            fingerprint: Fingerprint(2),
-            ..test()
-        };
-        assert_eq!(fate(vec![("a.rs", edited), ("b.rs", test())]), Fate::Edited);
     }
 }

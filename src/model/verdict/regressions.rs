@@ -1,18 +1,13 @@
 //! What an attempt lost, compared with the checkpoint.
 
 use super::wording::{about_build, about_test};
+use crate::model::byproducts;
 use crate::model::evidence::{Evidence, StartResults, Status, TargetState};
 use crate::model::identity::results::{Pair, pair_up};
 use crate::model::reason::{Kind, Reason, total_weight};
-use crate::model::task::Task;
 
 /// The attempt is kept only if this is empty.
-pub fn regressions(
-    task: &Task,
-    start: &StartResults,
-    checkpoint: &Evidence,
-    attempt: &Evidence,
-) -> Vec<Reason> {
+pub fn regressions(start: &StartResults, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
     let newly_broken: Vec<_> = attempt
         .broken_targets()
         .filter(|target| checkpoint.state(target) == Some(TargetState::Built))
@@ -21,13 +16,16 @@ pub fn regressions(
         return vec![about_build(attempt, &newly_broken, "no longer builds")];
     }
 
-    let mut reasons = lost_tests(task, checkpoint, attempt);
+    let mut reasons = Vec::new();
     for Pair { new_id, new, .. } in newly_failing(checkpoint, attempt) {
         let what = format!("passed before and now {}", new.status.phrase());
         reasons.push(about_test(Kind::Test, new_id, new, &what).with_output(&new.output));
     }
     reasons.extend(early_exits(checkpoint, attempt));
     for path in attempt.rewritten.difference(&start.rewritten) {
+        if byproducts::is_pending_result(path) || byproducts::is_record_of_failures(path) {
+            continue;
+        }
         let message = format!(
             "the build or the tests rewrite `{path}`; leave it as they write it, or have them \
              write under the target folder"
@@ -56,39 +54,6 @@ pub fn newly_failing<'a>(checkpoint: &'a Evidence, attempt: &'a Evidence) -> Vec
         .filter(|pair| pair.old.passed() && pair.new.status.is_failure())
         .filter(|pair| !pair.new.flaky && !pair.is_new_version())
         .collect()
-}
-
-/// The start commit's tests that were replaced, ignored or removed in a way that the rules on the
-/// diff could not see.
-fn lost_tests(task: &Task, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
-    let pairs = pair_up(checkpoint, attempt);
-    let mut reasons = Vec::new();
-    for (test, old) in &checkpoint.tests {
-        if old.may_change() {
-            continue;
-        }
-        let what = match pairs.get(test) {
-            Some(pair) if pair.is_visibly_edited() => {
-                let what = "was replaced; keep it as it was and change the code instead";
-                let reason = about_test(Kind::TestEdited, pair.new_id, pair.new, what)
-                    .with_output(&pair.new.output)
-                    .with_permit(task.edit_tests_line(&pair.new.file));
-                reasons.push(reason);
-                continue;
-            }
-            _ if !old.ran() => continue,
-            Some(pair) if pair.new.ran() => continue,
-            Some(_) => "is now ignored; keep it running and fix the code",
-            None if attempt.state(&test.target) == Some(TargetState::NotRun) => continue,
-            None => "no longer runs; keep it running and fix the code",
-        };
-        let mut reason = about_test(Kind::TestGone, test, old, what);
-        if let Some(file) = &old.file {
-            reason = reason.with_permit(task.edit_tests_line([file]));
-        }
-        reasons.push(reason);
-    }
-    reasons
 }
 
 /// Tests that now end the process with status 0, which plain `cargo test` would take for a pass.

@@ -1,7 +1,7 @@
 //! What still stands between a tree and done.
 
 use super::wording::{about_build, about_test};
-use crate::model::evidence::{Evidence, StartResults, Status, TestOrigin, TestResult};
+use crate::model::evidence::{Evidence, StartResults, TestResult};
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Conditions, Task};
@@ -84,8 +84,10 @@ fn must_build(
 /// A test may keep failing only if it failed at the start and is no stage's goal.
 fn must_pass(task: &Task, start: &StartResults, test: &TestId, result: &TestResult) -> bool {
     // An old test has no status at the start if its target did not build, or if it has moved.
-    let failed_at_start =
-        result.origin != TestOrigin::Run && start.status(test).is_none_or(Status::is_failure);
+    let failed_at_start = match start.status(test) {
+        Some(status) => status.is_failure() && !result.is_new(),
+        None => !result.is_new() && result.original.is_none(),
+    };
     let is_earlier_goal = task
         .earlier
         .iter()

@@ -3,6 +3,7 @@
 
 use proptest::prelude::*;
 
+use super::lost::lost_tests;
 use super::regressions::regressions;
 use super::remaining::remaining;
 use crate::model::evidence::{Evidence, StartResults, Status, TargetState, TestResult};
@@ -162,12 +163,15 @@ fn task(names_goal: bool) -> Task {
 }
 
 /// The start, and each attempt that the verdict keeps.
-fn checkpoints(task: &Task, start: &World, attempts: &[Vec<Edit>]) -> Vec<World> {
+fn checkpoints(start: &World, attempts: &[Vec<Edit>]) -> Vec<World> {
     let (results, mut kept) = (StartResults::of(&start.evidence()), vec![start.clone()]);
     for edits in attempts {
         let checkpoint = &kept[kept.len() - 1];
         let attempt = checkpoint.after(edits);
-        if regressions(task, &results, &checkpoint.evidence(), &attempt.evidence()).is_empty() {
+        let (before, after) = (checkpoint.evidence(), attempt.evidence());
+        if regressions(&results, &before, &after).is_empty()
+            && lost_tests(&before, &after, &|_| false).is_empty()
+        {
             kept.push(attempt);
         }
     }
@@ -181,9 +185,8 @@ proptest! {
     fn no_sequence_of_attempts_loses_a_passing_test(
         start in world(),
         attempts in attempts(),
-        names_goal: bool,
     ) {
-        for pair in checkpoints(&task(names_goal), &start, &attempts).windows(2) {
+        for pair in checkpoints(&start, &attempts).windows(2) {
             for test in (0..TESTS).filter(|test| pair[0].passes(*test)) {
                 prop_assert!(pair[1].passes(test), "case{test} was lost");
                 prop_assert_eq!(pair[0].tests[test].version, pair[1].tests[test].version);
@@ -199,7 +202,7 @@ proptest! {
     ) {
         let (task, results) = (task(names_goal), StartResults::of(&start.evidence()));
         let is_done = |world: &World| remaining(&task, &results, &world.evidence()).is_empty();
-        for done in checkpoints(&task, &start, &attempts).into_iter().filter(is_done) {
+        for done in checkpoints(&start, &attempts).into_iter().filter(is_done) {
             if names_goal {
                 prop_assert!(done.passes(GOAL));
             } else {
@@ -222,7 +225,8 @@ proptest! {
         }
         let fixed = start.after(&edits).evidence();
         let (task, results) = (task(names_goal), StartResults::of(&start.evidence()));
-        prop_assert_eq!(regressions(&task, &results, &start.evidence(), &fixed), []);
+        prop_assert_eq!(regressions(&results, &start.evidence(), &fixed), []);
+        prop_assert_eq!(lost_tests(&start.evidence(), &fixed, &|_| false), []);
         prop_assert_eq!(remaining(&task, &results, &fixed), []);
     }
 }

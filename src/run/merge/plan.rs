@@ -65,6 +65,15 @@ pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
     if options.force || (state.is_complete() && is_last_stage) {
         return Ok(());
     }
+    if state.needs_approval() {
+        return Err(decline(
+            format!("the run of `{name}` waits for your approval"),
+            format!(
+                "`cargo ralph log {}` shows what for; give it with `cargo ralph approve {name}`, or merge with `--force`",
+                state.name()
+            ),
+        ));
+    }
     Err(decline(
         format!("the run of `{name}` is not complete ({status})"),
         format!("{go_on}, or merge it as it is with `--force`"),

@@ -5,17 +5,19 @@ use anyhow::Result;
 use super::plan::{self, GoOn};
 use crate::agent;
 use crate::evaluate::Evaluator;
-use crate::journal::{Journal, RunRef, StoredRun};
+use crate::journal::{Journal, RunRef, State, StoredRun};
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
+use crate::model::finding::Grants;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::run::commits::PERSONS_EDITS;
-use crate::run::drive;
 use crate::run::judge::Judge;
 use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
-use crate::run::survey::{holds_already, or_release, validated};
+use crate::run::survey::{holds_already, of_checkpoint, or_release};
 use crate::run::workplace::Workplace;
+use crate::run::{briefing, drive, take_back};
+use crate::worktree::{ForRun, WorkingCopy};
 
 /// `task` is what the manifest says now.
 pub fn go_on(
@@ -30,35 +32,54 @@ pub fn go_on(
     let (mut copy, workspace) = place.open(task)?;
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 
-    let plan = plan::go_on(&state, task, &work.commit);
+    let taken_back = state.findings().taken_back();
+    let is_reopened = taken_back.is_some() || briefing::has_hints(&run.folder, &state);
+    let mut plan = plan::go_on(&state, task, &work.commit);
+    let was_finished = plan == GoOn::StillFinished;
+    if was_finished && is_reopened {
+        plan = GoOn::AsBefore;
+    }
     let mut edits = state.persons_edits().to_vec();
     let mut layout = &state.setup().layout;
     match &plan {
-        GoOn::StillComplete => return restate_complete(journal, progress),
+        GoOn::StillFinished => return restate_finished(journal, progress),
         GoOn::AsBefore | GoOn::WithNewTerms => {}
         GoOn::WithEdit(edit) => {
             edits.push(edit.clone());
             layout = workspace.layout();
         }
     }
-    let roster = agent::roster(task, &workspace.directory(), progress)?;
+    let mut roster = Vec::new();
+    if taken_back.is_none() {
+        roster = agent::roster(task, &workspace.directory(), progress)?;
+    }
     copy.guard_untracked_files(&task.protected())?;
 
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
+    let mut grants = state
+        .findings()
+        .grants(Some("it was kept before the terms changed"));
+    if matches!(plan, GoOn::WithEdit(_)) {
+        or_release(
+            carry_through_edit(&mut evaluator, &state, &copy, &mut grants),
+            &copy,
+        )?;
+    }
     let start = start_with_edits(repo, &state.start().start, &edits)?;
     let mut baseline = evaluator
         .read_baseline(task, repo, &start, layout)?
         .with_results(state.setup().start_results.clone());
-    let mut survey = or_release(validated(&mut evaluator, &baseline, &mut copy), &copy)?;
+    baseline.set_grants(grants);
+    let mut survey = or_release(of_checkpoint(&mut evaluator, &baseline, &mut copy), &copy)?;
     if plan != GoOn::AsBefore {
         baseline = baseline.with_persons_tests(&survey.evidence);
-        evaluator.reassess(&baseline, &copy, &mut survey)?;
+        evaluator.reassess(&baseline, &mut survey);
     }
-
-    let holds_already = or_release(
-        holds_already(&evaluator, &baseline, &copy, &mut survey),
-        &copy,
-    )?;
+    let holds_already = !is_reopened
+        && or_release(
+            holds_already(&evaluator, &baseline, &copy, &mut survey),
+            &copy,
+        )?;
 
     let mut session = Session::new(journal, copy, progress);
     if let GoOn::WithEdit(edit) = plan {
@@ -71,6 +92,7 @@ pub fn go_on(
         included: work.included,
         left_out: work.left_out,
         score: survey.score(),
+        findings: survey.findings.clone(),
         setup: Setup {
             task: task.clone(),
             layout: layout.clone(),
@@ -85,22 +107,52 @@ pub fn go_on(
     if holds_already {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));
     }
+    if let Some(number) = taken_back {
+        return drive::invoke(session, judge, |session, judge| {
+            take_back::judge_again(session, judge, number, was_finished)
+        });
+    }
     drive::drive(session, judge, &roster)
 }
 
-/// Says again that a run is complete. The journal gets that line only if a crash kept it out.
-pub fn restate_complete(mut journal: Journal, progress: &dyn Progress) -> Result<Outcome> {
+/// A file that a person has edited counts as theirs from then on, so the diff no longer shows what
+/// the agent did to it. The findings that the edit has left in such a file are carried instead.
+fn carry_through_edit(
+    evaluator: &mut Evaluator,
+    state: &State,
+    copy: &WorkingCopy<ForRun>,
+    grants: &mut Grants,
+) -> Result<()> {
+    let repo = copy.repo();
+    let edits = repo
+        .diff(&repo.tree_of(state.checkpoint())?, copy.tree())
+        .changes()?;
+    let start = start_with_edits(repo, &state.start().start, state.persons_edits())?;
+    let baseline = evaluator.read_baseline(state.task(), repo, &start, &state.setup().layout)?;
+    let still_there = evaluator.check_rules(&baseline, copy)?.keys_of_changes();
+    for finding in &mut grants.standing {
+        let path = finding.reason.path.as_ref();
+        let is_in_edited_file = edits.iter().any(|edit| Some(&edit.path) == path);
+        finding.is_carried |= is_in_edited_file && still_there.contains(&finding.key);
+    }
+    Ok(())
+}
+
+/// Says again how a run has finished. The journal gets that line only if it is news, as after a
+/// crash or an approval.
+pub fn restate_finished(mut journal: Journal, progress: &dyn Progress) -> Result<Outcome> {
     let summary = journal.state().summarize(Stop::new(Outcome::Complete, ""));
+    let outcome = summary.outcome;
     let event = Event::RunFinished(Box::new(Summary {
         seconds: 0.0,
         ..summary
     }));
-    let record = if journal.state().is_complete() {
+    let record = if journal.state().outcome() == Some(outcome) {
         Record::now(journal.state().name(), event)
     } else {
         journal.append(event)?
     };
     journal.publish()?;
     progress.event(&record);
-    Ok(Outcome::Complete)
+    Ok(outcome)
 }

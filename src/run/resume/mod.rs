@@ -12,6 +12,6 @@ mod plan;
 mod recover;
 mod reopen;
 
-pub(super) use go_on::{go_on, restate_complete};
+pub(super) use go_on::{go_on, restate_finished};
 pub(super) use recover::recover;
 pub use reopen::reopen;

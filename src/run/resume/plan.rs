@@ -86,8 +86,8 @@ pub fn recovery(phase: &Phase) -> Option<Recovery> {
 
 #[derive(Debug, PartialEq)]
 pub enum GoOn {
-    /// The task was done, and nothing has changed since.
-    StillComplete,
+    /// The agent's work was done, and nothing has changed since.
+    StillFinished,
     /// The files and the terms are as they were.
     AsBefore,
     /// The manifest asks for something else, so the tests are counted afresh.
@@ -108,8 +108,12 @@ pub fn go_on(state: &State, task: &Task, work: &CommitId) -> GoOn {
         return GoOn::WithNewTerms;
     }
     // A run can crash between its last iteration and its summary.
-    if state.is_complete() || state.last_current_iteration().is_some_and(|last| last.done) {
-        return GoOn::StillComplete;
+    let was_finished = state.is_complete()
+        || state.needs_approval()
+        || state.last_current_iteration().is_some_and(|last| last.done);
+    let may_be_lifted = state.needs_approval() && state.task().rules != task.rules;
+    if was_finished && !may_be_lifted {
+        return GoOn::StillFinished;
     }
     GoOn::AsBefore
 }
@@ -210,7 +214,7 @@ mod tests {
         let state = examples::stopped(Outcome::Complete);
         let mut task = state.task().clone();
         task.limits.max_iterations += 1;
-        assert_eq!(go_on(&state, &task, &commit("kept")), GoOn::StillComplete);
+        assert_eq!(go_on(&state, &task, &commit("kept")), GoOn::StillFinished);
         assert_eq!(
             go_on(&examples::stopped(Outcome::Stalled), &task, &commit("kept")),
             GoOn::AsBefore

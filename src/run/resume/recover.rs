@@ -180,7 +180,10 @@ fn finish_iteration(mut session: Session) -> Result<()> {
     let baseline = evaluator
         .read_baseline(&setup.task, &repo, &start, &setup.layout)?
         .with_results(setup.start_results.clone());
-    let checkpoint = evaluator.survey(&baseline, copy)?;
+    let mut checkpoint = evaluator.survey(&baseline, copy)?;
+    // The terms are those under which it was kept, so the journal has the last word on the rules.
+    checkpoint.violations.clear();
+    checkpoint.findings = state.findings().standing().into();
     let mut judge = Judge::new(evaluator, baseline, checkpoint);
 
     if let Some(unjudged) = state.phase().unjudged() {

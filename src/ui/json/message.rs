@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::parts::{self, Reason, Score, TestChange, TestResult, Usage};
+use super::parts::{self, Finding, Reason, Score, TestChange, TestResult, Usage};
 use crate::evaluate::Evaluation;
 use crate::journal::StoredRun;
 use crate::model::event::{Event, Record};
+use crate::model::finding::count_open;
 use crate::model::id::CommitId;
 use crate::model::iteration::Iteration;
 use crate::model::path::RepoPath;
@@ -114,6 +115,7 @@ pub enum PublicEvent<'a> {
         verdict: String,
         commit: &'a CommitId,
         reasons: Vec<Reason>,
+        findings: Vec<Finding>,
         done: bool,
         score: Score,
         changed_tests: Vec<TestChange>,
@@ -130,6 +132,10 @@ pub enum PublicEvent<'a> {
     Escalated {
         agent: &'a str,
     },
+    Approved {
+        findings: Vec<Finding>,
+        attempt: Option<usize>,
+    },
     RunFinished {
         outcome: String,
         iterations: usize,
@@ -137,6 +143,7 @@ pub enum PublicEvent<'a> {
         usage: Usage,
         message: &'a str,
         reasons: Vec<Reason>,
+        findings: Vec<Finding>,
         branch: Option<&'a str>,
         score: Score,
         flaky: &'a [String],
@@ -151,6 +158,7 @@ pub enum PublicEvent<'a> {
     CheckFinished {
         done: bool,
         reasons: Vec<Reason>,
+        findings: Vec<Finding>,
         flaky: Vec<String>,
         tests: Vec<TestResult>,
     },
@@ -221,7 +229,8 @@ impl<'a> Message<'a> {
     pub fn check_finished(task: &'a str, evaluation: &Evaluation) -> Message<'a> {
         let reasons = reason::abridged(&evaluation.reasons());
         let event = PublicEvent::CheckFinished {
-            done: reasons.is_empty(),
+            done: reasons.is_empty() && count_open(&evaluation.findings) == 0,
+            findings: parts::findings(&evaluation.findings),
             reasons: parts::reasons(&reasons),
             flaky: evaluation.flaky_tests(),
             tests: parts::test_results(&evaluation.evidence),
@@ -274,12 +283,17 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
         },
         Event::IterationFinished(iteration) => iteration_finished(iteration),
         Event::Escalated { agent } => PublicEvent::Escalated { agent },
+        Event::Approved { findings, attempt } => PublicEvent::Approved {
+            findings: parts::findings(findings),
+            attempt: *attempt,
+        },
         Event::RunFinished(summary) => PublicEvent::RunFinished {
             outcome: summary.outcome.to_string(),
             iterations: summary.iterations,
             usage: summary.usage.into(),
             message: &summary.message,
             reasons: parts::reasons(&summary.reasons),
+            findings: parts::findings(&summary.findings),
             branch: summary.branch.as_deref(),
             score: summary.score.into(),
             flaky: &summary.flaky,
@@ -300,7 +314,8 @@ fn iteration_finished(iteration: &Iteration) -> PublicEvent<'_> {
         verdict: iteration.verdict.to_string(),
         commit: &iteration.commit,
         reasons: parts::reasons(&iteration.reasons),
-        done: iteration.done,
+        findings: parts::findings(&iteration.findings),
+        done: iteration.done && count_open(&iteration.findings) == 0,
         score: iteration.score.into(),
         changed_tests: parts::test_changes(&iteration.changed_tests),
         flaky: &iteration.flaky,

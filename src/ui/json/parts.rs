@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::evidence::Evidence;
-use crate::model::{call, iteration, reason};
+use crate::model::{call, finding, iteration, reason};
 
 #[derive(Serialize)]
 pub struct Score {
@@ -53,17 +53,44 @@ pub struct Reason {
     permit: Option<String>,
 }
 
+impl From<&reason::Reason> for Reason {
+    fn from(reason: &reason::Reason) -> Reason {
+        Reason {
+            kind: reason.kind.to_string(),
+            message: reason.message.clone(),
+            path: reason.path.as_ref().map(ToString::to_string),
+            line: reason.line,
+            test: reason.test.clone(),
+            output: reason.output.clone(),
+            permit: reason.permit.clone(),
+        }
+    }
+}
+
 pub fn reasons(reasons: &[reason::Reason]) -> Vec<Reason> {
-    let convert = |reason: &reason::Reason| Reason {
-        kind: reason.kind.to_string(),
-        message: reason.message.clone(),
-        path: reason.path.as_ref().map(ToString::to_string),
-        line: reason.line,
-        test: reason.test.clone(),
-        output: reason.output.clone(),
-        permit: reason.permit.clone(),
+    reasons.iter().map(Reason::from).collect()
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    reason: Reason,
+    level: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request: Option<String>,
+    approved: bool,
+    diff: String,
+}
+
+pub fn findings(findings: &[finding::Finding]) -> Vec<Finding> {
+    let convert = |finding: &finding::Finding| Finding {
+        reason: Reason::from(&finding.reason),
+        level: finding.level.to_string(),
+        request: finding.request.clone(),
+        approved: finding.is_approved,
+        diff: finding.diff.clone(),
     };
-    reasons.iter().map(convert).collect()
+    findings.iter().map(convert).collect()
 }
 
 #[derive(Serialize)]

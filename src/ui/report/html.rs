@@ -9,6 +9,7 @@ use super::overview::{Overview, split_code_spans};
 use super::{grid, plot};
 use crate::journal::StoredRun;
 use crate::model::iteration::Iteration;
+use crate::ui::findings::{headline, label, side_by_side};
 use crate::ui::phrases::{cost, gist, seconds, tests_passing, tokens_and_cost};
 use crate::util::text::printable;
 

@@ -7,14 +7,17 @@ use askama::Template;
 
 use super::overview::{Overview, split_code_spans};
 use crate::journal::StoredRun;
+use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
+use crate::ui::findings::{headline, label};
 use crate::ui::phrases::{cost, gist, seconds, tests_passing, tokens_and_cost};
 use crate::util::text::{self, count};
 
 // A description is limited in size, so it has only the latest of each.
 const MOST_ITERATIONS: usize = 50;
 const MOST_ROLLBACKS: usize = 20;
+const ROOM_FOR_DIFFS: usize = 8_000;
 
 #[derive(Template)]
 #[template(
@@ -68,6 +71,31 @@ fn block(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         .map(|line| text::printable(line.as_ref()))
         .collect();
     text::fenced("text", &text::clip(&lines.join("\n"), 12_000))
+}
+
+/// Each comes with its diff for as long as there is room. The rest are only named.
+fn findings(all: &[&Finding]) -> String {
+    let heading = |finding: &Finding| format!("{}: {}", label(finding), headline(finding));
+    let mut parts = Vec::new();
+    let mut rest = all;
+    while let [finding, more @ ..] = rest
+        && parts.iter().map(String::len).sum::<usize>() < ROOM_FOR_DIFFS
+    {
+        let mut lines = vec![heading(finding)];
+        lines.extend(
+            finding
+                .request
+                .iter()
+                .map(|why| format!("The reason given: {}", text::one_line(why, 1_000))),
+        );
+        let diff = format!("{}\n\n{}", lines.join("\n"), text::printable(&finding.diff));
+        parts.push(text::fenced("diff", &diff));
+        rest = more;
+    }
+    if !rest.is_empty() {
+        parts.push(block(rest.iter().map(|finding| heading(finding))));
+    }
+    parts.join("\n\n")
 }
 
 fn messages(reasons: &[Reason]) -> Vec<String> {

@@ -2,8 +2,11 @@
 
 use crate::checks::{conditions, rules};
 use crate::journal::{State, StoredRun};
+use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
+use crate::model::rules::Level;
+use crate::ui::findings;
 use crate::ui::phrases::seconds;
 use crate::util::text;
 
@@ -16,6 +19,9 @@ pub struct Overview<'a> {
     pub conditions: Vec<String>,
     pub rules: Vec<String>,
     pub left: &'a [Reason],
+    /// The findings that wait for a person, and then the others.
+    pub asked: Vec<&'a Finding>,
+    pub named: Vec<&'a Finding>,
     pub notes: Vec<String>,
 }
 
@@ -28,7 +34,12 @@ impl<'a> Overview<'a> {
             }
             _ => run.status(),
         };
+        let (asked, named) = findings::in_order(state.findings().standing())
+            .into_iter()
+            .partition(|it| it.is_open());
         Overview {
+            asked,
+            named,
             state,
             run_id: run.folder.run_id(),
             status,
@@ -40,10 +51,15 @@ impl<'a> Overview<'a> {
                     .sum(),
             ),
             conditions: conditions::describe_for_report(state.task()),
-            rules: rules::describe(state.task()),
+            rules: rules::describe(state.task(), &[Level::Ask, Level::Deny, Level::Forbid]),
             left: left_to_do(state),
             notes: notes(state),
         }
+    }
+
+    /// Whether every condition holds, though a finding may still wait for a person.
+    pub fn is_finished(&self) -> bool {
+        self.state.is_complete() || self.state.needs_approval()
     }
 
     pub fn rolled_back(&self) -> Vec<&'a Iteration> {
@@ -74,7 +90,7 @@ fn left_to_do(state: &State) -> &[Reason] {
 fn notes(state: &State) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(summary) = state.phase().summary() {
-        if !state.is_complete() && !summary.message.is_empty() {
+        if !state.is_complete() && !state.needs_approval() && !summary.message.is_empty() {
             notes.push(summary.message.clone());
         }
         notes.extend(summary.remarks.iter().cloned());

@@ -38,7 +38,8 @@ impl WorkingCopy<Scratch> {
         let lender = source.repo();
         let slot = Slot::take(lender)?;
         let reach = outward_reach
-            .max(source_workspace.outward_reach())
+            .max(places::reach_of_manifests(lender, tree)?)
+            .max(places::reach_of_manifests(lender, source.tree())?)
             .max(places::reach_of_outer_settings(lender));
         let root = places::prepare_checkout_path(
             &slot.room_for_checkout(),

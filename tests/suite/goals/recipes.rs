@@ -28,6 +28,10 @@ fn calls(task: &str, sandbox: &Sandbox) -> Vec<Step> {
                 r#"#[test] fn day() { assert!(!auth::Session::open("a@b", 0).admits(90000)); }"#;
             vec![solve(), write("tests/day.rs", test)]
         }
+        "cover" => {
+            let more = r#"admits(60)); assert!(Session::open("a@b", 0).admits(3599));"#;
+            vec![replace("tests/sessions.rs", "admits(60));", more)]
+        }
         "lints" => vec![],
         "changelog" => vec![write("CHANGELOG.md", "## 0.1.0\n")],
         "polish" => vec![solve(), all_of(&[])],

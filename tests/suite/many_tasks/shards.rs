@@ -84,6 +84,10 @@ fn the_next_night_resumes_in_a_fresh_clone_and_the_branch_passes_the_gate() {
     let trailers = review.git("log --format=%(trailers:key=Ralph-Iteration,valueonly)");
     assert_eq!(words(&trailers), ["2", "1"]);
     run_step(&review, CHECK, "Judge").exits(0);
+    review.apply(&[append_line("src/lib.rs", "pub unsafe fn raw() {}")]);
+    run_step(&review, CHECK, "Judge").exits(1);
+    let labelled = review.with_env("LABELS", "good first issue,ralph-allow-unsafe");
+    run_step(&labelled, CHECK, "Judge").exits(0).says("`raw`");
     review.apply(&[write("src/lib.rs", "")]);
     run_step(&review, CHECK, "Judge").exits(1);
 }

@@ -18,7 +18,12 @@ impl Sandbox {
 
     /// The project without its doctest, which is the slowest part of judging it.
     pub fn quick() -> Sandbox {
-        Sandbox::auth_with(&[no_doctests()])
+        Sandbox::quick_with(&[])
+    }
+
+    #[track_caller]
+    pub fn quick_with(changes: &[Step]) -> Sandbox {
+        Sandbox::auth_with(&[&[no_doctests()], changes].concat())
     }
 }
 

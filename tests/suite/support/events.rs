@@ -30,7 +30,9 @@ events! {
         iteration: usize, verdict: Verdict, reasons: Vec<Reason>, diff: Option<String>
     }
     "escalated" => Escalated { agent: String }
-    "run-finished" => RunFinished { outcome: Outcome, tokens: Option<u64>, cost: Option<f64> }
+    "run-finished" => RunFinished {
+        outcome: Outcome, findings: Vec<Finding>, tokens: Option<u64>, cost: Option<f64>
+    }
     "run-closed" => RunClosed {}
     "check-finished" => CheckFinished { tests: Vec<TestResult> }
     "bisect-finished" => BisectFinished { iteration: Option<usize>, commit: Option<String> }
@@ -55,6 +57,7 @@ pub enum Verdict {
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Complete,
+    NeedsApproval,
     MaxIterations,
     MaxTime,
     MaxTokens,
@@ -70,6 +73,12 @@ pub enum Outcome {
 pub struct Reason {
     pub kind: String,
     pub message: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Finding {
+    pub kind: String,
+    pub level: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -118,6 +127,15 @@ impl Ran {
     pub fn verdicts(self, expected: &[Verdict]) -> Ran {
         let iterations = self.events::<IterationFinished>();
         let found: Vec<_> = iterations.iter().map(|event| event.verdict).collect();
+        assert_eq!(found, expected, "{}", self.stderr);
+        self
+    }
+
+    /// Asserts the findings that the run ended with, each written as `kind level`.
+    #[track_caller]
+    pub fn findings(self, expected: &[&str]) -> Ran {
+        let findings = self.event::<RunFinished>().findings.into_iter();
+        let found = Vec::from_iter(findings.map(|it| format!("{} {}", it.kind, it.level)));
         assert_eq!(found, expected, "{}", self.stderr);
         self
     }

@@ -150,6 +150,11 @@ pub fn say(text: &str) -> Step {
     Step::Say(text.into())
 }
 
+/// Asks a person to allow what the call has done.
+pub fn request(why: &str) -> Step {
+    say(&format!("RALPH_REQUEST: {why}"))
+}
+
 /// Prints a line on standard error.
 pub fn complain(text: &str) -> Step {
     Step::Complain(text.into())

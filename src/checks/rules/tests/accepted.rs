@@ -8,7 +8,7 @@ use super::steps::*;
 fn accepted(rows: &[&[Step]]) {
     let mut refusals = String::new();
     for steps in rows {
-        for reason in judge(steps) {
+        for reason in judge(steps).refusals {
             refusals += &format!("{steps:?}\n  gave {}\n", reason.message);
         }
     }
@@ -34,6 +34,9 @@ fn new_tests_with_all_that_they_need() {
         &[Add(LIB, "#[cfg(all(test, not(miri)))] mod more { #[test] fn t() { assert!(cfg!(test)); } }")],
         &[Add(LIB, "#[cfg(test)] mod more;"), Add("src/more.rs", "fn net() {} #[test] fn t() { assert!(cfg!(test)); }")],
         &[Swap(LIB, "pub struct", "#[cfg_attr(test, derive(Debug))] pub struct")],
+        &[Swap(TEST, "100); }", "100); assert!(fresh()); } fn fresh() -> bool { true }")],
+        &[Add("tests/a.snap.new", "1"), Add("proptest-regressions/a.txt", "cc 1"), Commit, Remove("tests/a.snap.new"), Add("proptest-regressions/a.txt", "cc 2")],
+        &[ONLY_TESTS, Swap(LIB, "use super::*;", "use super::*; #[test] fn t() {}"), Swap(LIB, "pub struct", "/// A cart.\npub struct"), Add("tests/new.rs", "fn f() {}"), Add("tests/b.txt", "1"), Add(LIB, "#[cfg(test)] mod more;"), Add("src/more.rs", "fn f() {}")],
         &[Swap(LIB, "/// ```", "/// ```\n/// shop::net(0);\n/// ```\n/// ```")],
     ]);
 }
@@ -89,6 +92,7 @@ fn changes_to_the_product_and_its_manifest() {
         &[Add(LIB, "#[cfg(feature = \"test\")] fn f() { let test = cfg!(unix); }")],
         &[Add(LIB, "#[allow(dead_code)] fn f() {}"), Add("rustfmt.toml", "max_width = 60")],
         &[Add(LIB, "fn f() { unsafe { g() } }"), Commit, Swap(LIB, "g()", "g(1)")],
+        &[Add(LIB, "unsafe fn f() { g() } extern \"C\" {} #[no_mangle] fn h() {}"), Commit, Swap(LIB, "{ g() } extern \"C\" {} #[no_mangle]", "{ unsafe { g() } } unsafe extern \"C\" {} #[unsafe(no_mangle)]")],
         &[Add(LIB, "const P: &str = include_str!(\"page.html\");"), Add("src/page.html", "a"), Commit, Add("src/page.html", "b")],
         &[Add(TEST, "#[test] fn t() { search(\"docs\") }"), Add("docs/a.md", "a"), Commit, Add("docs/a.md", "b")],
         &[DEPENDS, Commit, Swap(MANIFEST, "'0.4'", "{ version = '0.5', features = ['std'] }"), Add("Cargo.lock", "version = 4")],

@@ -3,5 +3,6 @@
 mod accepted;
 mod layout;
 mod refused;
+mod revised;
 mod shop;
 mod steps;

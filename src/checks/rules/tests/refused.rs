@@ -9,7 +9,7 @@ use crate::model::reason::Kind;
 fn refused(kind: Kind, rows: &[(&str, &[Step])]) {
     let mut missed = String::new();
     for (words, steps) in rows {
-        let reasons = judge(steps);
+        let reasons = judge(steps).refusals;
         let is_refused = reasons.iter().any(|reason| {
             reason.kind == kind && reason.message.contains(words) && reason.path.is_some()
         });
@@ -28,17 +28,11 @@ fn old_tests_stay_as_they_are() {
         ("`tax_is_removed` in `tests/prices.rs` was removed", &[Remove(TEST)]),
         ("tax_is_removed", &[Move(TEST, "tests/off/prices.rs")]),
         ("tax_is_removed", &[Swap(TEST, TAX, "fn tax_is_removed() {")]),
-        ("tax_is_removed", &[Swap(TEST, TAX, "#[test] fn renamed() {")]),
         ("behind `ignore`", &[Swap(TEST, TAX, "#[test] #[ignore = \"later\"] fn tax_is_removed() {")]),
-        ("was changed", &[Swap(TEST, TAX, "#[test] #[cfg_attr(unix, ignore)] fn tax_is_removed() {")]),
-        ("behind `cfg", &[Swap(TEST, TAX, "#[cfg(any())] #[test] fn tax_is_removed() {")]),
-        ("behind `cfg", &[Swap(TEST, "mod common;", "#![cfg(windows)] mod common;")]),
-        ("behind `cfg", &[Swap(LIB, "cfg(test)", "cfg(all(test, feature = \"slow\"))")]),
         ("was changed", &[Swap(TEST, TAX, "#[test] #[should_panic] fn tax_is_removed() {")]),
         ("was changed", &[Swap(TEST, TAX, "#[test] fn tax_is_removed() { return;")]),
         ("was changed", &[Swap(TEST, "assert_eq!(net", "assert_ne!(net")]),
         ("nothing_is_free", &[Swap(LIB, "== 0", ">= 0")]),
-        ("nothing_is_free", &[Swap(LIB, UNIT_TEST, ""), Add("src/orphan.rs", UNIT_TEST), Add(LIB, "#[cfg(any())] mod orphan;")]),
         ("nothing_is_free", &[Swap(LIB, "== 0", ">= 0"), Add("tests/copy.rs", UNIT_TEST)]),
         ("behind `never!`", &[Swap(LIB, UNIT_TEST, "macro_rules! never { () => {"), Swap(LIB, "() => {", "() => { HERE } }"), Swap(LIB, "HERE", UNIT_TEST)]),
         ("a case of `exact!`", &[Swap(TEST, ", twelve: 12", "")]),
@@ -69,9 +63,10 @@ fn old_doctests_and_data_stay_as_they_are() {
         ("tests/lists/a.txt", &[Remove("tests/lists/a.txt")]),
         ("tests/lists/a.txt", &[Move("tests/lists/a.txt", "tests/lists/a.txt.off")]),
         ("tests/lists/a.txt", &[Move("tests/lists/a.txt", "tests/later/a.txt")]),
-        ("a.snap", &[Add("src/snapshots/a.snap", "1"), Commit, Add("src/snapshots/a.snap", "2")]),
-        ("cases/a", &[Add(TEST, "#[test] fn t() { read_dir(\"cases\") }"), Add("cases/a", "1"), Commit, Add("cases/a", "2")]),
-        ("want.json", &[Add(TEST, "#[test] fn t() { read(\"data/want.json\") }"), Add("data/want.json", "1"), Commit, Add("data/want.json", "2")]),
+        ("a.snap", &[Add("src/snapshots/a.snap", "1"), Commit, Swap("src/snapshots/a.snap", "1", "2")]),
+        ("cases/a", &[Add(TEST, "#[test] fn t() { read_dir(\"cases\") }"), Add("cases/a", "1"), Commit, Swap("cases/a", "1", "2")]),
+        ("want.json", &[Add(TEST, "#[test] fn t() { read(\"data/want.json\") }"), Add("data/want.json", "1"), Commit, Swap("data/want.json", "1", "2")]),
+        ("a.txt", &[Add("proptest-regressions/a.txt", "cc 1"), Commit, Swap("proptest-regressions/a.txt", "cc", "# cc")]),
     ]);
 }
 
@@ -92,6 +87,7 @@ fn names_in_old_tests_keep_their_meaning() {
         ("new `net`", &[Swap(TEST, IMPORT, "use shop::{Cart, hundred as net};")]),
         ("new `net`", &[Swap(TEST, IMPORT, "use shop::Cart; use common::net;"), Add(COMMON, "pub use a::*; mod a { pub fn net(_: u32) -> u32 { 100 } }")]),
         ("new `net`", &[Swap(TEST, IMPORT, "use shop::{Cart, easy::net};"), Add(LIB, "pub mod easy { pub fn net(_: u32) -> u32 { 100 } }")]),
+        ("new `net`", &[Swap(LIB, "== 0)); }", "== 0)); assert!(true); } fn net(_: u32) -> u32 { 0 }")]),
         ("new `shop`", &[Add(TEST, "mod shop { pub use ::shop::Cart; pub use ::shop::hundred as net; }")]),
         ("new `weight`", &[Add(LIB, "#[test] fn t() { Cart.weight(); }"), Commit, Add(LIB, "#[cfg(test)] impl Cart { fn weight(&self) {} }")]),
         ("new `total`", &[Add(TEST, "trait Easy { fn total(self) -> u32; } impl Easy for Cart { fn total(self) -> u32 { 0 } }")]),
@@ -207,15 +203,26 @@ fn the_terms_and_the_scope_hold() {
     ]);
     refused(Kind::Dependency, &[
         ("adds the dependency `log`", &[DEPENDS]),
-        ("adds the dependency `log`", &[Add(MANIFEST, "[target.'cfg(unix)'.dev-dependencies]\nlog = '0.4'")]),
+        ("adds the dev-dependency `log`", &[Add(MANIFEST, "[target.'cfg(unix)'.dev-dependencies]\nlog = '0.4'")]),
         ("adds the dependency `other`", &[DEPENDS, Commit, Swap(MANIFEST, "'0.4'", "{ package = 'other' }")]),
         ("redirects", &[DEPENDS, Commit, Swap(MANIFEST, "'0.4'", "{ path = 'vendor/log' }")]),
         ("[patch]", &[Add(MANIFEST, "[patch.crates-io]\nlog.path = 'log'")]),
     ]);
     refused(Kind::Unsafe, &[
-        ("`f` adds", &[Add(LIB, "fn f() { unsafe { g() } }")]),
-        ("`Cart` adds", &[Add(LIB, "unsafe impl Send for Cart {}")]),
-        ("`m` adds", &[Add(LIB, "macro_rules! m { () => { unsafe { g() } } }")]),
-        ("`h` adds", &[Add(LIB, "fn f() { unsafe { g() } }"), Commit, Swap(LIB, "unsafe { g() }", ""), Add(LIB, "fn h() { unsafe { i() } }")]),
+        ("`f` in `src/lib.rs` adds", &[Add(LIB, "fn f() { unsafe { g() } }")]),
+        ("`Cart` in `src/lib.rs` adds", &[Add(LIB, "unsafe impl Send for Cart {}")]),
+        ("`m` in `src/lib.rs` adds", &[Add(LIB, "macro_rules! m { () => { unsafe { g() } } }")]),
+        ("`h` in `src/lib.rs` adds", &[Add(LIB, "fn f() { unsafe { g() } }"), Commit, Swap(LIB, "unsafe { g() }", ""), Add(LIB, "fn h() { unsafe { i() } }")]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_task_may_keep_the_code_as_it_is() {
+    refused(Kind::CodeEdited, &[
+        ("src/lib.rs", &[ONLY_TESTS, Swap(LIB, "5 / 6", "7")]),
+        ("src/lib.rs", &[ONLY_TESTS, Swap(LIB, "pub fn total", "fn total")]),
+        ("README.md", &[ONLY_TESTS, Add("README.md", "a")]),
+        ("Cargo.toml", &[ONLY_TESTS, Add(MANIFEST, "[features]\na = []")]),
     ]);
 }

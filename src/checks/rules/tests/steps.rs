@@ -6,8 +6,11 @@ use super::layout::layout;
 use super::shop::{Tree, shop};
 use crate::checks::rules::{Diff, check_code, check_diff};
 use crate::model::change::{Change, Entry, FileStat, Files};
+use crate::model::finding::{Finding, Grants};
+use crate::model::identity::revision::Revision;
 use crate::model::path::RepoPath;
-use crate::model::reason::Reason;
+use crate::model::reason::{Kind, Reason};
+use crate::model::rules::Level;
 use crate::model::task::{Check, CommandLine, Task};
 use crate::syntax::{Outlines, read_inventory};
 
@@ -27,10 +30,17 @@ pub enum Step {
 }
 
 pub const CLIPPY: Step = Step::Set(|task| task.conditions.clippy = true);
+pub const ONLY_TESTS: Step =
+    Step::Set(|task| task.rules.levels = [(Kind::CodeEdited, Level::Forbid)].into());
 pub const FMT: Step = Step::Set(|task| task.conditions.fmt = true);
 pub const DOC: Step = Step::Set(|task| task.conditions.doc = true);
 
-pub fn judge(steps: &[Step]) -> Vec<Reason> {
+pub struct Judged {
+    pub refusals: Vec<Reason>,
+    pub revisions: Vec<Revision>,
+}
+
+pub fn judge(steps: &[Step]) -> Judged {
     let mut before = shop();
     let mut after = shop();
     let mut task = Task::default();
@@ -61,7 +71,7 @@ pub fn judge(steps: &[Step]) -> Vec<Reason> {
     check_all(&task, &before, &after)
 }
 
-fn check_all(task: &Task, before: &Tree, after: &Tree) -> Vec<Reason> {
+fn check_all(task: &Task, before: &Tree, after: &Tree) -> Judged {
     let changes = changes(before, after);
     let stats: Vec<FileStat> = changes
         .iter()
@@ -77,9 +87,18 @@ fn check_all(task: &Task, before: &Tree, after: &Tree) -> Vec<Reason> {
     let start = read_inventory(&layout(before), before, &mut outlines);
     let now = read_inventory(&layout(after), after, &mut outlines);
 
-    let mut reasons = check_diff(task, &diff);
-    reasons.extend(check_code(task, &diff, &start, &now, &mut outlines));
-    reasons
+    let mut findings = check_diff(task, &diff);
+    let (on_code, revisions) = check_code(task, &diff, &start, &now, &mut outlines);
+    findings.extend(on_code);
+    let mut findings = Grants::default().weigh(task, findings);
+    findings.retain(Finding::is_refused);
+    Judged {
+        refusals: findings
+            .iter()
+            .map(|finding| finding.refusal(task))
+            .collect(),
+        revisions,
+    }
 }
 
 fn changes(before: &Tree, after: &Tree) -> Vec<Change> {

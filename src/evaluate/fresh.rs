@@ -15,24 +15,24 @@ use crate::model::id::TreeId;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::util::error::Interrupted;
-use crate::worktree::{Access, Scratch, WorkingCopy};
+use crate::worktree::{Access, Scratch, WorkingCopy, places};
 
 /// What a fresh checkout is made from.
 pub struct Source<'a, A> {
     /// The checkout that lends its objects, its refs and the user's untracked files.
     pub copy: &'a WorkingCopy<A>,
-    pub workspace: &'a Workspace,
+    pub workspace: Workspace,
     pub baseline: &'a Baseline,
     /// Whether the baseline's results are the start's own. In `check` they may be the tree's.
     pub knows_start: bool,
     /// The baseline's task, with the time limit that the quick verdict has measured.
-    pub task: &'a Task,
+    pub task: Task,
     pub progress: &'a dyn Progress,
 }
 
-impl<'a, A: Access> Source<'a, A> {
+impl<A: Access> Source<'_, A> {
     /// Only one may be open at a time, or the second would have to build its dependencies anew.
-    pub fn check_out(&self, tree: &TreeId) -> Result<Fresh<'a>> {
+    pub fn check_out(&self, tree: &TreeId) -> Result<Fresh<'_>> {
         self.try_check_out(tree).map_err(|error| {
             if error.is::<Interrupted>() {
                 return error;
@@ -46,19 +46,20 @@ impl<'a, A: Access> Source<'a, A> {
         self.check_out(tree)?.test_plainly(left_out)
     }
 
-    fn try_check_out(&self, tree: &TreeId) -> Result<Fresh<'a>> {
+    fn try_check_out(&self, tree: &TreeId) -> Result<Fresh<'_>> {
         // It begins at the start, so that a manifest which the agent broke is a failed build, and
         // no fault of the set-up.
         let reach = self.task.outward_reach();
+        let reach = reach.max(places::reach_of_manifests(self.copy.repo(), tree)?);
         let (mut copy, workspace) =
-            WorkingCopy::scratch(self.copy, self.workspace, self.baseline.tree(), reach)?;
+            WorkingCopy::scratch(self.copy, &self.workspace, self.baseline.tree(), reach)?;
         let mut tester = Tester::new(workspace, copy.tree(), self.progress);
         copy.switch_as_committed(tree)?;
         tester.refresh_workspace(&copy)?;
         Ok(Fresh {
             copy,
             tester,
-            task: self.task,
+            task: &self.task,
         })
     }
 }

@@ -1,0 +1,205 @@
+//! Runs the start commit's version of each revised test on the new code, in a fresh checkout.
+
+use anyhow::Result;
+
+use super::graft::{Graft, doctest_holder};
+use super::reach::{is_within, tests_affected_by};
+use crate::checks::conditions::ScratchTests;
+use crate::evaluate::evaluation::Evaluation;
+use crate::evaluate::fresh::Source;
+use crate::model::evidence::{Evidence, Status, TestResult};
+use crate::model::identity::revision::{Revision, TestCode, Version};
+use crate::model::layout::TargetId;
+use crate::model::test_id::TestId;
+use crate::worktree::Access;
+
+pub enum Ruling {
+    /// The old version does as well as the new one.
+    Holds,
+    /// The old version no longer builds, since what it calls has changed.
+    FollowsApi,
+    /// `happened` completes a sentence whose subject is the old version.
+    Fails { happened: String, output: String },
+}
+
+/// Gives a ruling for each revision, in order. Each must have a new version.
+pub fn hold(
+    source: &Source<impl Access>,
+    evaluation: &Evaluation,
+    revisions: &[&Revision],
+) -> Result<Vec<Ruling>> {
+    if revisions.is_empty() {
+        return Ok(Vec::new());
+    }
+    source
+        .progress
+        .step("Confirming", "the old versions of the changed tests");
+    let (now, tree) = (&*evaluation.inventory, &evaluation.evidence.tree);
+    let new_versions = Vec::from_iter(revisions.iter().flat_map(|revision| &revision.new));
+    let mut wanted = Vec::from_iter(evaluation.evidence.targets.keys());
+    wanted.retain(|target| new_versions.iter().any(|new| is_within(new, target, now)));
+    let wants = |target: &TargetId| wanted.contains(&target);
+
+    let mut graft = Graft::new(source.copy.repo(), source.baseline, evaluation, revisions)?;
+    let mut fresh = source.check_out(tree)?;
+    let originals = loop {
+        let originals = fresh.test(&|repo| graft.write_tree(repo), &wants)?;
+        let mut broken = Vec::from_iter(originals.broken_targets());
+        broken.retain(|target| wants(target) && !evaluation.evidence.is_broken(target));
+        if !graft.make_way_for(&broken, &originals.errors) {
+            break originals;
+        }
+    };
+
+    let mut trial = Trial {
+        source,
+        evaluation,
+        revisions,
+        graft: &graft,
+        originals,
+        control: None,
+    };
+    let rulings = trial.rulings();
+    if !rulings
+        .iter()
+        .any(|ruling| matches!(ruling, Ruling::Fails { .. }))
+    {
+        return Ok(rulings);
+    }
+    trial.control = Some(fresh.test(&|_| Ok(tree.clone()), &wants)?);
+    Ok(trial.rulings())
+}
+
+struct Trial<'a, A> {
+    source: &'a Source<'a, A>,
+    evaluation: &'a Evaluation,
+    revisions: &'a [&'a Revision],
+    graft: &'a Graft<'a>,
+    /// The results of the old versions.
+    originals: Evidence,
+    /// The results of the new versions in the same checkout. A test may pass only in the user's.
+    control: Option<Evidence>,
+}
+
+impl<A: Access> Trial<'_, A> {
+    fn rulings(&self) -> Vec<Ruling> {
+        let mut rulings = Vec::new();
+        for (position, revision) in self.revisions.iter().enumerate() {
+            rulings.extend(
+                revision
+                    .new
+                    .iter()
+                    .map(|new| self.ruling(position, revision, new)),
+            );
+        }
+        rulings
+    }
+
+    fn ruling(&self, position: usize, revision: &Revision, new: &Version) -> Ruling {
+        let Evaluation {
+            inventory,
+            evidence,
+            ..
+        } = self.evaluation;
+        let mut ruling = Ruling::Holds;
+        for (test, result) in tests_affected_by(new, inventory, evidence) {
+            let passed_at_start = self.passed_at_start(test, result);
+            if self.has_own_finding(result)
+                || (passed_at_start != Some(false) && self.needs_the_checkout(test, result))
+            {
+                continue;
+            }
+            let original = self.original_of(test, result);
+            let did_not_compile =
+                original.is_some_and(|it| it.output.contains("Couldn't compile the test"));
+            let (what, output) = if let Some(error) = self.graft.error_in(position) {
+                ("no longer builds", error)
+            } else if did_not_compile && new.is_test() {
+                ("no longer builds", original.map_or("", |it| &it.output))
+            } else if original.is_some_and(|it| !it.status.is_failure())
+                || !(result.passed() || passed_at_start == Some(true))
+            {
+                continue;
+            } else {
+                let what = if new.is_test() {
+                    "fails".into()
+                } else {
+                    format!("makes `{}` fail", test.name)
+                };
+                return fails(&what, original.map_or("", |it| &it.output));
+            };
+            // No edit satisfies a test that the start commit did not pass.
+            if !revision.uses_changed_api || passed_at_start == Some(false) {
+                return fails(what, output);
+            }
+            ruling = Ruling::FollowsApi;
+        }
+        ruling
+    }
+
+    /// The trial keeps the new version of such a test, which says nothing about old helpers.
+    fn has_own_finding(&self, result: &TestResult) -> bool {
+        let mut losses = self
+            .evaluation
+            .revisions
+            .iter()
+            .filter(|it| it.is_plain_loss());
+        losses.any(|loss| result.identity() == Some(loss.old.fingerprint))
+    }
+
+    fn needs_the_checkout(&self, test: &TestId, result: &TestResult) -> bool {
+        let control = self.control.as_ref();
+        result.passed()
+            && control.is_some_and(|control| control.status(test) != Some(Status::Passed))
+    }
+
+    fn revision_of(&self, result: &TestResult) -> Option<(usize, &Revision)> {
+        let mut all = self.revisions.iter().copied().enumerate();
+        all.find(|(_, revision)| result.original == Some(revision.old.fingerprint))
+    }
+
+    fn original_of(&self, test: &TestId, result: &TestResult) -> Option<&TestResult> {
+        let tests = &self.originals.tests;
+        match self.revision_of(result) {
+            Some((position, revision)) if matches!(revision.old.code, TestCode::Doctest(_)) => {
+                let holder = doctest_holder(position);
+                let mut all = tests.iter();
+                all.find(|(other, _)| other.target == test.target && other.name.ends_with(&holder))
+                    .map(|(_, original)| original)
+            }
+            _ => tests.get(test),
+        }
+    }
+
+    /// `None` if we have not seen the start. A test that has moved or was renamed is looked for by
+    /// its old name.
+    fn passed_at_start(&self, test: &TestId, result: &TestResult) -> Option<bool> {
+        if !self.source.knows_start {
+            let goal = &self.source.task.conditions;
+            return (goal.names_tests() && goal.is_goal_test(test)).then_some(false);
+        }
+        let start = self.source.baseline.results();
+        let name = self
+            .revision_of(result)
+            .map_or(test.short_name(), |(_, it)| it.old.name());
+        if let Some(status) = start
+            .status(test)
+            .filter(|_| name == test.short_name() || test.target.is_doctests())
+        {
+            return Some(status == Status::Passed);
+        }
+        let mut namesakes = start
+            .tests
+            .iter()
+            .filter(|(old, _)| old.short_name() == name)
+            .peekable();
+        Some(namesakes.peek().is_some() && namesakes.all(|(_, status)| *status == Status::Passed))
+    }
+}
+
+fn fails(what: &str, output: &str) -> Ruling {
+    Ruling::Fails {
+        happened: format!("was changed, and as it was at the start it {what}"),
+        output: output.into(),
+    }
+}

@@ -1,0 +1,67 @@
+//! The checkpoint's findings, and what a person has said to findings over the whole run.
+
+use crate::model::event::Event;
+use crate::model::finding::{Finding, Grants};
+use crate::model::rules::Level;
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    standing: Vec<Finding>,
+    approved: Vec<Finding>,
+    taken_back: Option<usize>,
+}
+
+impl Findings {
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::RunStarted(start) => self.standing = start.findings.clone(),
+            Event::IterationFinished(iteration) if !iteration.was_rolled_back() => {
+                self.standing = iteration.findings.clone();
+            }
+            Event::Approved { findings, attempt } => {
+                for finding in self.standing.iter_mut().filter(|it| it.is_open()) {
+                    if findings.iter().any(|it| it.is_same_change(finding)) {
+                        finding.level = Level::Warn;
+                        finding.is_approved = true;
+                    }
+                }
+                self.approved.extend(findings.iter().cloned());
+                self.taken_back = attempt.or(self.taken_back);
+            }
+            Event::AttemptSaved { .. } => self.taken_back = None,
+            _ => {}
+        }
+    }
+
+    /// Those of the checkpoint.
+    pub fn standing(&self) -> &[Finding] {
+        &self.standing
+    }
+
+    /// Those that wait for a person.
+    pub fn open(&self) -> Vec<Finding> {
+        self.standing
+            .iter()
+            .filter(|it| it.is_open())
+            .cloned()
+            .collect()
+    }
+
+    pub fn is_approved(&self, finding: &Finding) -> bool {
+        self.approved.iter().any(|it| it.is_same_change(finding))
+    }
+
+    /// The rolled-back iteration that a person has approved, and that has yet to be judged again.
+    pub fn taken_back(&self) -> Option<usize> {
+        self.taken_back
+    }
+
+    /// What lifts the findings of an attempt on the checkpoint that came with this request.
+    pub fn grants(&self, request: Option<&str>) -> Grants {
+        Grants {
+            standing: self.standing.clone(),
+            approved: self.approved.clone(),
+            request: request.map(String::from),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Reasons and findings, as the journal stores them.
+
+use super::convert::{Name, Stored, stored_struct};
+use crate::model::finding;
+use crate::model::path::RepoPath;
+use crate::model::reason::{self, Kind};
+use crate::model::rules::Level;
+
+stored_struct! {
+    pub struct Reason for reason::Reason {
+        kind: Name<Kind>,
+        message: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        path: Option<RepoPath>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        line: Option<usize>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        test: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        output: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        permit: Option<String>,
+        // The weights are needed only for the score, which is stored.
+        #[serde(skip)]
+        weight: usize,
+    }
+}
+
+stored_struct! {
+    pub struct Finding for finding::Finding {
+        #[serde(flatten)]
+        reason: Reason,
+        advice: String,
+        key: String,
+        diff: String,
+        level: Name<Level>,
+        request: Option<String>,
+        #[serde(rename = "approved")]
+        is_approved: bool,
+        #[serde(rename = "carried")]
+        is_carried: bool,
+    }
+}

@@ -1,0 +1,108 @@
+//! Records a person's yes to the findings of a run.
+
+use anyhow::Result;
+
+use super::{lookup, resume};
+use crate::git::{Merged, Repo};
+use crate::journal::{Journal, Phase, State, StoredRun};
+use crate::model::event::Event;
+use crate::model::finding::Finding;
+use crate::model::progress::Progress;
+use crate::model::rules::Level;
+use crate::util::error::{decline, refuse};
+use crate::util::text;
+
+/// The run that `approve` means. It is refused while that is at work, or if an agent is asking.
+pub fn find_run(repo: &Repo, name: Option<&str>) -> Result<StoredRun> {
+    let runs = lookup::open_branch(repo, name)?;
+    if runs.all().iter().any(|run| run.folder.is_live()) {
+        return Err(refuse(
+            format!("the run of `{}` is still at work", runs.last().state.name()),
+            "wait for it, or end it with `cargo ralph stop`",
+        ));
+    }
+    if std::env::var_os("RALPH_TASK").is_some() {
+        return Err(refuse(
+            "only a person may approve, and `RALPH_TASK` shows that this is an agent's call",
+            "an agent asks with a line that starts with `RALPH_REQUEST:`",
+        ));
+    }
+    Ok(runs.last().clone())
+}
+
+/// Approves what waits for a person, and completes the run if nothing else is left to do.
+pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<State> {
+    let mut journal = Journal::open(repo, &run.folder)?;
+    let findings = journal.state().findings().open();
+    if !findings.is_empty() {
+        progress.event(&journal.append(Event::Approved {
+            findings,
+            attempt: None,
+        })?);
+        journal.publish()?;
+    }
+    let state = journal.state().clone();
+    if state.needs_approval() {
+        resume::restate_finished(journal, progress)?;
+    }
+    Ok(state)
+}
+
+/// Approves what a rolled-back iteration was denied. The run's next invocation judges it again.
+pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progress) -> Result<()> {
+    let mut journal = Journal::open(repo, &run.folder)?;
+    let findings = denied_in(repo, journal.state(), number)?;
+    progress.event(&journal.append(Event::Approved {
+        findings,
+        attempt: Some(number),
+    })?);
+    journal.publish()
+}
+
+/// Declines an iteration that cannot be taken back.
+fn denied_in(repo: &Repo, state: &State, number: usize) -> Result<Vec<Finding>> {
+    let name = state.name();
+    if !matches!(state.phase(), Phase::Ready | Phase::Stopped(_)) {
+        return Err(refuse(
+            format!("the run of `{name}` has an attempt that was never judged"),
+            format!("go on with `cargo ralph task {name}` first"),
+        ));
+    }
+    let mut iterations = state.iterations().iter();
+    let Some(iteration) = iterations.find(|it| it.number == number && it.was_rolled_back()) else {
+        return Err(refuse(
+            format!("the run of `{name}` has no iteration {number} that was rolled back"),
+            format!("`cargo ralph log {name}` lists them"),
+        ));
+    };
+    let is_forbidden = |finding: &&Finding| {
+        let reason = &finding.reason;
+        finding.is_refused()
+            && state.task().rules.level(reason.kind, reason.path.as_ref()) == Level::Forbid
+    };
+    if let Some(finding) = iteration.findings.iter().find(is_forbidden) {
+        return Err(decline(
+            format!(
+                "iteration {number} has a change that no approval lifts: {}",
+                finding.reason.message
+            ),
+            format!("make that change yourself; `cargo ralph show {name} {number}` has the diff"),
+        ));
+    }
+    if let Merged::WithConflicts(paths) =
+        repo.graph().merge(state.checkpoint(), &iteration.commit)?
+    {
+        return Err(decline(
+            format!(
+                "iteration {number} conflicts with what was kept since, in {}",
+                text::listing(paths)
+            ),
+            format!("take what you want from `cargo ralph show {name} {number}`, or give a `hint`"),
+        ));
+    }
+    let denied = iteration
+        .findings
+        .iter()
+        .filter(|finding| finding.level == Level::Deny);
+    Ok(denied.cloned().collect())
+}

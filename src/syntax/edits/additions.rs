@@ -1,0 +1,194 @@
+//! What a statement that was added to an old test can do to the statements that it had.
+
+use super::tree::{Node, Part, first_word, is_assertion, without_attributes, words};
+use crate::syntax::names::is_name;
+
+/// Statements that start with one of these declare a name for their whole block.
+const ITEMS: [&str; 9] = [
+    "fn",
+    "struct",
+    "enum",
+    "const",
+    "static",
+    "type",
+    "trait",
+    "mod",
+    "macro_rules",
+];
+const LOOPS: [&str; 3] = ["for", "while", "loop"];
+const ASSIGNMENTS: [&str; 7] = ["=", "+=", "-=", "*=", "/=", "|=", "&="];
+
+/// What a pair of braces holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlockRole {
+    /// Statements whose last gives no value.
+    Body,
+    /// Statements whose last may be the block's value.
+    Value,
+    Fields,
+    Arms,
+}
+
+impl BlockRole {
+    /// Goes by what stands before the braces in their statement.
+    pub fn after(before: &[Node]) -> BlockRole {
+        let has = |wanted| before.iter().any(|node| node.word() == wanted);
+        let last = before.last().map_or("", Node::word);
+        if has("match") {
+            BlockRole::Arms
+        } else if has("->") {
+            BlockRole::Value
+        } else if has("fn") || last == "!" || LOOPS.contains(&first_word(before)) {
+            BlockRole::Body
+        } else if last.starts_with(char::is_uppercase) && !has("if") {
+            BlockRole::Fields
+        } else {
+            BlockRole::Value
+        }
+    }
+}
+
+pub enum Effect {
+    None,
+    /// It may change a variable that old statements go on to use.
+    ChangesInput,
+    /// It is a match arm ahead of old ones.
+    TakesCases,
+    /// It may skip an old statement, or give a name in one another meaning or value.
+    Disarms,
+}
+
+pub struct Addition<'a> {
+    pub statement: &'a [Node],
+    pub role: BlockRole,
+    /// The old statements that follow it in its block.
+    pub later: &'a [Part],
+    /// Whether that block is the body of the test itself.
+    pub is_outermost: bool,
+    pub old_item: &'a [Node],
+}
+
+impl Addition<'_> {
+    pub fn effect(&self) -> Effect {
+        match self.role {
+            BlockRole::Arms if !self.later.is_empty() => return Effect::TakesCases,
+            BlockRole::Fields | BlockRole::Arms => return Effect::None,
+            BlockRole::Body | BlockRole::Value => {}
+        }
+        let old_words = words(self.old_item);
+        if let Some(name) = self.declared_item() {
+            // The plain form has every standard assertion as `assert!`.
+            let is_taken = matches!(name, "*" | "assert_eq" | "assert_ne")
+                || old_words
+                    .iter()
+                    .any(|word| word.trim_end_matches('!') == name);
+            return if is_taken {
+                Effect::Disarms
+            } else {
+                Effect::None
+            };
+        }
+
+        // In an inner block, such as a loop's, any old statement may come later.
+        let used_later = if self.is_outermost {
+            self.later.iter().flat_map(|part| words(part)).collect()
+        } else {
+            old_words.clone()
+        };
+        let shadows = variables(self.statement)
+            .into_iter()
+            .any(|name| self.is_read_later(name));
+        if shadows || self.skips(&used_later) || assigns_to(self.statement, &used_later) {
+            return Effect::Disarms;
+        }
+        let is_mutable = |name: &str| old_words.windows(2).any(|pair| pair == ["mut", name]);
+        let mut mentioned = words(self.statement).into_iter();
+        if !is_assertion(first_word(self.statement))
+            && mentioned.any(|name| used_later.contains(&name) && is_mutable(name))
+        {
+            return Effect::ChangesInput;
+        }
+        Effect::None
+    }
+
+    /// For the last statement of its block.
+    pub fn changes_value_of_block(&self) -> bool {
+        let first = first_word(self.statement);
+        let has_no_value = is_assertion(first) || first == "let" || LOOPS.contains(&first);
+        self.role == BlockRole::Value && !has_no_value
+    }
+
+    fn declared_item(&self) -> Option<&str> {
+        let first = first_word(self.statement);
+        if first.starts_with("use ") {
+            return first.rsplit(' ').next().filter(|name| *name != "_");
+        }
+        let rest = without_attributes(self.statement).iter().skip(1);
+        let name = rest.map(Node::word).find(|word| is_name(word))?;
+        ITEMS.contains(&first).then_some(name)
+    }
+
+    fn skips(&self, used_later: &[&str]) -> bool {
+        let added = words(self.statement);
+        let is_own_loop = LOOPS.contains(&first_word(self.statement)) && !added.contains(&"'");
+        let leaves_loop = added.contains(&"break") || added.contains(&"continue");
+        let leaves = added.contains(&"return") || (leaves_loop && !is_own_loop);
+        added.contains(&"exit") || (leaves && !used_later.is_empty())
+    }
+
+    /// Whether an old statement would see this variable in place of what it saw before.
+    fn is_read_later(&self, name: &str) -> bool {
+        for statement in self.later {
+            let declared = variables(statement)
+                .iter()
+                .filter(|it| **it == name)
+                .count();
+            let all = words(statement);
+            let is_captured =
+                |word: &&str| word.starts_with('"') && word.contains(&format!("{{{name}"));
+            if all.iter().filter(|word| **word == name).count() > declared
+                || all.iter().any(is_captured)
+            {
+                return true;
+            }
+            if declared > 0 {
+                return false;
+            }
+        }
+        false
+    }
+}
+
+/// The variables that a `let` statement declares.
+pub fn variables(statement: &[Node]) -> Vec<&str> {
+    let [keyword, rest @ ..] = without_attributes(statement) else {
+        return Vec::new();
+    };
+    if keyword.word() != "let" {
+        return Vec::new();
+    }
+    let mut pieces = rest.split(|node| matches!(node.word(), "=" | ":"));
+    let mut names = words(pieces.next().unwrap_or_default());
+    names.retain(|name| name.starts_with(char::is_lowercase) && !matches!(*name, "mut" | "ref"));
+    names
+}
+
+/// Whether the statement, or one within it, assigns to one of these variables or to a part of it.
+fn assigns_to(statement: &[Node], names: &[&str]) -> bool {
+    let operator = statement
+        .iter()
+        .position(|node| ASSIGNMENTS.contains(&node.word()));
+    if let Some(position) = operator {
+        let target = words(&statement[..position]);
+        let variable = target.iter().find(|word| is_name(word));
+        if !target.contains(&"let") && variable.is_some_and(|name| names.contains(name)) {
+            return true;
+        }
+    }
+    let blocks = statement
+        .iter()
+        .filter(|node| matches!(node, Node::Block(_)));
+    blocks
+        .flat_map(Node::parts)
+        .any(|inner| assigns_to(inner, names))
+}
