@@ -28,7 +28,7 @@ impl Merging {
         self.is_on.get(target) == Some(&true)
     }
 
-    /// For good. Returns whether it was on.
+    /// `note_run` will not turn it on again. Returns whether it was on.
     pub fn turn_off(&mut self, target: &TargetId) -> bool {
         self.is_on.insert(target.clone(), false) == Some(true)
     }

@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::baseline::Baseline;
-use crate::checks::rules;
 use crate::model::evidence::Evidence;
 use crate::model::finding::Finding;
 use crate::model::identity::revision::Revision;
@@ -80,14 +79,6 @@ impl Evaluation {
             ProofState::Disagreed { untracked } => untracked,
             ProofState::NotTried | ProofState::Agreed => &[],
         }
-    }
-
-    /// The key of each finding, and of each that running the old tests could still bring.
-    pub fn keys_of_changes(&self) -> Vec<String> {
-        let of_findings = self.findings.iter().map(|finding| finding.key.clone());
-        of_findings
-            .chain(self.revisions.iter().map(rules::key_of))
-            .collect()
     }
 
     pub fn score(&self) -> Score {

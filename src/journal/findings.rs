@@ -8,7 +8,7 @@ use crate::model::rules::Level;
 pub struct Findings {
     standing: Vec<Finding>,
     approved: Vec<Finding>,
-    taken_back: Option<usize>,
+    to_reinstate: Option<usize>,
 }
 
 impl Findings {
@@ -26,9 +26,9 @@ impl Findings {
                     }
                 }
                 self.approved.extend(findings.iter().cloned());
-                self.taken_back = attempt.or(self.taken_back);
+                self.to_reinstate = attempt.or(self.to_reinstate);
             }
-            Event::AttemptSaved { .. } => self.taken_back = None,
+            Event::AttemptSaved { .. } => self.to_reinstate = None,
             _ => {}
         }
     }
@@ -52,8 +52,8 @@ impl Findings {
     }
 
     /// The rolled-back iteration that a person has approved, and that has yet to be judged again.
-    pub fn taken_back(&self) -> Option<usize> {
-        self.taken_back
+    pub fn to_reinstate(&self) -> Option<usize> {
+        self.to_reinstate
     }
 
     /// What lifts the findings of an attempt on the checkpoint that came with this request.

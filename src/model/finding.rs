@@ -16,7 +16,8 @@ pub struct Finding {
     pub reason: Reason,
     /// The honest next step for an agent whose attempt is refused for this.
     pub advice: String,
-    /// Tells this change from a later one that has the same message. It is empty until it is known.
+    /// Tells this change from a later one that has the same message. It stands for the changed code or
+    /// file. A carried finding has the id of its test.
     pub key: String,
     /// The changed lines, each after `-`, `+` or a space. A line `…` stands between hunks.
     pub diff: String,
@@ -25,7 +26,8 @@ pub struct Finding {
     /// The agent's reason for the change.
     pub request: Option<String>,
     pub is_approved: bool,
-    /// The diff does not show it, so each checkpoint hands it on to the next.
+    /// It is about a test that stopped running, which the diff does not show. So each checkpoint
+    /// hands it on to the next.
     pub is_carried: bool,
 }
 

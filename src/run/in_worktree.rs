@@ -145,7 +145,7 @@ fn is_still_complete(repo: &Repo, pipeline: &Pipeline, last_run: &StoredRun) -> 
     let (state, goal) = (&last_run.state, pipeline.last_stage());
     state.is_complete()
         && !briefing::has_hints(&last_run.folder, state)
-        && state.findings().taken_back().is_none()
+        && state.findings().to_reinstate().is_none()
         && state.name() == goal.name
         && state.task().means_same_by_done(goal)
         && state.task().earlier.len() == goal.earlier.len()

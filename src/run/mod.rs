@@ -6,7 +6,7 @@
 //! | where it works | `branch`, `in_worktree`, `stages` |
 //! | beginning and going on | `start`, `resume` |
 //! | the loop | `drive`, which uses `call`, `judge` and `review` |
-//! | a person's yes | `approve`, `take_back` |
+//! | a person's yes | `approve`, `reinstate` |
 //! | the end | `merge`, `abort`, `close` |
 //! | judging without a loop | `gate`, `hook`, `bisect`, `preview` |
 //!
@@ -33,6 +33,7 @@ pub mod lookup;
 pub mod merge;
 mod persons_work;
 pub mod preview;
+mod reinstate;
 pub mod request;
 pub mod resume;
 mod review;
@@ -40,7 +41,6 @@ mod session;
 pub mod stages;
 mod start;
 mod survey;
-mod take_back;
 mod usage_limit;
 mod way_back;
 mod workplace;

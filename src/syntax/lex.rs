@@ -42,6 +42,10 @@ pub fn lex(source: &str) -> Option<Vec<TokenTree>> {
     Some(tokens.into_iter().collect())
 }
 
+pub fn is_balanced(source: &str) -> bool {
+    lex(source).is_some()
+}
+
 fn nests_less_than(tokens: TokenStream, depth: usize) -> bool {
     if depth == 0 {
         return false;

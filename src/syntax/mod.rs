@@ -26,4 +26,5 @@ mod token;
 pub use edits::compare;
 pub use fingerprint::{fingerprint_of, hash};
 pub use inventory::read_inventory;
+pub use lex::is_balanced;
 pub use outlines::Outlines;

@@ -36,7 +36,7 @@ impl Surroundings {
             } else if attribute.name == "ignore" {
                 inner.gates.insert("ignore".into());
             } else if attribute.is_gate() {
-                inner.gates.insert(normal(&attribute.content).concat());
+                inner.gates.insert(gate(&attribute.content));
             } else if attribute.is_test() {
                 inner.test_only = true;
             }
@@ -51,7 +51,7 @@ impl Surroundings {
             _ => arguments.to_vec(),
         };
         for condition in split_at_commas(&conditions) {
-            let condition = normal(condition).concat();
+            let condition = gate(condition);
             if condition == "test" {
                 self.test_only = true;
             } else if !condition.is_empty() {
@@ -63,4 +63,17 @@ impl Surroundings {
     pub fn is_top_level(&self) -> bool {
         self.scope.is_empty() && self.impl_block.is_none()
     }
+}
+
+/// The tokens without any white space between them.
+fn gate(tokens: &[TokenTree]) -> String {
+    let mut text = String::new();
+    for word in normal(tokens) {
+        text += &word;
+        // In the normal form, a string has no closing quote.
+        if word.starts_with('"') {
+            text.push('"');
+        }
+    }
+    text
 }

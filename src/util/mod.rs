@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod error;
 pub mod files;
+pub mod lines;
 pub mod lock;
 #[cfg(test)]
 pub mod seeded;

@@ -94,15 +94,36 @@ fn an_approval_survives_a_crash_before_the_run_is_completed() {
 fn a_persons_edit_of_the_same_file_answers_the_question_only_by_undoing_it() {
     let (sandbox, _) = waiting_for_approval("");
     sandbox.apply(&[append_line(TESTS, "// Mine.")]);
-    sandbox.task().exits(3).findings(&["test-edited ask"]);
-
-    let (sandbox, _) = waiting_for_approval("");
+    sandbox
+        .task()
+        .exits(3)
+        .findings(&["test-edited ask"])
+        .says("pinned");
     sandbox.apply(&[replace(
         TESTS,
         "(!Session::open(\"a@b\", 0).admits(4000)",
         "(Session::open(\"a@b\", 0).admits(40)",
     )]);
     sandbox.task().exits(0).findings(&[]);
+}
+
+#[test]
+fn an_approved_test_may_not_be_turned_off_later() {
+    let (sandbox, _) = waiting_for_approval("");
+    sandbox.ralph("approve").exits(0);
+    sandbox.ralph("hint 'Tidy up.'").exits(0);
+    let turn_off = [
+        replace(
+            TESTS,
+            "#[test]\nfn old_",
+            "#[cfg(any())] mod off {\n#[test]\nfn old_",
+        ),
+        append_line(TESTS, "}"),
+    ];
+    sandbox.agent(&[&turn_off]);
+    sandbox
+        .ralph_json("task fix-auth --max-iterations 1")
+        .verdicts(&[RolledBack]);
 }
 
 #[test]

@@ -97,6 +97,17 @@ fn a_test_that_needs_the_users_checkout_may_grow_too() {
 }
 
 #[test]
+fn a_test_in_a_file_that_no_target_reaches_is_data() {
+    let sandbox = Sandbox::quick_with(&[write("tests/ui/case.rs", "#[test] fn a() { one(); }")]);
+    sandbox.agent(&[&[
+        solve(),
+        replace("tests/ui/case.rs", "();", "(); two();"),
+        request("more"),
+    ]]);
+    sandbox.task().exits(3).findings(&["test-edited ask"]);
+}
+
+#[test]
 fn a_gate_is_harmless_only_if_the_test_still_runs() {
     let sandbox = Sandbox::quick();
     let gated = |gate: &str| replace(TESTS, "fn live_", &format!("#[cfg({gate})] fn live_"));

@@ -41,8 +41,10 @@ impl<'a> Code<'a> {
         let after = source_files(&changed, now, diff.after, outlines);
         let mut revisions = revisions::of_code(diff, start, now, &before, &after);
         let mut of_data = fixtures::revisions(diff, start, now);
-        // A file that no target reaches may be data, unless it holds tests of its own.
-        of_data.retain(|data| revisions.iter().all(|code| code.old.path != data.old.path));
+        // Of a removed file, the tests that it held are named already.
+        of_data.retain(|data| {
+            data.new.is_some() || revisions.iter().all(|code| code.old.path != data.old.path)
+        });
         revisions.extend(of_data);
         Code {
             start,

@@ -92,7 +92,8 @@ fn compare(old: &Version, new: &Version) -> Fate {
         return if is_same { Fate::Same } else { Fate::Edited };
     }
     let mut remaining = rows(new).into_iter();
-    if new.text.is_empty()
+    let is_unreadable = old.text.is_empty() || new.text.is_empty();
+    if is_unreadable
         || !rows(old)
             .iter()
             .all(|row| remaining.any(|other| other == *row))

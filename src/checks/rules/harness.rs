@@ -216,8 +216,7 @@ fn default_features(manifest: &Value) -> Vec<&str> {
 }
 
 fn tests_need(feature: &str, inventory: &Inventory) -> bool {
-    // A gate is written in the normal form of tokens, where a string has no closing quote.
-    let gate = format!("cfg(feature=\"{feature})");
+    let gate = format!("cfg(feature=\"{feature}\")");
     inventory.files.values().any(|file| {
         file.test_items()
             .any(|item| item.gates.contains(&gate) || file.place.gates.contains(&gate))

@@ -32,7 +32,7 @@ use code::Code;
 pub use diff::Diff;
 pub use paths::out_of_bounds;
 use rule::{Check, Rule};
-pub use tests_kept::{adapted, edited, key_of};
+pub use tests_kept::{adapted, edited};
 
 use crate::model::finding::Finding;
 use crate::model::identity::revision::Revision;

@@ -2,6 +2,7 @@
 
 use std::cell::{LazyCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use super::diff::Diff;
 use crate::model::change::Files;
@@ -125,6 +126,7 @@ impl Pairing<'_> {
         words: &BTreeSet<String>,
     ) -> Revision {
         let renames = (self.renames)();
+        let old_file = self.old_texts.of_file(&old.path);
         candidates.retain(|new| !self.taken.contains(&place(new)));
         let has_namesake = candidates.iter().any(|new| new.name() == old.name());
         candidates.retain(|new| !has_namesake || new.name() == old.name());
@@ -133,7 +135,7 @@ impl Pairing<'_> {
 
         let rated = candidates
             .into_iter()
-            .map(|new| (syntax::compare(&old, &new, renames), new));
+            .map(|new| (syntax::compare(&old, &new, &old_file, renames), new));
         let chosen = if is_in_place {
             // Of two versions behind opposite gates, either may be the one that runs.
             rated.max_by_key(|(fate, _)| *fate)
@@ -174,7 +176,7 @@ fn has_new_rows(old: &SourceItem, copy: &SourceItem) -> bool {
 /// The source files of one tree, each read once.
 struct Texts<'a> {
     files: &'a dyn Files,
-    read: RefCell<HashMap<RepoPath, String>>,
+    read: RefCell<HashMap<RepoPath, Rc<str>>>,
 }
 
 impl Texts<'_> {
@@ -185,11 +187,14 @@ impl Texts<'_> {
         }
     }
 
-    fn version(&self, found: &SourceItem) -> Version {
+    fn of_file(&self, path: &RepoPath) -> Rc<str> {
         let mut read = self.read.borrow_mut();
-        let source = read
-            .entry(found.path.clone())
-            .or_insert_with_key(|path| self.files.text(path).unwrap_or_default());
+        let known = read.entry(path.clone());
+        Rc::clone(known.or_insert_with(|| self.files.text(path).unwrap_or_default().into()))
+    }
+
+    fn version(&self, found: &SourceItem) -> Version {
+        let source = self.of_file(found.path);
         let range = found.item.range.clone();
         // The item's first line gets its indentation back, so that it lines up with the others.
         let before = source.get(..range.start).unwrap_or_default();

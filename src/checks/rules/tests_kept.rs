@@ -34,9 +34,15 @@ fn describe(task: &Task) -> Vec<String> {
 
 fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for revision in code.revisions.iter().filter(|it| it.is_plain_loss()) {
+    for revision in code.revisions.iter().filter(|it| it.is_loss_by_syntax()) {
         let happened = match (revision.fate, revision.closed_gate()) {
             (Fate::Removed, _) => "was removed".into(),
+            (Fate::Edited, _) if !revision.new_gates.is_empty() => {
+                format!(
+                    "was changed and put behind {}",
+                    listing(&revision.new_gates)
+                )
+            }
             (Fate::Edited, _) | (_, None) => "was changed".into(),
             (_, Some(gate)) => format!("was put behind `{gate}`"),
         };
@@ -88,13 +94,19 @@ fn finding(kind: Kind, revision: &Revision, happened: &str, advice: &str) -> Fin
 }
 
 /// A later change of the same test has another key, and a change of its layout has not.
-pub fn key_of(Revision { old, new, .. }: &Revision) -> String {
+fn key_of(revision: &Revision) -> String {
+    let Revision {
+        old,
+        new,
+        new_gates,
+        ..
+    } = revision;
     let now = match new {
         Some(new) if new.item().is_some() => fingerprint_of(&new.text),
         Some(new) => new.fingerprint,
         None => old.fingerprint,
     };
-    format!("{} {now}", old.fingerprint)
+    format!("{} {now} {}", old.fingerprint, new_gates.concat())
 }
 
 fn subject(old: &Version) -> String {

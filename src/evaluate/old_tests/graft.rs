@@ -178,7 +178,7 @@ impl<'a> Graft<'a> {
             Some(errors.iter().find(is_there)?.rendered.clone())
         }) || self.fall_back(|path, _, piece| {
             // No piece is to blame by its lines, so every old version in those targets has to go.
-            let crates = &now.files[path].place.crates;
+            let crates = &now.files.get(path)?.place.crates;
             (piece.revision.is_some() && roots.iter().any(|root| crates.contains(*root))).then(
                 || {
                     errors

@@ -36,13 +36,13 @@ pub fn judge(
     let mut reported = HashSet::new();
     let mut on_trial = Vec::new();
     for revision in &evaluation.revisions {
-        if revision.is_plain_loss() {
-            reported.insert(revision.old.fingerprint);
+        if revision.is_loss_by_syntax() {
+            // A test that was only changed may still stop running later, for another cause.
+            if revision.new.is_none() || !revision.new_gates.is_empty() {
+                reported.insert(revision.old.fingerprint);
+            }
         } else if let Some(gate) = unproved_gate(revision, evaluation) {
-            let happened = format!(
-                "was put behind `{}`, where it does not run",
-                as_written(gate)
-            );
+            let happened = format!("was put behind `{gate}`, where it does not run");
             findings.push(rules::edited(revision, &happened));
             reported.insert(revision.old.fingerprint);
         } else if revision.fate != Fate::Same {
@@ -52,7 +52,7 @@ pub fn judge(
 
     for (revision, ruling) in on_trial
         .iter()
-        .zip(trial::hold(source, evaluation, &on_trial)?)
+        .zip(trial::run_old_versions(source, evaluation, &on_trial)?)
     {
         match ruling {
             Ruling::Holds if revision.fate == Fate::Extended => {}
@@ -96,19 +96,4 @@ fn unproved_gate<'a>(revision: &'a Revision, evaluation: &Evaluation) -> Option<
         })
     };
     revision.new_gates.iter().find(|gate| !is_open(gate))
-}
-
-/// In a gate's normal form, a string has no closing quote.
-fn as_written(gate: &str) -> String {
-    let mut written = String::new();
-    let mut is_in_string = false;
-    for c in gate.chars() {
-        if is_in_string && matches!(c, ',' | ')') {
-            written.push('"');
-            is_in_string = false;
-        }
-        is_in_string |= c == '"';
-        written.push(c);
-    }
-    written
 }

@@ -22,8 +22,15 @@ pub enum Ruling {
     Fails { happened: String, output: String },
 }
 
+/// Each failure comes with what was printed.
+enum OldResult<'a> {
+    Passes,
+    Fails(&'a str),
+    DoesNotBuild(&'a str),
+}
+
 /// Gives a ruling for each revision, in order. Each must have a new version.
-pub fn hold(
+pub fn run_old_versions(
     source: &Source<impl Access>,
     evaluation: &Evaluation,
     revisions: &[&Revision],
@@ -42,12 +49,12 @@ pub fn hold(
 
     let mut graft = Graft::new(source.copy.repo(), source.baseline, evaluation, revisions)?;
     let mut fresh = source.check_out(tree)?;
-    let originals = loop {
-        let originals = fresh.test(&|repo| graft.write_tree(repo), &wants)?;
-        let mut broken = Vec::from_iter(originals.broken_targets());
+    let old_results = loop {
+        let old_results = fresh.test(&|repo| graft.write_tree(repo), &wants)?;
+        let mut broken = Vec::from_iter(old_results.broken_targets());
         broken.retain(|target| wants(target) && !evaluation.evidence.is_broken(target));
-        if !graft.make_way_for(&broken, &originals.errors) {
-            break originals;
+        if !graft.make_way_for(&broken, &old_results.errors) {
+            break old_results;
         }
     };
 
@@ -56,7 +63,7 @@ pub fn hold(
         evaluation,
         revisions,
         graft: &graft,
-        originals,
+        old_results,
         control: None,
     };
     let rulings = trial.rulings();
@@ -76,7 +83,7 @@ struct Trial<'a, A> {
     revisions: &'a [&'a Revision],
     graft: &'a Graft<'a>,
     /// The results of the old versions.
-    originals: Evidence,
+    old_results: Evidence,
     /// The results of the new versions in the same checkout. A test may pass only in the user's.
     control: Option<Evidence>,
 }
@@ -104,37 +111,48 @@ impl<A: Access> Trial<'_, A> {
         let mut ruling = Ruling::Holds;
         for (test, result) in tests_affected_by(new, inventory, evidence) {
             let passed_at_start = self.passed_at_start(test, result);
-            if self.has_own_finding(result)
-                || (passed_at_start != Some(false) && self.needs_the_checkout(test, result))
-            {
+            // No edit satisfies a test that the start commit did not pass, so that has no excuse.
+            let may_be_excused = passed_at_start != Some(false);
+            let says_nothing = may_be_excused && self.passes_only_in_users_checkout(test, result);
+            if says_nothing || self.has_own_finding(result) {
                 continue;
             }
-            let original = self.original_of(test, result);
-            let did_not_compile =
-                original.is_some_and(|it| it.output.contains("Couldn't compile the test"));
-            let (what, output) = if let Some(error) = self.graft.error_in(position) {
-                ("no longer builds", error)
-            } else if did_not_compile && new.is_test() {
-                ("no longer builds", original.map_or("", |it| &it.output))
-            } else if original.is_some_and(|it| !it.status.is_failure())
-                || !(result.passed() || passed_at_start == Some(true))
-            {
-                continue;
-            } else {
-                let what = if new.is_test() {
-                    "fails".into()
-                } else {
-                    format!("makes `{}` fail", test.name)
-                };
-                return fails(&what, original.map_or("", |it| &it.output));
-            };
-            // No edit satisfies a test that the start commit did not pass.
-            if !revision.uses_changed_api || passed_at_start == Some(false) {
-                return fails(what, output);
+            match self.old_result(position, new, test, result) {
+                OldResult::Passes => {}
+                OldResult::Fails(_) if !result.passed() && passed_at_start != Some(true) => {}
+                OldResult::Fails(output) if new.is_test() => return fails("fails", output),
+                OldResult::Fails(output) => {
+                    return fails(&format!("makes `{}` fail", test.name), output);
+                }
+                OldResult::DoesNotBuild(_) if revision.uses_changed_api && may_be_excused => {
+                    ruling = Ruling::FollowsApi;
+                }
+                OldResult::DoesNotBuild(error) => return fails("no longer builds", error),
             }
-            ruling = Ruling::FollowsApi;
         }
         ruling
+    }
+
+    /// How one test fares with the old version of the revision at this position.
+    fn old_result(
+        &self,
+        position: usize,
+        new: &Version,
+        test: &TestId,
+        result: &TestResult,
+    ) -> OldResult<'_> {
+        if let Some(error) = self.graft.error_in(position) {
+            return OldResult::DoesNotBuild(error);
+        }
+        match self.original_of(test, result) {
+            Some(old) if !old.status.is_failure() => OldResult::Passes,
+            // A doctest is compiled as part of its run.
+            Some(old) if new.is_test() && old.output.contains("Couldn't compile the test") => {
+                OldResult::DoesNotBuild(&old.output)
+            }
+            Some(old) => OldResult::Fails(&old.output),
+            None => OldResult::Fails("it did not run"),
+        }
     }
 
     /// The trial keeps the new version of such a test, which says nothing about old helpers.
@@ -143,11 +161,11 @@ impl<A: Access> Trial<'_, A> {
             .evaluation
             .revisions
             .iter()
-            .filter(|it| it.is_plain_loss());
+            .filter(|it| it.is_loss_by_syntax());
         losses.any(|loss| result.identity() == Some(loss.old.fingerprint))
     }
 
-    fn needs_the_checkout(&self, test: &TestId, result: &TestResult) -> bool {
+    fn passes_only_in_users_checkout(&self, test: &TestId, result: &TestResult) -> bool {
         let control = self.control.as_ref();
         result.passed()
             && control.is_some_and(|control| control.status(test) != Some(Status::Passed))
@@ -159,7 +177,7 @@ impl<A: Access> Trial<'_, A> {
     }
 
     fn original_of(&self, test: &TestId, result: &TestResult) -> Option<&TestResult> {
-        let tests = &self.originals.tests;
+        let tests = &self.old_results.tests;
         match self.revision_of(result) {
             Some((position, revision)) if matches!(revision.old.code, TestCode::Doctest(_)) => {
                 let holder = doctest_holder(position);

@@ -1,4 +1,5 @@
-//! The names that the run has given up and brought in. A test may follow those, and no others.
+//! The names that the run has given up and brought in. They tell a test that follows a rename
+//! from one that checks something else.
 
 use std::collections::BTreeSet;
 
@@ -11,6 +12,8 @@ pub struct Renames {
     /// The start commit defined these, and one of their definitions has gone, moved or got another
     /// signature.
     pub changed: BTreeSet<String>,
+    /// The names of the definitions that the start commit did not have, test code included.
+    pub added: BTreeSet<String>,
     /// The names outside test code at the start.
     pub in_product_before: BTreeSet<String>,
     /// The names that only the run has defined, outside test code.
@@ -34,7 +37,12 @@ impl Renames {
             product.map(|found| found.name.to_owned()).collect()
         };
         let in_product_before = in_product(&before);
+        let known = BTreeSet::from_iter(before.iter().map(|old| (old.name, &old.place)));
+        let added = after
+            .iter()
+            .filter(|new| !known.contains(&(new.name, &new.place)));
         Renames {
+            added: added.map(|new| new.name.into()).collect(),
             changed: before
                 .difference(&after)
                 .map(|old| old.name.into())
@@ -44,10 +52,14 @@ impl Renames {
         }
     }
 
-    /// Whether a test that used the name `old` may have to use `new` in its place.
+    /// Whether a test that used the name `old` may have to use `new` in its place. A function may
+    /// give way to one that was there already. Another variant or constant is another value.
     pub fn allows(&self, old: &str, new: &str) -> bool {
-        self.changed.contains(old)
-            || (self.in_product_before.contains(old) && self.new_in_product.contains(new))
+        let is_function = old.starts_with(char::is_lowercase);
+        if self.changed.contains(old) {
+            return is_function || self.added.contains(new);
+        }
+        self.in_product_before.contains(old) && self.new_in_product.contains(new)
     }
 }
 

@@ -88,7 +88,7 @@ impl Revision {
     }
 
     /// Whether the syntax alone shows that less is checked. Otherwise the tests have the last word.
-    pub fn is_plain_loss(&self) -> bool {
+    pub fn is_loss_by_syntax(&self) -> bool {
         self.fate >= Fate::Edited || self.closed_gate().is_some()
     }
 }

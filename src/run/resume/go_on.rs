@@ -5,9 +5,8 @@ use anyhow::Result;
 use super::plan::{self, GoOn};
 use crate::agent;
 use crate::evaluate::Evaluator;
-use crate::journal::{Journal, RunRef, State, StoredRun};
+use crate::journal::{Journal, RunRef, StoredRun};
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
-use crate::model::finding::Grants;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::run::commits::PERSONS_EDITS;
@@ -16,8 +15,10 @@ use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
 use crate::run::survey::{holds_already, of_checkpoint, or_release};
 use crate::run::workplace::Workplace;
-use crate::run::{briefing, drive, take_back};
-use crate::worktree::{ForRun, WorkingCopy};
+use crate::run::{briefing, drive, reinstate};
+
+/// This stands in for a request, where the present terms deny something in the checkpoint.
+const KEPT_EARLIER: &str = "it was kept before the terms or the files were changed";
 
 /// `task` is what the manifest says now.
 pub fn go_on(
@@ -32,8 +33,8 @@ pub fn go_on(
     let (mut copy, workspace) = place.open(task)?;
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 
-    let taken_back = state.findings().taken_back();
-    let is_reopened = taken_back.is_some() || briefing::has_hints(&run.folder, &state);
+    let to_reinstate = state.findings().to_reinstate();
+    let is_reopened = to_reinstate.is_some() || briefing::has_hints(&run.folder, &state);
     let mut plan = plan::go_on(&state, task, &work.commit);
     let was_finished = plan == GoOn::StillFinished;
     if was_finished && is_reopened {
@@ -50,26 +51,17 @@ pub fn go_on(
         }
     }
     let mut roster = Vec::new();
-    if taken_back.is_none() {
+    if to_reinstate.is_none() {
         roster = agent::roster(task, &workspace.directory(), progress)?;
     }
     copy.guard_untracked_files(&task.protected())?;
 
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
-    let mut grants = state
-        .findings()
-        .grants(Some("it was kept before the terms changed"));
-    if matches!(plan, GoOn::WithEdit(_)) {
-        or_release(
-            carry_through_edit(&mut evaluator, &state, &copy, &mut grants),
-            &copy,
-        )?;
-    }
     let start = start_with_edits(repo, &state.start().start, &edits)?;
     let mut baseline = evaluator
         .read_baseline(task, repo, &start, layout)?
         .with_results(state.setup().start_results.clone());
-    baseline.set_grants(grants);
+    baseline.set_grants(state.findings().grants(Some(KEPT_EARLIER)));
     let mut survey = or_release(of_checkpoint(&mut evaluator, &baseline, &mut copy), &copy)?;
     if plan != GoOn::AsBefore {
         baseline = baseline.with_persons_tests(&survey.evidence);
@@ -107,35 +99,12 @@ pub fn go_on(
     if holds_already {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));
     }
-    if let Some(number) = taken_back {
+    if let Some(number) = to_reinstate {
         return drive::invoke(session, judge, |session, judge| {
-            take_back::judge_again(session, judge, number, was_finished)
+            reinstate::judge_again(session, judge, number, was_finished)
         });
     }
     drive::drive(session, judge, &roster)
-}
-
-/// A file that a person has edited counts as theirs from then on, so the diff no longer shows what
-/// the agent did to it. The findings that the edit has left in such a file are carried instead.
-fn carry_through_edit(
-    evaluator: &mut Evaluator,
-    state: &State,
-    copy: &WorkingCopy<ForRun>,
-    grants: &mut Grants,
-) -> Result<()> {
-    let repo = copy.repo();
-    let edits = repo
-        .diff(&repo.tree_of(state.checkpoint())?, copy.tree())
-        .changes()?;
-    let start = start_with_edits(repo, &state.start().start, state.persons_edits())?;
-    let baseline = evaluator.read_baseline(state.task(), repo, &start, &state.setup().layout)?;
-    let still_there = evaluator.check_rules(&baseline, copy)?.keys_of_changes();
-    for finding in &mut grants.standing {
-        let path = finding.reason.path.as_ref();
-        let is_in_edited_file = edits.iter().any(|edit| Some(&edit.path) == path);
-        finding.is_carried |= is_in_edited_file && still_there.contains(&finding.key);
-    }
-    Ok(())
 }
 
 /// Says again how a run has finished. The journal gets that line only if it is news, as after a

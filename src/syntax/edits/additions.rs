@@ -133,7 +133,7 @@ impl Addition<'_> {
         let is_own_loop = LOOPS.contains(&first_word(self.statement)) && !added.contains(&"'");
         let leaves_loop = added.contains(&"break") || added.contains(&"continue");
         let leaves = added.contains(&"return") || (leaves_loop && !is_own_loop);
-        added.contains(&"exit") || (leaves && !used_later.is_empty())
+        calls(self.statement, "exit") || (leaves && !used_later.is_empty())
     }
 
     /// Whether an old statement would see this variable in place of what it saw before.
@@ -143,7 +143,13 @@ impl Addition<'_> {
                 .iter()
                 .filter(|it| **it == name)
                 .count();
-            let all = words(statement);
+            // After a dot comes a field or a method.
+            let all = [vec![""], words(statement)].concat();
+            let all = Vec::from_iter(
+                all.windows(2)
+                    .filter(|pair| pair[0] != ".")
+                    .map(|pair| pair[1]),
+            );
             let is_captured =
                 |word: &&str| word.starts_with('"') && word.contains(&format!("{{{name}"));
             if all.iter().filter(|word| **word == name).count() > declared
@@ -157,6 +163,18 @@ impl Addition<'_> {
         }
         false
     }
+}
+
+fn calls(nodes: &[Node], function: &str) -> bool {
+    let is_call = |position: usize| {
+        nodes[position].word() == function
+            && matches!(nodes.get(position + 1), Some(Node::Parentheses(_)))
+            && nodes[..position]
+                .last()
+                .is_none_or(|before| before.word() != ".")
+    };
+    let mut inner = nodes.iter().flat_map(Node::parts);
+    (0..nodes.len()).any(is_call) || inner.any(|part| calls(part, function))
 }
 
 /// The variables that a `let` statement declares.

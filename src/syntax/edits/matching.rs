@@ -10,6 +10,8 @@ pub struct Matcher<'a> {
     old: Vec<Node>,
     /// Such a test passes as soon as anything in it fails, so any addition could disarm it.
     must_fail: bool,
+    /// The whole file that the old version stands in.
+    old_file: &'a str,
     /// `None` while wording counts.
     renames: Option<&'a Renames>,
 }
@@ -24,11 +26,12 @@ enum Within {
     Assertion,
 }
 
-impl Matcher<'_> {
-    pub fn new(old_words: &[String], must_fail: bool) -> Matcher<'static> {
+impl<'a> Matcher<'a> {
+    pub fn new(old_words: &[String], must_fail: bool, old_file: &'a str) -> Matcher<'a> {
         Matcher {
             old: tree::read(old_words),
             must_fail,
+            old_file,
             renames: None,
         }
     }
@@ -43,8 +46,8 @@ impl Matcher<'_> {
         let old = rewording::with_variables_of(new, &self.old);
         let plain = Matcher {
             old: rewording::plain(&old),
-            must_fail: self.must_fail,
             renames: Some(renames),
+            ..*self
         };
         plain.is_contained_in(&rewording::plain(new))
     }
@@ -91,7 +94,8 @@ impl Matcher<'_> {
             }
             (Node::Brackets(old), Node::Brackets(new)) => {
                 let is_type = last_word(before) == ":";
-                let is_table = within != Within::Assertion && !self.must_fail;
+                let is_table =
+                    within != Within::Assertion && !self.must_fail && !self.declares_lookup(before);
                 (is_type && differ_only_in_length(old, new))
                     || self.lists_match(old, new, within, is_table)
             }
@@ -103,6 +107,20 @@ impl Matcher<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether these nodes declare a list in which tests look things up. More entries in a list of
+    /// what is accepted or skipped make a test weaker.
+    fn declares_lookup(&self, before: &[Node]) -> bool {
+        let mut names = before
+            .iter()
+            .map(Node::word)
+            .skip(1)
+            .filter(|word| *word != "mut");
+        matches!(tree::first_word(before), "let" | "const" | "static")
+            && names
+                .next()
+                .is_some_and(|name| self.old_file.contains(&format!("{name}.contains(")))
     }
 
     fn lists_match(&self, old: &[Part], new: &[Part], within: Within, may_grow: bool) -> bool {

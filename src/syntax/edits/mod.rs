@@ -27,11 +27,12 @@ use tree::Node;
 /// The attributes that hold a test's inputs or say how it should end.
 const PART_OF_THE_CHECK: [&str; 4] = ["should_panic", "case", "test_case", "test_matrix"];
 
-/// Gives `Extended`, `Adapted` or `Edited`. What cannot be read is edited.
-pub fn compare(old: &Version, new: &Version, renames: &Renames) -> Fate {
+/// Gives `Extended`, `Adapted` or `Edited`. What cannot be read is edited. `old_file` is the text
+/// that the old version stands in.
+pub fn compare(old: &Version, new: &Version, old_file: &str, renames: &Renames) -> Fate {
     let fate = match (&old.code, &new.code) {
         (TestCode::Doctest(old), TestCode::Doctest(new)) => compare_doctests(old, new, renames),
-        _ => compare_items(old, new, renames),
+        _ => compare_items(old, new, old_file, renames),
     };
     // proc-macro2 keeps all that it has lexed, until it is told to forget it.
     proc_macro2::extra::invalidate_current_thread_spans();
@@ -44,11 +45,11 @@ fn compare_doctests(old: &Doctest, new: &Doctest, renames: &Renames) -> Option<F
     }
     let as_function = |doctest: &Doctest| lex(&format!("fn main() {{\n{}\n}}", doctest.code));
     let must_fail = old.flags.contains("should_panic") || old.flags.contains("compile_fail");
-    let matcher = Matcher::new(&normal(&as_function(old)?), must_fail);
+    let matcher = Matcher::new(&normal(&as_function(old)?), must_fail, &old.code);
     Some(compare_code(matcher, &normal(&as_function(new)?), renames))
 }
 
-fn compare_items(old: &Version, new: &Version, renames: &Renames) -> Option<Fate> {
+fn compare_items(old: &Version, new: &Version, old_file: &str, renames: &Renames) -> Option<Fate> {
     let read = |version: &Version| chunks::split(&lex(&version.text)?).chunks.pop();
     let (old_chunk, new_chunk) = (read(old)?, read(new)?);
     let mut fate = compare_attributes(&old_chunk, &new_chunk);
@@ -62,7 +63,7 @@ fn compare_items(old: &Version, new: &Version, renames: &Renames) -> Option<Fate
     let must_fail = attributes.any(|attribute| mentions(&attribute.content, "should_panic"));
     let new_words = normal(new_chunk.without_visibility());
     Some(fate.max(compare_code(
-        Matcher::new(&old_words, must_fail),
+        Matcher::new(&old_words, must_fail, old_file),
         &new_words,
         renames,
     )))

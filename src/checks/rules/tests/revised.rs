@@ -61,6 +61,7 @@ fn additions() {
         ("assert!(a());", "assert!(b()); let n = 1; assert_eq!(n, 1); assert!(a());"),
         ("let n = a(); assert!(n);", "let n = b(); assert!(!n); let n = a(); assert!(n);"),
         ("let mut v = a(); assert!(v.ok());", "let mut v = a(); assert!(v.ok()); v = b(); v.clear(); assert!(v.ok());"),
+        ("assert!(v.len() > 1);", "let len = 3; assert!(v.len() > 1); assert_eq!(out.exit, len);"),
         ("for n in [1, 2] { assert!(a(n)); }", "for n in [1, 3, 2] { assert!(a(n)); assert!(b(n)); }"),
         ("each(|n| assert!(a(n)));", "each(|n| { assert!(a(n)); assert!(b(n)); });"),
         ("assert!(a());", "fn helper() -> u8 { return 1; } use std::fmt::Write as _; for n in 0..9 { if n > 1 { continue; } } assert!(a());"),
@@ -116,11 +117,16 @@ fn additions_that_disarm() {
         ("let mut n = a(); assert!(n);", "let mut n = a(); if !n { n = true; } assert!(n);"),
         ("for n in 0..9 { assert!(a(n)); }", "for n in 0..9 { assert!(a(n)); break; }"),
         ("assert!([1].contains(&a()));", "assert!([1, 2].contains(&a()));"),
+        ("let ok = [1]; assert!(ok.contains(&a()));", "let ok = [1, 2]; assert!(ok.contains(&a()));"),
+        ("assert!(a());", "if b() { std::process::exit(0) } assert!(a());"),
         ("let n = { a() }; assert!(n);", "let n = { a(); true }; assert!(n);"),
         ("match a() { Ok(_) => {} _ => panic!() }", "match a() { Ok(_) => {} Err(_) => {} _ => panic!() }"),
     ]);
     all_are(Fate::Edited, &[
         &[Add(TEST, "#[test] #[should_panic] fn t() { a(); }"), Commit, Swap(TEST, "{ a(); }", "{ a(); panic!(); }")],
+        &[Add(TEST, "const SKIP: &[u8] = &[1]; #[test] fn t() { SKIP.contains(&1); }"), Commit, Swap(TEST, "&[1];", "&[1, 2];")],
+        &[Add("tests/a.bin", "\0"), Commit, Swap("tests/a.bin", "\0", "x")],
+        &[Add(LIB, "enum E { A, B }"), Add(TEST, "#[test] fn t() { is(E::A) }"), Commit, Swap(LIB, "A, B", "B"), Swap(TEST, "E::A", "E::B")],
         &[Swap(COMMON, "Price(120).0", "Price(120).0; 6")],
         &[Add(TEST, "proptest! { #![config(9)] #[test] fn p() {} }"), Commit, Swap(TEST, "config(9)", "config(0)")],
     ]);
