@@ -39,6 +39,13 @@ impl StoredRun {
         }
     }
 
+    /// Whether a person has said something that no agent has answered yet. It is in the next
+    /// iteration's folder already if a call was dropped.
+    pub fn has_hints(&self) -> bool {
+        let next = self.state.history().next_number();
+        self.folder.new_hints().exists() || self.folder.hints_of(next).exists()
+    }
+
     /// Whether the run is open, and this checkout is on its branch.
     pub fn is_checked_out(&self, repo: &Repo) -> bool {
         !self.state.phase().is_closed() && repo.refs().is_on(self.state.branch())

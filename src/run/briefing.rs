@@ -74,12 +74,6 @@ fn without_lifted_refusals(iteration: &Iteration, state: &State, task: &Task) ->
     shown
 }
 
-/// Whether a person has said something that no agent has answered yet. It is in the next
-/// iteration's folder already if a call was dropped.
-pub fn has_hints(folder: &RunFolder, state: &State) -> bool {
-    folder.new_hints().exists() || folder.hints_of(state.history().next_number()).exists()
-}
-
 /// Moves the new hints to the iteration that is about to hear them.
 pub fn deliver_hints(folder: &RunFolder, iteration: usize) -> Result<()> {
     if folder.new_hints().exists() && !folder.hints_of(iteration).exists() {

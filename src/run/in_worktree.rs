@@ -10,7 +10,7 @@ use super::branch::{self, Branch};
 use super::commits::WORK_AT_START;
 use super::persons_work::PersonsWork;
 use super::workplace::{Kind, Workplace};
-use super::{briefing, close, resume, stages};
+use super::{close, resume, stages};
 use crate::cargo::Workspace;
 use crate::git::Repo;
 use crate::journal::{self, StoredRun};
@@ -144,7 +144,7 @@ fn take_turn() -> MutexGuard<'static, ()> {
 fn is_still_complete(repo: &Repo, pipeline: &Pipeline, last_run: &StoredRun) -> bool {
     let (state, goal) = (&last_run.state, pipeline.last_stage());
     state.is_complete()
-        && !briefing::has_hints(&last_run.folder, state)
+        && !last_run.has_hints()
         && state.findings().to_reinstate().is_none()
         && state.name() == goal.name
         && state.task().means_same_by_done(goal)

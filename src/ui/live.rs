@@ -313,7 +313,7 @@ impl<'a> Live<'a> {
                 Some(format!("{read_it}, `cargo ralph merge {goal}` to take it"))
             }
             (Outcome::NeedsApproval, _) => Some(format!(
-                "`cargo ralph approve {task}` to agree; or say what you want instead with \
+                "`cargo ralph approve {goal}` to agree; or say what you want instead with \
                  `cargo ralph hint`, and run the task again"
             )),
             (Outcome::Complete, None) => Some(

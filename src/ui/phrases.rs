@@ -41,7 +41,9 @@ pub fn changed_lines(iteration: &Iteration) -> String {
 /// The one thing to say about an iteration.
 pub fn gist(iteration: &Iteration) -> String {
     match iteration.reasons.as_slice() {
-        [] if iteration.findings.iter().any(Finding::is_open) => "done, but for approval".into(),
+        [] if iteration.findings.iter().any(Finding::is_open) => {
+            "done, and asked for approval".into()
+        }
         [] => "done".into(),
         [only] => only.message.clone(),
         [first, rest @ ..] => format!("{} (and {} more)", first.message, rest.len()),

@@ -97,6 +97,10 @@ fn next_step(run: &StoredRun) -> Option<String> {
         None
     } else if run.folder.is_live() {
         Some("next: `cargo ralph hint TEXT` steers it, `cargo ralph stop` ends it".into())
+    } else if run.has_hints() {
+        Some(format!(
+            "next: `cargo ralph task {goal}` calls the agent with your hint"
+        ))
     } else if state.needs_approval() {
         Some(format!(
             "next: `cargo ralph log {}` shows what is asked, `cargo ralph approve {goal}` agrees",

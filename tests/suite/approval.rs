@@ -306,3 +306,19 @@ fn the_gate_lets_through_only_what_a_maintainer_allows() {
         .exits(0)
         .snapshot("allowed");
 }
+
+#[test]
+fn a_merge_names_the_hint_and_the_edit_that_it_leaves_out() {
+    let sandbox = Sandbox::quick();
+    sandbox.task().exits(0);
+    sandbox.ralph("hint shorter").exits(0);
+    let status = sandbox.ralph("status").stdout;
+    assert_contains(&status, "calls the agent with your hint");
+    sandbox.apply(&[append_line(LIB, "// mine")]);
+    sandbox
+        .ralph("merge")
+        .exits(0)
+        .says("no agent has heard your last hint")
+        .says("your edits to `src/lib.rs` are not part of the merge");
+    assert_contains(&sandbox.read(LIB), "// mine");
+}

@@ -9,7 +9,7 @@ use crate::model::finding::count_open;
 use crate::model::progress::Progress;
 use crate::model::reason;
 use crate::run::gate::{Author, Gate, Ruling};
-use crate::ui::{Live, annotations};
+use crate::ui::{Live, Tone, annotations};
 use crate::util::error::Exit;
 
 pub fn run(
@@ -61,6 +61,15 @@ pub fn run(
         live.warn(remark);
     }
     live.check_finished(&task.name, &evaluation);
+    if base.is_some()
+        && let Some(refused) = evaluation.findings.iter().find(|it| it.is_refused())
+    {
+        let note = format!(
+            "the rules are those of the merge base; `--allow {}` lets this kind through",
+            refused.reason.kind
+        );
+        terminal.status(Tone::Plain, "Note", &note);
+    }
     Ok(if !reasons.is_empty() {
         Exit::NotDone
     } else if count_open(&evaluation.findings) > 0 {

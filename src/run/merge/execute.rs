@@ -100,6 +100,18 @@ pub fn merge(
         &merged_tree,
     )?;
 
+    if runs.last().has_hints() {
+        progress.warn("no agent has heard your last hint, so the merge does not reflect it");
+    }
+    if head.branch.as_deref() == Some(state.branch()) {
+        let edits = repo.diff(&head_tree, &users_files).changes()?;
+        if !edits.is_empty() {
+            progress.warn(&format!(
+                "your edits to {} are not part of the merge, and are still uncommitted",
+                text::listing(edits.iter().map(|edit| &edit.path))
+            ));
+        }
+    }
     for run in runs_below(repo, state.branch(), &theirs)?
         .iter()
         .chain(runs.all())

@@ -15,7 +15,7 @@ use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
 use crate::run::survey::{holds_already, of_checkpoint, or_release};
 use crate::run::workplace::Workplace;
-use crate::run::{briefing, drive, reinstate};
+use crate::run::{drive, reinstate};
 
 /// This stands in for a request, where the present terms deny something in the checkpoint.
 const KEPT_EARLIER: &str = "it was kept before the terms or the files were changed";
@@ -34,7 +34,7 @@ pub fn go_on(
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 
     let to_reinstate = state.findings().to_reinstate();
-    let is_reopened = to_reinstate.is_some() || briefing::has_hints(&run.folder, &state);
+    let is_reopened = to_reinstate.is_some() || run.has_hints();
     let mut plan = plan::go_on(&state, task, &work.commit);
     let was_finished = plan == GoOn::StillFinished;
     if was_finished && is_reopened {

@@ -17,6 +17,15 @@ const ITEMS: [&str; 9] = [
 ];
 const LOOPS: [&str; 3] = ["for", "while", "loop"];
 const ASSIGNMENTS: [&str; 7] = ["=", "+=", "-=", "*=", "/=", "|=", "&="];
+/// These calls put more into a collection. Any other use of a mutable variable could empty it.
+const GROWING: [&str; 6] = [
+    "push",
+    "push_back",
+    "push_str",
+    "insert",
+    "extend",
+    "extend_from_slice",
+];
 
 /// What a pair of braces holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +43,7 @@ impl BlockRole {
     pub fn after(before: &[Node]) -> BlockRole {
         let has = |wanted| before.iter().any(|node| node.word() == wanted);
         let last = before.last().map_or("", Node::word);
-        if has("match") {
+        if has("match") || has("macro_rules") {
             BlockRole::Arms
         } else if has("->") {
             BlockRole::Value
@@ -50,9 +59,9 @@ impl BlockRole {
 
 pub enum Effect {
     None,
-    /// It may change a variable that old statements go on to use.
-    ChangesInput,
-    /// It is a match arm ahead of old ones.
+    /// It adds to a collection that old statements go on to use.
+    AddsInput,
+    /// It is an arm of a `match` or a macro, ahead of old ones.
     TakesCases,
     /// It may skip an old statement, or give a name in one another meaning or value.
     Disarms,
@@ -66,6 +75,8 @@ pub struct Addition<'a> {
     /// Whether that block is the body of the test itself.
     pub is_outermost: bool,
     pub old_item: &'a [Node],
+    /// The variables that the new version declares with `mut`.
+    pub mutable: &'a [String],
 }
 
 impl Addition<'_> {
@@ -101,14 +112,17 @@ impl Addition<'_> {
         if shadows || self.skips(&used_later) || assigns_to(self.statement, &used_later) {
             return Effect::Disarms;
         }
-        let is_mutable = |name: &str| old_words.windows(2).any(|pair| pair == ["mut", name]);
-        let mut mentioned = words(self.statement).into_iter();
-        if !is_assertion(first_word(self.statement))
-            && mentioned.any(|name| used_later.contains(&name) && is_mutable(name))
+        let added = words(self.statement);
+        let mut mutable = self.mutable.iter().map(String::as_str);
+        if is_assertion(first_word(self.statement))
+            || !mutable.any(|name| added.contains(&name) && used_later.contains(&name))
         {
-            return Effect::ChangesInput;
+            Effect::None
+        } else if GROWING.contains(&first_word(self.statement)) {
+            Effect::AddsInput
+        } else {
+            Effect::Disarms
         }
-        Effect::None
     }
 
     /// For the last statement of its block.

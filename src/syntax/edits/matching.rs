@@ -4,6 +4,7 @@ use super::additions::{Addition, BlockRole, Effect};
 use super::rewording;
 use super::tree::{self, Node, Part, is_assertion};
 use crate::model::identity::renames::Renames;
+use crate::model::identity::revision::Fate;
 use crate::syntax::names::is_name;
 
 pub struct Matcher<'a> {
@@ -12,6 +13,8 @@ pub struct Matcher<'a> {
     must_fail: bool,
     /// The whole file that the old version stands in.
     old_file: &'a str,
+    /// The variables that the new version declares with `mut`, which the plain form leaves out.
+    mutable: Vec<String>,
     /// `None` while wording counts.
     renames: Option<&'a Renames>,
 }
@@ -32,21 +35,36 @@ impl<'a> Matcher<'a> {
             old: tree::read(old_words),
             must_fail,
             old_file,
+            mutable: Vec::new(),
             renames: None,
         }
     }
 
+    pub fn fate_as(mut self, new_words: &[String], renames: &Renames) -> Fate {
+        let declarations = new_words.windows(2).filter(|pair| pair[0] == "mut");
+        self.mutable = declarations.map(|pair| pair[1].clone()).collect();
+        let new = tree::read(new_words);
+        if self.is_contained_in(&new) {
+            Fate::Extended
+        } else if self.is_reworded_as(&new, renames) {
+            Fate::Adapted
+        } else {
+            Fate::Edited
+        }
+    }
+
     /// Whether the new version is the old one with harmless additions.
-    pub fn is_contained_in(&self, new: &[Node]) -> bool {
+    fn is_contained_in(&self, new: &[Node]) -> bool {
         self.parts_match(&self.old, new, Within::Item)
     }
 
     /// The same, once wording is set aside.
-    pub fn is_reworded_as(&self, new: &[Node], renames: &Renames) -> bool {
+    fn is_reworded_as(&self, new: &[Node], renames: &Renames) -> bool {
         let old = rewording::with_variables_of(new, &self.old);
         let plain = Matcher {
             old: rewording::plain(&old),
             renames: Some(renames),
+            mutable: self.mutable.clone(),
             ..*self
         };
         plain.is_contained_in(&rewording::plain(new))
@@ -158,6 +176,7 @@ impl<'a> Matcher<'a> {
                 later,
                 is_outermost,
                 old_item: &self.old,
+                mutable: &self.mutable,
             };
             if !self.accepts(&addition) {
                 return false;
@@ -171,7 +190,7 @@ impl<'a> Matcher<'a> {
         match addition.effect() {
             _ if self.must_fail && addition.role != BlockRole::Fields => false,
             Effect::None => true,
-            Effect::ChangesInput => self.renames.is_some(),
+            Effect::AddsInput => self.renames.is_some(),
             Effect::TakesCases => self.renames.is_some_and(|renames| {
                 let mut words = tree::words(addition.statement).into_iter();
                 words.any(|word| renames.new_in_product.contains(word))

@@ -22,7 +22,6 @@ use crate::model::identity::renames::Renames;
 use crate::model::identity::revision::{Fate, TestCode, Version};
 use crate::model::outline::Doctest;
 use matching::Matcher;
-use tree::Node;
 
 /// The attributes that hold a test's inputs or say how it should end.
 const PART_OF_THE_CHECK: [&str; 4] = ["should_panic", "case", "test_case", "test_matrix"];
@@ -46,7 +45,7 @@ fn compare_doctests(old: &Doctest, new: &Doctest, renames: &Renames) -> Option<F
     let as_function = |doctest: &Doctest| lex(&format!("fn main() {{\n{}\n}}", doctest.code));
     let must_fail = old.flags.contains("should_panic") || old.flags.contains("compile_fail");
     let matcher = Matcher::new(&normal(&as_function(old)?), must_fail, &old.code);
-    Some(compare_code(matcher, &normal(&as_function(new)?), renames))
+    Some(matcher.fate_as(&normal(&as_function(new)?), renames))
 }
 
 fn compare_items(old: &Version, new: &Version, old_file: &str, renames: &Renames) -> Option<Fate> {
@@ -62,11 +61,8 @@ fn compare_items(old: &Version, new: &Version, old_file: &str, renames: &Renames
     let mut attributes = old_chunk.attributes.iter();
     let must_fail = attributes.any(|attribute| mentions(&attribute.content, "should_panic"));
     let new_words = normal(new_chunk.without_visibility());
-    Some(fate.max(compare_code(
-        Matcher::new(&old_words, must_fail, old_file),
-        &new_words,
-        renames,
-    )))
+    let matcher = Matcher::new(&old_words, must_fail, old_file);
+    Some(fate.max(matcher.fate_as(&new_words, renames)))
 }
 
 fn compare_attributes(old: &Chunk, new: &Chunk) -> Fate {
@@ -96,15 +92,4 @@ fn compare_attributes(old: &Chunk, new: &Chunk) -> Fate {
         }
     }
     fate
-}
-
-fn compare_code(matcher: Matcher, new_words: &[String], renames: &Renames) -> Fate {
-    let new: Vec<Node> = tree::read(new_words);
-    if matcher.is_contained_in(&new) {
-        Fate::Extended
-    } else if matcher.is_reworded_as(&new, renames) {
-        Fate::Adapted
-    } else {
-        Fate::Edited
-    }
 }

@@ -78,7 +78,32 @@ pub fn plain(part: &[Node]) -> Part {
             }
         }
     }
-    plain
+    with_one_form_of_not_empty(plain)
+}
+
+/// Writes `!list.is_empty()` and `list.len() > 0` as `list.len() != 0`.
+fn with_one_form_of_not_empty(mut part: Part) -> Part {
+    while let Some(start) = part.windows(4).position(|nodes| {
+        matches!(
+            top_words(nodes)[..],
+            ["len", "", ">", "0"] | ["len", "", ">=", "1"]
+        )
+    }) {
+        part.splice(start + 2..start + 4, [word("!="), word("0")]);
+    }
+    while let Some(start) = part
+        .windows(5)
+        .position(|nodes| top_words(nodes) == ["!", "len", "", "==", "0"])
+    {
+        part[start + 3] = word("!=");
+        part.remove(start);
+    }
+    part
+}
+
+/// A group counts as an empty word.
+fn top_words(nodes: &[Node]) -> Vec<&str> {
+    nodes.iter().map(Node::word).collect()
 }
 
 fn plain_node(node: &Node) -> Node {
@@ -164,6 +189,9 @@ fn without_types(part: &[Node]) -> Vec<Node> {
 fn call(name: &str, mut arguments: Vec<Part>) -> Part {
     match name {
         _ if CONVERSIONS.contains(&name) && arguments.len() == 1 => return arguments.remove(0),
+        "format!" if arguments.len() == 2 && string(&arguments[0]) == Some("\"{}") => {
+            return arguments.remove(1);
+        }
         "expect" | "expect_err" => {
             arguments.truncate(1);
             return call(&name.replace("expect", UNWRAP), arguments);
@@ -176,6 +204,12 @@ fn call(name: &str, mut arguments: Vec<Part>) -> Part {
         }
         _ if name.ends_with('!') => inline_format_arguments(&mut arguments),
         _ => {}
+    }
+    if name == "format!"
+        && let [format] = arguments.as_slice()
+        && let Some(variable) = string(format).and_then(only_variable_in)
+    {
+        return vec![word(variable)];
     }
     vec![word(name), Node::Parentheses(arguments)]
 }
@@ -217,6 +251,12 @@ fn inline_format_arguments(arguments: &mut Vec<Part>) {
         }
     }
     arguments.splice(position.., [vec![Node::Word(format)]]);
+}
+
+/// The variable, if the format string is like `"{name}"`.
+fn only_variable_in(format: &str) -> Option<&str> {
+    let name = format.strip_prefix("\"{")?.strip_suffix('}')?;
+    (is_name(name) && !name.contains([':', '{'])).then_some(name)
 }
 
 /// The word of a string literal, if that is all of the part.

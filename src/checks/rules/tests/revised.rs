@@ -91,6 +91,8 @@ fn rewordings() {
         ("assert_eq!(format!(\"{} {:.0}\", a, b), \"x\".to_string());", "assert_eq!(format!(\"{a} {b:.0}\"), String::from(\"x\"));"),
         ("let a: Vec<u8> = f::<u8>(vec![1]); assert!(a.ok());", "let list = f([1]); assert!(list.ok());"),
         ("a(std::isize::MAX as usize).unwrap();", "a(isize::MAX as usize).expect(\"room\");"),
+        ("assert!(v.len() > 0); assert!(w.len() >= 1);", "assert!(!v.is_empty()); assert!(!w.is_empty());"),
+        ("assert_eq!(format!(\"{}\", a()), format!(\"{}\", b));", "assert_eq!(a().to_string(), format!(\"{b}\"));"),
         ("let mut v = a(); assert!(v.ok());", "let mut v = a(); v.push(1); assert!(v.ok());"),
         ("match a() { Tax::Low => {} Tax::High => panic!() }", "match a() { Tax::Low => {} Tax::Zero => {} Tax::High => panic!() }"),
     ]);
@@ -116,6 +118,8 @@ fn additions_that_disarm() {
         ("let n = a(); assert!(n);", "let n = a(); let n = true; assert!(n);"),
         ("let mut n = a(); assert!(n);", "let mut n = a(); if !n { n = true; } assert!(n);"),
         ("for n in 0..9 { assert!(a(n)); }", "for n in 0..9 { assert!(a(n)); break; }"),
+        ("let v = vec![1]; for n in v { assert!(a(n)); }", "let mut v = vec![1]; v.clear(); for n in v { assert!(a(n)); }"),
+        ("let mut v = a(); assert!(v.ok());", "let mut v = a(); empty(&mut v); assert!(v.ok());"),
         ("assert!([1].contains(&a()));", "assert!([1, 2].contains(&a()));"),
         ("let ok = [1]; assert!(ok.contains(&a()));", "let ok = [1, 2]; assert!(ok.contains(&a()));"),
         ("assert!(a());", "if b() { std::process::exit(0) } assert!(a());"),
@@ -127,6 +131,7 @@ fn additions_that_disarm() {
         &[Add(TEST, "const SKIP: &[u8] = &[1]; #[test] fn t() { SKIP.contains(&1); }"), Commit, Swap(TEST, "&[1];", "&[1, 2];")],
         &[Add("tests/a.bin", "\0"), Commit, Swap("tests/a.bin", "\0", "x")],
         &[Add(LIB, "enum E { A, B }"), Add(TEST, "#[test] fn t() { is(E::A) }"), Commit, Swap(LIB, "A, B", "B"), Swap(TEST, "E::A", "E::B")],
+        &[Swap(TEST, "exact { (", "exact { ($($all:tt)*) => { ; }; (")],
         &[Swap(COMMON, "Price(120).0", "Price(120).0; 6")],
         &[Add(TEST, "proptest! { #![config(9)] #[test] fn p() {} }"), Commit, Swap(TEST, "config(9)", "config(0)")],
     ]);
