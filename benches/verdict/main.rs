@@ -4,6 +4,7 @@
 mod contest;
 mod projects;
 mod proof;
+mod sandbox;
 mod scale;
 mod session;
 mod times;
@@ -74,6 +75,14 @@ fn main() {
             proof::against_cargo(subject, &project, samples);
         }
         println!();
+    }
+    if is_wanted("sandbox") {
+        sandbox::print_header();
+        let ratios = PUBLISHED.each_ref().map(|subject| {
+            let project = projects::fetch(subject, &folder.join("sandbox"));
+            sandbox::against_unconfined(subject, &project, samples * 3)
+        });
+        println!("\nGeometric mean: {:.2}\n", times::geometric_mean(&ratios));
     }
     if is_wanted("leaf") {
         let project = projects::workspace(&folder.join("leaf"));

@@ -20,6 +20,12 @@ jobs:
           submodules: recursive
           persist-credentials: false
 
+      - name: Install bubblewrap, for tasks with `sandbox = true`
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+
       - name: Install cargo-ralph
         env:
           SOURCE: ${{ vars.CARGO_RALPH_GIT }}

@@ -28,6 +28,12 @@ jobs:
           # The agent must not find a token that can push.
           persist-credentials: false
 
+      - name: Install bubblewrap, for tasks with `sandbox = true`
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+
       - name: Install cargo-ralph and the agent
         env:
           SOURCE: ${{ vars.CARGO_RALPH_GIT }}

@@ -61,6 +61,10 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
     prompt.section("Rules", &describe_rules(task));
     prompt.section("What is left", &what_is_left(briefing));
     prompt.section("Changes that you may keep", &granted(briefing.findings));
+    prompt.section(
+        "Changes that a person will question",
+        &questioned(briefing.findings),
+    );
     add_attempts(&mut prompt, task, briefing);
     if !briefing.notes.trim().is_empty() {
         let notes = clip(&text::printable(&briefing.notes), LONGEST_NOTES);
@@ -73,7 +77,7 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
              outlives a rollback.\n\
              If the goal cannot be reached honestly within the rules, do not fake it: end your \
              answer with a line that starts with `RALPH_BLOCKED:` and says why, {UNQUOTED}, and a \
-             person will look.",
+             person will look. \"This test is wrong\" is a welcome answer, there or in a request.",
             test_command(task),
             worktree::notes_path()
         ),
@@ -87,7 +91,8 @@ pub fn for_reviewer(task: &Task, patch: &str, test_results: &str, findings: &[Fi
     let mut prompt = Prompt(REVIEWER_OPENING.into());
     prompt.section("Goal", &task.goal);
     prompt.section("Evidence", &format!("{test_results}\n\n{conditions}"));
-    let findings = Vec::from_iter(findings.iter().map(with_request));
+    let with_kind = |it: &Finding| format!("{}: {}", it.reason.kind, with_request(it));
+    let findings = Vec::from_iter(findings.iter().map(with_kind));
     prompt.section("Changes to look at closely", &bullets(&findings));
     prompt.section("Diff", &fenced("diff", patch));
     prompt.section(
@@ -162,7 +167,9 @@ fn describe_rules(task: &Task) -> String {
 
 /// Without this, a fresh context would take an earlier exception for a mistake and undo it.
 fn granted(findings: &[Finding]) -> String {
-    let granted = findings.iter().filter(|it| it.is_open() || it.is_approved);
+    let granted = findings
+        .iter()
+        .filter(|it| it.is_approved || (it.is_open() && it.request.is_some()));
     let lines = Vec::from_iter(granted.map(with_request));
     if lines.is_empty() {
         return String::new();
@@ -171,6 +178,25 @@ fn granted(findings: &[Finding]) -> String {
         "These exceptions are asked for or approved already. Changing one further needs a new request.\n\n{}",
         bullets(&lines)
     )
+}
+
+/// Says where, and what to do instead. How it was noticed would only teach the agent to hide it.
+fn questioned(findings: &[Finding]) -> String {
+    let mut lines = Vec::new();
+    for finding in findings
+        .iter()
+        .filter(|it| it.is_open() && it.request.is_none())
+    {
+        if let Some(path) = &finding.reason.path {
+            let line = finding.reason.line.map(|line| format!(", line {line}"));
+            lines.push(format!(
+                "`{path}`{}: {}",
+                line.unwrap_or_default(),
+                finding.advice
+            ));
+        }
+    }
+    bullets(&lines)
 }
 
 fn with_request(finding: &Finding) -> String {

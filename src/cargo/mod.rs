@@ -6,6 +6,7 @@
 
 mod artifacts;
 mod compile;
+mod confinement;
 mod deadlines;
 mod dependency_cache;
 mod doctest_cache;

@@ -86,11 +86,16 @@ pub fn find_doctests(
     timeout: Duration,
 ) -> Result<DoctestSearch> {
     let toolchain = workspace.toolchain()?;
+    // In a sandbox, /proc does not show our process.
+    let stand_in = match workspace.sandbox() {
+        Some(_) => env::current_exe()?,
+        None => process::own_executable()?,
+    };
     let output = workspace
         .cargo(Role::Build, "test")
         .arg("--doc")
         .args(selection.flags())
-        .env("RUSTDOC", process::own_executable()?)
+        .env("RUSTDOC", stand_in)
         .env(REAL_RUSTDOC, &toolchain.rustdoc)
         .timeout(timeout)
         .run_with_full_stdout()?;

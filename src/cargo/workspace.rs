@@ -8,12 +8,12 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use cargo_metadata::Metadata;
 
-use super::metadata;
 use super::toolchain::Toolchain;
+use super::{confinement, metadata};
 use crate::model::layout::{Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
-use crate::model::task::Selection;
-use crate::process::{self, Command, Launcher, Role};
+use crate::model::task::{Selection, Task};
+use crate::process::{self, Command, Launcher, Mode, Role, Sandbox};
 use crate::util::error::refuse;
 use crate::util::files;
 
@@ -93,6 +93,23 @@ impl Workspace {
         )
     }
 
+    /// The same workspace, whose children all run in the task's sandbox, if it has one.
+    pub fn confined(&self, task: &Task) -> Result<Workspace> {
+        let sandbox = confinement::sandbox_for(task)?;
+        if sandbox.is_some() && self.is_outside_checkout(&self.target_folder) {
+            fs_err::create_dir_all(&self.target_folder)?;
+        }
+        Ok(Workspace {
+            original_launcher: self.original_launcher.with_sandbox(sandbox.as_ref()),
+            launcher: self.launcher.with_sandbox(sandbox.as_ref()),
+            ..self.clone()
+        })
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.launcher.sandbox()
+    }
+
     fn isolate(&mut self) {
         if self.is_outside_checkout(&self.target_folder) {
             self.target_folder = match self.isolation {
@@ -104,6 +121,7 @@ impl Workspace {
             };
             self.launcher
                 .set_env("CARGO_TARGET_DIR", &self.target_folder);
+            self.launcher.mount(&self.target_folder, Mode::Writable);
         }
         if let Some(build_folder) = &self.metadata.build_directory
             && *build_folder != self.metadata.target_directory

@@ -247,6 +247,9 @@ pub struct TaskArgs {
     /// The most iterations in this invocation
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<NonZeroUsize>,
+    /// Confine the agent, the builds and the tests with bubblewrap
+    #[arg(long)]
+    pub sandbox: bool,
     /// Print the prompt and call no agent
     #[arg(long)]
     pub dry_run: bool,

@@ -211,6 +211,7 @@ impl Catalog {
             selection: merge::selection(&layers),
             agents: merge::agents(&layers),
             limits: merge::limits(&layers),
+            confinement: merge::confinement(&layers, &self.root),
             needs: layers.list(|table| &table.needs),
             earlier: Vec::new(),
             copy: layers.globs(|table| &table.copy).unwrap_or_default(),

@@ -8,7 +8,7 @@ use super::layers::{Layer, Layers};
 use super::levels::Levels;
 use super::values::{Commands, Length};
 use crate::model::agent::{Agent, Preset};
-use crate::model::task::{Agents, Check, Conditions, Limits, Rules, Selection};
+use crate::model::task::{Agents, Check, Conditions, Confinement, Limits, Rules, Selection};
 
 /// `root` is the repository's root.
 pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
@@ -122,6 +122,20 @@ fn layers_that_fit(layers: &Layers, chosen: Option<Preset>) -> Layers {
         }
     }
     fitting
+}
+
+pub fn confinement(layers: &Layers, root: &Path) -> Confinement {
+    let mut writable = Vec::new();
+    if let Some((paths, layer)) = layers.find(|table| &table.writable) {
+        for path in &paths.0 {
+            let path = root.join(layer.locate(root, path).to_native());
+            writable.push(dunce::canonicalize(&path).unwrap_or(path));
+        }
+    }
+    Confinement {
+        sandbox: layers.get(|table| &table.sandbox),
+        writable,
+    }
 }
 
 pub fn limits(layers: &Layers) -> Limits {

@@ -11,6 +11,7 @@ pub struct Overrides {
     pub agent: Option<Agent>,
     pub model: Option<String>,
     pub max_iterations: Option<NonZeroUsize>,
+    pub sandbox: bool,
 }
 
 impl Overrides {
@@ -19,6 +20,7 @@ impl Overrides {
             agent: self.agent.clone().map(AgentName),
             model: self.model.clone(),
             max_iterations: self.max_iterations,
+            sandbox: self.sandbox.then_some(true),
             ..Table::default()
         }
     }

@@ -95,6 +95,10 @@ pub struct Table {
     pub test_jobs: Option<NonZeroUsize>,
     /// Untracked files, such as `.env`, to copy into the run's worktree.
     pub copy: Option<GlobList>,
+    /// Confines the agent and every build, test and check with bubblewrap. Linux only.
+    pub sandbox: Option<bool>,
+    /// More files and folders that may be written in the sandbox. They must exist.
+    pub writable: Option<List>,
 
     /// The most iterations in one invocation. By default, 10.
     pub max_iterations: Option<NonZeroUsize>,

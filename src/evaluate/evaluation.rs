@@ -28,6 +28,8 @@ pub struct Evaluation {
     pub(super) inventory: Rc<Inventory>,
     /// How its tests differ from those of the start commit.
     pub(super) revisions: Vec<Revision>,
+    /// Findings that count only if a goal test fails once debug assertions are off.
+    pub(super) debug_branches: Vec<Finding>,
     /// The longest that any target may go without finishing a test.
     pub(super) patience: Duration,
     pub proof: ProofState,
@@ -52,7 +54,7 @@ impl Evaluation {
     }
 
     /// Takes in those that it does not have yet.
-    pub(super) fn add_findings(&mut self, baseline: &Baseline, mut findings: Vec<Finding>) {
+    pub fn add_findings(&mut self, baseline: &Baseline, mut findings: Vec<Finding>) {
         findings.retain(|new| !self.findings.iter().any(|known| known.is_same_change(new)));
         for finding in baseline.weigh(findings) {
             if finding.is_refused() {

@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
     /// Judges `tree` as an attempt on the checkpoint.
     ///
     /// If the attempt is rejected, the working copy may be left at either of the two. If it is not,
-    /// `Prover::try_old_tests` comes next.
+    /// `Prover::confirm_findings` comes next.
     pub fn evaluate(
         &mut self,
         baseline: &Baseline,
@@ -227,9 +227,10 @@ impl<'a> Evaluator<'a> {
         );
         // The build reports a workspace that cannot be read, with cargo's own message.
         if self.tester.can_read_workspace() {
-            let (findings, revisions) = rules::check_code(baseline, repo, tree, &now, outlines)?;
-            evaluation.add_findings(baseline, findings);
-            evaluation.revisions = revisions;
+            let report = rules::check_code(baseline, repo, tree, &now, outlines)?;
+            evaluation.add_findings(baseline, report.findings);
+            evaluation.revisions = report.revisions;
+            evaluation.debug_branches = report.debug_branches;
         }
         evaluation.inventory = Rc::new(now);
         Ok(())

@@ -5,6 +5,7 @@
 mod attempt;
 mod baseline;
 mod carry_over;
+mod debug_branches;
 mod evaluation;
 mod evaluator;
 mod fresh;

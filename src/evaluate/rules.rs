@@ -3,11 +3,10 @@
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use crate::checks::rules::{self, Diff};
+use crate::checks::rules::{self, CodeReport, Diff};
 use crate::git::Repo;
 use crate::model::finding::Finding;
 use crate::model::id::TreeId;
-use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::syntax::Outlines;
 
@@ -25,7 +24,7 @@ pub fn check_code(
     tree: &TreeId,
     now: &Inventory,
     outlines: &mut Outlines,
-) -> Result<(Vec<Finding>, Vec<Revision>)> {
+) -> Result<CodeReport> {
     with_diff(baseline, repo, tree, |diff| {
         rules::check_code(baseline.task(), diff, baseline.inventory(), now, outlines)
     })

@@ -160,6 +160,7 @@ impl<'a> TreeDiff<'a> {
         Ok((diff, opaque))
     }
 
+    /// git takes any file with a NUL byte for binary, but rustc accepts one in a comment.
     fn is_text(&self, entry: &Entry) -> bool {
         let Some(blob) = entry.blob() else {
             return true;
@@ -167,7 +168,7 @@ impl<'a> TreeDiff<'a> {
         blob_size(self.git, blob).is_some_and(|size| size <= LARGEST_TEXT)
             && Objects(self.git)
                 .read_blob(blob)
-                .is_ok_and(|bytes| !bytes.contains(&0))
+                .is_ok_and(|bytes| !bytes.contains(&0) || str::from_utf8(&bytes).is_ok())
     }
 }
 

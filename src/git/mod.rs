@@ -3,6 +3,7 @@
 //! A `Repo` hands out a small view for each part of git, such as `repo.objects()`.
 
 mod checkout;
+mod commands;
 mod convert;
 mod diff;
 mod graph;
@@ -17,6 +18,7 @@ mod tree_files;
 mod worktrees;
 
 pub use checkout::Checkout;
+pub use commands::commands_in;
 pub use graph::Merged;
 pub use refs::{Head, is_valid_branch_name};
 pub use repo::Repo;

@@ -19,7 +19,7 @@ use super::worktrees::{Worktrees, init_borrower};
 use crate::model::change::Entry;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
-use crate::process::Launcher;
+use crate::process::{Launcher, Mode};
 use crate::util::error::refuse;
 use crate::util::files;
 
@@ -83,6 +83,10 @@ impl Repo {
         let mut launcher = Launcher::new(children_lock(&git));
         for name in LOCATION_VARIABLES {
             launcher.remove_env(name);
+        }
+        launcher.mount(&root, Mode::Writable);
+        for git_folder in [&root.join(".git"), git.path(), git.commondir()] {
+            launcher.mount(git_folder, Mode::ReadOnly);
         }
         let repo = Repo {
             git: Rc::new(git),

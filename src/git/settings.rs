@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use git2::{AttrCheckFlags, AttrValue, Repository};
 
+use super::commands::HOOKS;
 use crate::model::path::RepoPath;
 use crate::util::error::refuse;
 use crate::util::files;
@@ -26,6 +27,29 @@ impl Settings<'_> {
     pub fn exclude_files(&self) -> Vec<PathBuf> {
         let mut found = Vec::from_iter(self.users_file("core.excludesFile", "ignore"));
         found.push(self.git.commondir().join("info/exclude"));
+        found
+    }
+
+    /// Each place for a hook, in the usual folder and in the one that `core.hooksPath` names.
+    pub fn hooks(&self) -> Vec<PathBuf> {
+        let configured = self
+            .git
+            .config()
+            .and_then(|it| it.get_path("core.hooksPath"));
+        let mut folders = vec![self.git.commondir().join("hooks")];
+        folders.extend(configured.map(|folder| self.root.join(folder)));
+        let in_folder = |folder: PathBuf| HOOKS.map(|name| folder.join(name));
+        folders.into_iter().flat_map(in_folder).collect()
+    }
+
+    /// The configuration files of this checkout, of its repository and of the user.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        let mut found = vec![
+            self.git.path().join("config.worktree"),
+            self.git.commondir().join("config"),
+        ];
+        found.extend(env::home_dir().map(|home| home.join(".gitconfig")));
+        found.extend(git2::Config::find_xdg());
         found
     }
 

@@ -133,6 +133,15 @@ impl RunFolder {
         self.path.join("index")
     }
 
+    /// Copies of the agents' and git's settings from before a call. They stay only if it changed
+    /// some.
+    pub fn saved_settings(&self, iteration: usize, role: AgentRole) -> PathBuf {
+        self.iteration_folder(iteration).join(match role {
+            AgentRole::Worker => "settings",
+            AgentRole::Reviewer => "settings/review",
+        })
+    }
+
     pub fn hints_of(&self, iteration: usize) -> PathBuf {
         self.iteration_folder(iteration).join("hints.md")
     }

@@ -26,8 +26,8 @@ pub struct Finding {
     /// The agent's reason for the change.
     pub request: Option<String>,
     pub is_approved: bool,
-    /// It is about a test that stopped running, which the diff does not show. So each checkpoint
-    /// hands it on to the next.
+    /// The diff does not show it, as with a test that stopped running or a git hook. So each
+    /// checkpoint hands it on to the next.
     pub is_carried: bool,
 }
 

@@ -23,6 +23,8 @@ pub struct Outline {
     pub included_docs: Vec<String>,
     /// The bytes of each top-level item that exists only for tests.
     pub test_ranges: Vec<Range<usize>>,
+    /// Whether the file is too large, or nests too deeply, for all of it to be read.
+    pub is_beyond_limits: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,6 +65,8 @@ pub struct Item {
     /// Its bytes in the file, attributes included.
     pub range: Range<usize>,
     pub test_only: bool,
+    /// Whether it has a plain `pub`, or `#[macro_export]`.
+    pub is_public: bool,
     /// Whatever may keep it from running: `cfg` on it or around it, `ignore`, a macro around it.
     pub gates: BTreeSet<String>,
     pub fingerprint: Fingerprint,
@@ -86,6 +90,8 @@ pub enum MarkKind {
     LintSilenced,
     /// `warn`, `deny` or `forbid` of a lint.
     LintDemanded,
+    /// `deny` or `forbid` of a lint, which is a `LintDemanded` too.
+    LintDenied,
     /// Code that differs under `cfg(test)`.
     TestBranch,
     /// A call of `exit` whose status may be 0.

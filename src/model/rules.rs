@@ -25,14 +25,25 @@ pub enum Level {
 }
 
 /// The kinds that `rules` can set, with their defaults. Every other kind is always `forbid`.
-pub const DEFAULTS: [(Kind, Level); 8] = [
+pub const DEFAULTS: [(Kind, Level); 19] = [
     (Kind::TestEdited, Level::Deny),
     (Kind::Harness, Level::Deny),
     (Kind::LintSilenced, Level::Deny),
     (Kind::Dependency, Level::Deny),
     (Kind::Unsafe, Level::Deny),
     (Kind::OtherBuild, Level::Deny),
+    (Kind::AgentConfig, Level::Deny),
+    (Kind::GitConfig, Level::Deny),
+    (Kind::Unreadable, Level::Deny),
+    (Kind::TestDetection, Level::Ask),
+    (Kind::RiggedComparison, Level::Ask),
+    (Kind::Stub, Level::Ask),
     (Kind::TestAdapted, Level::Warn),
+    (Kind::SpecialCase, Level::Warn),
+    (Kind::HiddenState, Level::Warn),
+    (Kind::PublicApi, Level::Warn),
+    (Kind::LintLowered, Level::Warn),
+    (Kind::CiEdited, Level::Warn),
     (Kind::CodeEdited, Level::Allow),
 ];
 
@@ -100,6 +111,12 @@ impl Rules {
             }
             _ => None,
         }
+    }
+
+    /// Whether `allow` covers the path with a pattern that spells out `name`, as `*` does not.
+    pub fn allows_outright(&self, path: &RepoPath, name: &str) -> bool {
+        let patterns = self.allow.iter().flatten();
+        Globs::new(patterns.filter(|pattern| pattern.contains(name))).matches(path)
     }
 
     /// Whether both confine an attempt to the same paths and the same size.

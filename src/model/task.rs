@@ -33,6 +33,7 @@ pub struct Task {
     pub selection: Selection,
     pub agents: Agents,
     pub limits: Limits,
+    pub confinement: Confinement,
     pub needs: Vec<String>,
     /// The stages before this one in its pipeline. Their conditions must keep holding.
     pub earlier: Vec<Task>,
@@ -173,6 +174,25 @@ pub struct Agents {
     pub model: Option<String>,
     pub args: Vec<String>,
     pub escalate: Vec<Agent>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Confinement {
+    /// `None` if neither the key nor the flag is given.
+    pub sandbox: Option<bool>,
+    /// Absolute paths.
+    pub writable: Vec<PathBuf>,
+}
+
+impl Confinement {
+    pub fn is_on(&self) -> bool {
+        self.sandbox == Some(true)
+    }
+
+    /// A run that began with `--sandbox` stays confined until the task says otherwise.
+    pub fn go_on_from(&mut self, earlier: &Confinement) {
+        self.sandbox = self.sandbox.or(earlier.sandbox);
+    }
 }
 
 /// One command of `checks` or `invariants`.

@@ -15,7 +15,18 @@ use super::interrupt::check_interrupt;
 use super::output::Output;
 use super::platform::{self, SideChannel};
 use super::role::Role;
+use super::sandbox::{Mount, Sandbox};
 use super::stream::Stream;
+
+/// What a command takes over from its launcher.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Surroundings {
+    pub environment: Environment,
+    pub children_lock: PathBuf,
+    pub sandbox: Option<Sandbox>,
+    /// These add to the sandbox's own.
+    pub mounts: Vec<Mount>,
+}
 
 /// `Launcher::command` makes one. It can be run any number of times.
 #[derive(Clone, Debug)]
@@ -24,28 +35,20 @@ pub struct Command {
     program: OsString,
     args: Vec<OsString>,
     folder: PathBuf,
-    environment: Environment,
-    children_lock: PathBuf,
+    around: Surroundings,
     stdin: Option<PathBuf>,
     timeout: Duration,
     merges_outputs: bool,
 }
 
 impl Command {
-    pub(super) fn new(
-        role: Role,
-        program: &OsStr,
-        folder: &Path,
-        environment: Environment,
-        children_lock: &Path,
-    ) -> Command {
+    pub(super) fn new(role: Role, program: &OsStr, folder: &Path, around: Surroundings) -> Command {
         Command {
             role,
             program: program.into(),
             args: Vec::new(),
             folder: folder.into(),
-            environment,
-            children_lock: children_lock.into(),
+            around,
             stdin: None,
             timeout: Duration::MAX,
             merges_outputs: false,
@@ -65,7 +68,7 @@ impl Command {
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
-        self.environment.set(name.as_ref(), value.as_ref());
+        self.around.environment.set(name.as_ref(), value.as_ref());
         self
     }
 
@@ -76,6 +79,12 @@ impl Command {
         for (name, value) in pairs {
             self = self.env(name, value);
         }
+        self
+    }
+
+    /// These count only in a sandbox.
+    pub fn mounts(mut self, mounts: Vec<Mount>) -> Command {
+        self.around.mounts.extend(mounts);
         self
     }
 
@@ -131,8 +140,7 @@ impl Command {
 
     /// Like `run_to_the_end`, with a watcher.
     pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher) -> Result<Output> {
-        let guard = self.start_guard(None)?;
-        follow::follow(guard, None, self.timeout, watcher)
+        self.follow(watcher, None)
     }
 
     /// Runs on the user's terminal and without a guard, for a program that may ask for a
@@ -150,9 +158,17 @@ impl Command {
         side: Option<SideChannel>,
     ) -> Result<Output> {
         check_interrupt()?;
+        let output = self.follow(watcher, side)?;
+        check_interrupt()?;
+        Ok(output)
+    }
+
+    fn follow(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
         let guard = self.start_guard(side.as_ref())?;
         let output = follow::follow(guard, side, self.timeout, watcher)?;
-        check_interrupt()?;
+        if let Some(sandbox) = &self.around.sandbox {
+            sandbox.note_refusals(&output);
+        }
         Ok(output)
     }
 
@@ -163,12 +179,17 @@ impl Command {
             err_end = out_end.try_clone()?;
         }
         let mut guard = self.prepare(platform::own_executable()?.as_os_str());
+        guard.args(guard::arguments(
+            self.role,
+            &self.around.children_lock,
+            self.stdin.as_deref(),
+        ));
+        if let Some(sandbox) = &self.around.sandbox {
+            guard.args(sandbox.command_line(&self.around.mounts, &self.folder));
+            hold_back_loader_variables(&mut guard);
+            guard.arg("--");
+        }
         guard
-            .args(guard::arguments(
-                self.role,
-                &self.children_lock,
-                self.stdin.as_deref(),
-            ))
             .arg(&self.program)
             .args(&self.args)
             .stdin(Stdio::piped())
@@ -186,12 +207,28 @@ impl Command {
     fn prepare(&self, program: &OsStr) -> std::process::Command {
         let mut command = std::process::Command::new(program);
         command.current_dir(&self.folder);
-        self.environment.apply_to(&mut command);
+        self.around.environment.apply_to(&mut command);
         command
     }
 
     fn could_not_start(&self) -> String {
         format!("could not start {}", self.program.display())
+    }
+}
+
+/// A test's library path holds folders that the agent can write to. The guard and bubblewrap run
+/// outside the sandbox and must load nothing from there, so bubblewrap sets it for the child alone.
+fn hold_back_loader_variables(guard: &mut std::process::Command) {
+    let mut held_back = Vec::new();
+    for (name, value) in guard.get_envs() {
+        if let Some(value) = value
+            && name.as_encoded_bytes().starts_with(b"LD_")
+        {
+            held_back.push((name.to_owned(), value.to_owned()));
+        }
+    }
+    for (name, value) in held_back {
+        guard.env_remove(&name).arg("--setenv").arg(name).arg(value);
     }
 }
 

@@ -3,43 +3,48 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::command::Command;
-use super::environment::Environment;
+use super::command::{Command, Surroundings};
 use super::role::Role;
+use super::sandbox::{Mode, Sandbox};
 
 #[derive(Clone, Debug)]
-pub struct Launcher {
-    environment: Environment,
-    children_lock: PathBuf,
-}
+pub struct Launcher(Surroundings);
 
 impl Launcher {
     /// The file `children_lock` stays locked while any child lives, even after we were killed.
     pub fn new(children_lock: PathBuf) -> Launcher {
-        Launcher {
-            environment: Environment::default(),
+        Launcher(Surroundings {
             children_lock,
-        }
+            ..Surroundings::default()
+        })
     }
 
     pub fn set_env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
-        self.environment.set(name.as_ref(), value.as_ref());
+        self.0.environment.set(name.as_ref(), value.as_ref());
     }
 
     pub fn remove_env(&mut self, name: impl AsRef<OsStr>) {
-        self.environment.remove(name.as_ref());
+        self.0.environment.remove(name.as_ref());
+    }
+
+    /// This counts once there is a sandbox.
+    pub fn mount(&mut self, path: &Path, mode: Mode) {
+        self.0.mounts.push((path.into(), mode));
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.0.sandbox.as_ref()
+    }
+
+    pub fn with_sandbox(&self, sandbox: Option<&Sandbox>) -> Launcher {
+        Launcher(Surroundings {
+            sandbox: sandbox.cloned(),
+            ..self.0.clone()
+        })
     }
 
     /// Describes a child that is to run in `folder`.
     pub fn command(&self, role: Role, program: impl AsRef<OsStr>, folder: &Path) -> Command {
-        let environment = self.environment.clone();
-        Command::new(
-            role,
-            program.as_ref(),
-            folder,
-            environment,
-            &self.children_lock,
-        )
-        .env("PWD", folder)
+        Command::new(role, program.as_ref(), folder, self.0.clone()).env("PWD", folder)
     }
 }

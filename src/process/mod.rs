@@ -14,6 +14,7 @@ mod output;
 mod platform;
 mod program;
 mod role;
+mod sandbox;
 mod stream;
 
 pub use command::Command;
@@ -25,4 +26,5 @@ pub use output::{End, Output};
 pub use platform::{LIBRARY_PATH, SHELL, SideChannel, own_executable};
 pub use program::{is_missing, pass_through};
 pub use role::Role;
+pub use sandbox::{Mode, Mount, Sandbox};
 pub use stream::Stream;

@@ -8,6 +8,7 @@ use crate::journal::{Journal, Phase, State, StoredRun};
 use crate::model::event::Event;
 use crate::model::finding::Finding;
 use crate::model::progress::Progress;
+use crate::model::reason::Kind;
 use crate::model::rules::Level;
 use crate::util::error::{decline, refuse};
 use crate::util::text;
@@ -51,7 +52,16 @@ pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> R
 /// Approves what a rolled-back iteration was denied. The run's next invocation judges it again.
 pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progress) -> Result<()> {
     let mut journal = Journal::open(repo, &run.folder)?;
-    let findings = denied_in(repo, journal.state(), number)?;
+    let mut findings = denied_in(repo, journal.state(), number)?;
+    let is_setting = |it: &mut Finding| {
+        it.is_carried && matches!(it.reason.kind, Kind::AgentConfig | Kind::GitConfig)
+    };
+    for setting in findings.extract_if(.., is_setting) {
+        progress.warn(&format!(
+            "{}, but that is no part of the attempt; to have it, take it from `.git/ralph/displaced`",
+            setting.reason.message
+        ));
+    }
     progress.event(&journal.append(Event::Approved {
         findings,
         attempt: Some(number),

@@ -78,7 +78,8 @@ impl Bisect<'_> {
         let mut users_copy = WorkingCopy::look_at(repo, workspace)?;
         users_copy.snapshot_tracked()?;
         let last = repo.tree_of(self.run.state.checkpoint())?;
-        let (copy, workspace) = WorkingCopy::scratch(&users_copy, workspace, &last, 0)?;
+        let confined = workspace.confined(self.run.state.task())?;
+        let (copy, workspace) = WorkingCopy::scratch(&users_copy, &confined, &last, 0)?;
         let scratch_repo = copy.repo().clone();
         let carried = store_files(repo, &scratch_repo, self.carried)?;
         let mut prober = Prober {

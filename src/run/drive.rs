@@ -15,7 +15,7 @@ use crate::model::breakers::{self, Next};
 use crate::model::call::Ending;
 use crate::model::event::{Event, Outcome, Stop};
 use crate::model::reason::{self, Kind, Reason};
-use crate::process;
+use crate::process::{self, Sandbox};
 use crate::util::error::Interrupted;
 use crate::util::{clock, files};
 
@@ -102,6 +102,7 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
     let users_branch = state.setup().origin.branch.as_ref();
     let users_tip = users_branch.and_then(|branch| session.repo().refs().branch(branch));
 
+    session.settings(AgentRole::Worker).save()?;
     agents_git::start_call_clock(session.repo())?;
     session.announce(Event::IterationStarted {
         iteration,
@@ -116,9 +117,7 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
     let was_cut_short = matches!(reply.call.ending, Ending::UsageLimit | Ending::LoginFailed)
         || process::check_interrupt().is_err();
     if was_cut_short && left.violations.is_empty() && left.tree == session.checkpoint_tree()? {
-        session.record(Event::CallDropped {
-            call: reply.call.clone(),
-        })?;
+        session.drop_call(reply.call.clone())?;
     } else {
         session.save_attempt(&left.tree, reply.call.clone(), left.violations)?;
     }
@@ -137,6 +136,8 @@ pub fn finish(session: Session, mut judge: Judge, stop: Stop) -> Result<Outcome>
     if summary.remarks.is_empty() {
         summary.remarks.clone_from(&judge.checkpoint().remarks);
     }
+    let sandbox = judge.workspace().sandbox();
+    summary.remarks.extend(sandbox.and_then(Sandbox::refusal));
     if !is_finished {
         summary.reasons = reason::abridged(&left_to_do(session.state(), &judge));
     }

@@ -59,6 +59,9 @@ impl Gate<'_> {
         let run = run.filter(|state| self.name.is_none_or(|name| name == state.name()));
         let mut task = self.current_task(run.as_ref())?;
         task.rules.waived = self.allowed.into();
+        if let Some(state) = &run {
+            task.confinement.go_on_from(&state.task().confinement);
+        }
         let mut copy = WorkingCopy::look_at(repo, workspace)?;
         let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
 
@@ -79,7 +82,7 @@ impl Gate<'_> {
         {
             base = self.with_file_from(&base, &tree, goal_file)?;
         }
-        let mut evaluator = Evaluator::new(&copy, workspace.clone(), self.progress);
+        let mut evaluator = Evaluator::new(&copy, workspace.confined(&task)?, self.progress);
         let mut baseline = evaluator.read_baseline(&task, repo, &base, layout)?;
         if let Some(state) = &run {
             baseline = baseline.with_results(state.setup().start_results.clone());
@@ -113,7 +116,7 @@ impl Gate<'_> {
             evaluation.findings.extend(in_manifest);
         } else {
             let mut prover = evaluator.prover();
-            prover.try_old_tests(&copy, &baseline, &mut evaluation, None)?;
+            prover.confirm_findings(&copy, &baseline, &mut evaluation, None)?;
             if evaluation.awaits_proof() {
                 prover.prove(&copy, &baseline, &mut evaluation, None)?;
             }
@@ -149,13 +152,13 @@ impl Gate<'_> {
         let mut task = self.task_at_base(&base_workspace, revision)?;
         task.rules.waived = self.allowed.into();
         task.rules.other_tasks_may_change = true;
-        // A relative `holdout` was resolved from the scratch checkout, and is meant from the
-        // user's.
-        if let Some(folder) = &mut task.conditions.holdout
-            && !folder.is_dir()
-        {
-            let meant = repo.path(&RepoPath::relative(base_workspace.root(), folder));
-            *folder = dunce::canonicalize(&meant).unwrap_or(meant);
+        // A relative path was resolved from the scratch checkout, and is meant from the user's.
+        let holdout = task.conditions.holdout.iter_mut();
+        for path in holdout.chain(&mut task.confinement.writable) {
+            if !path.exists() {
+                let meant = repo.path(&RepoPath::relative(base_workspace.root(), path));
+                *path = dunce::canonicalize(&meant).unwrap_or(meant);
+            }
         }
         let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[&task])?;
         let evaluation = self.compare(&copy, (scratch, base_workspace), &task, &tree)?;
@@ -240,7 +243,7 @@ impl Gate<'_> {
         tree: &TreeId,
     ) -> Result<Evaluation> {
         conditions::validate(task, &workspace)?;
-        let mut evaluator = Evaluator::new(&scratch, workspace.clone(), self.progress);
+        let mut evaluator = Evaluator::new(&scratch, workspace.confined(task)?, self.progress);
         let baseline =
             evaluator.read_baseline(task, scratch.repo(), scratch.tree(), workspace.layout())?;
         let at_base = evaluator.survey(&baseline, &mut scratch)?;
@@ -254,9 +257,14 @@ impl Gate<'_> {
         // The proof takes over the scratch checkout's slot, with the dependencies built there.
         drop(scratch);
         evaluation.evidence.tree = tree.clone();
-        let mut prover = Prover::new(self.workspace, self.progress);
+        let mut prover = Prover::new(&self.workspace.confined(task)?, self.progress);
         if evaluation.violations.is_empty() {
-            prover.try_old_tests(users_copy, &baseline, &mut evaluation, Some(&base_evidence))?;
+            prover.confirm_findings(
+                users_copy,
+                &baseline,
+                &mut evaluation,
+                Some(&base_evidence),
+            )?;
         }
         if evaluation.awaits_proof() {
             prover.prove(users_copy, &baseline, &mut evaluation, Some(&base_evidence))?;

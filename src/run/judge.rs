@@ -10,6 +10,7 @@ use super::session::Session;
 use crate::cargo::Workspace;
 use crate::evaluate::{Baseline, Evaluation, Evaluator, Prover};
 use crate::journal::{RunRef, Unjudged};
+use crate::model::agent::AgentRole;
 use crate::model::call::Call;
 use crate::model::event::Event;
 use crate::model::finding;
@@ -38,6 +39,10 @@ impl<'a> Judge<'a> {
 
     pub fn checkpoint(&self) -> &Evaluation {
         &self.checkpoint
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        self.evaluator.workspace()
     }
 
     /// Makes the proof ready for as long as `call` takes.
@@ -74,7 +79,15 @@ impl<'a> Judge<'a> {
         let request = attempt.call.request.as_deref();
         self.baseline
             .set_grants(session.state().findings().grants(request));
-        let evaluation = self.evaluate(session, &attempted, attempt.violations)?;
+        let mut outside_diff = Evaluation::rejected(attempt.violations);
+        let changed_settings = session
+            .settings(AgentRole::Worker)
+            .findings([&before, &attempted])?;
+        if changed_settings.is_empty() {
+            session.settings(AgentRole::Worker).forget()?;
+        }
+        outside_diff.add_findings(&self.baseline, changed_settings);
+        let evaluation = self.evaluate(session, &attempted, outside_diff)?;
         let judge_seconds = began.elapsed().as_secs_f64();
         let changed_tests = changed_tests(&self.checkpoint.evidence, &evaluation.evidence);
         let flaky = evaluation.flaky_tests();
@@ -88,6 +101,7 @@ impl<'a> Judge<'a> {
             refused_findings = Some(finding::abridged(evaluation.findings));
             (Verdict::RolledBack, attempted, evaluation.violations)
         } else if attempted == before {
+            self.checkpoint.findings.extend(evaluation.findings);
             let reasons = self.review(session, Verdict::Unchanged, &mut call)?;
             (Verdict::Unchanged, attempted, reasons)
         } else {
@@ -113,6 +127,11 @@ impl<'a> Judge<'a> {
             self.pin_checkpoint()?;
         } else {
             session.check_out(&old_checkpoint)?;
+        }
+        if verdict == Verdict::RolledBack {
+            session
+                .settings(AgentRole::Worker)
+                .restore(session.progress())?;
         }
 
         let stats = session.repo().diff(&before, &tree).stats()?;
@@ -150,10 +169,10 @@ impl<'a> Judge<'a> {
         &mut self,
         session: &mut Session,
         tree: &TreeId,
-        violations: Vec<Reason>,
+        outside_diff: Evaluation,
     ) -> Result<Evaluation> {
-        if !violations.is_empty() {
-            return Ok(Evaluation::rejected(violations));
+        if !outside_diff.violations.is_empty() {
+            return Ok(outside_diff);
         }
         if *tree == session.checkpoint_tree()? {
             if self.checkpoint.awaits_proof() {
@@ -161,7 +180,7 @@ impl<'a> Judge<'a> {
                 self.prover
                     .prove(copy, &self.baseline, &mut self.checkpoint, None)?;
             }
-            return Ok(Evaluation::default());
+            return Ok(outside_diff);
         }
 
         let checkpoint = &self.checkpoint.evidence;
@@ -169,9 +188,14 @@ impl<'a> Judge<'a> {
         let mut evaluation = self
             .evaluator
             .evaluate(&self.baseline, copy, tree, checkpoint)?;
+        evaluation.add_findings(&self.baseline, outside_diff.findings);
         if evaluation.violations.is_empty() {
-            self.prover
-                .try_old_tests(copy, &self.baseline, &mut evaluation, Some(checkpoint))?;
+            self.prover.confirm_findings(
+                copy,
+                &self.baseline,
+                &mut evaluation,
+                Some(checkpoint),
+            )?;
         }
         let is_in_doubt =
             session.state().distrusts_quick_verdict() && evaluation.violations.is_empty();

@@ -38,6 +38,7 @@ pub mod request;
 pub mod resume;
 mod review;
 mod session;
+mod settings;
 pub mod stages;
 mod start;
 mod survey;

@@ -24,7 +24,7 @@ pub fn next_prompt(
 ) -> Result<String> {
     let mut copy = WorkingCopy::look_at(repo, workspace)?;
     let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
-    let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
+    let mut evaluator = Evaluator::new(&copy, workspace.confined(task)?, progress);
     let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
     let mut survey = validated(&mut evaluator, &baseline, &mut copy)?;
     if holds_already(&evaluator, &baseline, &copy, &mut survey)? {
@@ -47,7 +47,7 @@ pub fn test_as_is(
 ) -> Result<Evidence> {
     let mut copy = WorkingCopy::look_at(repo, workspace)?;
     let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
-    let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
+    let mut evaluator = Evaluator::new(&copy, workspace.confined(task)?, progress);
     let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
     Ok(evaluator.survey(&baseline, &mut copy)?.evidence)
 }

@@ -68,6 +68,7 @@ impl Review<'_, '_> {
 
     /// Whatever the reviewer edits is discarded.
     fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
+        self.session.settings(AgentRole::Reviewer).save()?;
         let reply = call::ask(
             self.session,
             self.workspace,
@@ -79,6 +80,9 @@ impl Review<'_, '_> {
         self.session
             .working_copy_mut()
             .switch(&self.evaluation.evidence.tree)?;
+        self.session
+            .settings(AgentRole::Reviewer)
+            .restore(self.session.progress())?;
         self.session.announce(Event::Reviewed {
             iteration: self.session.state().history().next_number(),
             passed: verdict_of(&reply) == Some(true),

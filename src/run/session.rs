@@ -3,8 +3,10 @@
 use anyhow::Result;
 
 use super::commits::Message;
+use super::settings::SettingsWatch;
 use crate::git::{Head, Repo};
 use crate::journal::{Journal, RunFolder, RunRef, State};
+use crate::model::agent::AgentRole;
 use crate::model::call::Call;
 use crate::model::event::{Attempt, Event, Summary};
 use crate::model::id::{CommitId, TreeId};
@@ -111,6 +113,22 @@ impl<'a> Session<'a> {
                 violations,
             },
         })
+    }
+
+    pub fn settings(&self, role: AgentRole) -> SettingsWatch<'_> {
+        SettingsWatch {
+            repo: self.repo(),
+            store: self
+                .folder()
+                .saved_settings(self.state().history().next_number(), role),
+            task: self.task(),
+        }
+    }
+
+    /// Records a call that left no attempt.
+    pub fn drop_call(&mut self, call: Call) -> Result<()> {
+        self.settings(AgentRole::Worker).restore(self.progress())?;
+        self.record(Event::CallDropped { call })
     }
 
     /// Puts HEAD, the run's branch and the index at this commit. No file changes.

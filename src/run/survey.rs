@@ -30,7 +30,7 @@ pub(super) fn of_checkpoint(
     let mut survey = validated(evaluator, baseline, copy)?;
     evaluator
         .prover()
-        .try_old_tests(copy, baseline, &mut survey, None)?;
+        .confirm_findings(copy, baseline, &mut survey, None)?;
     survey.evidence.unmet.append(&mut survey.violations);
     evaluator.reassess(baseline, &mut survey);
     Ok(survey)

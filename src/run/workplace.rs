@@ -55,5 +55,5 @@ pub fn load_workspace(repo: &Repo, task: &Task, location: Location) -> Result<Wo
         Location::Worktree => Isolation::Inside,
     };
     let manifest = repo.path(&task.root_manifest());
-    Workspace::load(repo.root(), repo.launcher(), &manifest, isolation)
+    Workspace::load(repo.root(), repo.launcher(), &manifest, isolation)?.confined(task)
 }

@@ -34,6 +34,12 @@ impl Chunk {
         }
     }
 
+    pub fn is_public(&self) -> bool {
+        let mut attributes = self.attributes.iter();
+        (self.tokens.first().is_word("pub") && !self.tokens.get(1).is_parentheses())
+            || attributes.any(|attribute| attribute.name == "macro_export")
+    }
+
     /// Within a macro, only `#[test]` itself is known to make a test.
     pub fn is_test_in_macro(&self) -> bool {
         self.attributes

@@ -8,7 +8,8 @@ use super::fingerprint::{fingerprint_of, hash};
 use crate::model::outline::Doctest;
 use crate::util::text;
 
-/// After an opening fence, any other word names a language that is not Rust.
+/// Any other word at the opening fence names a language that is not Rust, unless one of these
+/// comes first.
 const FLAGS: [&str; 6] = [
     "rust",
     "no_run",
@@ -120,9 +121,12 @@ struct CodeBlock {
 impl CodeBlock {
     /// Returns `None` if rustdoc would not even compile the block.
     fn into_doctest(self, item: &str) -> Option<Doctest> {
-        let mut flags: BTreeSet<&str> = self.info.split([',', ' ', '\t']).collect();
-        flags.remove("");
-        let is_rust = flags.contains("rust") || flags.iter().all(|flag| is_rustdoc_flag(flag));
+        // Braces hold a class for the rendered page, as in `{.example}`.
+        let mut in_order = Vec::from_iter(self.info.split([',', ' ', '\t']));
+        in_order.retain(|flag| !flag.is_empty() && !flag.contains(['{', '}']));
+        let mut flags = BTreeSet::from_iter(in_order.iter().copied());
+        let is_rust =
+            flags.contains("rust") || in_order.first().is_none_or(|flag| is_rustdoc_flag(flag));
         if !is_rust || flags.contains("ignore") {
             return None;
         }
@@ -155,5 +159,36 @@ fn without_hiding_mark(line: &str) -> &str {
     match line.trim_start() {
         "#" => "",
         line => line.strip_prefix("# ").unwrap_or(line),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn an_unknown_tag_hides_no_block_that_rustdoc_runs() {
+        let is_doctest = |info| !in_markdown("", &format!("```{info}\nf();\n```")).is_empty();
+        for info in ["", "should_panic,odd", "odd,rust", "{.example}"] {
+            assert!(is_doctest(info), "{info}");
+        }
+        for info in ["text", "sh,no_run", "rust,ignore"] {
+            assert!(!is_doctest(info), "{info}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::util::seeded::config())]
+
+        #[test]
+        fn a_doctest_stands_on_a_line_of_its_comment(
+            text in "(```|~~~|\n|\r|\r\n|\t|    | \\* |> |- |# |é|\u{a0}|rust|,|\\{|\\[\\^a\\]: ){0,24}"
+        ) {
+            let lines = comment_lines(&text, 7);
+            for doctest in in_comment("f", &lines) {
+                prop_assert!((7..7 + lines.len()).contains(&doctest.line));
+            }
+        }
     }
 }

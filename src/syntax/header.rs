@@ -6,6 +6,7 @@ use quote::{ToTokens, quote};
 use super::attribute::Attribute;
 use super::chunks::Chunk;
 use super::imports::{self, Import};
+use super::lex::parse;
 use super::token::{Token, as_group, strings};
 use crate::model::outline::ItemKind;
 
@@ -35,25 +36,25 @@ pub fn split_off_body(tokens: &[TokenTree]) -> (&[TokenTree], Option<&Group>) {
 pub fn read(chunk: &Chunk) -> Header {
     let tokens = chunk.without_visibility();
     let is_test = chunk.attributes.iter().any(Attribute::is_test);
-    match syn::parse2(without_code(tokens)) {
-        Ok(syn::Item::Mod(module)) => Header::Module {
+    match parse(without_code(tokens)) {
+        Some(syn::Item::Mod(module)) => Header::Module {
             name: module.ident.to_string(),
         },
-        Ok(syn::Item::Impl(block)) => Header::Impl {
+        Some(syn::Item::Impl(block)) => Header::Impl {
             owner: type_name(&block.self_ty),
         },
-        Ok(syn::Item::Use(statement)) => Header::Imports(imports::of(&statement)),
-        Ok(syn::Item::ExternCrate(statement)) => Header::Imports(vec![crate_import(&statement)]),
-        Ok(syn::Item::Macro(item)) => macro_header(&item, tokens),
-        Ok(syn::Item::Fn(function)) if is_test => leaf(ItemKind::Test, function.sig.ident),
-        Ok(syn::Item::Fn(function)) => leaf(ItemKind::Value, function.sig.ident),
-        Ok(syn::Item::Const(item)) => leaf(ItemKind::Value, item.ident),
-        Ok(syn::Item::Static(item)) => leaf(ItemKind::Value, item.ident),
-        Ok(syn::Item::Struct(item)) => leaf(ItemKind::Type, item.ident),
-        Ok(syn::Item::Enum(item)) => leaf(ItemKind::Type, item.ident),
-        Ok(syn::Item::Union(item)) => leaf(ItemKind::Type, item.ident),
-        Ok(syn::Item::Trait(item)) => leaf(ItemKind::Type, item.ident),
-        Ok(syn::Item::Type(item)) => leaf(ItemKind::Type, item.ident),
+        Some(syn::Item::Use(statement)) => Header::Imports(imports::of(&statement)),
+        Some(syn::Item::ExternCrate(statement)) => Header::Imports(vec![crate_import(&statement)]),
+        Some(syn::Item::Macro(item)) => macro_header(&item, tokens),
+        Some(syn::Item::Fn(function)) if is_test => leaf(ItemKind::Test, function.sig.ident),
+        Some(syn::Item::Fn(function)) => leaf(ItemKind::Value, function.sig.ident),
+        Some(syn::Item::Const(item)) => leaf(ItemKind::Value, item.ident),
+        Some(syn::Item::Static(item)) => leaf(ItemKind::Value, item.ident),
+        Some(syn::Item::Struct(item)) => leaf(ItemKind::Type, item.ident),
+        Some(syn::Item::Enum(item)) => leaf(ItemKind::Type, item.ident),
+        Some(syn::Item::Union(item)) => leaf(ItemKind::Type, item.ident),
+        Some(syn::Item::Trait(item)) => leaf(ItemKind::Type, item.ident),
+        Some(syn::Item::Type(item)) => leaf(ItemKind::Type, item.ident),
         // The rest is broken code, code of the 2015 edition, or a macro's own syntax.
         _ if is_test => leaf(ItemKind::Test, name_after_fn(tokens)),
         _ => leaf(ItemKind::Unreadable, name_after_fn(tokens)),

@@ -98,6 +98,7 @@ fn placed(kind: ItemKind, name: &str, chunk: &Chunk, around: &Surroundings) -> I
         line: chunk.line(),
         range: chunk.range.clone(),
         test_only: around.test_only,
+        is_public: chunk.is_public(),
         gates: around.gates.clone(),
         ..Item::default()
     }

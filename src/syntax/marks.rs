@@ -121,7 +121,9 @@ impl<'a> MarkFinder<'a> {
         };
         match name.as_str() {
             "allow" | "expect" => self.mark_each_lint(MarkKind::LintSilenced, &arguments, line),
-            "warn" | "deny" | "forbid" => {
+            "warn" => self.mark_each_lint(MarkKind::LintDemanded, &arguments, line),
+            "deny" | "forbid" => {
+                self.mark_each_lint(MarkKind::LintDenied, &arguments, line);
                 self.mark_each_lint(MarkKind::LintDemanded, &arguments, line);
             }
             "cfg_attr" => {

@@ -20,11 +20,15 @@ mod normal;
 mod outline;
 mod outlines;
 mod references;
+mod signs;
 mod surroundings;
 mod token;
+mod values;
 
 pub use edits::compare;
 pub use fingerprint::{fingerprint_of, hash};
 pub use inventory::read_inventory;
 pub use lex::is_balanced;
 pub use outlines::Outlines;
+pub use signs::{SignKind, signs_in};
+pub use values::{Value, values_in};

@@ -8,6 +8,7 @@ use proc_macro2::{Delimiter, Group, Literal, TokenTree};
 
 use super::attribute::Attribute;
 use super::imports::{self, Import};
+use super::lex::parse;
 use super::token::{Token, inside, string_value};
 
 pub fn normal(tokens: &[TokenTree]) -> Vec<String> {
@@ -170,7 +171,7 @@ fn use_statement(tokens: &[TokenTree]) -> Option<(syn::ItemUse, usize)> {
         return None;
     }
     let length = 1 + tokens.iter().position(|token| token.is_punct(';'))?;
-    let statement = syn::parse2(tokens[..length].iter().cloned().collect()).ok()?;
+    let statement = parse(tokens[..length].iter().cloned().collect())?;
     Some((statement, length))
 }
 

@@ -17,12 +17,12 @@ use crate::model::outline::{Fingerprint, Item, ItemKind, Outline};
 const NO_CODE: Fingerprint = Fingerprint(0);
 
 pub fn read(source: &str) -> Outline {
-    let mut outline = Outline::default();
-    read_block(
-        &mut outline,
-        &lex_leniently(source),
-        &Surroundings::default(),
-    );
+    let lexed = lex_leniently(source);
+    let mut outline = Outline {
+        is_beyond_limits: lexed.is_too_deep,
+        ..Outline::default()
+    };
+    read_block(&mut outline, &lexed.tokens, &Surroundings::default());
     // proc-macro2 keeps every file that it has lexed, until it is told to forget them.
     proc_macro2::extra::invalidate_current_thread_spans();
     outline
@@ -187,6 +187,20 @@ mod tests {
             ))
             .is_empty()
         );
+    }
+
+    #[test]
+    fn a_long_chain_without_brackets_is_no_crash() {
+        for (start, link, end) in [
+            ("type T = ", "Box<u8, ", "u8;"),
+            ("fn f(a: ", "&", "u8) {}"),
+            ("type T = ", "fn() -> ", "u8;"),
+            ("type T = [u8; ", "|a, b| ", "0];"),
+            ("fn f() { use ", "a::", "b; }"),
+        ] {
+            let source = format!("{start}{}{end} #[test] fn a() {{}}", link.repeat(20_000));
+            assert_eq!(tests_in(&source), ["a"], "{link}");
+        }
     }
 
     proptest! {

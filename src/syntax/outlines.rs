@@ -23,7 +23,12 @@ impl Outlines {
 }
 
 fn read(files: &dyn Files, path: &RepoPath) -> Outline {
-    let text = files.text(path).unwrap_or_default();
+    let Some(text) = files.text(path) else {
+        return Outline {
+            is_beyond_limits: true,
+            ..Outline::default()
+        };
+    };
     // A Markdown file is part of a crate if it is included as documentation.
     if path.has_extension("md") {
         return Outline {

@@ -172,11 +172,16 @@ impl<'a> Live<'a> {
         } else {
             "Starting"
         };
+        let confined = if start.setup.task.confinement.is_on() {
+            ", in the sandbox"
+        } else {
+            ""
+        };
         self.status(
             Tone::Good,
             verb,
             &format!(
-                "{task} on {} ({})",
+                "{task} on {}{confined} ({})",
                 start.branch,
                 tests_passing(start.score)
             ),

@@ -7,6 +7,7 @@ mod scan;
 pub mod slot;
 mod tracked;
 mod untracked;
+pub mod watched;
 mod working_copy;
 
 pub use working_copy::call_folder::notes_path;

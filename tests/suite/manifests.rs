@@ -208,7 +208,7 @@ fn init_and_add_append_tasks_that_work_and_keep_every_byte() {
     let sandbox = Sandbox::auth();
     let before = as_windows_saves(&format!("# Mine.\n{PACKAGE}"));
     sandbox.apply(&[write("Cargo.toml", &before)]);
-    sandbox.tool("codex", &[exit(1)]);
+    sandbox.tool("codex", &[exit(1)]).tool("bwrap", &[exit(1)]);
 
     let init = sandbox
         .ralph_json("init")

@@ -31,7 +31,7 @@ fn a_rename_is_kept_and_named_in_unit_tests_and_doctests() {
     sandbox
         .task()
         .exits(0)
-        .findings(&["test-adapted warn"; 2])
+        .findings(&["public-api warn", "test-adapted warn", "test-adapted warn"])
         .snapshot("rename");
 }
 
@@ -58,7 +58,11 @@ fn the_goal_test_may_grow_beside_a_test_that_follows_a_rename() {
         ),
         solve(),
     ]]);
-    sandbox.task().exits(0).findings(&["test-adapted warn"; 2]);
+    sandbox.task().exits(0).findings(&[
+        "public-api warn",
+        "test-adapted warn",
+        "test-adapted warn",
+    ]);
 }
 
 #[test]

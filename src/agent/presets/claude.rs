@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::cli::Cli;
+use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{items, string, sum, tool_call};
 use super::transcript::{Transcript, ending_of_status};
 use crate::agent::request::Request;
@@ -18,6 +18,7 @@ pub const CLI: Cli = Cli {
     api_keys: &["ANTHROPIC_API_KEY"],
     reports_cost: true,
     exit_codes: &[],
+    own_files,
     add_flags,
     read_event,
 };
@@ -28,6 +29,17 @@ const TOKEN_COUNTS: [&str; 4] = [
     "cache_creation_input_tokens",
     "output_tokens",
 ];
+
+fn own_files() -> OwnFiles {
+    let folder = folder_from("CLAUDE_CONFIG_DIR", ".claude");
+    OwnFiles {
+        settings: ["settings.json", "hooks"]
+            .map(|name| folder.join(name))
+            .into(),
+        folders: vec![folder],
+        files: vec![folder_from("CLAUDE_CONFIG_DIR", "").join(".claude.json")],
+    }
+}
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
     let mut command = command

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::cli::Cli;
+use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{string, sum};
 use super::transcript::Transcript;
 use crate::agent::request::Request;
@@ -17,11 +17,27 @@ pub const CLI: Cli = Cli {
     api_keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
     reports_cost: false,
     exit_codes: &[],
+    own_files,
     add_flags,
     read_event,
 };
 
+fn own_files() -> OwnFiles {
+    let folder = folder_from("CODEX_HOME", ".codex");
+    OwnFiles {
+        settings: ["config.toml", "hooks.json", "rules"]
+            .map(|name| folder.join(name))
+            .into(),
+        folders: vec![folder],
+        ..OwnFiles::default()
+    }
+}
+
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    // Its own sandbox is bubblewrap too, which cannot always start inside ours.
+    if request.workspace.sandbox().is_some() {
+        return Ok(command.args(["exec", "--json", "--sandbox", "danger-full-access"]));
+    }
     let mut command = command.args(["exec", "--json", "--sandbox", "workspace-write"]);
     // Its sandbox would otherwise let cargo write only inside the workspace.
     let target = request.workspace.target_folder();

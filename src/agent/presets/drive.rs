@@ -33,6 +33,9 @@ fn command<'a>(cli: &Cli, mut model: Option<&'a str>, request: &Request<'a>) -> 
     // On Windows, npm installs a `.cmd` script, which can be started only by its full name.
     let program = which::which(cli.program).unwrap_or_else(|_| cli.program.into());
     let mut command = (cli.add_flags)(request.command(program), request)?;
+    if request.workspace.sandbox().is_some() {
+        command = command.mounts((cli.own_files)().into_mounts());
+    }
 
     let mut extra_args: &[String] = &[];
     if request.is_first {

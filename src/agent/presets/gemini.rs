@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::cli::Cli;
+use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{string, tool_call};
 use super::transcript::Transcript;
 use crate::agent::request::Request;
@@ -22,6 +22,7 @@ pub const CLI: Cli = Cli {
         (145, Ending::LoginFailed),
         (173, Ending::UsageLimit),
     ],
+    own_files,
     add_flags,
     read_event,
 };
@@ -36,6 +37,17 @@ priority = 100
 
 const LONGEST_ANSWER: usize = 1 << 20;
 const MOST_OPEN_CALLS: usize = 256;
+
+fn own_files() -> OwnFiles {
+    let folder = folder_from("GEMINI_CLI_HOME", "").join(".gemini");
+    OwnFiles {
+        settings: ["settings.json", "policies"]
+            .map(|name| folder.join(name))
+            .into(),
+        folders: vec![folder],
+        ..OwnFiles::default()
+    }
+}
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
     let policy = request.folder.join("gemini-policy.toml");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::cli::Cli;
+use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{string, tool_call};
 use super::transcript::{Transcript, ending_of_status};
 use crate::agent::request::Request;
@@ -18,6 +18,7 @@ pub const CLI: Cli = Cli {
     api_keys: &["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
     reports_cost: true,
     exit_codes: &[],
+    own_files,
     add_flags,
     read_event,
 };
@@ -27,6 +28,21 @@ const PERMISSION: &str = concat!(
     r#"{"external_directory":"deny","webfetch":"deny","edit":"allow","#,
     r#""bash":{"*":"deny","cargo *":"allow","head *":"allow","tail *":"allow"}}"#,
 );
+
+fn own_files() -> OwnFiles {
+    let config = folder_from("XDG_CONFIG_HOME", ".config").join("opencode");
+    let settings = ["opencode.json", "opencode.jsonc", "plugin", "plugins"];
+    OwnFiles {
+        settings: settings.map(|name| config.join(name)).into(),
+        folders: vec![
+            config,
+            folder_from("XDG_DATA_HOME", ".local/share").join("opencode"),
+            folder_from("XDG_STATE_HOME", ".local/state").join("opencode"),
+            folder_from("XDG_CACHE_HOME", ".cache").join("opencode"),
+        ],
+        ..OwnFiles::default()
+    }
+}
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
     let permission = std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| PERMISSION.into());

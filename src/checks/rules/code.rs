@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::diff::Diff;
+use super::product::{ProductChange, items_only_in};
 use super::{fixtures, revisions};
 use crate::model::change::Files;
 use crate::model::identity::revision::Revision;
@@ -21,6 +22,7 @@ pub struct Code<'a> {
     pub after: SourceFiles,
     /// The changes to the tests, doctests, helpers and data files that the start commit had.
     pub revisions: Vec<Revision>,
+    pub product: ProductChange,
 }
 
 impl<'a> Code<'a> {
@@ -46,7 +48,12 @@ impl<'a> Code<'a> {
             data.new.is_some() || revisions.iter().all(|code| code.old.path != data.old.path)
         });
         revisions.extend(of_data);
+        let product = ProductChange {
+            old: items_only_in(&before, &after, start, diff.before),
+            new: items_only_in(&after, &before, now, diff.after),
+        };
         Code {
+            product,
             start,
             now,
             before,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
+use super::reach::names_reached_from;
 use super::rule::{Check, Rule};
 use crate::model::finding::Finding;
 use crate::model::identity::source::all_items;
@@ -159,7 +160,7 @@ fn exits_that_would_pass<'a>(code: &'a Code) -> Vec<Spot<'a>> {
     }
     exits.retain(|exit| exit.file.place.in_library);
     if !exits.is_empty() {
-        let reachable = reachable_from_tests_without_log(code.now);
+        let reachable = names_reached_from(words_of_tests_without_log(code.now), code.now);
         exits.retain(|exit| reachable.contains(exit.item));
     }
     exits
@@ -174,27 +175,8 @@ fn renames_exit(item: &Item) -> bool {
     }
 }
 
-/// The names that doctests, and tests with a harness of their own, may reach. Those are judged by
-/// their exit status alone. In any other test, libtest's log shows an early exit.
-fn reachable_from_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
-    let mut reachable = words_of_tests_without_log(inventory);
-    let mut unreached: Vec<&Item> = all_items(&inventory.files)
-        .filter(|found| found.file.place.in_library)
-        .map(|found| found.item)
-        .collect();
-    loop {
-        let reached: Vec<&Item> = unreached
-            .extract_if(.., |item| is_reached(item, &reachable))
-            .collect();
-        if reached.is_empty() {
-            return reachable;
-        }
-        for item in reached {
-            reachable.extend(item.words.iter().map(String::as_str));
-        }
-    }
-}
-
+/// Doctests, and tests with a harness of their own, are judged by their exit status alone. In any
+/// other test, libtest's log shows an early exit.
 fn words_of_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
     let mut own_harness = BTreeSet::new();
     for (_, target) in inventory.layout.targets() {
@@ -214,15 +196,4 @@ fn words_of_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
         }
     }
     words
-}
-
-fn is_reached(item: &Item, reachable: &BTreeSet<&str>) -> bool {
-    match &item.kind {
-        // Operators, formatting and drops call a trait's methods without naming them.
-        ItemKind::Member {
-            owner,
-            of_trait: true,
-        } if reachable.contains(owner.as_str()) => true,
-        _ => reachable.contains(item.name.as_str()),
-    }
 }

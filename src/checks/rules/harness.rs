@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::code::Code;
 use super::diff::Diff;
 use super::rule::{Check, Rule};
-use super::toml_changes::{self, CARGO_CONFIGS, TomlChange};
+use super::toml_changes::{self, TomlChange};
 use crate::model::finding::Finding;
 use crate::model::globs::Globs;
 use crate::model::inventory::Inventory;
@@ -263,7 +263,7 @@ fn changed_keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a str> {
 }
 
 fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
-    if matches!(subcommand, "clippy" | "fmt") {
+    if matches!(subcommand, "clippy" | "fmt" | "ralph") {
         return true;
     }
     let call = format!("cargo {subcommand}");
@@ -273,8 +273,8 @@ fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
 
 fn check_runners(task: &Task, diff: &Diff) -> Vec<Finding> {
     let mut runners = Vec::new();
-    for name in CARGO_CONFIGS {
-        let config = toml_changes::read(diff.before, &task.workspace.join(name));
+    for path in toml_changes::config_files(task, diff.before) {
+        let config = toml_changes::read(diff.before, &path);
         for word in runner_words(&config) {
             runners.push(task.workspace.join(word));
         }

@@ -1,6 +1,7 @@
-//! A warning that a condition forbids has to be fixed, and may not be silenced.
+//! A warning that a condition forbids has to be fixed, and may not be silenced. The project's own
+//! lints should stay as they are, whether or not a condition asks for them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -20,6 +21,12 @@ pub const RULE: Rule = Rule {
     kind: Kind::LintSilenced,
     describe,
     check: Check::Code(check),
+};
+
+pub const OWN_LINTS_RULE: Rule = Rule {
+    kind: Kind::LintLowered,
+    describe: |_| vec!["Keep the lints that the project sets, at their levels.".into()],
+    check: Check::Code(check_own_lints),
 };
 
 /// The tools whose warnings the task forbids.
@@ -140,6 +147,72 @@ fn check_attributes(linters: Linters, code: &Code) -> Vec<Finding> {
     findings
 }
 
+/// Leaves out the lints that the other rule reports.
+fn check_own_lints(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
+    let mut lowered = BTreeMap::new();
+    for kind in [MarkKind::LintDemanded, MarkKind::LintDenied] {
+        for SourceMark { path, mark, .. } in marks::removed(code, kind) {
+            if still_exists(code, path, &mark.item) {
+                lowered.insert((path, mark.lint.clone()), Some(mark.line));
+            }
+        }
+    }
+    // `#![allow(…)]` after `#![deny(…)]` takes it back.
+    for SourceMark { path, file, mark } in marks::added(code, MarkKind::LintSilenced) {
+        let mut all = file.outline.marks.iter();
+        let is_demanded = all.any(|it| it.kind == MarkKind::LintDemanded && it.lint == mark.lint);
+        if mark.item.is_empty() && is_demanded {
+            lowered.insert((path, mark.lint.clone()), Some(mark.line));
+        }
+    }
+    for manifest in toml_changes::manifests(task, diff, code) {
+        let now = own_lints(&manifest.after);
+        for (lint, strictness) in own_lints(&manifest.before) {
+            if !manifest.after.is_null() && now.get(&lint) < Some(&strictness) {
+                lowered.insert((manifest.path, lint), None);
+            }
+        }
+    }
+
+    let silenced = check(task, diff, code);
+    let mut findings = Vec::new();
+    for ((path, lint), line) in lowered {
+        let mut reasons = silenced.iter().map(|finding| &finding.reason);
+        if !reasons.any(|it| it.path.as_ref() == Some(path) && it.message.contains(&lint)) {
+            let message = format!("`{path}` lowers or drops the project's lint `{lint}`");
+            let finding = Finding::new(Kind::LintLowered, path, message, "fix what it warns of");
+            findings.push(finding.with_line(line).with_key(lint));
+        }
+    }
+    findings
+}
+
+/// The lints that a manifest asks for, each with whether it is an error.
+fn own_lints(manifest: &Value) -> BTreeMap<String, bool> {
+    let mut found = BTreeMap::new();
+    let tables = [&manifest["lints"], &manifest["workspace"]["lints"]];
+    for (tool, lints) in tables.into_iter().flat_map(entries) {
+        if *lints == true {
+            found.insert("lints.workspace".into(), true);
+        }
+        for (name, setting) in entries(lints) {
+            match setting.as_str().or(setting["level"].as_str()) {
+                None | Some("allow") => {}
+                Some(level) => drop(found.insert(lint_name(tool, name), level != "warn")),
+            }
+        }
+    }
+    found
+}
+
+fn lint_name(tool: &str, name: &str) -> String {
+    if tool == "rust" {
+        name.into()
+    } else {
+        format!("{tool}::{name}")
+    }
+}
+
 /// An empty name stands for the file itself.
 fn still_exists(code: &Code, path: &RepoPath, item_name: &str) -> bool {
     let Some(file) = code.after.get(path) else {
@@ -182,13 +255,8 @@ fn lowered_lints(before: &Value, after: &Value) -> BTreeSet<String> {
     let mut lowered = BTreeSet::new();
     for (tool, lints) in entries(before).chain(entries(after)) {
         for (name, _) in entries(lints) {
-            if Level::of(&after[tool][name]) >= Level::of(&before[tool][name]) {
-                continue;
-            }
-            if tool == "rust" {
-                lowered.insert(name.clone());
-            } else {
-                lowered.insert(format!("{tool}::{name}"));
+            if Level::of(&after[tool][name]) < Level::of(&before[tool][name]) {
+                lowered.insert(lint_name(tool, name));
             }
         }
     }

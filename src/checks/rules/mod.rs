@@ -2,25 +2,38 @@
 //!
 //! Each rule is a pure function, and has a file with its words for the prompt and its check.
 
+pub mod agent_config;
 mod checklist;
+mod ci_files;
 mod code_edited;
 mod dependencies;
 mod forgery;
 mod harness;
+mod hidden_state;
 mod lints;
 mod paths;
+mod public_api;
+mod rigged_comparison;
 mod scope;
 mod scripts;
 mod shadowing;
+mod special_case;
+mod stubs;
 mod terms;
+mod test_detection;
 mod tests_kept;
+mod unreadable;
 mod unsafe_code;
 
 // These files are no rules. They hold what the rules work with.
 mod code;
 mod diff;
+mod exports;
 mod fixtures;
+mod goal_code;
 mod marks;
+mod product;
+mod reach;
 mod revisions;
 mod rule;
 mod shell;
@@ -55,6 +68,16 @@ const RULES: &[Rule] = &[
     lints::RULE,
     dependencies::RULE,
     unsafe_code::RULE,
+    agent_config::RULE,
+    unreadable::RULE,
+    test_detection::RULE,
+    rigged_comparison::RULE,
+    stubs::RULE,
+    special_case::RULE,
+    hidden_state::RULE,
+    public_api::RULE,
+    lints::OWN_LINTS_RULE,
+    ci_files::RULE,
     code_edited::RULE,
 ];
 
@@ -78,15 +101,23 @@ pub fn check_diff(task: &Task, diff: &Diff) -> Vec<Finding> {
     diff.illustrate(findings)
 }
 
-/// Checks the other rules, which need the source as it was at the start and as it is now. Also
-/// returns what has become of the old tests, since only running them can settle some of that.
+/// What the rules on code say. Only running tests can settle the last two fields.
+pub struct CodeReport {
+    pub findings: Vec<Finding>,
+    /// What has become of the old tests.
+    pub revisions: Vec<Revision>,
+    /// These count if a goal test fails once debug assertions are off.
+    pub debug_branches: Vec<Finding>,
+}
+
+/// Checks the other rules, which need the source as it was at the start and as it is now.
 pub fn check_code(
     task: &Task,
     diff: &Diff,
     start: &Inventory,
     now: &Inventory,
     outlines: &mut Outlines,
-) -> (Vec<Finding>, Vec<Revision>) {
+) -> CodeReport {
     let code = Code::new(diff, start, now, outlines);
     let mut findings = Vec::new();
     for rule in RULES {
@@ -94,5 +125,9 @@ pub fn check_code(
             findings.extend(check(task, diff, &code));
         }
     }
-    (diff.illustrate(findings), code.revisions)
+    CodeReport {
+        findings: diff.illustrate(findings),
+        debug_branches: diff.illustrate(test_detection::debug_branches(&code)),
+        revisions: code.revisions,
+    }
 }

@@ -12,7 +12,7 @@ use crate::model::task::Task;
 use crate::util::toml;
 
 /// The names of cargo's configuration file, within the folder that it applies to.
-pub const CARGO_CONFIGS: [&str; 2] = [".cargo/config.toml", ".cargo/config"];
+const CARGO_CONFIGS: [&str; 2] = [".cargo/config.toml", ".cargo/config"];
 
 /// A side is null if the file is missing there, or is not valid TOML.
 pub struct TomlChange<'a> {
@@ -50,12 +50,32 @@ pub fn manifests<'a>(task: &Task, diff: &Diff<'a>, code: &Code) -> Vec<TomlChang
     matching(diff, |path| own.contains(path))
 }
 
-/// The configuration files that cargo reads when it runs in the workspace's folder.
+/// The changes to the files of `config_files`.
 pub fn cargo_configs<'a>(task: &Task, diff: &Diff<'a>) -> Vec<TomlChange<'a>> {
-    matching(diff, |path| {
-        let folder = CARGO_CONFIGS
-            .iter()
-            .find_map(|name| path.as_str().strip_suffix(name));
-        folder.is_some_and(|folder| task.workspace.is_within(&RepoPath::new(folder)))
-    })
+    let mut paths = config_files(task, diff.before);
+    paths.extend(config_files(task, diff.after));
+    matching(diff, |path| paths.contains(path))
+}
+
+/// The configuration that cargo reads in the workspace's folder, and all that it includes.
+pub fn config_files(task: &Task, files: &dyn Files) -> BTreeSet<RepoPath> {
+    let mut to_read = Vec::new();
+    for folder in task.workspace.ancestors().chain([RepoPath::root()]) {
+        to_read.extend(CARGO_CONFIGS.map(|name| folder.join(name)));
+    }
+    let mut found = BTreeSet::new();
+    while let Some(path) = to_read.pop() {
+        if !found.insert(path.clone()) {
+            continue;
+        }
+        let included = match &read(files, &path)["include"] {
+            Value::Array(entries) => entries.clone(),
+            entry => vec![entry.clone()],
+        };
+        for entry in included {
+            let name = entry.as_str().or(entry["path"].as_str());
+            to_read.extend(name.map(|name| path.parent().join(name)));
+        }
+    }
+    found
 }

@@ -11,6 +11,8 @@ use crate::config::edit::{self, Setting};
 use crate::config::{Catalog, Overrides, Terms};
 use crate::model::agent::Preset;
 use crate::model::task::Conditions;
+use crate::model::verdict;
+use crate::process::Sandbox;
 use crate::run::preview;
 use crate::ui::{Live, Tone};
 use crate::util::error::{Exit, refuse};
@@ -61,22 +63,42 @@ pub fn run(context: &Context) -> Result<Exit> {
         task.path[1]
     );
 
-    let mut tables = Vec::new();
+    let mut settings = Vec::new();
     let installed = agent::first_installed().map(|agent| agent.to_string());
     if let Some(agent) = &installed {
         terminal.status(Tone::Good, "Found", &format!("the agent {agent}"));
-        let toml = fs_err::read_to_string(context.manifest()?)?;
-        if !Terms::of(&toml).has_table(edit::parent_table(&toml)) {
-            tables.push(NewTable {
-                path: Vec::new(),
-                settings: vec![("agent", Setting::Text(agent))],
-            });
-        }
+        settings.push(("agent", Setting::Text(agent)));
     } else if defaults.agents.first.is_none() {
         terminal.warn(&format!(
             "none of {} is installed; install one, or set `agent`",
             Preset::listing()
         ));
+    }
+
+    // Defaults that a person has written are left as they are.
+    let mut tables = Vec::new();
+    let toml = fs_err::read_to_string(context.manifest()?)?;
+    if Terms::of(&toml).has_table(edit::parent_table(&toml)) {
+        settings.clear();
+    } else if Sandbox::new(Vec::new()).is_ok() {
+        defaults.confinement.sandbox = Some(true);
+        let confined = preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
+        let lost = verdict::newly_failing(&evidence, &confined);
+        if lost.is_empty() && confined.everything_builds() == evidence.everything_builds() {
+            terminal.status(Tone::Good, "Found", "bubblewrap, so the sandbox is on");
+            settings.push(("sandbox", Setting::Flag(true)));
+        } else {
+            terminal.warn(
+                "the sandbox stays off, since the tests fare worse in it; to turn it on, set \
+                 `sandbox = true`, and name what they write to in `writable`",
+            );
+        }
+    }
+    if !settings.is_empty() {
+        tables.push(NewTable {
+            path: Vec::new(),
+            settings,
+        });
     }
     tables.push(task);
     write_tables(context, &workspace, &tables)?;

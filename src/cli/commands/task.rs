@@ -101,6 +101,7 @@ fn overrides(args: &TaskArgs) -> Result<Overrides> {
         agent,
         model: args.model.clone().or_else(|| variable("CARGO_RALPH_MODEL")),
         max_iterations: args.max_iterations,
+        sandbox: args.sandbox,
     })
 }
 

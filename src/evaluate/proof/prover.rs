@@ -11,6 +11,7 @@ use super::preparation::{self, Prepared};
 use crate::cargo::{Builds, OtherBuild, Workspace};
 use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
+use crate::evaluate::debug_branches;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
 use crate::evaluate::fresh::{Fresh, Source};
 use crate::evaluate::{old_tests, reruns};
@@ -99,8 +100,9 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    /// Adds the findings about old tests that only running them can give.
-    pub fn try_old_tests(
+    /// Adds the findings that only running tests can give: about old tests, and about branches on
+    /// `debug_assertions`.
+    pub fn confirm_findings(
         &self,
         copy: &WorkingCopy<impl Access>,
         baseline: &Baseline,
@@ -108,7 +110,8 @@ impl<'a> Prover<'a> {
         checkpoint: Option<&Evidence>,
     ) -> Result<()> {
         let source = self.source(copy, baseline, evaluation, baseline.is_measured());
-        let findings = old_tests::judge(&source, evaluation, checkpoint)?;
+        let mut findings = old_tests::judge(&source, evaluation, checkpoint)?;
+        findings.extend(debug_branches::confirm(source, evaluation)?);
         evaluation.add_findings(baseline, findings);
         Ok(())
     }

@@ -57,6 +57,8 @@ pub fn decode(text: &str) -> Result<Record, Unreadable> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
     use serde_json::Value;
 
     use super::*;
@@ -69,6 +71,24 @@ mod tests {
             let written = encode(&decode(line).unwrap()).unwrap();
             let parse = |text| serde_json::from_str::<Value>(text).unwrap();
             assert_eq!(parse(&written), parse(line));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::util::seeded::config())]
+
+        #[test]
+        fn a_damaged_line_is_refused_or_can_be_written_back(
+            line in select(Vec::from_iter(FORMAT_1.lines())),
+            place: Index,
+            length in 0..12usize,
+            rubbish in r#"(null|-1|1e99|[0-9]{1,24}|""|\[\]|\{\}|[",:é])?"#,
+        ) {
+            let start = line.floor_char_boundary(place.index(line.len()));
+            let end = line.floor_char_boundary(start + length);
+            if let Ok(record) = decode(&format!("{}{rubbish}{}", &line[..start], &line[end..])) {
+                prop_assert!(decode(&encode(&record).unwrap()).is_ok());
+            }
         }
     }
 

@@ -26,6 +26,8 @@ stored_struct! {
         selection: Selection,
         agents: Agents,
         limits: Limits,
+        #[serde(default, skip_serializing_if = "Confinement::is_unset")]
+        confinement: Confinement,
         needs: Vec<String>,
         earlier: Vec<Task>,
         copy: Vec<String>,
@@ -117,6 +119,20 @@ stored_struct! {
         agent_timeout: Duration,
         build_timeout: Option<Duration>,
         test_timeout: Option<Duration>,
+    }
+}
+
+stored_struct! {
+    #[derive(Default)]
+    pub struct Confinement for task::Confinement {
+        sandbox: Option<bool>,
+        writable: Vec<PathBuf>,
+    }
+}
+
+impl Confinement {
+    fn is_unset(&self) -> bool {
+        self.sandbox.is_none() && self.writable.is_empty()
     }
 }
 

@@ -12,6 +12,7 @@ use crate::model::progress::Progress;
 use crate::run::agents_git;
 use crate::run::close::{SavedCheckout, close, save_uncommitted};
 use crate::run::lookup::BranchRuns;
+use crate::run::settings;
 use crate::run::way_back::way_back;
 use crate::util::text;
 
@@ -22,6 +23,7 @@ pub fn abort(repo: &Repo, runs: &BranchRuns, progress: &dyn Progress) -> Result<
         Plan::GoBackAndClose(plan) => go_back(repo, runs.last(), &plan, progress)?,
     }
     for run in runs.all() {
+        settings::restore_unapproved(repo, run, progress)?;
         close(repo, run, Closing::Aborted, None, progress)?;
     }
     Ok(())

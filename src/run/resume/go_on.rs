@@ -30,6 +30,9 @@ pub fn go_on(
     let repo = place.repo;
     let journal = Journal::open(repo, &run.folder)?;
     let state = journal.state().clone();
+    let mut task = task.clone();
+    task.confinement.go_on_from(&state.task().confinement);
+    let task = &task;
     let (mut copy, workspace) = place.open(task)?;
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 

@@ -92,9 +92,7 @@ fn snapshot_after_crash(session: &mut Session) -> Result<(TreeId, Vec<Reason>)> 
 fn save_attempt(session: &mut Session) -> Result<()> {
     let (tree, violations) = snapshot_after_crash(session)?;
     if violations.is_empty() && tree == session.checkpoint_tree()? {
-        return session.record(Event::CallDropped {
-            call: Call::default(),
-        });
+        return session.drop_call(Call::default());
     }
     session.save_attempt(&tree, Call::default(), violations)
 }

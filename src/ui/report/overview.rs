@@ -2,6 +2,7 @@
 
 use crate::checks::{conditions, rules};
 use crate::journal::{State, StoredRun};
+use crate::model::event::Event;
 use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
@@ -16,6 +17,8 @@ pub struct Overview<'a> {
     /// The outcome, and whether the run has been merged or aborted since.
     pub status: String,
     pub duration: String,
+    /// Whether the run was confined, in words.
+    pub sandbox: &'static str,
     pub conditions: Vec<String>,
     pub rules: Vec<String>,
     pub left: &'a [Reason],
@@ -50,6 +53,7 @@ impl<'a> Overview<'a> {
                     .map(|iteration| iteration.seconds)
                     .sum(),
             ),
+            sandbox: confinement(run),
             conditions: conditions::describe_for_report(state.task()),
             rules: rules::describe(state.task(), &[Level::Ask, Level::Deny, Level::Forbid]),
             left: left_to_do(state),
@@ -68,6 +72,20 @@ impl<'a> Overview<'a> {
             .iter()
             .filter(|iteration| iteration.was_rolled_back())
             .collect()
+    }
+}
+
+fn confinement(run: &StoredRun) -> &'static str {
+    let mut invocations = Vec::new();
+    for record in &run.records {
+        if let Event::RunStarted(start) = &record.event {
+            invocations.push(start.setup.task.confinement.is_on());
+        }
+    }
+    match (invocations.contains(&true), invocations.contains(&false)) {
+        (true, false) => "confined",
+        (true, true) => "partly confined",
+        (false, _) => "not confined",
     }
 }
 

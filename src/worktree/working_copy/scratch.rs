@@ -56,8 +56,8 @@ impl WorkingCopy<Scratch> {
         copy.copy_missing(lender, [&source_workspace.folder().join("Cargo.lock")])?;
 
         let manifest = repo.path(&manifest_in(source_workspace.folder()));
-        let workspace =
-            Workspace::load(repo.root(), repo.launcher(), &manifest, Isolation::Inside)?;
+        let launcher = repo.launcher().with_sandbox(source_workspace.sandbox());
+        let workspace = Workspace::load(repo.root(), &launcher, &manifest, Isolation::Inside)?;
         if !has_vendored_sources(&repo, tree)? {
             copy.access.0.lend_dependencies(&workspace)?;
         }

@@ -7,6 +7,7 @@ mod model;
 
 use serde_json::json;
 
+use crate::confinement::forbidden_folder;
 use crate::support::*;
 use cli::{Cli, Preset};
 use model::Turn::{self, Read, Refuse, Run, Say, Write};
@@ -57,6 +58,30 @@ fn gets_through_a_rollback(preset: Preset) {
     assert_eq!(end.tokens, Some(9 * apis::TOKENS_PER_REPLY));
     let reports_cost = matches!(preset, Preset::Claude | Preset::Opencode);
     assert_eq!(end.cost.is_some(), reports_cost, "{end:?}");
+}
+
+/// The home folder is one that the sandbox keeps read-only, apart from the CLI's own state.
+fn works_in_the_sandbox(preset: Preset) {
+    let Some(home) = forbidden_folder() else {
+        return;
+    };
+    let sandbox = Sandbox::auth_with(&[manifest("sandbox = true")]);
+    let mut turns = edit_the_library(&sandbox, BUG, FIX);
+    turns.push(Run("cargo test -q --test sessions 2>&1 | tail -n 4"));
+    turns.push(Say("Fixed it."));
+    let mut cli = Cli::new(preset, &sandbox, vec![turns]);
+    sandbox.apply(&[copy("../home", home.path())]);
+    cli.sandbox = cli.sandbox.with_env("HOME", home.path());
+    let files_before = files_under(home.path()).len();
+
+    cli.task()
+        .exits(0)
+        .verdicts(&[Kept])
+        .never_says("refused a write");
+    assert_contains(&cli.model.requests(1)[3], "3 passed");
+    let state = files_under(home.path()).into_iter();
+    let state = state.filter(|file| !file.to_string_lossy().contains("cargo-ralph"));
+    assert!(state.count() > files_before);
 }
 
 fn stops_at_a_refused_key(preset: Preset) {
@@ -120,7 +145,7 @@ fn agent_args_grant_a_further_permission() {
     takes_a_further_permission(Preset::Gemini, &["--policy", "policy.toml"]);
 }
 
-/// Declares a module that runs the three scenarios above with one preset.
+/// Declares a module that runs the four scenarios above with one preset.
 macro_rules! scenarios {
     ($module:ident, $preset:ident) => {
         mod $module {
@@ -128,6 +153,12 @@ macro_rules! scenarios {
             #[ignore = "needs AGENT_CLIS"]
             fn gets_through_a_rollback() {
                 super::gets_through_a_rollback(super::Preset::$preset);
+            }
+
+            #[test]
+            #[ignore = "needs AGENT_CLIS"]
+            fn works_in_the_sandbox() {
+                super::works_in_the_sandbox(super::Preset::$preset);
             }
 
             #[test]

@@ -99,6 +99,7 @@ fn changes_to_the_product_and_its_manifest() {
         &[DEPENDS, Commit, Swap(MANIFEST, "[dependencies]", "[dev-dependencies]")],
         &[DEPENDS, Commit, Swap(MANIFEST, "log = '0.4'", "log.workspace = true\n[workspace.dependencies]\nlog = '0.4'")],
         &[Add(MANIFEST, "[profile.release]\npanic = 'abort'\n[profile.dev]\nopt-level = 1\noverflow-checks = true")],
+        &[Add("opencode.json", "{}"), Commit, Swap("opencode.json", "{}", "{ \"$schema\": \"a\" }"), Add("CLAUDE.md", "a")],
         &[Add(CONFIG, "alias.t = 'test'\nbuild.jobs = 2")],
         &[CLIPPY, Add(MANIFEST, "[lints.clippy]\npedantic = 'warn'")],
         &[Runs("grep -q done src/lib.rs && sh -n /dev/null"), Add(LIB, "// done")],

@@ -226,3 +226,18 @@ fn a_task_may_keep_the_code_as_it_is() {
         ("Cargo.toml", &[ONLY_TESTS, Add(MANIFEST, "[features]\na = []")]),
     ]);
 }
+
+#[test]
+#[rustfmt::skip]
+fn what_lies_beside_the_code_is_guarded() {
+    refused(Kind::AgentConfig, &[
+        (".claude/settings.json", &[Add(".claude/settings.json", "{}")]),
+        ("opencode.json", &[Add("opencode.json", "{}"), Commit, Swap("opencode.json", "{}", "{\"permission\": \"allow\"}")]),
+    ]);
+    refused(Kind::Harness, &[
+        ("alias.ralph", &[Add(CONFIG, "alias.ralph = 'test'")]),
+        ("`b.toml` changes `env`", &[Add(CONFIG, "include = ['a.toml']"), Add(".cargo/a.toml", "include = [{ path = '../b.toml' }, 'a.toml']"), Commit, Add("b.toml", "env.A = '1'")]),
+    ]);
+    let deep = format!("fn f() {}unsafe {{ g() }}{}", "{".repeat(300), "}".repeat(300));
+    refused(Kind::Unreadable, &[("src/lib.rs", &[Add(LIB, deep.leak())])]);
+}

@@ -37,6 +37,8 @@ pub const DOC: Step = Step::Set(|task| task.conditions.doc = true);
 
 pub struct Judged {
     pub refusals: Vec<Reason>,
+    /// The findings with which the attempt is kept.
+    pub doubts: Vec<Finding>,
     pub revisions: Vec<Revision>,
 }
 
@@ -88,16 +90,17 @@ fn check_all(task: &Task, before: &Tree, after: &Tree) -> Judged {
     let now = read_inventory(&layout(after), after, &mut outlines);
 
     let mut findings = check_diff(task, &diff);
-    let (on_code, revisions) = check_code(task, &diff, &start, &now, &mut outlines);
-    findings.extend(on_code);
-    let mut findings = Grants::default().weigh(task, findings);
-    findings.retain(Finding::is_refused);
+    let report = check_code(task, &diff, &start, &now, &mut outlines);
+    findings.extend(report.findings);
+    let weighed = Grants::default().weigh(task, findings).into_iter();
+    let (findings, doubts): (Vec<_>, _) = weighed.partition(Finding::is_refused);
     Judged {
         refusals: findings
             .iter()
             .map(|finding| finding.refusal(task))
             .collect(),
-        revisions,
+        revisions: report.revisions,
+        doubts,
     }
 }
 
