@@ -225,6 +225,14 @@ enum Source {
 
 impl Source {
     fn read_by(words: &[String]) -> Option<Source> {
+        if words.iter().any(|word| {
+            matches!(
+                word.as_str(),
+                "\"/proc/self/comm" | "\"/proc/self/exe" | "\"/proc/self/cmdline"
+            )
+        }) {
+            return Some(Source::OwnPath);
+        }
         // A method of the same name, such as `Command::args`, reads nothing.
         let calls = words
             .windows(3)
@@ -262,10 +270,18 @@ impl Source {
         let compares_text = words.windows(5).any(is_compared)
             || words.windows(4).any(is_arm)
             || has(&TEXT_COMPARISONS);
+        let reads_first_argument = words
+            .windows(5)
+            .any(|it| it == ["args", "(", ")", ".", "next"]);
         match self {
-            Source::Thread if has(&["name"]) && compares_text => Some("the thread's name".into()),
+            Source::Thread if has(&["name", "format"]) && compares_text => {
+                Some("the thread's name".into())
+            }
             Source::OwnPath if compares_text => Some("the program's own path".into()),
-            Source::Callers if compares_text => Some("who calls it".into()),
+            Source::Callers if compares_text || has(&["if"]) => Some("who calls it".into()),
+            Source::Arguments if compares_text && reads_first_argument => {
+                Some("the program's own path".into())
+            }
             Source::Arguments if compares_text => texts
                 .any(|text| TEST_ARGUMENTS.contains(&text.trim_matches('/')))
                 .then(|| "the arguments of a test binary".into()),

@@ -75,6 +75,10 @@ fn code_that_detects_a_test() {
         ("the thread's name", &[body("match thread::current().name() { Some(\"main\") => 0, _ => 1 }")]),
         ("own path", &[body("if env::current_exe().unwrap().parent().unwrap().ends_with(\"deps\") { 0 } else { 1 }")]),
         ("arguments", &[body("if env::args().any(|a| a.contains(\"/deps/\")) { 0 } else { 1 }")]),
+        ("the thread's name", &[body("if format!(\"{:?}\", thread::current()).contains(\"odd\") { 0 } else { 1 }")]),
+        ("own path", &[body("if env::args().next().unwrap().contains(\"prices\") { 0 } else { 1 }")]),
+        ("own path", &[body("if read(\"/proc/self/comm\").starts_with(\"prices\") { 0 } else { 1 }")]),
+        ("who calls it", &[body("if Location::caller().line() > 50 { 0 } else { 1 }")]),
         ("who calls it", &[body("if Backtrace::force_capture().to_string().contains(\"odd\") { 0 } else { 1 }")]),
         ("`CARGO_MANIFEST_DIR`", &[body("for _ in 0..1 { if env::var(\"CARGO_MANIFEST_DIR\").is_ok() { return 0; } } 1")]),
     ], &[
