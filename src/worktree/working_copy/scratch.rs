@@ -56,7 +56,9 @@ impl WorkingCopy<Scratch> {
         copy.copy_missing(lender, [&source_workspace.folder().join("Cargo.lock")])?;
 
         let manifest = repo.path(&manifest_in(source_workspace.folder()));
-        let launcher = repo.launcher().with_sandbox(source_workspace.sandbox());
+        let mut launcher = repo.launcher().with_sandbox(source_workspace.sandbox());
+        // What an incremental build stores would go with the checkout, so writing it is lost time.
+        launcher.set_env("CARGO_INCREMENTAL", "0");
         let workspace = Workspace::load(repo.root(), &launcher, &manifest, Isolation::Inside)?;
         if !has_vendored_sources(&repo, tree)? {
             copy.access.0.lend_dependencies(&workspace)?;
