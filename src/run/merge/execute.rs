@@ -104,7 +104,10 @@ pub fn merge(
         progress.warn("no agent has heard your last hint, so the merge does not reflect it");
     }
     if head.branch.as_deref() == Some(state.branch()) {
-        let edits = repo.diff(&head_tree, &users_files).changes()?;
+        // An edit to a file that the run changed may be meant as a correction of its work.
+        let by_run = repo.diff(&our_tree, &plan.tree).changes()?;
+        let mut edits = repo.diff(&head_tree, &users_files).changes()?;
+        edits.retain(|edit| by_run.iter().any(|change| change.path == edit.path));
         if !edits.is_empty() {
             progress.warn(&format!(
                 "your edits to {} are not part of the merge, and are still uncommitted",
