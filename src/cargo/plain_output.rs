@@ -78,6 +78,15 @@ impl Section {
         }
         self.last_lines.push_back(text::clip(line, 400));
 
+        let mut has_new_test = false;
+        for (label, status) in self.tests_named_in(line) {
+            has_new_test |= !self.reported.contains_key(label);
+            let reported = self.reported.entry(label.into()).or_default();
+            if self.printing.is_none() {
+                *reported = status;
+            }
+        }
+
         if line.contains("error: test failed") || line.contains("error: doctest failed") {
             self.status = Status::Failed;
         } else if line.starts_with("test result: ") {
@@ -101,10 +110,24 @@ impl Section {
         } else if self.is_in_list {
             self.listed_failures
                 .extend(line.strip_prefix("    ").map(String::from));
-        } else if let Some((label, status)) = parse_test_line(line) {
-            return self.reported.insert(label.into(), status).is_none();
         }
-        false
+        has_new_test
+    }
+
+    /// Finds each `test LABEL ... RESULT`. libtest writes it in one piece as far as the dots, but a
+    /// test's child may write before and after that piece.
+    fn tests_named_in<'a>(&self, line: &'a str) -> Vec<(&'a str, Option<Status>)> {
+        let pieces: Vec<&str> = line.split(" ... ").collect();
+        let mut tests = Vec::new();
+        for (before, result) in pieces.iter().zip(&pieces[1..]) {
+            let named = match self.heading {
+                Heading::Binary(_) => before.rsplit_once("test "),
+                // The label has a path, which may itself hold the word.
+                Heading::Doctests(_) => before.split_once("test "),
+            };
+            tests.extend(named.map(|(_, label)| (without_mode(label), status_of(result))));
+        }
+        tests
     }
 
     pub fn last_lines(&self) -> String {
@@ -147,20 +170,20 @@ impl Section {
     }
 }
 
-/// Reads `test LABEL ... RESULT`.
-fn parse_test_line(line: &str) -> Option<(&str, Option<Status>)> {
-    let (before, result) = line.split_once(" ... ")?;
-    let (_, mut label) = before.split_once("test ")?;
+fn without_mode(mut label: &str) -> &str {
     for mode in [" - should panic", " - compile fail", " - compile"] {
         label = label.strip_suffix(mode).unwrap_or(label);
     }
-    let status = match result {
+    label
+}
+
+fn status_of(result: &str) -> Option<Status> {
+    match result {
         "ok" => Some(Status::Passed),
         "FAILED" => Some(Status::Failed),
         _ if result == "ignored" || result.starts_with("ignored, ") => Some(Status::Ignored),
         _ => None,
-    };
-    Some((label, status))
+    }
 }
 
 /// The output of one `cargo test`, target by target.
@@ -198,6 +221,8 @@ mod tests {
     use super::*;
 
     const HEADING: &str = "     Running tests/t.rs (target/debug/deps/t-1)\n";
+    const NOISE: &str =
+        "(([a-z]{1,4}|test x \\.\\.\\. |test result: FAILED\\.|failures:|---- x stdout ----)\n?){0,2}";
 
     fn statuses(output: &str, end: End) -> BTreeMap<String, Status> {
         let mut transcript = Transcript::default();
@@ -218,20 +243,20 @@ mod tests {
 
         #[test]
         fn results_are_read_back_whatever_a_child_prints_among_them(
-            tests in proptest::collection::btree_map("t(::[ab]){0,3}", (any::<bool>(), "([a-z]{1,4}\n?){0,2}"), 1..6)
+            tests in proptest::collection::btree_map("t(::[ab]){0,3}", (any::<bool>(), NOISE, NOISE), 1..6)
         ) {
             let mut output = HEADING.to_owned();
             let mut list = String::new();
-            for (label, (passes, noise)) in &tests {
+            for (label, (passes, before, within)) in &tests {
                 let word = if *passes { "ok" } else { "FAILED" };
-                output += &format!("test {label} ... {noise}{word}\n");
+                output += &format!("{before}test {label} ... {within}{word}\n");
                 if !passes {
                     list += &format!("    {label}\n");
                 }
             }
             output += &format!("\nfailures:\n{list}\ntest result: done\n");
             let read = statuses(&output, End::Exited(i32::from(!list.is_empty())));
-            for (label, (passes, _)) in &tests {
+            for (label, (passes, ..)) in &tests {
                 prop_assert_eq!(read[label] == Status::Passed, *passes);
             }
         }
