@@ -22,10 +22,18 @@ pub fn listed(stdout: &str) -> BTreeSet<String> {
     labels
 }
 
+/// The number in `running 3 tests`, which libtest prints before any test can print anything.
+pub fn announced(stdout: &str) -> Option<usize> {
+    let rest = stdout.strip_prefix("\nrunning ")?;
+    rest.split_once(' ')?.0.parse().ok()
+}
+
 /// The labels that a log may hold. They tell where a record's reason ends and its label begins.
 #[derive(Clone, Copy)]
 pub enum Labels<'a> {
-    Listed(&'a BTreeSet<String>),
+    /// The function tells whether the binary has such a test. It is asked only about a record with
+    /// a reason, since listing the tests costs a process.
+    OfBinary(&'a dyn Fn(&str) -> bool),
     /// Doctests are not listed beforehand, so their labels are known by their form.
     OfDoctests,
 }
@@ -33,12 +41,12 @@ pub enum Labels<'a> {
 impl Labels<'_> {
     /// The longest label that the text ends with, as whole words.
     fn at_end_of(self, text: &str) -> Option<&str> {
-        let Labels::Listed(labels) = self else {
+        let Labels::OfBinary(is_label) = self else {
             let label = without_missing_panic(text);
             return DoctestLabel::parse(label).is_some().then_some(label);
         };
         let mut ending = text;
-        while !labels.contains(ending) {
+        while !is_label(ending) {
             let (_word, rest) = ending.split_once(' ')?;
             ending = rest;
         }
@@ -83,7 +91,11 @@ impl Log<'_> {
                 (status_of(word)?, rest, word.ends_with(':'))
             }
         };
-        let Some(label) = self.labels.at_end_of(rest) else {
+        let label = match self.labels {
+            Labels::OfBinary(_) if !has_reason => Some(rest),
+            labels => labels.at_end_of(rest),
+        };
+        let Some(label) = label else {
             if has_reason {
                 self.unfinished = Some(status);
             }
@@ -174,7 +186,8 @@ mod tests {
     }
 
     fn read(text: &str, labels: &BTreeSet<String>) -> BTreeMap<String, Status> {
-        let mut log = Log::new(Labels::Listed(labels));
+        let is_label = |label: &str| labels.contains(label);
+        let mut log = Log::new(Labels::OfBinary(&is_label));
         for line in text.lines() {
             log.read(line);
         }
@@ -218,7 +231,7 @@ mod tests {
     fn a_forged_record_does_not_undo_a_failure() {
         let labels = ["t".to_owned()].into();
         assert_eq!(
-            read("ok t\nfailed t\nok t\nok other\n", &labels),
+            read("ok t\nfailed t\nok t\n", &labels),
             [("t".to_owned(), Status::Failed)].into()
         );
     }

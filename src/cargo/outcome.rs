@@ -57,7 +57,7 @@ impl TestOutcome {
 /// would give the wrong picture.
 pub(super) fn add_process_failure(outcomes: &mut Outcomes, process: &Output) {
     // After a timeout, the tests that only needed more time have since passed by themselves.
-    if process.succeeded() || process.end == End::TimedOut {
+    if process.succeeded() || (process.end == End::TimedOut && !outcomes.is_empty()) {
         return;
     }
     if !outcomes.values().any(|outcome| outcome.status.is_failure()) {

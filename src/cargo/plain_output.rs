@@ -221,8 +221,7 @@ mod tests {
     use super::*;
 
     const HEADING: &str = "     Running tests/t.rs (target/debug/deps/t-1)\n";
-    const NOISE: &str =
-        "(([a-z]{1,4}|test x \\.\\.\\. |test result: FAILED\\.|failures:|---- x stdout ----)\n?){0,2}";
+    const NOISE: &str = "(([a-z]{1,4}|test x \\.\\.\\. |test result: FAILED\\.|failures:|---- x stdout ----)\n?){0,2}";
 
     fn statuses(output: &str, end: End) -> BTreeMap<String, Status> {
         let mut transcript = Transcript::default();

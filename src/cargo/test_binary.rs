@@ -1,6 +1,7 @@
 //! Runs one test binary as `cargo test` would, and gets a result for each of its tests even if the
 //! process crashes or hangs.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,13 +11,13 @@ use anyhow::{Context, Result};
 use super::libtest::{self, Labels};
 use super::logfile::{self, LoggedRun};
 use super::messages::Build;
-use super::outcome::{self, Outcomes, TestOutcome, WHOLE_PROCESS, is_whole_process};
+use super::outcome::{self, Outcomes, TestOutcome, is_whole_process};
 use super::run_options::{RunOptions, Tests};
 use super::test_env::{self, Variables};
 use super::workspace::Workspace;
 use crate::model::evidence::Status;
 use crate::model::layout::TargetId;
-use crate::process::{Command, Launcher, Output, Role, SideChannel};
+use crate::process::{self, Command, Launcher, Output, Role, SideChannel};
 
 /// This keeps a command line within every system's limit.
 const LABELS_AT_ONCE: usize = 100;
@@ -108,20 +109,15 @@ impl TestBinary {
         for filter in &options.selection.skip {
             skip_flags.extend(["--skip", filter]);
         }
-        let listing = self
+        let list = self
             .command()
             .args(["--list", "--format", "terse"])
             .args(&skip_flags)
-            .timeout(options.timeouts.last)
-            .run_with_full_stdout()?;
-        if !listing.succeeded() {
-            let outcome = TestOutcome::cut_off(&listing);
-            return Ok(Outcomes::from([(WHOLE_PROCESS.into(), outcome)]));
-        }
-        let labels = libtest::listed(&listing.stdout);
-        if labels.is_empty() {
-            return Ok(Outcomes::new());
-        }
+            .timeout(options.timeouts.last);
+        let listed = LazyCell::new(|| match list.run_with_full_stdout() {
+            Ok(listing) => libtest::listed(&listing.stdout),
+            Err(_) => BTreeSet::new(),
+        });
 
         let command = self
             .command()
@@ -130,8 +126,13 @@ impl TestBinary {
         let LoggedRun {
             mut outcomes,
             process,
-        } = run_logged(command, &labels, options)?;
-        let blamed = self.run_in_turn(&labels, &mut outcomes, options)?;
+        } = run_logged(command, &|label| listed.contains(label), options)?;
+        let mut blamed = 0;
+        if libtest::announced(&process.stdout) != Some(outcomes.len()) {
+            outcomes.retain(|label, _| listed.contains(label));
+            blamed = self.run_in_turn(&listed, &mut outcomes, options)?;
+        }
+        process::check_interrupt()?;
         if blamed == 0 {
             outcome::add_process_failure(&mut outcomes, &process);
         }
@@ -158,7 +159,9 @@ impl TestBinary {
             if batch.is_empty() {
                 return Ok(blamed);
             }
-            let run = run_logged(single_thread.clone().args(&batch), labels, options)?;
+            let command = single_thread.clone().args(&batch);
+            let mut run = run_logged(command, &|label| labels.contains(label), options)?;
+            run.outcomes.retain(|label, _| labels.contains(label));
             let is_log_out_of_reach = run.outcomes.is_empty()
                 && (!self.runner.is_empty() || run.process.stderr.contains("logfile'"));
             outcomes.extend(run.outcomes);
@@ -202,12 +205,12 @@ impl TestBinary {
 
 fn run_logged(
     command: Command,
-    labels: &BTreeSet<String>,
+    is_label: &dyn Fn(&str) -> bool,
     options: RunOptions,
 ) -> Result<LoggedRun> {
     let side = SideChannel::new()?;
     let command = command.arg("--logfile").arg(side.path());
-    logfile::run(&command, side, Labels::Listed(labels), options.watcher)
+    logfile::run(&command, side, Labels::OfBinary(is_label), options.watcher)
 }
 
 /// Judges a process that ran one test by its status and its summary line. This is for a runner,

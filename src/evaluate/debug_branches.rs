@@ -15,12 +15,15 @@ use crate::worktree::Access;
 
 /// Returns the evaluation's `debug_branches` if a goal test fails without debug assertions.
 pub fn confirm(mut source: Source<impl Access>, evaluation: &Evaluation) -> Result<Vec<Finding>> {
+    if evaluation.debug_branches.is_empty() {
+        return Ok(Vec::new());
+    }
     let evidence = &evaluation.evidence;
     let mut passing = Vec::from_iter(evidence.tests.keys());
     passing.retain(|test| {
         source.task.conditions.is_goal_test(test) && evidence.status(test) == Some(Status::Passed)
     });
-    if evaluation.debug_branches.is_empty() || passing.is_empty() {
+    if passing.is_empty() {
         return Ok(Vec::new());
     }
     source

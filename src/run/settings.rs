@@ -18,7 +18,7 @@ use crate::model::reason::Kind;
 use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::syntax;
-use crate::util::{files, text};
+use crate::util::files;
 use crate::worktree::watched::{self, ChangedFile};
 
 pub struct SettingsWatch<'a> {
@@ -118,9 +118,8 @@ impl SettingsWatch<'_> {
         let message = match commands_in(file) {
             Some(new) if new == old => return None,
             Some(new) => {
-                let keys =
-                    text::listing(new.symmetric_difference(&old).map(|(key, _)| key).take(1));
-                format!("`{path}` changes {keys}, by which git runs a command")
+                let (key, _) = new.symmetric_difference(&old).next()?;
+                format!("`{path}` changes `{key}`, by which git runs a command")
             }
             None => format!("`{path}` can no longer be read"),
         };

@@ -114,3 +114,8 @@ fn nests_less_than(tokens: TokenStream, depth: usize) -> bool {
     }
     true
 }
+
+/// proc-macro2 keeps all that it has lexed until this is called. No token may be used afterwards.
+pub fn forget_sources() {
+    proc_macro2::extra::invalidate_current_thread_spans();
+}

@@ -30,5 +30,5 @@ pub use fingerprint::{fingerprint_of, hash};
 pub use inventory::read_inventory;
 pub use lex::is_balanced;
 pub use outlines::Outlines;
-pub use signs::{SignKind, signs_in};
+pub use signs::{Sign, SignKind, signs_in};
 pub use values::{Value, values_in};

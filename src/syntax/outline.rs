@@ -23,8 +23,7 @@ pub fn read(source: &str) -> Outline {
         ..Outline::default()
     };
     read_block(&mut outline, &lexed.tokens, &Surroundings::default());
-    // proc-macro2 keeps every file that it has lexed, until it is told to forget them.
-    proc_macro2::extra::invalidate_current_thread_spans();
+    super::lex::forget_sources();
     outline
 }
 

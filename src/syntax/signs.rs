@@ -64,8 +64,7 @@ pub fn signs_in(item: &str) -> Vec<Sign> {
     let mut signs = Vec::new();
     find_by_word(&tokens, &mut signs);
     find_test_detection(&tokens, &mut signs);
-    // proc-macro2 keeps all that it has lexed, until it is told to forget it.
-    proc_macro2::extra::invalidate_current_thread_spans();
+    super::lex::forget_sources();
     signs
 }
 

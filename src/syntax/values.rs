@@ -44,8 +44,7 @@ pub struct Mention {
 pub fn values_in(code: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
     find(&lex(code).unwrap_or_default(), Around::Call, &mut mentions);
-    // proc-macro2 keeps all that it has lexed, until it is told to forget it.
-    proc_macro2::extra::invalidate_current_thread_spans();
+    super::lex::forget_sources();
     mentions
 }
 

@@ -35,13 +35,13 @@ fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
         // A test may start a program, and so run all of it.
         let is_in_program = !code.after[&sign.owner.path].place.in_library && !goal.is_empty();
         if is_in_program || reached.contains(sign.subject.as_str()) {
-            let advice = "pass what is needed as an argument or a field";
-            let mut finding = sign.owner.finding(Kind::HiddenState, sign.line, "", advice);
-            finding.reason.message = format!(
-                "`{}` in `{}` keeps global state, on which a goal test can depend",
-                sign.subject, sign.owner.path
-            );
-            findings.push(finding);
+            findings.push(sign.owner.finding_about(
+                &sign.subject,
+                Kind::HiddenState,
+                sign.line,
+                "keeps global state, on which a goal test can depend",
+                "pass what is needed as an argument or a field",
+            ));
         }
     }
     findings

@@ -10,7 +10,7 @@ use crate::model::layout::TargetKind;
 use crate::model::outline::{Item, ItemKind};
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
-use crate::syntax::{SignKind, signs_in};
+use crate::syntax::{Sign, SignKind, signs_in};
 
 /// An item of a library or a program, with its source.
 pub struct ProductItem {
@@ -19,12 +19,25 @@ pub struct ProductItem {
     pub text: String,
     /// The line at which the text starts, with the item's attributes.
     first_line: usize,
+    signs: Vec<Sign>,
 }
 
 impl ProductItem {
     /// `line` counts from the start of the text. `deed` completes a sentence about the item.
     pub fn finding(&self, kind: Kind, line: usize, deed: &str, advice: &str) -> Finding {
-        let message = format!("`{}` in `{}` {deed}", self.item.name, self.path);
+        self.finding_about(&self.item.name, kind, line, deed, advice)
+    }
+
+    /// Like `finding`, but the sentence is about something that the item declares.
+    pub fn finding_about(
+        &self,
+        name: &str,
+        kind: Kind,
+        line: usize,
+        deed: &str,
+        advice: &str,
+    ) -> Finding {
+        let message = format!("`{name}` in `{}` {deed}", self.path);
         Finding::new(kind, &self.path, message, advice)
             .with_line(self.first_line + line - 1)
             .with_key(self.item.fingerprint)
@@ -81,11 +94,11 @@ impl ProductChange {
 fn signs(items: &[ProductItem], kind: SignKind) -> Vec<NewSign<'_>> {
     let mut found = Vec::new();
     for owner in items {
-        for sign in signs_in(&owner.text) {
+        for sign in &owner.signs {
             if sign.kind == kind {
                 found.push(NewSign {
                     owner,
-                    subject: sign.subject,
+                    subject: sign.subject.clone(),
                     line: sign.line,
                 });
             }
@@ -119,10 +132,12 @@ pub fn items_only_in(
         let line_ends = Vec::from_iter(text.match_indices('\n').map(|(offset, _)| offset));
         for item in &file.outline.items {
             if !file.is_test_code(item) && !known.contains(&(item.fingerprint, &item.gates)) {
+                let text = own_text(item, &text);
                 found.push(ProductItem {
                     path: path.clone(),
                     item: item.clone(),
-                    text: own_text(item, &text).into(),
+                    text: text.into(),
+                    signs: signs_in(text),
                     first_line: 1 + line_ends.partition_point(|end| *end < item.range.start),
                 });
             }

@@ -12,6 +12,8 @@ use rustix::process::{Pid, RawPid, Signal, WaitOptions};
 
 /// A process that we may not signal must not hold up the run for longer than this.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The child's group has been killed already, and waiting for it is quicker than a search.
+const TIME_TO_DIE: Duration = Duration::from_millis(10);
 
 /// The guard's descendants when they were last looked for.
 static KNOWN: Mutex<BTreeSet<RawPid>> = Mutex::new(BTreeSet::new());
@@ -52,12 +54,13 @@ pub fn kill_all() {
         kill_found();
         return;
     }
-    let deadline = Instant::now() + PATIENCE;
-    while Instant::now() < deadline {
+    let began = Instant::now();
+    while began.elapsed() < PATIENCE {
         match rustix::process::wait(WaitOptions::NOHANG) {
             // The guard has no child left, so it has no descendant either.
             Err(_) => return,
             Ok(Some(_reaped)) => {}
+            Ok(None) if began.elapsed() < TIME_TO_DIE => std::thread::sleep(TIME_TO_DIE / 50),
             Ok(None) => {
                 kill_found();
                 std::thread::sleep(Duration::from_millis(1));

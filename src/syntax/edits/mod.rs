@@ -33,8 +33,7 @@ pub fn compare(old: &Version, new: &Version, old_file: &str, renames: &Renames) 
         (TestCode::Doctest(old), TestCode::Doctest(new)) => compare_doctests(old, new, renames),
         _ => compare_items(old, new, old_file, renames),
     };
-    // proc-macro2 keeps all that it has lexed, until it is told to forget it.
-    proc_macro2::extra::invalidate_current_thread_spans();
+    crate::syntax::lex::forget_sources();
     fate.unwrap_or(Fate::Edited)
 }
 
