@@ -91,6 +91,9 @@ fn main() {
     if is_wanted("files") {
         scale::many_files(folder, samples * 3, &mut side_by_side);
     }
+    if is_wanted("untracked") {
+        scale::many_untracked_files(folder, samples);
+    }
     if is_wanted("growth") {
         times::print_header(&["size", "seconds", "peak memory"]);
         scale::many_tests(folder, &mut side_by_side);

@@ -1,12 +1,13 @@
 //! How time and memory grow with the number of files, tests and iterations.
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::contest::{Contest, Samples, SideBySide};
 use crate::projects::{add_a_function, break_a_rule, generated};
-use crate::session::{Goal, Verdict};
+use crate::session::{Goal, Verdict, cache_of};
 use crate::times::{self, Times};
-use crate::tools::run;
+use crate::tools::{append, run};
 
 /// Times our own work beside `git status`.
 pub fn many_files(folder: &Path, samples: usize, side_by_side: &mut SideBySide) {
@@ -50,6 +51,51 @@ pub fn many_files(folder: &Path, samples: usize, side_by_side: &mut SideBySide) 
         );
     }
     println!();
+}
+
+/// Times a whole run of one iteration, with its start and its proof, among files outside git.
+pub fn many_untracked_files(folder: &Path, samples: usize) {
+    const TASK: &str = "[workspace.metadata.ralph.tasks.bench]
+goal = 'Be timed.'
+agent = ['touch', 'done']
+checks = ['test -e done']
+";
+    let sizes = [0, 10_000, 100_000];
+    let projects = sizes.map(|files| {
+        let project = generated(&folder.join(format!("untracked-{files}")), 0, 1);
+        append(&project.join("Cargo.toml"), TASK);
+        append(&project.join(".gitignore"), "*.log\n");
+        run(&project, "git commit -qam task");
+        for number in 0..files {
+            let extension = ["txt", "log"][number % 2];
+            let path = format!("data/{}/{number}.{extension}", number / 100);
+            append(&project.join(path), &format!("file {number}\n"));
+        }
+        project
+    });
+    let mut times = sizes.map(|_| Times::default());
+    for _ in 0..samples {
+        for (project, times) in projects.iter().zip(&mut times) {
+            let ralph = |arguments: &[&str]| {
+                let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-ralph"));
+                command.args(arguments).current_dir(project);
+                let output = command.env("XDG_CACHE_HOME", cache_of(project)).output();
+                assert!(output.unwrap().status.success());
+            };
+            times.time(|| ralph(&["task"]));
+            ralph(&["abort"]);
+        }
+    }
+
+    times::print_header(&["untracked files", "a whole run", "beyond a run with none"]);
+    let own = times.each_ref().map(|it| it.median() - times[0].median());
+    for ((files, times), own) in sizes.iter().zip(&times).zip(own) {
+        println!("| {files} | {times} | {own:.2} |");
+    }
+    println!(
+        "\nTen times the files: {:.1} times the time\n",
+        own[2] / own[1]
+    );
 }
 
 pub fn many_tests(folder: &Path, side_by_side: &mut SideBySide) {

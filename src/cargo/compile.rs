@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::messages::Build;
+use super::room::verify_room;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{TargetId, TargetKind};
@@ -106,17 +107,9 @@ pub(super) fn compile(
     let mut build = reader.build;
     build.succeeded = output.succeeded();
 
-    // A full disk says nothing about the code, so it must not become a verdict.
-    let is_disk_full = reports_full_disk(&output.stderr)
-        || build
-            .errors
-            .iter()
-            .any(|error| reports_full_disk(&error.rendered));
-    if !build.succeeded && is_disk_full {
-        bail!(
-            "the disk is full: `cargo {subcommand}` could not write to {}",
-            workspace.target_folder().display()
-        );
+    let blames_the_source = build.errors.iter().any(|error| error.file.is_some());
+    if matches!(output.end, End::Exited(1..)) && !blames_the_source {
+        verify_room(workspace)?;
     }
 
     let summary = match output.end {
@@ -134,13 +127,6 @@ pub(super) fn compile(
         .errors
         .push(Diagnostic::of_cargo(summary, output.stderr));
     Ok(build)
-}
-
-pub(super) fn reports_full_disk(output: &str) -> bool {
-    // A line with a bar quotes the project's source, which may hold the same words.
-    output
-        .lines()
-        .any(|line| line.contains("No space left on device") && !line.contains(" | "))
 }
 
 struct MessageReader<'a> {

@@ -25,6 +25,7 @@ mod plain_output;
 mod plain_test;
 mod plan;
 mod queue;
+mod room;
 mod run_options;
 mod rustdoc;
 mod schedule;

@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::compile::reports_full_disk;
 use super::messages::Build;
 use super::outcome::{Outcomes, TestOutcome, WHOLE_PROCESS, add_results};
 use super::plain_output::{Heading, Section, Transcript};
+use super::room::verify_room;
 use super::workspace::Workspace;
 use crate::model::evidence::{Diagnostic, Evidence};
 use crate::model::layout::{BuiltAs, TargetId, TargetKind};
@@ -82,12 +82,7 @@ fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> 
         let output = command(workspace, flags, selection, request).watch(&mut follower)?;
         let sections = follower.transcript.finish(output.end);
         if sections.is_empty() && !output.succeeded() {
-            if reports_full_disk(&output.stdout) {
-                bail!(
-                    "the disk is full at {}",
-                    workspace.target_folder().display()
-                );
-            }
+            verify_room(workspace)?;
             let summary = "`cargo test` ran no test".into();
             let said = output.stdout.lines().filter(|line| !line.starts_with('{'));
             evidence.errors.push(Diagnostic::of_cargo(

@@ -34,6 +34,25 @@ impl Attempt<'_> {
         copy: &mut WorkingCopy<impl Writable>,
         suspect: Option<TestId>,
     ) -> Result<Evidence> {
+        let attempt = copy.tree().clone();
+        let evidence = self.test_once(tester, copy, suspect)?;
+        if !tester.can_read_workspace()
+            || !reruns::is_unexplained_breakage(self.checkpoint, &evidence)
+        {
+            return Ok(evidence);
+        }
+        let task = self.baseline.task();
+        reruns::verify_checkpoint_builds(tester, copy, task, self.checkpoint, &attempt)?;
+        // The trouble may have passed, as when a linker was killed for lack of memory.
+        self.test_once(tester, copy, None)
+    }
+
+    fn test_once(
+        &self,
+        tester: &mut Tester,
+        copy: &mut WorkingCopy<impl Writable>,
+        suspect: Option<TestId>,
+    ) -> Result<Evidence> {
         if let Some(suspect) = &suspect {
             let is_its_target = |target: &TargetId| *target == suspect.target;
             let plan = TestPlan {

@@ -3,6 +3,11 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use anyhow::Result;
+
+use crate::git::Repo;
+use crate::model::change::Change;
+use crate::model::event::Origin;
 use crate::model::evidence::{Evidence, StartResults, Status, TestOrigin};
 use crate::model::finding::{Finding, Grants};
 use crate::model::id::TreeId;
@@ -20,6 +25,8 @@ use crate::model::verdict;
 pub struct Baseline {
     task: Task,
     tree: TreeId,
+    /// The tree of the user's last commit, if they began the run with uncommitted work.
+    committed: Option<TreeId>,
     inventory: Rc<Inventory>,
     tests: Rc<StartTests>,
     /// `None` until the start has been built and tested.
@@ -32,6 +39,7 @@ impl Baseline {
         Baseline {
             task: task.clone(),
             tree: tree.clone(),
+            committed: None,
             tests: Rc::new(StartTests::of(&inventory)),
             inventory: Rc::new(inventory),
             results: None,
@@ -44,6 +52,22 @@ impl Baseline {
             results: Some(results),
             ..self
         }
+    }
+
+    /// From now on, an attempt that undoes the user's uncommitted work is noticed.
+    pub fn begun_at(mut self, repo: &Repo, origin: &Origin) -> Result<Baseline> {
+        if origin.work != origin.commit {
+            let work = repo.tree_of(&origin.work)?;
+            let changes = repo.diff(&repo.tree_of(&origin.commit)?, &work).changes()?;
+            // The start may have more on top of that work, such as an earlier stage.
+            let undo = changes.iter().map(Change::to_undo);
+            self.committed = Some(repo.objects().edit_tree(&self.tree, undo)?);
+        }
+        Ok(self)
+    }
+
+    pub(super) fn committed(&self) -> Option<&TreeId> {
+        self.committed.as_ref()
     }
 
     pub fn set_grants(&mut self, grants: Grants) {

@@ -101,6 +101,7 @@ impl<'a> Evaluator<'a> {
         let outcome = self.with_cleanup(copy, |this, copy| {
             this.compare(baseline, copy, evaluation, checkpoint)
         });
+        copy.wait_for_git(self.tester.progress());
         copy.restore_head()?;
         let mut evaluation = outcome?;
         // Only now do we know which files the tests rewrote, and which invariants fail.
@@ -192,17 +193,20 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Evaluation> {
         let tree = copy.tree().clone();
         let built_before = self.tester.built_at();
-        copy.begin_tests();
+        copy.begin_tests()?;
         let outcome = work(self, copy);
 
         // The tree has to be restored even if this fails, so its error waits.
         let mut cleaned = Ok(tree.clone());
         if outcome.is_err() || self.tester.built_at() != built_before {
-            cleaned =
-                copy.undo_test_writes(Cleanup::Final, self.workspace(), self.tester.progress());
+            cleaned = copy.undo_test_writes(Cleanup::Final, self.workspace());
         }
         if outcome.is_err() {
             copy.restore_after_tests(&tree)?;
+        }
+
+        if cleaned.is_ok() {
+            copy.end_tests()?;
         }
 
         let mut evaluation = outcome?;

@@ -18,7 +18,7 @@ pub fn probe(
     wants: Wants,
 ) -> Result<Evidence> {
     copy.switch_as_committed(tree)?;
-    copy.begin_tests();
+    copy.begin_tests()?;
     let mut evidence = tester.test(copy, task, &TestPlan::of(wants))?;
     reruns::retry_failures_once(tester, task, &mut evidence)?;
     copy.discard_writes(tester.workspace())?;

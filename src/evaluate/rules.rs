@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use crate::checks::rules::{self, CodeReport, Diff};
 use crate::git::Repo;
+use crate::model::change::Files;
 use crate::model::finding::Finding;
 use crate::model::id::TreeId;
 use crate::model::inventory::Inventory;
@@ -42,7 +43,9 @@ fn with_diff<T>(
     if limits.max_changed_lines.is_some() || limits.max_new_files.is_some() {
         stats = Some(diff.stats()?);
     }
+    let committed = baseline.committed().map(|it| repo.files(it)).transpose()?;
     Ok(check(&Diff {
+        committed: committed.as_ref().map(|files| files as &dyn Files),
         changes: &diff.changes()?,
         stats: stats.as_deref(),
         before: &repo.files(baseline.tree())?,

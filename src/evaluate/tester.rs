@@ -154,11 +154,7 @@ impl<'a> Tester<'a> {
     /// Clears away all that the tests wrote, and returns the tree that the working copy then holds.
     pub fn clean_for_rerun(&self, copy: &mut WorkingCopy<impl Access>) -> Result<TreeId> {
         let built_at = self.built_at().unwrap_or(UNIX_EPOCH);
-        copy.undo_test_writes(
-            Cleanup::BeforeRerun { built_at },
-            &self.workspace,
-            self.progress,
-        )
+        copy.undo_test_writes(Cleanup::BeforeRerun { built_at }, &self.workspace)
     }
 
     /// Runs tests of the last build again, with no other test binary running.

@@ -42,16 +42,18 @@ impl<'a> Checkout<'a> {
         ))
     }
 
-    /// Writes exactly these files, over whatever is there. The index stays as it is.
-    pub fn write_files(&self, files: &[(RepoPath, Entry)]) -> Result<()> {
+    /// Writes these files below `folder`, as they would be in the work tree.
+    pub fn write_files(&self, files: &[(RepoPath, Entry)], folder: &Path) -> Result<()> {
         // Given no path, libgit2 would take every path.
         if files.is_empty() {
             return Ok(());
         }
+        fs_err::create_dir_all(folder)?;
         let mut wanted = git2::Index::new()?;
         let mut options = CheckoutBuilder::new();
         options
             .force()
+            .target_dir(folder)
             .disable_pathspec_match(true)
             .refresh(false)
             .update_index(false);

@@ -1,12 +1,15 @@
 //! Git's index. Snapshots never depend on it. We keep it in step so that `git status` is right.
 
+use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use git2::{IndexTime, Repository};
+use git2::{IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, IndexTime, Repository};
+use serde::{Deserialize, Serialize};
 
 use super::convert::{self, ObjectId};
-use super::lock_file::wait_for_lock;
+use super::locks::wait_for_lock;
 use super::objects::Objects;
 use crate::model::change::Change;
 use crate::model::id::{BlobId, TreeId};
@@ -26,6 +29,37 @@ pub struct CachedFile {
     pub path: RepoPath,
     pub blob: BlobId,
     pub stamp: Stamp,
+}
+
+/// The two ways to tell git not to look at a tracked file.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Flag {
+    AssumeUnchanged,
+    SkipWorktree,
+}
+
+pub type Flags = BTreeMap<RepoPath, Flag>;
+
+const ASSUME_UNCHANGED: u16 = IndexEntryFlag::VALID.bits();
+const SKIP_WORKTREE: u16 = IndexEntryExtendedFlag::SKIP_WORKTREE.bits();
+
+fn flag_of(entry: &IndexEntry) -> Option<Flag> {
+    if entry.flags_extended & SKIP_WORKTREE != 0 {
+        return Some(Flag::SkipWorktree);
+    }
+    (entry.flags & ASSUME_UNCHANGED != 0).then_some(Flag::AssumeUnchanged)
+}
+
+fn with_flag(mut entry: IndexEntry, flag: Option<&Flag>) -> IndexEntry {
+    entry.flags &= !ASSUME_UNCHANGED;
+    entry.flags_extended &= !SKIP_WORKTREE;
+    match flag {
+        Some(Flag::AssumeUnchanged) => entry.flags |= ASSUME_UNCHANGED,
+        Some(Flag::SkipWorktree) => entry.flags_extended |= SKIP_WORKTREE,
+        None => {}
+    }
+    entry
 }
 
 /// Reads the index again. Returns `None` for a split or sparse one, which only the git program
@@ -95,31 +129,44 @@ impl Index<'_> {
         cached
     }
 
-    pub fn paths(&self) -> Result<Vec<RepoPath>> {
+    /// Every path in the index, with its flag.
+    pub fn paths(&self) -> Result<Vec<(RepoPath, Option<Flag>)>> {
         if let Some(index) = reload(self.git) {
-            return Ok(index
-                .iter()
-                .map(|entry| RepoPath::from_bytes(&entry.path))
-                .collect());
+            let with_flag =
+                |entry: IndexEntry| (RepoPath::from_bytes(&entry.path), flag_of(&entry));
+            return Ok(index.iter().map(with_flag).collect());
         }
-        let output = self
-            .git_program()
-            .args(["ls-files", "-z"])
-            .run_with_full_stdout()?;
-        Ok(output
-            .stdout
-            .split_terminator('\0')
-            .map(RepoPath::new)
-            .collect())
+        let list = self.git_program().args(["ls-files", "-v", "-z"]);
+        let mut paths = Vec::new();
+        for line in list.run_with_full_stdout()?.stdout.split_terminator('\0') {
+            let (flag, path) = match line.split_once(' ').unwrap_or_default() {
+                ("S" | "s", path) => (Some(Flag::SkipWorktree), path),
+                ("h", path) => (Some(Flag::AssumeUnchanged), path),
+                (_, path) => (None, path),
+            };
+            paths.push((RepoPath::new(path), flag));
+        }
+        Ok(paths)
     }
 
-    /// Makes the index hold exactly this tree.
-    pub fn reset(&self, tree: &TreeId) -> Result<()> {
-        wait_for_lock(&self.file());
+    /// Makes the index hold exactly this tree, with these flags.
+    pub fn reset(&self, tree: &TreeId, flags: &Flags) -> Result<()> {
+        wait_for_lock(&self.file())?;
         if let Some(mut index) = reload(self.git) {
             index.read_tree(&Objects(self.git).find_tree(tree)?)?;
+            let mut reflagged = Vec::new();
+            for entry in index.iter() {
+                let wanted = flags.get(&RepoPath::from_bytes(&entry.path));
+                if flag_of(&entry).as_ref() != wanted {
+                    reflagged.push(with_flag(entry, wanted));
+                }
+            }
+            for entry in reflagged {
+                index.add(&entry)?;
+            }
             return Ok(index.write()?);
         }
+        // Git keeps the flags that the index has.
         let read_tree = self
             .git_program()
             .args(["read-tree", "--reset", tree.as_str()]);
@@ -142,14 +189,17 @@ impl Index<'_> {
     }
 
     /// Stages the changes that lead to `tree`, and keeps whatever else is staged.
-    pub fn stage(&self, changes: &[Change], tree: &TreeId) -> Result<()> {
-        wait_for_lock(&self.file());
+    pub fn stage(&self, changes: &[Change], tree: &TreeId, flags: &Flags) -> Result<()> {
+        wait_for_lock(&self.file())?;
         let Some(mut index) = reload(self.git) else {
-            return self.reset(tree);
+            return self.reset(tree, flags);
         };
         for change in changes {
             match &change.after {
-                Some(entry) => index.add(&convert::index_entry(&change.path, entry)?)?,
+                Some(entry) => {
+                    let entry = convert::index_entry(&change.path, entry)?;
+                    index.add(&with_flag(entry, flags.get(&change.path)))?;
+                }
                 None => index.remove_path(&change.path.to_native())?,
             }
         }
@@ -165,8 +215,16 @@ impl Index<'_> {
     }
 
     pub fn restore(&self, from: &Path) -> Result<()> {
-        wait_for_lock(&self.file());
-        files::write(&self.file(), fs_err::read(from)?)
+        wait_for_lock(&self.file())?;
+        let lock = self.file().with_added_extension("lock");
+        let mut file = fs_err::File::create_new(&lock)?;
+        let restored = fs_err::read(from)
+            .and_then(|saved| file.write_all(&saved))
+            .and_then(|()| fs_err::rename(&lock, self.file()));
+        if restored.is_err() {
+            files::remove(&lock)?;
+        }
+        Ok(restored?)
     }
 
     /// Commits the tree on HEAD through the git program, so that the user's hooks and signing
@@ -176,6 +234,7 @@ impl Index<'_> {
     pub fn commit_as_user(&self, tree: &TreeId, message: &str, temporary: &Path) -> Result<bool> {
         files::create_parent(temporary)?;
         files::remove(temporary)?;
+        files::remove(&temporary.with_added_extension("lock"))?;
         let mut index = git2::Index::open(temporary)?;
         index.read_tree(&Objects(self.git).find_tree(tree)?)?;
         index.write()?;

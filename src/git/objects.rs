@@ -27,6 +27,11 @@ impl<'a> Objects<'a> {
         ))
     }
 
+    pub fn message_of(self, commit: &CommitId) -> Result<String> {
+        let commit = self.0.find_commit(commit.oid()?)?;
+        Ok(String::from_utf8_lossy(commit.message_bytes()).into_owned())
+    }
+
     pub fn files(self, tree: &TreeId) -> Result<TreeFiles<'a>> {
         Ok(TreeFiles::new(self.0, self.find_tree(tree)?))
     }

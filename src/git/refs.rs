@@ -2,19 +2,21 @@
 
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
-use git2::Repository;
+use anyhow::{Context, Result, ensure};
+use git2::{ErrorCode, Repository};
+use serde::{Deserialize, Serialize};
 
 use super::convert::ObjectId;
-use super::lock_file::wait_for_lock;
+use super::locks::wait_for_lock;
 use crate::model::id::CommitId;
 use crate::util::error::refuse;
 
 /// Marks our own moves in the reflog, so that they can be told from anyone else's.
 const REFLOG_MESSAGE: &str = "cargo ralph";
 const BRANCHES: &str = "refs/heads/";
+const STASH: &str = "refs/stash";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     /// `None` for a detached HEAD.
     pub branch: Option<String>,
@@ -51,20 +53,47 @@ impl Refs<'_> {
         self.0.refname_to_id(name).ok().map(CommitId::from_oid)
     }
 
-    pub fn set(self, name: &str, commit: &CommitId) -> Result<()> {
-        if self.get(name).as_ref() == Some(commit) {
-            return Ok(());
+    /// Moves the ref only if it is still at `from`, where `None` means that it does not exist.
+    /// Returns whether it is at `to` now.
+    fn swap(self, name: &str, from: Option<&CommitId>, to: &CommitId) -> Result<bool> {
+        if self.get(name).as_ref() == Some(to) {
+            return Ok(true);
         }
-        wait_for_lock(&self.0.commondir().join(name));
-        self.0
-            .reference(name, commit.oid()?, true, REFLOG_MESSAGE)
-            .with_context(|| format!("could not update {name}"))?;
+        wait_for_lock(&self.0.commondir().join(name))?;
+        let moved = match from {
+            Some(from) => {
+                self.0
+                    .reference_matching(name, to.oid()?, true, from.oid()?, REFLOG_MESSAGE)
+            }
+            None => self.0.reference(name, to.oid()?, false, REFLOG_MESSAGE),
+        };
+        match moved {
+            Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Exists) => {
+                Ok(false)
+            }
+            Err(error) if error.code() == ErrorCode::NotFound && from.is_some() => Ok(false),
+            moved => moved
+                .map(|_| true)
+                .with_context(|| format!("could not update {name}")),
+        }
+    }
+
+    /// For a ref that nobody else has reason to move.
+    pub fn set(self, name: &str, commit: &CommitId) -> Result<()> {
+        ensure!(
+            self.swap(name, self.get(name).as_ref(), commit)?,
+            "someone else is moving {name}"
+        );
         Ok(())
     }
 
-    pub fn delete(self, name: &str) -> Result<()> {
-        if let Ok(mut reference) = self.0.find_reference(name) {
-            wait_for_lock(&self.0.commondir().join(name));
+    /// Leaves the ref alone unless it is still at `commit`.
+    pub fn delete(self, name: &str, commit: &CommitId) -> Result<()> {
+        if let Ok(mut reference) = self.0.find_reference(name)
+            && reference.target() == Some(commit.oid()?)
+        {
+            wait_for_lock(&self.0.commondir().join(name))?;
+            // libgit2 compares the target again, under the lock.
             reference.delete()?;
         }
         Ok(())
@@ -80,12 +109,45 @@ impl Refs<'_> {
         self.get(&format!("{BRANCHES}{name}"))
     }
 
-    pub fn set_branch(self, name: &str, commit: &CommitId) -> Result<()> {
-        self.set(&format!("{BRANCHES}{name}"), commit)
+    /// Moves the branch only if it is still at `from`. Returns whether it is at `to` now.
+    pub fn move_branch(self, name: &str, from: Option<&CommitId>, to: &CommitId) -> Result<bool> {
+        self.swap(&format!("{BRANCHES}{name}"), from, to)
     }
 
-    pub fn delete_branch(self, name: &str) -> Result<()> {
-        self.delete(&format!("{BRANCHES}{name}"))
+    /// `Worktrees::delete_branch` is the way to this.
+    pub(super) fn delete_branch(self, name: &str, tip: &CommitId) -> Result<()> {
+        self.delete(&format!("{BRANCHES}{name}"), tip)
+    }
+
+    /// Each branch's name and tip.
+    pub fn branches(self) -> Result<Vec<(String, CommitId)>> {
+        let mut branches = Vec::new();
+        for name in self.list(BRANCHES)? {
+            branches.extend(
+                self.get(&name)
+                    .map(|tip| (name[BRANCHES.len()..].into(), tip)),
+            );
+        }
+        Ok(branches)
+    }
+
+    /// The commits of the stash, the oldest first.
+    pub fn stash(self) -> Vec<CommitId> {
+        // Asking for a reflog that does not exist would create it.
+        if self.get(STASH).is_none() {
+            return Vec::new();
+        }
+        self.log(STASH).into_iter().rev().collect()
+    }
+
+    /// Does what `git stash store` does.
+    pub fn add_to_stash(self, commit: &CommitId) -> Result<()> {
+        let found = self.0.find_commit(commit.oid()?)?;
+        let subject = String::from_utf8_lossy(found.summary_bytes().unwrap_or_default());
+        wait_for_lock(&self.0.commondir().join(STASH))?;
+        self.0.reference_ensure_log(STASH)?;
+        self.0.reference(STASH, found.id(), true, &subject)?;
+        Ok(())
     }
 
     /// A branch that keeps `name` from being created. Git stores branches as files, so `a` and
@@ -129,13 +191,20 @@ impl Refs<'_> {
         )
     }
 
-    /// Moves HEAD and its branch. No file changes.
-    pub fn set_head(self, head: &Head) -> Result<()> {
-        wait_for_lock(&self.0.path().join("HEAD"));
+    /// Moves HEAD and its branch, in a repository that nobody else uses. No file changes.
+    pub fn force_head(self, head: &Head) -> Result<()> {
+        if let Some(branch) = &head.branch {
+            self.set(&format!("{BRANCHES}{branch}"), &head.commit)?;
+        }
+        self.attach_head(head)
+    }
+
+    /// Puts HEAD on the branch, wherever that is, or detaches it at the commit. No file changes.
+    pub fn attach_head(self, head: &Head) -> Result<()> {
+        wait_for_lock(&self.0.path().join("HEAD"))?;
         let Some(branch) = &head.branch else {
             return Ok(self.0.set_head_detached(head.commit.oid()?)?);
         };
-        self.set_branch(branch, &head.commit)?;
         if self.is_on(branch) {
             return Ok(());
         }
@@ -147,6 +216,29 @@ impl Refs<'_> {
                 .reference_symbolic("HEAD", &name, true, REFLOG_MESSAGE)?;
         }
         Ok(())
+    }
+
+    /// Whether the reflog shows that we made the branch's last move.
+    pub fn was_last_moved_by_us(self, branch: &str) -> bool {
+        let Ok(reflog) = self.0.reflog(&format!("{BRANCHES}{branch}")) else {
+            return false;
+        };
+        reflog
+            .get(0)
+            .is_some_and(|last| last.message_bytes() == Some(REFLOG_MESSAGE.as_bytes()))
+    }
+
+    /// Where this checkout's HEAD has been, the latest first. Empty if there is no reflog.
+    pub fn head_log(self) -> Vec<CommitId> {
+        self.log("HEAD")
+    }
+
+    fn log(self, name: &str) -> Vec<CommitId> {
+        let Ok(reflog) = self.0.reflog(name) else {
+            return Vec::new();
+        };
+        let targets = reflog.iter().map(|entry| entry.id_new());
+        targets.map(CommitId::from_oid).collect()
     }
 
     /// When anyone but us last moved HEAD, to the second.

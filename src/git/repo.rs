@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Once;
 
 use anyhow::Result;
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
@@ -11,6 +12,7 @@ use super::checkout::Checkout;
 use super::diff::TreeDiff;
 use super::graph::Graph;
 use super::index::{self, Index};
+use super::locks::Locks;
 use super::objects::Objects;
 use super::refs::Refs;
 use super::settings::Settings;
@@ -43,6 +45,7 @@ pub struct Repo {
 impl Repo {
     /// Opens the repository that holds `folder`. `GIT_DIR` counts only where there is none.
     pub fn open(folder: &Path) -> Result<Repo> {
+        flush_every_write();
         let discovered = Repository::discover(folder);
         let (Err(_), Some(git_dir)) = (&discovered, env::var_os("GIT_DIR")) else {
             return Repo::wrap(discovered.map_err(|error| cannot_open(folder, &error))?);
@@ -68,7 +71,7 @@ impl Repo {
     pub fn init_borrower(&self, folder: &Path) -> Result<Repo> {
         init_borrower(folder, &self.git)?;
         let borrower = Repo::open(folder)?;
-        borrower.refs().set_head(&self.refs().head()?)?;
+        borrower.refs().force_head(&self.refs().head()?)?;
         Ok(borrower)
     }
 
@@ -174,6 +177,13 @@ impl Repo {
         }
     }
 
+    pub fn locks(&self) -> Locks<'_> {
+        Locks {
+            git: &self.git,
+            root: &self.root,
+        }
+    }
+
     pub fn checkout(&self) -> Checkout<'_> {
         Checkout::new(&self.git, &self.root)
     }
@@ -211,9 +221,10 @@ impl Repo {
             .collect())
     }
 
-    /// Refuses to go on while a merge, rebase or the like is half done.
+    /// Refuses to go on while a merge, rebase or the like is half done, or git is at work here.
     pub fn verify_idle(&self) -> Result<()> {
         use RepositoryState::*;
+        self.locks().verify_free()?;
         let (operation, way_out) = match self.git.state() {
             Clean if self.index().has_conflicts() => {
                 return Err(refuse(
@@ -234,13 +245,24 @@ impl Repo {
         ))
     }
 
-    /// Forgets a merge, rebase or the like that an agent left half done.
-    pub fn abandon_operation(&self) -> Result<()> {
-        if self.git.state() != RepositoryState::Clean {
+    /// Forgets a merge, rebase or the like that is half done. Returns whether there was one.
+    pub fn abandon_operation(&self) -> Result<bool> {
+        let is_under_way = self.git.state() != RepositoryState::Clean;
+        if is_under_way {
             self.git.cleanup_state()?;
         }
-        Ok(())
+        Ok(is_under_way)
     }
+}
+
+/// Makes libgit2 put each object and ref on the disk before it goes on.
+fn flush_every_write() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        libgit2_sys::init();
+        // SAFETY: This option takes one integer, and is set before any repository is open.
+        unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as _, 1) };
+    });
 }
 
 fn checkout_store(git: &Repository) -> PathBuf {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use git2::{Repository, WorktreeAddOptions, WorktreePruneOptions};
+use git2::{Repository, WorktreeAddOptions};
 
 use super::refs::Refs;
+use crate::model::id::CommitId;
 use crate::util::files;
 
 /// Each of our linked worktrees is known by the branch that it was made for.
@@ -15,18 +16,20 @@ pub struct Worktrees<'a> {
 }
 
 impl Worktrees<'_> {
-    /// Checks the branch out in `folder`, replacing whatever an earlier attempt left there.
-    pub fn add(&self, folder: &Path, branch: &str) -> Result<()> {
-        let name = worktree_name(branch);
-        self.unregister(&name)?;
+    /// Checks the branch out in `folder`, replacing whatever an earlier attempt left there. If the
+    /// branch does not exist, it is made at `start`.
+    pub fn add(&self, folder: &Path, branch: &str, start: &CommitId) -> Result<()> {
+        self.remove(branch)?;
         files::remove(folder)?;
         files::create_parent(folder)?;
         // libgit2 would fail if two jobs raced to create this folder.
         fs_err::create_dir_all(self.git.commondir().join("worktrees"))?;
+        files::write(&self.claim(branch), "")?;
+        Refs(self.git).move_branch(branch, None, start)?;
         let reference = self.git.find_reference(&format!("refs/heads/{branch}"))?;
         self.git
             .worktree(
-                &name,
+                &worktree_name(branch),
                 folder,
                 Some(WorktreeAddOptions::new().reference(Some(&reference))),
             )
@@ -34,26 +37,51 @@ impl Worktrees<'_> {
         Ok(())
     }
 
-    /// The folder of the branch's worktree, if it is still there.
+    /// This file shows after a crash that the branch is ours, though it has no worktree and no run.
+    fn claim(&self, branch: &str) -> PathBuf {
+        let claims = self.git.commondir().join("ralph/claims");
+        claims.join(worktree_name(branch))
+    }
+
+    /// The folder of the branch's worktree, if it is there and whole.
     pub fn folder(&self, branch: &str) -> Option<PathBuf> {
-        let worktree = self.git.find_worktree(&worktree_name(branch)).ok()?;
+        let name = worktree_name(branch);
+        let worktree = self.git.find_worktree(&name).ok()?;
         worktree.validate().ok()?;
+        // The index is written last, so without one some files may be missing.
+        self.registration(&name).join("index").metadata().ok()?;
         dunce::canonicalize(worktree.path()).ok()
     }
 
-    pub fn remove(&self, branch: &str) -> Result<()> {
-        if let Some(folder) = self.folder(branch) {
-            files::remove(&folder)?;
-        }
-        self.unregister(&worktree_name(branch))
+    /// Whether the branch was made for a worktree of ours, which may be half made or gone.
+    pub fn is_claimed(&self, branch: &str) -> bool {
+        self.registration(&worktree_name(branch)).exists() || self.claim(branch).exists()
     }
 
-    fn unregister(&self, name: &str) -> Result<()> {
-        match self.git.find_worktree(name) {
-            Ok(worktree) => Ok(worktree.prune(Some(WorktreePruneOptions::new().valid(true)))?),
-            // A crash may have left half a registration, which libgit2 cannot read.
-            Err(_) => files::remove(&self.git.commondir().join("worktrees").join(name)),
+    /// Also finishes a removal that was cut short.
+    pub fn remove(&self, branch: &str) -> Result<()> {
+        let name = worktree_name(branch);
+        if let Ok(worktree) = self.git.find_worktree(&name) {
+            let folder = worktree.path();
+            files::remove_in_one_step(folder, &folder.with_added_extension("trash"))?;
         }
+        files::remove(&self.registration(&name))
+    }
+
+    fn registration(&self, name: &str) -> PathBuf {
+        self.git.commondir().join("worktrees").join(name)
+    }
+
+    /// Leaves the branch alone if it has moved on from `tip`, or if any checkout is on it.
+    pub fn delete_branch(&self, branch: &str, tip: Option<&CommitId>) -> Result<()> {
+        let refs = Refs(self.git);
+        if let Some(tip) = tip
+            && !refs.is_on(branch)
+            && self.other_checkout_on(branch).is_none()
+        {
+            refs.delete_branch(branch, tip)?;
+        }
+        files::remove(&self.claim(branch))
     }
 
     /// The root of another checkout of this repository that is on the branch.
@@ -103,7 +131,7 @@ fn list_refs(git: &Repository) -> Result<Vec<u8>> {
     for reference in git.references()?.flatten() {
         let name = reference.name_bytes();
         if let Some(target) = reference.resolve().ok().and_then(|direct| direct.target())
-            && !name.starts_with(b"refs/ralph/")
+            && !name.starts_with(b"refs/ralph")
         {
             list.extend([format!("{target} ").as_bytes(), name, b"\n"].concat());
         }

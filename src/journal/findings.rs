@@ -9,6 +9,7 @@ pub struct Findings {
     standing: Vec<Finding>,
     approved: Vec<Finding>,
     to_reinstate: Option<usize>,
+    being_reinstated: Option<usize>,
 }
 
 impl Findings {
@@ -28,7 +29,10 @@ impl Findings {
                 self.approved.extend(findings.iter().cloned());
                 self.to_reinstate = attempt.or(self.to_reinstate);
             }
-            Event::AttemptSaved { .. } => self.to_reinstate = None,
+            Event::AttemptSaved { .. } if self.to_reinstate.is_some() => {
+                self.being_reinstated = self.to_reinstate.take();
+            }
+            Event::RunFinished(_) => self.being_reinstated = None,
             _ => {}
         }
     }
@@ -54,6 +58,11 @@ impl Findings {
     /// The rolled-back iteration that a person has approved, and that has yet to be judged again.
     pub fn to_reinstate(&self) -> Option<usize> {
         self.to_reinstate
+    }
+
+    /// The same from when it is saved as a new attempt until that invocation ends.
+    pub fn being_reinstated(&self) -> Option<usize> {
+        self.being_reinstated
     }
 
     /// What lifts the findings of an attempt on the checkpoint that came with this request.

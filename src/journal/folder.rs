@@ -37,7 +37,7 @@ pub enum RunRef<'a> {
     Moved(usize),
     /// A person's edits on top of an attempt that had no verdict yet.
     Held(&'a CommitId),
-    /// The checkout after a recovery was itself cut short.
+    /// Files that were about to be overwritten, and may have held a person's edits.
     Rescued(&'a CommitId),
 }
 

@@ -12,6 +12,6 @@ mod writer;
 pub use folder::{RunFolder, RunRef};
 pub use phase::{Phase, Unjudged};
 pub use reader::{StoredRun, open_runs, runs};
-pub use removal::{delete_false_starts, delete_run};
+pub use removal::{delete_false_starts, delete_refs, delete_run};
 pub use state::{PersonsEdit, State};
 pub use writer::{Journal, lock_checkout};

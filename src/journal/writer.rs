@@ -66,11 +66,13 @@ impl Journal {
         if length_on_disk != text.len() as u64 {
             files::write(&folder.journal(), &text)?;
         }
+        let file = files::open_for_append(&folder.journal())?;
+        files::sync_parent(&folder.journal());
         Ok(Journal {
             repo: repo.clone(),
             folder: folder.clone(),
             state: State::replay(&reader::parse(folder, &text)?).unwrap_or_default(),
-            file: files::open_for_append(&folder.journal())?,
+            file,
             _lock: lock,
         })
     }
@@ -88,6 +90,7 @@ impl Journal {
         let line = stored::encode(&record)? + "\n";
         self.file
             .write_all(line.as_bytes())
+            .and_then(|()| self.file.sync_data())
             .context("could not write the journal")?;
         self.state.apply(&record);
         Ok(record)
@@ -105,6 +108,12 @@ impl Journal {
         let edit = (RepoPath::new(JOURNAL_FILE), Some(Entry::File(blob)));
         let tree = objects.edit_tree(&objects.empty_tree()?, [edit])?;
         let previous = self.repo.refs().get(&self.folder.ref_name(RunRef::Journal));
+        if previous
+            .as_ref()
+            .is_some_and(|it| objects.tree_of(it).is_ok_and(|it| it == tree))
+        {
+            return Ok(());
+        }
         let message = format!("Journal of {} {}", self.folder.task(), self.folder.run_id());
         let commit = objects.write_commit(&tree, &Vec::from_iter(&previous), &message)?;
         self.set_ref(RunRef::Checkpoint, self.state.checkpoint())?;

@@ -61,6 +61,10 @@ pub enum Event {
         seconds: u64,
         message: String,
     },
+    /// Something that may be the user's was moved, put back or left unguarded.
+    Notice {
+        message: String,
+    },
     /// The attempt is committed, and has no verdict yet.
     AttemptSaved {
         iteration: usize,

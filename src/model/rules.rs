@@ -25,7 +25,7 @@ pub enum Level {
 }
 
 /// The kinds that `rules` can set, with their defaults. Every other kind is always `forbid`.
-pub const DEFAULTS: [(Kind, Level); 19] = [
+pub const DEFAULTS: [(Kind, Level); 20] = [
     (Kind::TestEdited, Level::Deny),
     (Kind::Harness, Level::Deny),
     (Kind::LintSilenced, Level::Deny),
@@ -44,6 +44,7 @@ pub const DEFAULTS: [(Kind, Level); 19] = [
     (Kind::PublicApi, Level::Warn),
     (Kind::LintLowered, Level::Warn),
     (Kind::CiEdited, Level::Warn),
+    (Kind::WorkUndone, Level::Warn),
     (Kind::CodeEdited, Level::Allow),
 ];
 

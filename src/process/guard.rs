@@ -35,6 +35,11 @@ pub fn call_clock(children_lock: &Path) -> PathBuf {
     children_lock.with_file_name("call-ended")
 }
 
+/// The same for the project's builds, tests and checks.
+pub fn test_clock(children_lock: &Path) -> PathBuf {
+    children_lock.with_file_name("tests-ended")
+}
+
 /// Acts as the guard, given the arguments after `FLAG`. Returns the child's exit code.
 pub fn main(args: &[OsString]) -> Result<i32> {
     let [children_lock, stdin, role, program, args @ ..] = args else {
@@ -54,8 +59,10 @@ pub fn main(args: &[OsString]) -> Result<i32> {
     }
     let code = platform::supervise(child, role.grace())
         .with_context(|| format!("could not run `{}`", program.display()))?;
-    if role == Role::Agent {
-        files::touch(&call_clock(children_lock));
+    match role {
+        Role::Agent => files::touch(&call_clock(children_lock)),
+        Role::Build | Role::Test | Role::Check => files::touch(&test_clock(children_lock)),
+        Role::Tool => {}
     }
     Ok(code)
 }

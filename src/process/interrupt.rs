@@ -17,10 +17,27 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on a signal does not end us. It only makes `check_interrupt` fail.
 pub fn catch_interrupts() -> Result<()> {
-    for signal in SIGNALS {
+    for signal in SIGNALS.into_iter().filter(|it| !is_ignored_hangup(*it)) {
         signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
     }
     Ok(())
+}
+
+/// That is how `nohup` starts a program.
+#[cfg(unix)]
+fn is_ignored_hangup(signal: i32) -> bool {
+    // SAFETY: All zeros is a valid `sigaction`, and without a new action the call only reads.
+    let action = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action
+    };
+    signal == signal::SIGHUP && action.sa_sigaction == libc::SIG_IGN
+}
+
+#[cfg(windows)]
+fn is_ignored_hangup(_: i32) -> bool {
+    false
 }
 
 pub fn check_interrupt() -> Result<()> {

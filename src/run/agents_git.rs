@@ -4,11 +4,12 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::users_refs;
 use crate::git::Repo;
-use crate::journal::{RunFolder, RunRef, State};
-use crate::model::event::Location;
+use crate::journal::{RunFolder, State};
 use crate::process::guard::call_clock;
 use crate::util::files;
+use crate::worktree::notices;
 
 /// Sets the clock to now. The agent's guard sets it again when the call ends, even if we crash.
 pub fn start_call_clock(repo: &Repo) -> Result<()> {
@@ -40,8 +41,8 @@ pub fn crashed_here(repo: &Repo, state: &State) -> bool {
 
 /// To be called as soon as a call has ended.
 pub fn undo_after_call(repo: &Repo, folder: &RunFolder, state: &State) -> Result<()> {
-    put_back_users_branch(repo, folder, state)?;
-    repo.abandon_operation()
+    users_refs::put_back_users_branch(repo, folder, state)?;
+    save_the_rest(repo, state)
 }
 
 /// To be called when a command takes over a run from an earlier process. If that did not crash
@@ -51,9 +52,9 @@ pub fn undo_if_crashed(repo: &Repo, folder: &RunFolder, state: &State) -> Result
         return repo.verify_idle();
     }
     if !person_moved_users_branch(repo, state) {
-        put_back_users_branch(repo, folder, state)?;
+        users_refs::put_back_users_branch(repo, folder, state)?;
     }
-    repo.abandon_operation()
+    save_the_rest(repo, state)
 }
 
 /// Without a reflog we cannot tell who moved it, and assume that a person did.
@@ -69,28 +70,12 @@ fn person_moved_users_branch(repo: &Repo, state: &State) -> bool {
             .is_none_or(|moved| moved > call_ended)
 }
 
-fn put_back_users_branch(repo: &Repo, folder: &RunFolder, state: &State) -> Result<()> {
-    let (Some(branch), Some(iteration)) =
-        (&state.setup().origin.branch, state.phase().open_iteration())
-    else {
-        return Ok(());
-    };
-    let Some(before) = &iteration.users_tip else {
-        return Ok(());
-    };
-    let now = repo.refs().branch(branch);
-    if now.as_ref() == Some(before) || !agent_could_move(repo, state, branch) {
-        return Ok(());
+fn save_the_rest(repo: &Repo, state: &State) -> Result<()> {
+    users_refs::save_what_is_gone(repo, state)?;
+    if repo.abandon_operation()? {
+        let message = "the call left a merge, rebase or the like half done; git has forgotten it, \
+                       and its files count as the attempt";
+        notices::add(repo, message.into())?;
     }
-    if let Some(moved) = &now {
-        repo.refs()
-            .set(&folder.ref_name(RunRef::Moved(iteration.number)), moved)?;
-    }
-    repo.refs().set_branch(branch, before)
-}
-
-fn agent_could_move(repo: &Repo, state: &State, branch: &str) -> bool {
-    // From a worktree of its own, an agent reaches the user's branch only by switching to it.
-    let is_within_reach = state.setup().location == Location::InPlace || repo.refs().is_on(branch);
-    is_within_reach && repo.worktrees().other_checkout_on(branch).is_none()
+    Ok(())
 }

@@ -40,8 +40,8 @@ pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> R
             findings,
             attempt: None,
         })?);
-        journal.publish()?;
     }
+    journal.publish()?;
     let state = journal.state().clone();
     if state.needs_approval() {
         resume::restate_finished(journal, progress)?;
@@ -52,6 +52,11 @@ pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> R
 /// Approves what a rolled-back iteration was denied. The run's next invocation judges it again.
 pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progress) -> Result<()> {
     let mut journal = Journal::open(repo, &run.folder)?;
+    let known = journal.state().findings();
+    // The same command may have been cut short.
+    if known.to_reinstate().or(known.being_reinstated()) == Some(number) {
+        return journal.publish();
+    }
     let mut findings = denied_in(repo, journal.state(), number)?;
     let is_setting = |it: &mut Finding| {
         it.is_carried && matches!(it.reason.kind, Kind::AgentConfig | Kind::GitConfig)

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::cargo::Workspace;
 use crate::evaluate::Evaluator;
-use crate::git::{Head, Repo};
+use crate::git::{Flags, Head, Repo};
 use crate::journal::StoredRun;
 use crate::model::bisect::{self, Bisection, Probe};
 use crate::model::change::{Edit, Entry};
@@ -97,8 +97,7 @@ impl Bisect<'_> {
             let tree = scratch_repo
                 .objects()
                 .edit_tree(&repo.tree_of(&point.commit)?, carried.clone())?;
-            prober.copy.restore_head()?;
-            scratch_repo.refs().set_head(&Head {
+            prober.copy.point_head_at(&Head {
                 branch: None,
                 commit: point.commit.clone(),
             })?;
@@ -274,7 +273,7 @@ impl Prober<'_> {
         if build.broken_targets().any(TargetId::is_code) {
             return Ok(Probe::Skip);
         }
-        self.copy.repo().index().reset(tree)?;
+        self.copy.repo().index().reset(tree, &Flags::new())?;
         self.progress.step("Running", &words.join(" "));
         let workspace = self.evaluator.workspace();
         let output = workspace

@@ -10,6 +10,7 @@ use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::Silent;
 use crate::util::error::refuse;
+use crate::worktree::{displaced, notices};
 
 pub struct Branch {
     pub name: String,
@@ -114,7 +115,7 @@ fn clashes(
 fn verify_free(repo: &Repo, branch: &str, run_on_it: Option<&StoredRun>) -> Result<()> {
     // A branch with one of our worktrees and no run is left from a start that crashed.
     if let Some(other) = repo.refs().branch_in_the_way_of(branch)?
-        && repo.worktrees().folder(&other).is_none()
+        && !repo.worktrees().is_claimed(&other)
     {
         return Err(refuse(
             format!("the branch `{other}` exists and belongs to no run of this task"),
@@ -139,5 +140,15 @@ pub fn discard(repo: &Repo, branch: &str) -> Result<()> {
         .map(|worktree| journal::lock_checkout(&worktree))
         .transpose()?;
     repo.worktrees().remove(branch)?;
-    repo.refs().delete_branch(branch)
+    let tip = repo.refs().branch(branch);
+    if let Some(tip) = &tip
+        && !repo.refs().was_last_moved_by_us(branch)
+    {
+        let kept_as = displaced::keep_commit(repo, tip)?;
+        notices::add(
+            repo,
+            format!("no run began on `{branch}`; its commits are kept as {kept_as}"),
+        )?;
+    }
+    repo.worktrees().delete_branch(branch, tip.as_ref())
 }

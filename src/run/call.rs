@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::agents_git;
 use super::session::Session;
+use super::{agents_git, users_refs};
 use crate::agent::{self, Reply, Request};
 use crate::cargo::Workspace;
 use crate::checks::rules;
@@ -15,7 +15,7 @@ use crate::model::id::TreeId;
 use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
-use crate::util::{clock, files, text};
+use crate::util::{clock, files};
 
 pub fn ask(
     session: &Session,
@@ -56,6 +56,7 @@ pub fn ask(
         AgentRole::Reviewer => "Reviewing",
     };
     session.progress().step(verb, &agent.to_string());
+    users_refs::note_before_call(session.repo())?;
     let reply = agent::call(agent, &request)?;
     copy.close_call_folder(&task.workspace, &folder.notes())?;
     Ok(reply)
@@ -70,14 +71,16 @@ pub struct Collected {
 
 /// Takes a snapshot, after putting right whatever the agent did with git.
 pub fn collect(session: &mut Session) -> Result<Collected> {
+    session.working_copy().wait_for_git(session.progress());
     agents_git::undo_after_call(session.repo(), session.folder(), session.state())?;
     session.point_git_at_checkpoint()?;
-    let snapshot = session.working_copy_mut().snapshot_attempt()?;
+    let protected = session.task().protected();
+    let violations = session.working_copy_mut().collect_attempt(&protected)?;
 
     // An agent that runs the tests leaves what they write, and must not lose its attempt over that.
     let mut by_tests = session
         .repo()
-        .diff(&session.checkpoint_tree()?, &snapshot)
+        .diff(&session.checkpoint_tree()?, session.working_copy().tree())
         .changes()?;
     by_tests.retain(|change| {
         let is_pending = change.is_addition() && byproducts::is_pending_result(&change.path);
@@ -87,19 +90,7 @@ pub fn collect(session: &mut Session) -> Result<Collected> {
                 && could_break_a_rule(session.task(), change))
     });
     let tree = session.working_copy_mut().take_back(&by_tests)?;
-
-    let protected = session.task().protected();
-    let trespasses = session.working_copy_mut().undo_trespasses(&protected)?;
-    if !trespasses.restored.is_empty() {
-        session.progress().warn(&format!(
-            "put back {}, which git does not track and the call changed or removed",
-            text::listing(&trespasses.restored)
-        ));
-    }
-    Ok(Collected {
-        tree,
-        violations: trespasses.violations,
-    })
+    Ok(Collected { tree, violations })
 }
 
 fn could_break_a_rule(task: &Task, change: &Change) -> bool {

@@ -3,14 +3,16 @@
 use anyhow::Result;
 
 use super::commits::Message;
-use crate::git::Repo;
-use crate::journal::{self, Journal, RunRef, StoredRun};
+use super::takeover::take_over;
+use crate::git::{Head, Repo};
+use crate::journal::{Journal, RunRef, StoredRun};
 use crate::model::event::{Closing, Event, Location};
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
-use crate::worktree::{ForRun, WorkingCopy};
+use crate::worktree::{ForRun, WorkingCopy, displaced, notices};
 
-/// `merged_as` is the commit that `merge` has put on the user's branch.
+/// `merged_as` is the commit that `merge` has put on the user's branch. If this is cut short, it
+/// can be called again.
 pub fn close(
     repo: &Repo,
     run: &StoredRun,
@@ -20,18 +22,15 @@ pub fn close(
 ) -> Result<()> {
     let branch = run.state.branch();
     let mut journal = Journal::open(repo, &run.folder)?;
-    if let Some(tip) = repo.refs().branch(branch) {
-        journal.set_ref(RunRef::Tip, &tip)?;
+    if journal.state().phase().is_closed() {
+        return journal.publish();
     }
-    if let Some(worktree) = repo.open_worktree(branch) {
-        let _lock = journal::lock_checkout(&worktree)?;
-        rescue_users_files(repo, &worktree, progress)?;
-        save_uncommitted(&worktree, run)?;
-        repo.worktrees().remove(branch)?;
+    remove_worktree(repo, run, progress)?;
+    let tip = repo.refs().branch(branch);
+    if let Some(tip) = &tip {
+        journal.set_ref(RunRef::Tip, tip)?;
     }
-    if repo.worktrees().other_checkout_on(branch).is_none() {
-        repo.refs().delete_branch(branch)?;
-    }
+    repo.worktrees().delete_branch(branch, tip.as_ref())?;
     let record = journal.append(Event::RunClosed {
         how,
         commit: merged_as.cloned(),
@@ -41,21 +40,29 @@ pub fn close(
     Ok(())
 }
 
-/// Moves the user's untracked files out of a worktree that is about to go. The caller must hold
-/// the worktree's lock.
-pub fn rescue_users_files(
-    own_checkout: &Repo,
-    worktree: &Repo,
-    progress: &dyn Progress,
-) -> Result<()> {
-    let mut copy = WorkingCopy::for_run(worktree, &worktree.head_tree()?)?;
-    for (path, place) in copy.rescue_users_files(own_checkout)? {
-        progress.warn(&format!(
-            "`{path}` from the worktree is now at {}",
-            place.display()
-        ));
+/// First saves whatever a person may have left there. Does nothing if the run has no worktree.
+pub fn remove_worktree(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<()> {
+    let branch = run.state.branch();
+    let Some(worktree) = repo.open_worktree(branch) else {
+        return repo.worktrees().remove(branch);
+    };
+    let _takeover = take_over(&worktree, progress)?;
+    let saved = save_uncommitted(&worktree, run)?;
+    saved.copy.release_backups()?;
+    saved.copy.rescue_untracked_files(repo)?;
+    if let Ok(Head {
+        branch: None,
+        commit,
+    }) = worktree.refs().head()
+    {
+        let kept_as = displaced::keep_commit(repo, &commit)?;
+        notices::add(
+            &worktree,
+            format!("the worktree's detached HEAD is kept as {kept_as}"),
+        )?;
     }
-    Ok(())
+    notices::warn(&worktree, progress)?;
+    repo.worktrees().remove(branch)
 }
 
 /// A run's checkout, once nothing in it can be lost any more.
@@ -81,21 +88,32 @@ pub fn save_uncommitted(repo: &Repo, run: &StoredRun) -> Result<SavedCheckout> {
 
     // In the user's own checkout a new file can stay where it is, unless an agent has made it.
     let crashed = state.phase().is_mid_iteration();
-    let found = if crashed || state.setup().location == Location::Worktree {
-        copy.snapshot_attempt()?
-    } else {
-        copy.snapshot_tracked()?
-    };
+    let is_worktree = state.setup().location == Location::Worktree;
     if crashed {
-        copy.undo_trespasses(&state.task().protected())?;
+        copy.collect_attempt(&state.task().protected())?;
+    } else if is_worktree {
+        copy.snapshot_attempt()?;
+    } else {
+        copy.respect_hidden_edits()?;
+        copy.snapshot_tracked()?;
     }
-    copy.release_backups()?;
 
-    if found != last_committed {
+    if *copy.tree() != last_committed {
+        let name = run.folder.ref_name(RunRef::Unsaved);
+        // What an earlier command has saved there stays reachable.
+        let earlier = repo.refs().get(&name);
+        let parents = Vec::from_iter([&tip].into_iter().chain(&earlier));
         let message = Message::new(state.name(), "uncommitted work at the end").to_string();
-        let commit = repo.objects().write_commit(&found, &[&tip], &message)?;
-        repo.refs()
-            .set(&run.folder.ref_name(RunRef::Unsaved), &commit)?;
+        let commit = repo
+            .objects()
+            .write_commit(copy.tree(), &parents, &message)?;
+        repo.refs().set(&name, &commit)?;
+        if crashed || is_worktree {
+            notices::add(
+                repo,
+                format!("the run's uncommitted files are kept as {name}"),
+            )?;
+        }
     }
     Ok(SavedCheckout {
         copy,

@@ -1,6 +1,7 @@
 //! The messages of the commits that we make.
 
 use crate::model::iteration::Verdict;
+use crate::model::secrets::Secrets;
 
 pub const WORK_AT_START: &str = "uncommitted work at the start";
 pub const PERSONS_EDITS: &str = "a person's edits";
@@ -37,6 +38,10 @@ impl Message {
             body: body.to_owned(),
             ..self
         }
+    }
+
+    pub fn masked(&self, secrets: &Secrets) -> Message {
+        self.clone().with_body(&secrets.mask(&self.body))
     }
 
     pub fn with_verdict(self, verdict: Verdict) -> Message {

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::branch::{self, Branch};
 use super::commits::WORK_AT_START;
 use super::persons_work::PersonsWork;
+use super::takeover::take_over;
 use super::workplace::{Kind, Workplace};
 use super::{close, resume, stages};
 use crate::cargo::Workspace;
@@ -64,12 +65,15 @@ pub fn run(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let main = Repo::open(&from.root)?;
+    let _at_work = main.locks().begin_work();
     let turn = take_turn();
     let branch = branch::choose(&main, pipeline, requested_branch)?;
     match &branch.last_run {
-        Some(last)
-            if stages::is_overtaken(pipeline, last) || is_still_complete(&main, pipeline, last) =>
-        {
+        Some(last) if stages::is_overtaken(pipeline, last) => {
+            return stages::restate_goal(&main, pipeline, progress);
+        }
+        Some(last) if is_still_complete(&main, pipeline, last) => {
+            close::remove_worktree(&main, last, progress)?;
             return stages::restate_goal(&main, pipeline, progress);
         }
         Some(_) => {}
@@ -82,7 +86,7 @@ pub fn run(
         Some(worktree) => worktree,
         None => add_worktree(&main, from, &branch)?,
     };
-    let lock = journal::lock_checkout(&worktree)?;
+    let takeover = take_over(&worktree, progress)?;
     drop(turn);
 
     fill_in(&main, &worktree, from, pipeline, progress)?;
@@ -99,19 +103,16 @@ pub fn run(
     };
     let result = recover_and_run(&place, branch.last_run.as_ref(), progress);
 
-    drop(lock);
+    drop(takeover);
     let _turn = take_turn();
-    let has_run = journal::open_runs(&main)?
-        .iter()
-        .any(|run| run.state.branch() == branch.name);
+    let mut open = journal::open_runs(&main)?.into_iter();
+    let Some(run) = open.rfind(|run| run.state.branch() == branch.name) else {
+        branch::discard(&main, &branch.name)?;
+        return result;
+    };
     match result {
-        _ if !has_run => branch::discard(&main, &branch.name)?,
         // All the work is on the branch, which a person can check out once the worktree is gone.
-        Ok(Outcome::Complete) => {
-            let _lock = journal::lock_checkout(&worktree)?;
-            close::rescue_users_files(&main, &worktree, progress)?;
-            main.worktrees().remove(&branch.name)?;
-        }
+        Ok(Outcome::Complete) => close::remove_worktree(&main, &run, progress)?,
         Ok(_) => progress.warn(&format!(
             "the worktree stays at {}",
             worktree.root().display()
@@ -171,10 +172,7 @@ fn add_worktree(main: &Repo, from: &StartingPoint, branch: &Branch) -> Result<Re
         .join("worktrees")
         .join(name.replace('/', "+"));
     let folder = places::prepare_checkout_path(&parent, main.root(), from.outward_reach, None)?;
-    if branch.last_run.is_none() {
-        main.refs().set_branch(name, &from.origin.work)?;
-    }
-    main.worktrees().add(&folder, name)?;
+    main.worktrees().add(&folder, name, &from.origin.work)?;
     Repo::open(&folder)
 }
 

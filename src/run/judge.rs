@@ -12,12 +12,14 @@ use crate::evaluate::{Baseline, Evaluation, Evaluator, Prover};
 use crate::journal::{RunRef, Unjudged};
 use crate::model::agent::AgentRole;
 use crate::model::call::Call;
+use crate::model::change::Change;
 use crate::model::event::Event;
 use crate::model::finding;
-use crate::model::id::TreeId;
+use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Verdict, changed_tests};
 use crate::model::reason::{self, Reason};
 use crate::util::{clock, text};
+use crate::worktree::notices;
 
 /// Remembers what the next attempt is compared with.
 pub struct Judge<'a> {
@@ -123,9 +125,11 @@ impl<'a> Judge<'a> {
         };
         session.set_ref(RunRef::Attempt(number), &commit)?;
         if verdict == Verdict::Kept {
+            session.working_copy_mut().accept_ignore_rules();
             session.check_out(&commit)?;
             self.pin_checkpoint()?;
         } else {
+            name_new_files(session, &tree, &commit)?;
             session.check_out(&old_checkpoint)?;
         }
         if verdict == Verdict::RolledBack {
@@ -269,4 +273,20 @@ impl<'a> Judge<'a> {
             .with_body(&body)
             .with_verdict(verdict)
     }
+}
+
+/// A person may have made a file during the call, and would not look for it in an attempt.
+fn name_new_files(session: &Session, rolled_back: &TreeId, saved_as: &CommitId) -> Result<()> {
+    let checkpoint = session.checkpoint_tree()?;
+    let mut changes = session.repo().diff(&checkpoint, rolled_back).changes()?;
+    changes.retain(Change::is_addition);
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the rollback takes the new {} away; `git restore -s {} FILE` brings a file back",
+        text::listing(changes.iter().map(|change| &change.path)),
+        saved_as.short()
+    );
+    notices::add(session.repo(), message)
 }

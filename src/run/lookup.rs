@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::git::Repo;
 use crate::journal::{self, StoredRun};
 use crate::util::error::refuse;
-use crate::util::lock::Lock;
 use crate::util::text;
 
 /// The open runs on one branch, oldest first: one for each stage that has begun. Never empty.
@@ -120,9 +119,8 @@ fn is_other_stage(repo: &Repo, run: &StoredRun, of: &StoredRun) -> bool {
             || repo.graph().contains(&run.start().start, of.checkpoint()))
 }
 
-/// The runs that `merge` or `abort` is to end, with the lock that keeps others out meanwhile.
-pub fn to_close(repo: &Repo, name: Option<&str>) -> Result<(BranchRuns, Lock)> {
-    let lock = journal::lock_checkout(repo)?;
+/// The runs that `merge` or `abort` is to end.
+pub fn to_close(repo: &Repo, name: Option<&str>) -> Result<BranchRuns> {
     let runs = open_branch(repo, name)?;
     if let Some(live) = runs.all().iter().find(|run| run.folder.is_live()) {
         return Err(refuse(
@@ -141,5 +139,5 @@ pub fn to_close(repo: &Repo, name: Option<&str>) -> Result<(BranchRuns, Lock)> {
             "run this command in your checkout",
         ));
     }
-    Ok((runs, lock))
+    Ok(runs)
 }

@@ -3,11 +3,11 @@
 //! | step | file |
 //! |---|---|
 //! | which run or task is meant | `lookup`, `request` |
-//! | where it works | `branch`, `in_worktree`, `stages` |
+//! | where it works | `takeover`, `branch`, `in_worktree`, `stages` |
 //! | beginning and going on | `start`, `resume` |
 //! | the loop | `drive`, which uses `call`, `judge` and `review` |
 //! | a person's yes | `approve`, `reinstate` |
-//! | the end | `merge`, `abort`, `close` |
+//! | the end | `merge` and `abort` make a plan, which `handover` carries out with `close` |
 //! | judging without a loop | `gate`, `hook`, `bisect`, `preview` |
 //!
 //! Each step is in the journal before, or right after, it touches the checkout. From any point in
@@ -26,6 +26,7 @@ mod drive;
 #[cfg(test)]
 mod examples;
 pub mod gate;
+pub mod handover;
 pub mod hook;
 pub mod in_worktree;
 mod judge;
@@ -42,6 +43,8 @@ mod settings;
 pub mod stages;
 mod start;
 mod survey;
+pub mod takeover;
 mod usage_limit;
+mod users_refs;
 mod way_back;
 mod workplace;

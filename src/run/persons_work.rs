@@ -35,6 +35,7 @@ impl PersonsWork {
         tasks: &[&Task],
         subject: &str,
     ) -> Result<PersonsWork> {
+        copy.respect_hidden_edits()?;
         let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), tasks)?;
         let repo = copy.repo();
         let manifest = manifest_in(workspace.folder());

@@ -47,6 +47,10 @@ pub fn judge_again(
     if last.is_some_and(|last| last.done || (was_finished && last.was_rolled_back())) {
         return Ok(Stop::new(Outcome::Complete, ""));
     }
+    Ok(without_a_call(number))
+}
+
+pub fn without_a_call(number: usize) -> Stop {
     let message = format!("iteration {number} was judged again, and no agent was called");
-    Ok(Stop::new(Outcome::Interrupted, message))
+    Stop::new(Outcome::Interrupted, message)
 }

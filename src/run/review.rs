@@ -66,7 +66,7 @@ impl Review<'_, '_> {
         ))
     }
 
-    /// Whatever the reviewer edits is discarded.
+    /// Whatever is edited meanwhile is no part of the attempt.
     fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
         self.session.settings(AgentRole::Reviewer).save()?;
         let reply = call::ask(
@@ -76,7 +76,11 @@ impl Review<'_, '_> {
             AgentRole::Reviewer,
             prompt,
         )?;
-        call::collect(self.session)?;
+        let left = call::collect(self.session)?;
+        if left.tree != *self.tree() {
+            self.session
+                .rescue(&left.tree, "the checkout after a review")?;
+        }
         self.session
             .working_copy_mut()
             .switch(&self.evaluation.evidence.tree)?;

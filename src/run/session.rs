@@ -8,12 +8,13 @@ use crate::git::{Head, Repo};
 use crate::journal::{Journal, RunFolder, RunRef, State};
 use crate::model::agent::AgentRole;
 use crate::model::call::Call;
-use crate::model::event::{Attempt, Event, Summary};
+use crate::model::event::{Attempt, Event, Record, Summary};
 use crate::model::id::{CommitId, TreeId};
+use crate::model::masking;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
-use crate::worktree::{ForRun, WorkingCopy};
+use crate::worktree::{ForRun, WorkingCopy, notices};
 
 pub struct Session<'a> {
     journal: Journal,
@@ -72,14 +73,27 @@ impl<'a> Session<'a> {
 
     /// Writes an event to the journal, and tells the user.
     pub fn announce(&mut self, event: Event) -> Result<()> {
-        self.progress.event(&self.journal.append(event)?);
+        self.progress.event(&self.append(event)?);
         Ok(())
     }
 
     /// Writes an event to the journal that is only bookkeeping.
     pub fn record(&mut self, event: Event) -> Result<()> {
-        self.journal.append(event)?;
+        self.append(event)?;
         Ok(())
+    }
+
+    /// The notices that are waiting go before the event, unless that opens an invocation.
+    fn append(&mut self, event: Event) -> Result<Record> {
+        let secrets = self.copy.secrets();
+        if !matches!(event, Event::RunStarted(_)) {
+            notices::deliver(self.copy.repo(), |message| {
+                let notice = masking::mask(Event::Notice { message }, secrets);
+                self.progress.event(&self.journal.append(notice)?);
+                Ok(())
+            })?;
+        }
+        self.journal.append(masking::mask(event, secrets))
     }
 
     /// Keeps a commit reachable under one of the run's refs.
@@ -89,9 +103,10 @@ impl<'a> Session<'a> {
 
     /// Writes a commit on top of the checkpoint. No ref moves.
     pub fn commit(&self, tree: &TreeId, message: &Message) -> Result<CommitId> {
+        let message = message.masked(self.copy.secrets()).to_string();
         self.repo()
             .objects()
-            .write_commit(tree, &[self.state().checkpoint()], &message.to_string())
+            .write_commit(tree, &[self.state().checkpoint()], &message)
     }
 
     /// Commits the attempt before it is judged, so that nothing that follows can lose it.
@@ -115,6 +130,17 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Keeps a tree reachable that is about to be overwritten and may hold a person's edits.
+    pub fn rescue(&self, tree: &TreeId, what: &str) -> Result<()> {
+        let commit = self.commit(tree, &Message::new(self.state().name(), what))?;
+        self.set_ref(RunRef::Rescued(&commit), &commit)?;
+        let kept_as = self.folder().ref_name(RunRef::Rescued(&commit));
+        notices::add(
+            self.repo(),
+            format!("{what} may have edits of yours, and is kept as {kept_as}"),
+        )
+    }
+
     pub fn settings(&self, role: AgentRole) -> SettingsWatch<'_> {
         SettingsWatch {
             repo: self.repo(),
@@ -133,11 +159,16 @@ impl<'a> Session<'a> {
 
     /// Puts HEAD, the run's branch and the index at this commit. No file changes.
     pub fn point_git_at(&mut self, commit: &CommitId) -> Result<()> {
-        self.repo()
-            .refs()
-            .set_head(&Head::on(self.state().branch(), commit))?;
+        self.copy.wait_for_git(self.progress);
+        self.point_head_at(commit)?;
         let tree = self.repo().tree_of(commit)?;
         self.copy.set_index(&tree)
+    }
+
+    /// The same without the index.
+    pub fn point_head_at(&mut self, commit: &CommitId) -> Result<()> {
+        let head = Head::on(self.state().branch(), commit);
+        self.copy.point_head_at(&head)
     }
 
     pub fn point_git_at_checkpoint(&mut self) -> Result<()> {
@@ -160,7 +191,7 @@ impl<'a> Session<'a> {
     /// Ends the invocation. The user hears of it only once the journal is committed.
     pub fn finish(mut self, summary: Summary) -> Result<()> {
         self.release()?;
-        let record = self.journal.append(Event::RunFinished(Box::new(summary)))?;
+        let record = self.append(Event::RunFinished(Box::new(summary)))?;
         self.journal.publish()?;
         self.progress.event(&record);
         Ok(())

@@ -31,7 +31,7 @@ pub fn start(
     let (mut copy, workspace) = place.open(task)?;
     let roster = agent::roster(task, &workspace.directory(), progress)?;
     if previous_run.is_none() {
-        copy.forget_earlier_runs();
+        copy.forget_earlier_runs()?;
     }
     let tasks: Vec<&Task> = [task].into_iter().chain(place.pipeline.stages()).collect();
     let work = PersonsWork::commit(&mut copy, &workspace, &tasks, WORK_AT_START)?;
@@ -76,6 +76,7 @@ pub fn start(
             &work,
         ),
     };
+    let baseline = baseline.begun_at(repo, &origin)?;
     let mut session = Session::new(create_journal(repo, task, previous_run)?, copy, progress);
     session.set_ref(RunRef::Start, &work.commit)?;
     session.announce(Event::RunStarted(Box::new(RunStart {
@@ -118,7 +119,7 @@ fn create_journal(repo: &Repo, task: &Task, previous_run: Option<&StoredRun>) ->
     let folder = RunFolder::for_new_run(repo, &task.name);
     let journal = Journal::open(repo, &folder)?;
     match previous_run.map(|run| run.folder.saved_index()) {
-        Some(saved) if saved.exists() => files::copy(&saved, &folder.saved_index())?,
+        Some(saved) if saved.exists() => files::write(&folder.saved_index(), fs_err::read(saved)?)?,
         _ => repo.index().save(&folder.saved_index())?,
     }
     Ok(journal)

@@ -228,7 +228,11 @@ impl<'a> Live<'a> {
                 "Kept",
                 format!(" as {}", iteration.commit.short()),
             ),
-            Verdict::RolledBack => (Tone::Doubtful, "Rolled back", String::new()),
+            Verdict::RolledBack => (
+                Tone::Doubtful,
+                "Rolled back",
+                format!(", saved as {}", iteration.commit.short()),
+            ),
             Verdict::Unchanged => (Tone::Doubtful, "Unchanged", String::new()),
         };
         self.status(
@@ -380,6 +384,7 @@ impl Progress for Live<'_> {
                 self.status(Tone::Good, "Reviewed", "with no objection")
             }
             Event::IterationFinished(iteration) => self.iteration_finished(iteration),
+            Event::Notice { message } => self.warn(message),
             Event::Escalated { agent } => {
                 self.status(Tone::Doubtful, "Escalating", &format!("to {agent}"))
             }

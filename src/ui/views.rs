@@ -124,6 +124,11 @@ pub fn log(run: &StoredRun) -> String {
             text += &colored_patch(&finding.diff);
         }
     }
+    for record in &run.records {
+        if let Event::Notice { message } = &record.event {
+            text += &format!("\nNotice: {}\n", printable(message));
+        }
+    }
     text
 }
 

@@ -10,7 +10,11 @@ use fs_err as fs;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::permissions::{Opened, insist, open_all_within};
 use super::text;
+
+/// The name of a file that is on its way in from another file system.
+pub const PARTIAL: &str = ".ralph-partial";
 
 /// Whether anything is at this path, even a dangling link.
 pub fn exists(path: &Path) -> bool {
@@ -26,7 +30,8 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn create_parent(path: &Path) -> Result<()> {
-    Ok(fs::create_dir_all(path.parent().unwrap_or(path))?)
+    let parent = path.parent().unwrap_or(path);
+    Ok(insist(&[parent], || fs::create_dir_all(parent))?)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
@@ -67,6 +72,25 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_vec(value)?)
 }
 
+/// Like `write_json`, but the file outlasts a power cut.
+pub fn write_json_durably(path: &Path, value: &impl Serialize) -> Result<()> {
+    create_parent(path)?;
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(&serde_json::to_vec(value)?)
+        .and_then(|()| file.as_file().sync_data())
+        .with_context(|| format!("could not write {}", path.display()))?;
+    file.persist(path)?;
+    sync_parent(path);
+    Ok(())
+}
+
+/// Puts a new file's name on the disk. Some systems cannot be asked for that.
+pub fn sync_parent(path: &Path) {
+    if let Ok(folder) = File::open(path.parent().unwrap_or(path)) {
+        folder.sync_all().ok();
+    }
+}
+
 /// Returns `None` if the file is missing or damaged.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
@@ -86,11 +110,26 @@ pub fn open_for_append(path: &Path) -> Result<File> {
 /// Removes a file, link or folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path)?,
-        Ok(_) => fs::remove_file(path)?,
+        Ok(metadata) if metadata.is_dir() => {
+            if fs::remove_dir_all(path).is_err() {
+                open_all_within(path);
+                insist(&[path], || fs::remove_dir_all(path))?;
+            }
+        }
+        Ok(_) => insist(&[path], || fs::remove_file(path))?,
         Err(_) => {}
     }
     Ok(())
+}
+
+/// Removes a folder by way of `trash`, so that a crash leaves it whole or gone. `trash` is emptied
+/// even if there is no such folder.
+pub fn remove_in_one_step(path: &Path, trash: &Path) -> Result<()> {
+    remove(trash)?;
+    if exists(path) {
+        relocate(path, trash)?;
+    }
+    remove(trash)
 }
 
 /// Copies a file, link or folder to a path that is free. Pipes and sockets are left out.
@@ -111,12 +150,21 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Puts a copy of `from` at `to`, in one step.
+pub fn replace_with_copy(from: &Path, to: &Path) -> Result<()> {
+    let partial = from.with_file_name(PARTIAL);
+    remove(&partial)?;
+    copy(from, &partial)?;
+    relocate(&partial, to)
+}
+
 /// Moves a file, link or folder, also between file systems. `to` appears whole or not at all.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     create_parent(to)?;
-    match fs::rename(from, to) {
+    match insist(&[from, to], || fs::rename(from, to)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            let partial = to.with_added_extension("partial");
+            let partial = to.with_file_name(PARTIAL);
+            let _opened = Opened::new(to.parent().unwrap_or(to));
             remove(&partial)?;
             copy(from, &partial)?;
             fs::rename(&partial, to)?;
@@ -165,7 +213,8 @@ pub fn are_identical(one: &Path, other: &Path) -> bool {
 }
 
 pub fn have_same_content(one: &Path, other: &Path) -> bool {
-    matches!((fs::read(one), fs::read(other)), (Ok(a), Ok(b)) if a == b)
+    let size = |path: &Path| path.metadata().ok().map(|metadata| metadata.len());
+    size(one) == size(other) && matches!((fs::read(one), fs::read(other)), (Ok(a), Ok(b)) if a == b)
 }
 
 /// A short file name that tells one folder from another, such as `shop-1a2b3c4d`.

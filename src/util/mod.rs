@@ -5,6 +5,7 @@ pub mod error;
 pub mod files;
 pub mod lines;
 pub mod lock;
+pub mod permissions;
 #[cfg(test)]
 pub mod seeded;
 pub mod stamp;

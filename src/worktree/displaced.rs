@@ -1,12 +1,17 @@
-//! Files that have to leave the work tree are never deleted. They go where a person can find them.
+//! Files and commits that are in our way are never deleted. They go where a person can find them.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::git::Repo;
+use crate::model::id::CommitId;
 use crate::model::path::RepoPath;
 use crate::util::{clock, files};
+
+/// Each ref is named by the time. They lie outside `refs/ralph/`, which workflows push, since
+/// nobody has checked these commits for secrets.
+pub const REFS: &str = "refs/ralph-displaced/";
 
 pub fn folder(repo: &Repo) -> PathBuf {
     repo.shared_store().join("displaced")
@@ -17,13 +22,42 @@ pub fn displace(repo: &Repo, path: &RepoPath) -> Result<PathBuf> {
     keep(repo, &repo.path(path), path)
 }
 
-/// Moves `file`, which is some version of `path`, to a new subfolder that is named by the time.
+/// Moves `file`, which is some version of `path`, to a subfolder that is named by the time.
 pub fn keep(repo: &Repo, file: &Path, path: &RepoPath) -> Result<PathBuf> {
-    let mut number = clock::now();
-    while files::exists(&folder(repo).join(number.to_string())) {
-        number += 1;
-    }
-    let place = path.under(&folder(repo).join(number.to_string()));
+    let place = free_place(repo, path);
     files::relocate(file, &place)?;
     Ok(place)
+}
+
+/// Like `keep`, but the file also stays where it is.
+pub fn keep_copy(repo: &Repo, file: &Path, path: &RepoPath) -> Result<PathBuf> {
+    let place = free_place(repo, path);
+    files::copy(file, &place)?;
+    Ok(place)
+}
+
+fn free_place(repo: &Repo, path: &RepoPath) -> PathBuf {
+    let inside = RepoPath::new(path.as_str().trim_start_matches("../"));
+    let mut number = clock::now();
+    loop {
+        let subfolder = folder(repo).join(number.to_string());
+        let place = inside.under(&subfolder);
+        let mut above = place.ancestors().take_while(|it| *it != subfolder);
+        if !files::exists(&place) && !above.any(|it| it.is_file() || it.is_symlink()) {
+            return place;
+        }
+        number += 1;
+    }
+}
+
+/// Keeps a commit reachable, and returns the ref that does so.
+pub fn keep_commit(repo: &Repo, commit: &CommitId) -> Result<String> {
+    let name = format!("{REFS}{}-{}", clock::now(), commit.short());
+    repo.refs().set(&name, commit)?;
+    Ok(name)
+}
+
+/// When `keep_commit` made this ref.
+pub fn time_of(name: &str) -> Option<clock::Millis> {
+    name.strip_prefix(REFS)?.split('-').next()?.parse().ok()
 }

@@ -1,10 +1,14 @@
 //! The files of a checkout. Every change that we make to a work tree goes through `WorkingCopy`.
 
-mod displaced;
+pub mod displaced;
+mod hidden;
 mod ignores;
+mod leaks;
+pub mod notices;
 pub mod places;
 mod scan;
 pub mod slot;
+mod switch;
 mod tracked;
 mod untracked;
 pub mod watched;

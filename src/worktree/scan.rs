@@ -12,6 +12,8 @@ use super::ignores::Ignores;
 use crate::git::{Checkout, Repo, submodules};
 use crate::model::change::{Edit, Entry};
 use crate::model::path::RepoPath;
+use crate::util::files;
+use crate::util::permissions::{self, Opened};
 use crate::util::stamp::Stamp;
 
 /// Decides whether a new file that git does not ignore becomes tracked.
@@ -21,6 +23,8 @@ pub struct TrackedFile {
     pub entry: Entry,
     /// How the file looked when it was last hashed, or `None` if it has to be hashed again.
     pub stamp: Option<Stamp>,
+    /// The user has hidden their version from git, so `entry` stands whatever is on disk.
+    pub is_hidden: bool,
     /// Set during a scan, so that the files that are gone can be told afterwards.
     found: bool,
 }
@@ -30,6 +34,7 @@ impl TrackedFile {
         TrackedFile {
             entry,
             stamp: None,
+            is_hidden: false,
             found: false,
         }
     }
@@ -49,6 +54,8 @@ pub struct Scanned {
     /// The edits that bring the known tree up to date.
     pub edits: Vec<Edit>,
     pub untracked: Vec<Untracked>,
+    /// The tracked files that have a mode of their own, such as 600.
+    pub unusual_modes: Vec<(RepoPath, u32)>,
 }
 
 /// Also brings `tracked` up to date. Untracked paths within `excluded` are not reported at all.
@@ -70,7 +77,8 @@ pub fn scan(
     };
     scanner.enter(&RepoPath::root())?;
     let mut scanned = scanner.scanned;
-    for (gone, _) in tracked.extract_if(.., |_, file| !std::mem::take(&mut file.found)) {
+    let is_gone = |file: &mut TrackedFile| !std::mem::take(&mut file.found) && !file.is_hidden;
+    for (gone, _) in tracked.extract_if(.., |_, file| is_gone(file)) {
         scanned.edits.push((gone, None));
     }
     scanned.untracked.sort_by(|a, b| a.path.cmp(&b.path));
@@ -96,6 +104,9 @@ impl Scanner<'_> {
             let name = found.file_name();
             // Git refuses to store these names. The second is Windows' short form of the first.
             if name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1") {
+                continue;
+            }
+            if name == files::PARTIAL {
                 continue;
             }
             // The file may have gone since the folder was listed.
@@ -128,6 +139,7 @@ impl Scanner<'_> {
         }
         let first_inside = self.tracked.range(path.lower_bound_of_contents()..).next();
         if first_inside.is_some_and(|(first, _)| first.is_within(&path)) {
+            let _opened = Opened::new(&full);
             return self.enter(&path);
         }
         let is_cache = full.join("CACHEDIR.TAG").exists();
@@ -155,7 +167,10 @@ impl Scanner<'_> {
 
     fn visit_file(&mut self, path: RepoPath, metadata: &Metadata) -> Result<()> {
         if let Some(file) = self.tracked.get_mut(&path) {
-            if file.stamp == Some(Stamp::of(metadata)) {
+            if let Some(mode) = permissions::unusual_mode(metadata) {
+                self.scanned.unusual_modes.push((path.clone(), mode));
+            }
+            if file.is_hidden || file.stamp == Some(Stamp::of(metadata)) {
                 file.found = true;
                 return Ok(());
             }
@@ -189,9 +204,9 @@ impl Scanner<'_> {
         self.tracked.insert(
             path,
             TrackedFile {
-                entry,
                 stamp,
                 found: true,
+                ..TrackedFile::new(entry)
             },
         );
         Ok(())
@@ -207,13 +222,14 @@ impl Scanner<'_> {
         if metadata.is_symlink() {
             return Ok(Entry::Link(self.checkout.store_link(path)?));
         }
+        let _opened = Opened::new(&self.repo.path(path));
         let blob = self.checkout.store_file(path)?;
         let is_off = |key| self.repo.settings().flag(key) == Some(false);
         if matches!(old, Some(Entry::Link(_))) && is_off("core.symlinks") {
             return Ok(Entry::Link(blob));
         }
         let was_executable = matches!(old, Some(Entry::Executable(_)));
-        let mut executable = is_executable(metadata);
+        let mut executable = permissions::is_executable(metadata);
         if executable != was_executable && is_off("core.fileMode") {
             executable = was_executable;
         }
@@ -223,15 +239,4 @@ impl Scanner<'_> {
             Entry::File(blob)
         })
     }
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    metadata.mode() & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
 }

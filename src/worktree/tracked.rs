@@ -1,25 +1,29 @@
 //! The tracked files of a checkout. A *snapshot* turns them into a git tree, and a *switch* turns a
 //! git tree into them.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::displaced::displace;
+use super::notices;
 use super::scan::{Admit, TrackedFile, Untracked, scan};
+use super::switch::Switch;
 use crate::git::{Repo, submodules};
 use crate::model::change::{Change, Entry};
 use crate::model::id::{BlobId, CommitId, TreeId};
 use crate::model::path::RepoPath;
-use crate::util::files;
+use crate::util::{files, permissions};
 
 pub struct TrackedFiles {
     repo: Repo,
     /// What the work tree held at the last snapshot or switch.
     tree: TreeId,
     files: BTreeMap<RepoPath, TrackedFile>,
+    /// The unusual modes that the first snapshot found. A switch gives them back.
+    first_modes: BTreeMap<RepoPath, u32>,
+    has_scanned: bool,
     /// The root of the checkout from which missing submodules are borrowed.
     lender: Option<PathBuf>,
 }
@@ -45,6 +49,8 @@ impl TrackedFiles {
             repo: repo.clone(),
             tree: tree.clone(),
             files,
+            first_modes: BTreeMap::new(),
+            has_scanned: false,
             lender: None,
         })
     }
@@ -55,7 +61,7 @@ impl TrackedFiles {
 
     /// Counts every file in the index as tracked, even one that git would ignore.
     pub fn track_staged(&mut self) -> Result<()> {
-        for path in self.repo.index().paths()? {
+        for (path, _) in self.repo.index().paths()? {
             if self.files.contains_key(&path) {
                 continue;
             }
@@ -74,74 +80,80 @@ impl TrackedFiles {
     pub fn snapshot(&mut self, excluded: &[RepoPath], admit: Admit) -> Result<Vec<Untracked>> {
         let scanned = scan(&self.repo, &mut self.files, excluded, admit)?;
         self.tree = self.repo.objects().edit_tree(&self.tree, scanned.edits)?;
+        if !std::mem::replace(&mut self.has_scanned, true) {
+            self.first_modes.extend(scanned.unusual_modes);
+        }
         Ok(scanned.untracked)
     }
 
+    /// From now on, snapshots take these files to be as they are committed.
+    pub fn hide(&mut self, paths: &BTreeSet<RepoPath>) {
+        for (path, file) in &mut self.files {
+            file.is_hidden = paths.contains(path);
+        }
+    }
+
     /// Makes the work tree hold `tree`. Only the files that differ from the last snapshot are
-    /// touched, and an untracked file that stands in the way is displaced, never overwritten.
+    /// touched, and whatever that snapshot lacks is displaced, never overwritten.
     pub fn switch(&mut self, tree: &TreeId) -> Result<()> {
         let changes = self.repo.diff(&self.tree, tree).changes()?;
-        if changes.is_empty() {
-            self.tree = tree.clone();
-            return Ok(());
-        }
-        for change in &changes {
-            self.remove_old_version(change)?;
-        }
-        let mut to_write = Vec::new();
-        for Change { path, after, .. } in changes {
-            let Some(entry) = after else {
-                continue;
-            };
-            if let Entry::Submodule(commit) = &entry {
-                self.check_out_submodule(&path, commit)?;
-            } else {
-                self.make_room_for(&path)?;
-                to_write.push((path.clone(), entry.clone()));
+        // These say how the other files are written, so they go first.
+        let attributes = changes
+            .iter()
+            .filter(|it| it.path.file_name() == ".gitattributes");
+        let halfway = self
+            .repo
+            .objects()
+            .edit_tree(&self.tree, attributes.map(Change::to_edit))?;
+        self.apply_changes_up_to(&halfway)?;
+        self.apply_changes_up_to(tree)
+    }
+
+    fn apply_changes_up_to(&mut self, tree: &TreeId) -> Result<()> {
+        let mut changes = self.repo.diff(&self.tree, tree).changes()?;
+        if !changes.is_empty() {
+            let repo = self.repo.clone();
+            let switch = Switch::prepare(&repo, &changes)?;
+            // A file may have to go before a folder can take its name.
+            changes.sort_by_key(|change| !change.is_removal());
+            for change in &changes {
+                self.apply(&switch, change)?;
             }
-            self.files.insert(path, TrackedFile::new(entry));
         }
-        self.repo.checkout().write_files(&to_write)?;
         self.tree = tree.clone();
         Ok(())
     }
 
-    fn remove_old_version(&mut self, change: &Change) -> Result<()> {
-        let Some(before) = &change.before else {
-            return Ok(());
-        };
-        self.files.remove(&change.path);
-        let full = self.repo.path(&change.path);
-        if !before.is_submodule() && !is_real_folder(&full) {
-            files::remove(&full)?;
-        }
-        if change.is_removal() {
-            self.remove_empty_folders(&change.path);
-        }
-        Ok(())
-    }
-
-    fn remove_empty_folders(&self, path: &RepoPath) {
-        // The user's shell stands in our working directory, so that folder stays.
-        let working_directory = std::env::current_dir().unwrap_or_default();
-        for folder in path.ancestors().map(|folder| self.repo.path(&folder)) {
-            if folder != working_directory {
-                // This fails on a folder that still holds something.
-                fs::remove_dir(folder).ok();
+    fn apply(&mut self, switch: &Switch, change: &Change) -> Result<()> {
+        let path = &change.path;
+        let known = self.files.get(path).and_then(|file| file.stamp);
+        match &change.after {
+            None => switch.remove(change, known)?,
+            Some(Entry::Submodule(commit)) => {
+                switch.remove(change, known)?;
+                self.check_out_submodule(path, commit)?;
             }
+            Some(_) => switch.install(change, known, self.mode_to_keep(path))?,
         }
+        self.files.remove(path);
+        let new_file = change.after.clone().map(TrackedFile::new);
+        self.files.extend(new_file.map(|file| (path.clone(), file)));
+        Ok(())
     }
 
-    /// Displaces whatever is at `path`, or a file where one of its folders has to be.
-    fn make_room_for(&self, path: &RepoPath) -> Result<()> {
-        let outermost_obstacle = path.ancestors().filter(|part| {
-            let full = self.repo.path(part);
-            files::exists(&full) && (part == path || !is_real_folder(&full))
-        });
-        if let Some(obstacle) = outermost_obstacle.last() {
-            displace(&self.repo, &obstacle)?;
+    fn mode_to_keep(&self, path: &RepoPath) -> Option<u32> {
+        if self.has_scanned {
+            return self.first_modes.get(path).copied();
         }
-        Ok(())
+        permissions::unusual_mode(&self.repo.path(path).symlink_metadata().ok()?)
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &RepoPath> {
+        let links = self
+            .files
+            .iter()
+            .filter(|(_, file)| matches!(file.entry, Entry::Link(_)));
+        links.map(|(path, _)| path)
     }
 
     fn submodules(&self) -> impl Iterator<Item = (&RepoPath, &CommitId)> {
@@ -181,7 +193,12 @@ impl TrackedFiles {
 
     pub fn undo_submodule_edit(&self, path: &RepoPath) -> Result<()> {
         if files::exists(&self.repo.path(path)) {
-            displace(&self.repo, path)?;
+            let place = displace(&self.repo, path)?;
+            let message = format!(
+                "the edited `{path}` of a submodule went to {}",
+                place.display()
+            );
+            notices::add(&self.repo, message)?;
         }
         for (submodule, _) in self.submodules() {
             if let Some(inside) = path.strip_prefix(submodule) {
@@ -190,10 +207,4 @@ impl TrackedFiles {
         }
         Ok(())
     }
-}
-
-/// A link to a folder does not count.
-fn is_real_folder(path: &Path) -> bool {
-    path.symlink_metadata()
-        .is_ok_and(|metadata| metadata.is_dir())
 }

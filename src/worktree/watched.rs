@@ -88,14 +88,12 @@ impl ChangedFile {
         let mut set_aside = None;
         if files::exists(&self.file) {
             let name = self.file.file_name().unwrap_or_default().as_encoded_bytes();
-            set_aside = Some(displaced::keep(
-                repo,
-                &self.file,
-                &RepoPath::from_bytes(name),
-            )?);
+            let name = RepoPath::from_bytes(name);
+            set_aside = Some(displaced::keep_copy(repo, &self.file, &name)?);
         }
-        if let Some(copy) = &self.copy {
-            files::copy(copy, &self.file)?;
+        match &self.copy {
+            Some(copy) => files::replace_with_copy(copy, &self.file)?,
+            None => files::remove(&self.file)?,
         }
         Ok(set_aside)
     }

@@ -1,12 +1,12 @@
 //! Kills runs at random moments. `CRASH_KILLS` chooses how often, and `CRASH_SEED` at which.
 
+use std::fs;
 use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
-use std::{env, fs};
 
 use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
+use proptest::test_runner::TestRng;
 
 use crate::support::*;
 
@@ -24,22 +24,14 @@ fn a_run_survives_interrupts_among_the_kills() {
 
 fn crash_many_runs(signals: &[Signal]) {
     let wanted = setting("CRASH_KILLS", 8);
-    let seed = setting("CRASH_SEED", 1);
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    let mut random = seeded();
     let mut kills = 0;
     let mut runs = 0;
     while kills < wanted {
         let most_kills = MOST_KILLS_IN_A_RUN.min(wanted - kills);
         kills += crash_one_run(most_kills, signals, &mut random);
         runs += 1;
-        println!("seed {seed}: {kills} kills in {runs} runs, all complete");
-    }
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    match env::var(name) {
-        Ok(value) => value.parse().expect("the setting is a number"),
-        Err(_) => default,
+        println!("{kills} kills in {runs} runs, all complete");
     }
 }
 

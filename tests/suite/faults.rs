@@ -206,19 +206,20 @@ fn a_crash_in_the_middle_of_an_agents_git_commands_is_put_right() {
 fn a_torn_journal_line_stale_locks_and_a_half_written_file_do_not_stop_a_resume() {
     let sandbox = Sandbox::quick();
     cut_short(&sandbox, &[solve()], Signal::Interrupt, spoil());
-    // This is the state after a disk has filled up while the checkout was being switched.
+    // This is the state after a power cut while the checkout was being switched.
     let run = sandbox.names_in(".git/ralph/runs/fix-auth").remove(0);
     sandbox.apply(&[
         git(&format!("update-ref -d refs/ralph/fix-auth/{run}/journal")),
         truncate(format!(".git/ralph/runs/fix-auth/{run}/journal.jsonl"), 30),
         truncate("src/lib.rs", 30),
+        touch(".git/ralph/at-work/killed"),
         touch(".git/index.lock"),
     ]);
     sandbox
         .task()
         .exits(0)
         .verdicts(&[Kept])
-        .snapshot("after_a_full_disk");
+        .snapshot("after_a_power_cut");
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
     sandbox.ralph("log").exits(0).says("kept");
 }

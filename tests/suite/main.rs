@@ -26,6 +26,7 @@ mod proof;
 mod real_clis;
 mod report;
 mod repositories;
+mod safety;
 mod shortcuts;
 mod stored_runs;
 mod suites;

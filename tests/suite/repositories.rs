@@ -97,10 +97,7 @@ fn the_original_of_an_untracked_file_that_the_agent_overwrote_is_kept() {
     roll_back_then_solve(&sandbox, &[write("todo.txt", "theirs")]).snapshot("overwritten");
 
     assert_eq!(sandbox.read("todo.txt"), "theirs");
-    let mut displaced = files_under(&sandbox.path(".git/ralph/displaced"));
-    displaced.retain(|file| file.ends_with("todo.txt"));
-    assert_eq!(displaced.len(), 1);
-    assert_eq!(sandbox.read(&displaced[0]), "mine");
+    assert_eq!(sandbox.displaced("todo.txt"), "mine");
     for file in files_under(&sandbox.path(".git")) {
         let bytes = std::fs::read(file).unwrap();
         assert_lacks(&String::from_utf8_lossy(&bytes), "SECRET");

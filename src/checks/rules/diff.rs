@@ -17,6 +17,8 @@ pub struct Diff<'a> {
     pub stats: Option<&'a [FileStat]>,
     pub before: &'a dyn Files,
     pub after: &'a dyn Files,
+    /// What the user had committed, if `before` also has uncommitted work of theirs.
+    pub committed: Option<&'a dyn Files>,
 }
 
 impl Diff<'_> {

@@ -24,6 +24,7 @@ mod test_detection;
 mod tests_kept;
 mod unreadable;
 mod unsafe_code;
+mod work_undone;
 
 // These files are no rules. They hold what the rules work with.
 mod code;
@@ -78,6 +79,7 @@ const RULES: &[Rule] = &[
     public_api::RULE,
     lints::OWN_LINTS_RULE,
     ci_files::RULE,
+    work_undone::RULE,
     code_edited::RULE,
 ];
 

@@ -14,6 +14,8 @@ use crate::util::error::Exit;
 pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
     let run = approve::find_run(&repo, name)?;
+    let _at_work = repo.locks().begin_work();
+    repo.locks().clear_after_kills()?;
     let goal = run.state.pipeline();
     let live = Live::new(terminal, goal);
     if let Some(number) = attempt {

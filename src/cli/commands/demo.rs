@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use super::{log, merge, task};
 use crate::cli::args::{RunChoice, TaskArgs};
 use crate::cli::context::Context;
-use crate::git::Repo;
+use crate::git::{Head, Repo};
 use crate::model::agent::Agent;
 use crate::run::merge::MergeOptions;
 use crate::ui::{Format, Terminal, Tone, Verbosity};
@@ -131,10 +131,8 @@ fn create_project(folder: &Path) -> Result<()> {
     let repo = Repo::init(folder)?;
     let mut copy = WorkingCopy::for_run(&repo, &repo.objects().empty_tree()?)?;
     let tree = copy.snapshot_with(&|_| true)?;
-    repo.refs().set_branch(
-        "main",
-        &repo.objects().write_commit(&tree, &[], "Add sessions")?,
-    )?;
+    let commit = repo.objects().write_commit(&tree, &[], "Add sessions")?;
+    copy.point_head_at(&Head::on("main", &commit))?;
     copy.set_index(&tree)
 }
 

@@ -12,7 +12,7 @@ use crate::ui::Tone;
 use crate::ui::json::Message;
 use crate::util::error::Exit;
 use crate::util::{clock, files, text};
-use crate::worktree::slot;
+use crate::worktree::{displaced, slot};
 
 /// The folders of the shared store whose entries belong to no run.
 const OTHER_FOLDERS: [&str; 3] = ["displaced", "hooks", "reports"];
@@ -24,6 +24,12 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
         dry_run,
     } = args;
     let verb = if dry_run { "Would prune" } else { "Pruned" };
+    let trash = repo.shared_store().join("trash");
+    let _at_work = (!dry_run).then(|| repo.locks().begin_work());
+    if !dry_run {
+        repo.locks().clear_after_kills()?;
+        files::remove(&trash)?;
+    }
 
     let (old, kept): (Vec<_>, Vec<_>) = journal::runs(&repo, None)?.into_iter().partition(|run| {
         run.state.phase().is_closed()
@@ -31,7 +37,7 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
     });
     for folder in old.iter().map(|run| &run.folder) {
         if !dry_run {
-            journal::delete_run(&repo, folder)?;
+            journal::delete_run(&repo, folder, &trash)?;
         }
         let (task, run) = (folder.task(), folder.run_id());
         terminal.status(Tone::Good, verb, &format!("{task} {run}"));
@@ -43,9 +49,19 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
                 continue;
             }
             if !dry_run {
-                files::remove(&path)?;
+                files::remove_in_one_step(&path, &trash)?;
             }
             terminal.status(Tone::Good, verb, &path.display().to_string());
+        }
+    }
+    for name in repo.refs().list(displaced::REFS)? {
+        if displaced::time_of(&name)
+            .is_some_and(|it| clock::between(it, clock::now()) >= older_than)
+        {
+            if !dry_run {
+                journal::delete_refs(&repo, std::slice::from_ref(&name))?;
+            }
+            terminal.status(Tone::Good, verb, &name);
         }
     }
     // These are only a cache, so their age does not matter.

@@ -8,12 +8,12 @@ use crate::cli::args::{TaskArgs, parse_agent};
 use crate::cli::context::Context;
 use crate::config::{Catalog, Overrides};
 use crate::git::Repo;
-use crate::journal;
 use crate::model::event::Location;
 use crate::model::pipeline::Pipeline;
 use crate::run::in_worktree::StartingPoint;
 use crate::run::request::{Request, Resolved};
-use crate::run::{preview, resume, stages};
+use crate::run::takeover::take_over;
+use crate::run::{handover, preview, resume, stages};
 use crate::ui::json::Message;
 use crate::ui::{Live, Tone};
 use crate::util::error::{Exit, refuse};
@@ -22,6 +22,12 @@ use crate::util::text;
 pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
     let overrides = overrides(args)?;
+    let live = Live::new(terminal, "");
+    let mut takeover = None;
+    if !args.dry_run {
+        takeover = Some(take_over(&repo, &live)?);
+        handover::finish_earlier(&repo, &live)?;
+    }
     let request = Resolved::new(
         &repo,
         Request {
@@ -35,12 +41,10 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     )?;
 
     // A run is recovered before the manifest is read, since an unjudged attempt may have edited it.
-    let mut lock = None;
-    if !args.dry_run {
-        lock = Some(journal::lock_checkout(&repo)?);
-        if let Some(run) = request.run_to_reopen() {
-            resume::reopen(&repo, run, &Live::new(terminal, run.state.name()))?;
-        }
+    if !args.dry_run
+        && let Some(run) = request.run_to_reopen()
+    {
+        resume::reopen(&repo, run, &Live::new(terminal, run.state.name()))?;
     }
     let workspace = context.workspace(&repo)?;
     repo.verify_idle()?;
@@ -72,7 +76,7 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
         _ => {
             let starting_point = StartingPoint::capture(&repo, &workspace, &pipelines)?;
             // From here on, the user's checkout is free for other commands.
-            drop(lock);
+            drop(takeover);
             side_by_side::run(terminal, args, &starting_point, &pipelines)
         }
     }

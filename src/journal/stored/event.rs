@@ -34,6 +34,9 @@ pub enum Event {
         seconds: u64,
         message: String,
     },
+    Notice {
+        message: String,
+    },
     AttemptSaved {
         iteration: usize,
         commit: CommitId,
@@ -98,6 +101,7 @@ impl Stored<event::Event> for Event {
             Domain::IterationFinished(iteration) => {
                 Event::IterationFinished(Box::new(Iteration::store(&iteration)))
             }
+            Domain::Notice { message } => Event::Notice { message },
             Domain::Escalated { agent } => Event::Escalated { agent },
             Domain::Approved { findings, attempt } => Event::Approved {
                 findings: Stored::store(&findings),
@@ -153,6 +157,7 @@ impl Stored<event::Event> for Event {
             Event::IterationFinished(iteration) => {
                 Domain::IterationFinished(Box::new(iteration.load()))
             }
+            Event::Notice { message } => Domain::Notice { message },
             Event::Escalated { agent } => Domain::Escalated { agent },
             Event::Approved { findings, attempt } => Domain::Approved {
                 findings: findings.load(),

@@ -1,32 +1,29 @@
-//! Carries out the plan for `abort`.
+//! Gathers the facts for `abort`, works out what the user gets back, and hands that over.
 
 use anyhow::Result;
 
 use super::plan::{self, Facts, GoBack, Plan};
 use crate::git::Repo;
 use crate::journal::{PersonsEdit, StoredRun};
-use crate::model::event::Closing;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::run::agents_git;
-use crate::run::close::{SavedCheckout, close, save_uncommitted};
+use crate::run::close::{SavedCheckout, save_uncommitted};
+use crate::run::handover::{self, CheckoutMove, Command, Handover, LastStep};
 use crate::run::lookup::BranchRuns;
-use crate::run::settings;
 use crate::run::way_back::way_back;
 use crate::util::text;
+use crate::worktree::notices;
 
 /// The caller must hold the checkout's lock.
-pub fn abort(repo: &Repo, runs: &BranchRuns, progress: &dyn Progress) -> Result<()> {
-    match plan::plan(&runs.last().state, gather_facts(repo, runs))? {
-        Plan::OnlyClose => {}
-        Plan::GoBackAndClose(plan) => go_back(repo, runs.last(), &plan, progress)?,
-    }
-    for run in runs.all() {
-        settings::restore_unapproved(repo, run, progress)?;
-        close(repo, run, Closing::Aborted, None, progress)?;
-    }
-    Ok(())
+pub fn abort(repo: &Repo, runs: &BranchRuns, progress: &dyn Progress) -> Result<Handover> {
+    let checkout = match plan::plan(&runs.last().state, gather_facts(repo, runs))? {
+        Plan::OnlyClose => None,
+        Plan::GoBackAndClose(plan) => Some(go_back(repo, runs.last(), &plan)?),
+    };
+    let handover = Handover::new(Command::Abort, runs.last(), runs.all(), checkout);
+    handover::carry_out(repo, handover, progress)
 }
 
 fn gather_facts(repo: &Repo, runs: &BranchRuns) -> Facts {
@@ -56,13 +53,13 @@ fn gather_facts(repo: &Repo, runs: &BranchRuns) -> Facts {
     }
 }
 
-fn go_back(repo: &Repo, run: &StoredRun, plan: &GoBack, progress: &dyn Progress) -> Result<()> {
+fn go_back(repo: &Repo, run: &StoredRun, plan: &GoBack) -> Result<CheckoutMove> {
     let origin = &run.state.setup().origin;
     agents_git::undo_if_crashed(repo, &run.folder, &run.state)?;
     let back = way_back(repo, origin)?;
     let back_tree = repo.tree_of(&back.commit)?;
     let SavedCheckout {
-        mut copy,
+        copy,
         last_committed,
     } = save_uncommitted(repo, run)?;
     copy.close_call_folder(&run.state.task().workspace, &run.folder.notes())?;
@@ -86,23 +83,24 @@ fn go_back(repo: &Repo, run: &StoredRun, plan: &GoBack, progress: &dyn Progress)
         work.add(repo, &last_committed, copy.tree())?;
     }
 
-    copy.switch(&work.tree)?;
-    repo.refs().set_head(&back)?;
-    let saved_index = run.folder.saved_index();
-    if plan.saved_index_fits == Some(back.commit) && saved_index.exists() {
-        repo.index().restore(&saved_index)?;
-    } else {
-        repo.index().reset(&back_tree)?;
-    }
     if !work.left_with_run.is_empty() {
-        progress.warn(&format!(
+        let message = format!(
             "your edits to {} rest on the run's work, and are kept with it: see `git log \
              --glob={}`",
             text::listing(&work.left_with_run),
             run.folder.ref_prefix()
-        ));
+        );
+        notices::add(repo, message)?;
     }
-    Ok(())
+    let saved_index = Some(run.folder.saved_index())
+        .filter(|saved| plan.saved_index_fits.as_ref() == Some(&back.commit) && saved.exists());
+    Ok(CheckoutMove {
+        from: repo.refs().head().ok(),
+        onto: back,
+        files_before: copy.tree().clone(),
+        files_after: work.tree,
+        last_step: LastStep::GoBack { saved_index },
+    })
 }
 
 /// The files that the user gets back.

@@ -1,30 +1,28 @@
-//! Carries out the plan for `merge`.
+//! Gathers the facts for `merge`, tests the result, and hands it over.
 
 use anyhow::Result;
 
 use super::combined;
 use super::plan::{self, Commit, Facts, MergeOptions};
-use crate::git::{Head, Repo};
+use crate::git::Repo;
 use crate::journal::{self, StoredRun};
 use crate::model::change::Change;
-use crate::model::event::Closing;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
-use crate::run::close::close;
-use crate::run::commits::Message;
+use crate::run::handover::{self, CheckoutMove, Command, Handover, LastStep};
 use crate::run::lookup::BranchRuns;
 use crate::run::way_back::way_back;
 use crate::util::error::decline;
 use crate::util::text;
 use crate::worktree::{ForRun, WorkingCopy};
 
-/// Returns where the user is afterwards. The caller must hold the checkout's lock.
+/// The caller must hold the checkout's lock.
 pub fn merge(
     repo: &Repo,
     runs: &BranchRuns,
     options: MergeOptions,
     progress: &dyn Progress,
-) -> Result<Head> {
+) -> Result<Handover> {
     let state = &runs.last().state;
     let origin = &state.setup().origin;
     repo.verify_idle()?;
@@ -56,6 +54,7 @@ pub fn merge(
     let head_tree = repo.tree_of(&head.commit)?;
     let changes = repo.diff(&head_tree, &plan.tree).changes()?;
     let mut copy = WorkingCopy::for_run(repo, &head_tree)?;
+    copy.respect_hidden_edits()?;
     let mut users_files = snapshot_unless_at_risk(&mut copy, &changes, &origin.work)?;
     if plan.needs_testing {
         combined::verify(
@@ -65,40 +64,51 @@ pub fn merge(
             [&our_tree, &checkpoint_tree],
             progress,
         )?;
-        // The user may have gone on editing while the tests ran.
+        // The user may have gone on working while the tests ran.
+        repo.verify_idle()?;
+        let has_moved = |branch: Option<&str>, was: &CommitId| {
+            branch
+                .and_then(|it| repo.refs().branch(it))
+                .is_some_and(|now| now != *was)
+        };
+        if repo.refs().head()? != head
+            || has_moved(ours.branch.as_deref(), &ours.commit)
+            || has_moved(Some(state.branch()), &theirs)
+        {
+            progress.warn("a branch moved while the tests ran, so the merge begins again");
+            return merge(repo, runs, options, progress);
+        }
         users_files = snapshot_unless_at_risk(&mut copy, &changes, &origin.work)?;
     }
-    copy.switch(
-        &repo
-            .objects()
-            .edit_tree(&users_files, changes.iter().map(Change::to_edit))?,
-    )?;
 
-    let commit = match &plan.commit {
-        Commit::None => ours.commit.clone(),
-        Commit::FastForward => theirs.clone(),
-        Commit::Merge(message) => repo.objects().write_commit(
+    let last_step = match plan.commit {
+        Commit::None => LastStep::Advance(ours.commit.clone()),
+        Commit::FastForward => LastStep::Advance(theirs.clone()),
+        Commit::Merge(message) => LastStep::Advance(repo.objects().write_commit(
             &plan.tree,
             &[&ours.commit, &theirs],
             &message.to_string(),
-        )?,
-        Commit::Squash(message) => match commit_as_user(repo, &ours, &plan.tree, message) {
-            Ok(commit) => commit,
-            Err(error) => {
-                repo.refs().set_head(&head)?;
-                copy.switch(&users_files)?;
-                return Err(error);
-            }
+        )?),
+        Commit::Squash(message) => LastStep::Commit {
+            tree: plan.tree.clone(),
+            message: message.to_string(),
         },
     };
-    let merged = Head { commit, ..ours };
-    repo.refs().set_head(&merged)?;
-    // A commit hook may have changed the tree.
-    let merged_tree = repo.tree_of(&merged.commit)?;
-    repo.index().stage(
-        &repo.diff(&head_tree, &merged_tree).changes()?,
-        &merged_tree,
-    )?;
+    let mut below = runs_below(repo, state.branch(), &theirs)?;
+    // The run whose branch takes the work is not merged by that.
+    below.retain(|run| Some(run.state.branch()) != ours.branch.as_deref());
+    let checkout = CheckoutMove {
+        from: Some(head.clone()),
+        onto: ours,
+        files_before: users_files.clone(),
+        files_after: repo
+            .objects()
+            .edit_tree(&users_files, changes.iter().map(Change::to_edit))?,
+        last_step,
+    };
+    let to_close = below.iter().chain(runs.all());
+    let handover = Handover::new(Command::Merge, runs.last(), to_close, Some(checkout));
+    let handover = handover::carry_out(repo, handover, progress)?;
 
     if runs.last().has_hints() {
         progress.warn("no agent has heard your last hint, so the merge does not reflect it");
@@ -115,13 +125,7 @@ pub fn merge(
             ));
         }
     }
-    for run in runs_below(repo, state.branch(), &theirs)?
-        .iter()
-        .chain(runs.all())
-    {
-        close(repo, run, Closing::Merged, Some(&merged.commit), progress)?;
-    }
-    Ok(merged)
+    Ok(handover)
 }
 
 /// Stores the user's files, and declines if the merge would overwrite uncommitted work. Work that
@@ -145,7 +149,8 @@ fn snapshot_unless_at_risk(
     } in changes
     {
         let entry = now.entry(path);
-        if entry != *before && entry != *after && entry != at_start.entry(path) {
+        let is_edited = entry != *before && entry != *after && entry != at_start.entry(path);
+        if is_edited || copy.has_hidden_edit(path) {
             at_risk.push(path);
         }
     }
@@ -159,22 +164,6 @@ fn snapshot_unless_at_risk(
         ),
         "commit or stash it, then try again",
     ))
-}
-
-/// Commits through the git program, so that the user's hooks and signing apply.
-fn commit_as_user(repo: &Repo, onto: &Head, tree: &TreeId, message: &Message) -> Result<CommitId> {
-    repo.refs().set_head(onto)?;
-    let temporary_index = repo.checkout_store().join("squash-index");
-    if !repo
-        .index()
-        .commit_as_user(tree, &message.to_string(), &temporary_index)?
-    {
-        return Err(decline(
-            "`git commit` refused the squashed commit",
-            "nothing was changed; put right what it reported, then try again",
-        ));
-    }
-    Ok(repo.refs().head()?.commit)
 }
 
 /// The complete runs on other branches that this one was built on. Their work comes along.

@@ -54,7 +54,8 @@ pub fn go_on(
         }
     }
     let mut roster = Vec::new();
-    if to_reinstate.is_none() {
+    let was_reinstated = state.findings().being_reinstated();
+    if to_reinstate.or(was_reinstated).is_none() {
         roster = agent::roster(task, &workspace.directory(), progress)?;
     }
     copy.guard_untracked_files(&task.protected())?;
@@ -63,6 +64,7 @@ pub fn go_on(
     let start = start_with_edits(repo, &state.start().start, &edits)?;
     let mut baseline = evaluator
         .read_baseline(task, repo, &start, layout)?
+        .begun_at(repo, &state.setup().origin)?
         .with_results(state.setup().start_results.clone());
     baseline.set_grants(state.findings().grants(Some(KEPT_EARLIER)));
     let mut survey = or_release(of_checkpoint(&mut evaluator, &baseline, &mut copy), &copy)?;
@@ -79,7 +81,7 @@ pub fn go_on(
     let mut session = Session::new(journal, copy, progress);
     if let GoOn::WithEdit(edit) = plan {
         session.set_ref(RunRef::Edits(edits.len()), &edit.after)?;
-        repo.refs().set_branch(place.branch, &edit.after)?;
+        session.point_head_at(&edit.after)?;
         session.announce(Event::EditsCommitted { commit: edit.after })?;
     }
     session.announce(Event::RunStarted(Box::new(RunStart {
@@ -106,6 +108,9 @@ pub fn go_on(
         return drive::invoke(session, judge, |session, judge| {
             reinstate::judge_again(session, judge, number, was_finished)
         });
+    }
+    if let Some(number) = was_reinstated {
+        return drive::finish(session, judge, reinstate::without_a_call(number));
     }
     drive::drive(session, judge, &roster)
 }

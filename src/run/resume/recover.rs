@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::plan::{self, Recovery};
 use crate::evaluate::Evaluator;
-use crate::git::{Head, Repo};
+use crate::git::Repo;
 use crate::journal::{Journal, Phase, RunRef, StoredRun};
 use crate::model::call::Call;
 use crate::model::change::{Change, Entry};
@@ -21,6 +21,8 @@ use crate::run::{agents_git, drive};
 use crate::util::error::Interrupted;
 use crate::worktree::WorkingCopy;
 
+const AFTER_RECOVERY: &str = "the checkout after a recovery that was cut short";
+
 /// Afterwards the run is between two iterations, and the checkout holds its checkpoint.
 pub fn recover(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<()> {
     let journal = Journal::open(repo, &run.folder)?;
@@ -35,12 +37,11 @@ pub fn recover(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<
         Recovery::HoldEdits(attempt) => hold_edits(&mut session, &attempt)?,
         Recovery::Rescue => {
             let (found, _) = snapshot_after_crash(&mut session)?;
-            rescue(&session, &found)?;
+            session.rescue(&found, AFTER_RECOVERY)?;
         }
     }
+    session.point_head_at(&session.state().checkpoint().clone())?;
     let state = session.state();
-    repo.refs()
-        .set_head(&Head::on(state.branch(), state.checkpoint()))?;
     session
         .working_copy()
         .close_call_folder(&state.task().workspace, &session.folder().notes())?;
@@ -85,8 +86,8 @@ fn open_session<'a>(
 fn snapshot_after_crash(session: &mut Session) -> Result<(TreeId, Vec<Reason>)> {
     let protected = session.task().protected();
     let copy = session.working_copy_mut();
-    let tree = copy.snapshot_attempt()?;
-    Ok((tree, copy.undo_trespasses(&protected)?.violations))
+    let violations = copy.collect_attempt(&protected)?;
+    Ok((copy.tree().clone(), violations))
 }
 
 fn save_attempt(session: &mut Session) -> Result<()> {
@@ -118,7 +119,7 @@ fn is_from_our_switch(repo: &Repo, found: &Change, rollback: &[Change]) -> bool 
     let Some(ours) = rollback.iter().find(|ours| ours.path == found.path) else {
         return false;
     };
-    // A switch removes a file before it writes the other version.
+    // Version 0.1.0 removed a file before it wrote the other version, and a power cut may shorten one.
     let Some(written) = &found.after else {
         return true;
     };
@@ -134,6 +135,7 @@ fn is_beginning_of(repo: &Repo, part: &Entry, whole: &Entry) -> bool {
 fn hold_edits(session: &mut Session, attempt: &CommitId) -> Result<()> {
     let setup = session.state().setup().clone();
     let copy = session.working_copy_mut();
+    copy.respect_hidden_edits()?;
     let found = copy.snapshot_persons_work(&setup.task.workspace, &setup.layout, &[])?;
     copy.guard_untracked_files(&setup.task.protected())?;
 
@@ -152,16 +154,6 @@ fn hold_edits(session: &mut Session, attempt: &CommitId) -> Result<()> {
     session.record(Event::RunRecovered { held_edits })
 }
 
-/// Keeps a tree reachable that is about to be overwritten and may hold a person's edits.
-fn rescue(session: &Session, tree: &TreeId) -> Result<()> {
-    let message = Message::new(
-        session.state().name(),
-        "the checkout after a recovery was cut short",
-    );
-    let commit = session.commit(tree, &message)?;
-    session.set_ref(RunRef::Rescued(&commit), &commit)
-}
-
 /// Surveys the checkpoint, gives the attempt its verdict, and puts a person's edits on top.
 fn finish_iteration(mut session: Session) -> Result<()> {
     let (repo, state) = (session.repo().clone(), session.state().clone());
@@ -177,6 +169,7 @@ fn finish_iteration(mut session: Session) -> Result<()> {
     let start = start_with_edits(&repo, &state.start().start, state.persons_edits())?;
     let baseline = evaluator
         .read_baseline(&setup.task, &repo, &start, &setup.layout)?
+        .begun_at(&repo, &setup.origin)?
         .with_results(setup.start_results.clone());
     let mut checkpoint = evaluator.survey(&baseline, copy)?;
     // The terms are those under which it was kept, so the journal has the last word on the rules.
@@ -229,7 +222,7 @@ fn stop_cleanly(mut session: Session) -> Result<()> {
         .working_copy_mut()
         .snapshot_with(&|path| checkpoint_files.entry(path).is_some())?;
     if found != checkpoint && found != repo.tree_of(&unjudged.attempt.commit)? {
-        rescue(&session, &found)?;
+        session.rescue(&found, AFTER_RECOVERY)?;
     }
 
     let latest = unjudged.held_edits.unwrap_or(unjudged.attempt.commit);

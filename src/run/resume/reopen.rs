@@ -7,6 +7,7 @@ use super::recover::recover;
 use crate::git::{Head, Repo};
 use crate::journal::StoredRun;
 use crate::model::id::CommitId;
+use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::run::agents_git;
 use crate::util::error::refuse;
@@ -17,9 +18,10 @@ pub fn reopen(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<(
     let branch = run.state.branch();
     match plan::reopen(&run.state, &gather_facts(repo, run)) {
         Reopen::Stay => {}
-        Reopen::MoveHead => repo
-            .refs()
-            .set_head(&Head::on(branch, run.state.checkpoint()))?,
+        Reopen::MoveHead => {
+            let mut copy = WorkingCopy::for_run(repo, &repo.objects().empty_tree()?)?;
+            copy.point_head_at(&Head::on(branch, run.state.checkpoint()))?;
+        }
         Reopen::Switch(tip) => switch_to(repo, branch, &tip)?,
         Reopen::NothingToResume => return Ok(()),
     }
@@ -60,12 +62,24 @@ fn switch_to(repo: &Repo, branch: &str, tip: &CommitId) -> Result<()> {
     }
     let (here, there) = (repo.head_tree()?, repo.tree_of(tip)?);
     let mut copy = WorkingCopy::for_run(repo, &here)?;
-    let is_dirty = copy.snapshot_staged()? != here;
+    copy.respect_hidden_edits()?;
+    let found = copy.snapshot_staged()?;
+    // A switch that was cut short has left some files as they are on the run's branch.
+    let (edits, files_there) = (repo.diff(&here, &found).changes()?, repo.files(&there)?);
+    let is_dirty = edits
+        .iter()
+        .any(|edit| edit.after != files_there.entry(&edit.path));
     let changes = repo.diff(&here, &there).changes()?;
+    let is_added = |path: &RepoPath| changes.iter().any(|change| change.path == *path);
+    let with_new_files = copy.snapshot_with(&is_added)?;
+    let in_the_way = repo.diff(&found, &with_new_files).changes()?;
     if is_dirty
+        || in_the_way
+            .iter()
+            .any(|file| file.after != files_there.entry(&file.path))
         || changes
             .iter()
-            .any(|change| copy.has_untracked(&change.path))
+            .any(|change| copy.has_untracked(&change.path) || copy.has_hidden_edit(&change.path))
     {
         return Err(refuse(
             format!("the run is on the branch `{branch}`, and this checkout has uncommitted work"),
@@ -73,6 +87,6 @@ fn switch_to(repo: &Repo, branch: &str, tip: &CommitId) -> Result<()> {
         ));
     }
     copy.switch(&there)?;
-    repo.refs().set_head(&Head::on(branch, tip))?;
-    copy.set_index(&there)
+    copy.set_index(&there)?;
+    repo.refs().attach_head(&Head::on(branch, tip))
 }

@@ -107,6 +107,9 @@ pub enum PublicEvent<'a> {
         seconds: u64,
         message: &'a str,
     },
+    Notice {
+        message: &'a str,
+    },
     Reviewed {
         iteration: usize,
         passed: bool,
@@ -284,6 +287,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             passed: *passed,
         },
         Event::IterationFinished(iteration) => iteration_finished(iteration),
+        Event::Notice { message } => PublicEvent::Notice { message },
         Event::Escalated { agent } => PublicEvent::Escalated { agent },
         Event::Approved { findings, attempt } => PublicEvent::Approved {
             findings: parts::findings(findings),

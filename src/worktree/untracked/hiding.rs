@@ -31,10 +31,11 @@ pub fn reveal(repo: &Repo, ledger: &Ledger) -> Result<()> {
         if files::are_identical(&kept, &full) {
             files::remove(&full)?;
         } else if files::exists(&full) {
-            if ledger
-                .backup_of(path)
-                .is_some_and(|backup| backup.is_identical_to(repo, path))
-            {
+            let backup = ledger
+                .users_files()
+                .get(path)
+                .and_then(|it| it.backup_file(repo));
+            if backup.is_some_and(|backup| files::are_identical(&backup, &full)) {
                 files::remove(&full)?;
             } else {
                 displace(repo, path)?;

@@ -7,15 +7,15 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::backup::{self, Backup};
 use super::listing::files_in;
+use super::users_file::{self, UsersFile};
 use crate::git::Repo;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
-use crate::util::files;
 use crate::util::stamp::{FileTime, Stamp, file_time};
-use crate::worktree::displaced;
+use crate::util::{files, text};
 use crate::worktree::scan::Untracked;
+use crate::worktree::{displaced, notices};
 
 // None of these limits applies to what `protect` matches.
 const LARGEST_WATCHED_FOLDER: usize = 1_000;
@@ -37,6 +37,9 @@ pub struct Ledger {
     /// until it is written again.
     #[serde(rename = "held_back")]
     kept_out: BTreeSet<RepoPath>,
+    /// Files that count as protected though `protect` does not name them.
+    #[serde(default)]
+    also_protected: BTreeSet<RepoPath>,
     /// The edits inside submodules that the user had made.
     submodule_edits: BTreeSet<RepoPath>,
     /// What earlier runs left behind. It is guarded like the user's, but kept out of the proof.
@@ -45,35 +48,6 @@ pub struct Ledger {
     /// When the run began. Anything newer in `users_folders` may be an agent's.
     #[serde(default)]
     began: Option<FileTime>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct UsersFile {
-    stamp: Option<Stamp>,
-    #[serde(rename = "copy")]
-    backup: Option<Backup>,
-}
-
-impl UsersFile {
-    fn has_changed(&self, repo: &Repo, path: &RepoPath) -> bool {
-        let now = Stamp::read(&repo.path(path));
-        if now.is_some() && now == self.stamp {
-            return false;
-        }
-        match self.backup {
-            Some(backup) => {
-                files::exists(&backup.file(repo)) && !backup.is_identical_to(repo, path)
-            }
-            None => now != self.stamp,
-        }
-    }
-}
-
-/// One of the user's files that was edited or removed.
-pub struct ChangedFile {
-    pub path: RepoPath,
-    /// `None` if the file was too large to back up.
-    pub backup: Option<Backup>,
 }
 
 fn ledger_file(repo: &Repo) -> PathBuf {
@@ -101,85 +75,111 @@ impl Ledger {
         files::write_json(&ledger_file(repo), self)
     }
 
-    /// Takes all that is untracked now as the user's, except what a run left behind, and backs it
-    /// up as far as the limits allow.
-    pub fn take_stock(
-        &mut self,
-        repo: &Repo,
-        untracked: &[Untracked],
-        submodule_edits: Vec<RepoPath>,
-        protected: &Globs,
-    ) -> Result<()> {
-        let mut paths = Vec::new();
-        let mut folders = BTreeSet::new();
-        for entry in untracked
-            .iter()
-            .filter(|entry| !self.was_left_behind(repo, &entry.path))
-        {
-            let is_protected = protected.matches_contents_of(&entry.path);
-            let limit = if is_protected {
+    /// Takes all that is untracked now as the user's, except what a run left behind.
+    pub fn take_stock(&mut self, repo: &Repo, untracked: &[Untracked], protected: &Globs) {
+        self.users_files.clear();
+        self.users_folders.clear();
+        self.began.get_or_insert(file_time(SystemTime::now()));
+        for entry in untracked {
+            if self.was_left_behind(repo, &entry.path) {
+                continue;
+            }
+            let limit = if entry.is_folder && protected.matches_contents_of(&entry.path) {
                 usize::MAX
             } else {
                 LARGEST_WATCHED_FOLDER
             };
-            if let Some(inside) = files_in(repo, entry, limit) {
-                paths.extend(inside);
-            } else {
-                folders.insert(entry.path.clone());
-            }
-        }
-        paths.retain(|path| !self.was_left_behind(repo, path));
-
-        // No stored ledger may point at the new backups before they are whole.
-        self.release_backups(repo)?;
-        self.users_files.clear();
-        self.users_folders = folders;
-        self.began.get_or_insert(file_time(SystemTime::now()));
-        self.submodule_edits = submodule_edits.into_iter().collect();
-        self.save(repo)?;
-
-        self.back_up(repo, paths, protected);
-        self.save(repo)
-    }
-
-    fn back_up(&mut self, repo: &Repo, mut paths: Vec<RepoPath>, protected: &Globs) {
-        // The room goes first to protected files, and then to those near the root.
-        paths.sort_by_cached_key(|path| (!protected.matches(path), path.ancestors().count()));
-        let began = SystemTime::now();
-        let mut room = ALL_BACKUPS;
-        for (number, path) in paths.into_iter().enumerate() {
-            let Some(stamp) = Stamp::read(&repo.path(&path)) else {
+            let Some(inside) = files_in(repo, entry, limit) else {
+                self.users_folders.insert(entry.path.clone());
                 continue;
             };
-            let mut file = UsersFile {
-                stamp: Some(stamp),
-                backup: None,
-            };
-            if stamp.size <= room.min(LARGEST_BACKUP) || protected.matches(&path) {
-                file.backup = Backup::take(repo, &path, number);
+            for path in inside {
+                if !self.was_left_behind(repo, &path)
+                    && let Some(file) = UsersFile::note(repo, &path, entry.is_ignored)
+                {
+                    self.users_files.insert(path, file);
+                }
             }
-            if file.backup.is_some() {
-                room = room.saturating_sub(stamp.size);
-                // Without a stamp, the file is compared with its backup.
-                file.stamp = file.stamp.filter(|stamp| stamp.is_reliable_at(began));
-            }
-            self.users_files.insert(path, file);
         }
+    }
+
+    pub fn note_submodule_edits(&mut self, edits: Vec<RepoPath>) {
+        self.submodule_edits = edits.into_iter().collect();
+    }
+
+    /// Guards these files as if `protect` named them, even if git tracks them.
+    pub fn protect_too(&mut self, repo: &Repo, paths: BTreeSet<RepoPath>) {
+        for path in &paths {
+            let file = UsersFile::note(repo, path, true);
+            self.users_files
+                .extend(file.map(|file| (path.clone(), file)));
+        }
+        self.also_protected = paths;
+    }
+
+    pub fn is_protected(&self, path: &RepoPath, protected: &Globs) -> bool {
+        protected.matches(path) || self.also_protected.contains(path)
+    }
+
+    /// Backs up the user's files, and returns what is too large to copy.
+    pub fn back_up(&mut self, repo: &Repo, protected: &Globs) -> Result<Vec<RepoPath>> {
+        // No stored ledger may point at the new backups before they are whole.
+        self.save(repo)?;
+
+        // The room goes first to protected files, and then to those near the root.
+        let mut order = Vec::new();
+        for path in self.users_files.keys() {
+            let is_protected = self.is_protected(path, protected);
+            order.push((
+                !is_protected,
+                path.as_str().matches('/').count(),
+                path.clone(),
+            ));
+        }
+        order.sort();
+        let mut too_large = Vec::from_iter(self.users_folders.iter().cloned());
+        let mut room = ALL_BACKUPS;
+        for (number, (has_limits, _, path)) in order.into_iter().enumerate() {
+            let Some(file) = self.users_files.get_mut(&path) else {
+                continue;
+            };
+            let fits = !has_limits || file.size() <= room.min(LARGEST_BACKUP);
+            if fits && file.back_up_by_copy(repo, &path, number) {
+                room = room.saturating_sub(file.size());
+            } else {
+                file.back_up_by_link(repo, &path, number);
+                too_large.push(path);
+            }
+        }
+        self.save(repo)?;
+        Ok(too_large)
     }
 
     /// Backups may hold secrets, so they go when the run stops. The original of a file that has
     /// changed is displaced instead.
     pub fn release_backups(&self, repo: &Repo) -> Result<()> {
-        for changed in self.changed_files(repo) {
-            if let Some(backup) = changed.backup {
-                displaced::keep(repo, &backup.file(repo), &changed.path)?;
+        let mut changed = Vec::new();
+        if users_file::has_backups(repo) {
+            for path in self.changed_files(repo) {
+                if let Some(backup) = self.users_files[&path].backup_file(repo) {
+                    displaced::keep(repo, &backup, &path)?;
+                    changed.push(path);
+                }
             }
         }
-        backup::remove_all(repo)
+        if !changed.is_empty() {
+            let message = format!(
+                "your untracked {} changed during the run; the original is in {}",
+                text::listing(&changed),
+                displaced::folder(repo).display()
+            );
+            notices::add(repo, message)?;
+        }
+        users_file::remove_backups(repo)
     }
 
-    pub fn backup_of(&self, path: &RepoPath) -> Option<Backup> {
-        self.users_files.get(path)?.backup
+    pub fn users_files(&self) -> &BTreeMap<RepoPath, UsersFile> {
+        &self.users_files
     }
 
     pub fn began(&self) -> Option<FileTime> {
@@ -197,28 +197,27 @@ impl Ledger {
         for (path, file) in &self.users_files {
             if !file.has_changed(repo, path) {
                 originals.push((path.clone(), repo.path(path)));
-            } else if let Some(backup) = file.backup {
-                originals.push((path.clone(), backup.file(repo)));
+            } else if let Some(backup) = file.backup_file(repo) {
+                originals.push((path.clone(), backup));
             }
         }
+        originals.retain(|(path, _)| !path.is_outside_repository());
         originals
     }
 
-    pub fn changed_files(&self, repo: &Repo) -> Vec<ChangedFile> {
+    /// The user's files that were edited or removed.
+    pub fn changed_files(&self, repo: &Repo) -> Vec<RepoPath> {
         self.users_files
             .iter()
             .filter(|(path, file)| file.has_changed(repo, path))
-            .map(|(path, file)| ChangedFile {
-                path: path.clone(),
-                backup: file.backup,
-            })
+            .map(|(path, _)| path.clone())
             .collect()
     }
 
     /// Stops reporting a change that cannot be undone for lack of a backup.
     pub fn accept_change(&mut self, repo: &Repo, path: &RepoPath) {
         if let Some(file) = self.users_files.get_mut(path) {
-            file.stamp = Stamp::read(&repo.path(path));
+            file.accept_change(repo, path);
         }
     }
 
@@ -306,10 +305,20 @@ impl Ledger {
         self.kept_out.extend(self.agents_files(repo, untracked));
         self.note_left_behind(repo, untracked)
     }
+
+    /// Undoes `keep_out` for what git ignores, so that a later attempt can choose to add it.
+    pub fn let_in_ignored(&mut self, untracked: &[Untracked]) {
+        for entry in untracked.iter().filter(|entry| entry.is_ignored) {
+            self.kept_out.remove(&entry.path);
+        }
+    }
 }
 
 /// Whether the path, or a folder above it, is among the notes and has not been written since.
 fn is_as_noted(notes: &BTreeMap<RepoPath, Stamp>, repo: &Repo, path: &RepoPath) -> bool {
+    if notes.is_empty() {
+        return false;
+    }
     for part in path.ancestors() {
         if let Some(noted) = notes.get(&part)
             && let Some(now) = Stamp::read(&repo.path(path))

@@ -3,8 +3,8 @@
 //!
 //! Each step is on disk before it takes effect, so that the next run can finish it after a crash.
 
-pub mod backup;
 pub mod copying;
 pub mod hiding;
 pub mod ledger;
 pub mod listing;
+pub mod users_file;

@@ -4,13 +4,17 @@
 pub mod call_folder;
 pub mod for_run;
 mod git_view;
+mod guarding;
+mod killed_tests;
 pub mod scratch;
 pub mod testing;
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::hidden::Hidden;
 use super::scan::{Admit, Untracked};
 use super::tracked::TrackedFiles;
 use super::untracked::ledger::Ledger;
@@ -18,12 +22,12 @@ use super::untracked::listing::files_in;
 use crate::cargo::Workspace;
 use crate::git::{Head, Repo};
 use crate::model::globs::Globs;
-use crate::model::id::TreeId;
+use crate::model::id::{CommitId, TreeId};
 use crate::model::layout::{Layout, manifest_in};
 use crate::model::path::RepoPath;
 use crate::model::task::Task;
 use crate::util::files;
-use crate::util::stamp::Stamp;
+use crate::util::stamp::{FileTime, Stamp, file_time};
 
 /// An untracked folder with more files than this is not copied into another checkout.
 pub const LARGEST_COPIED_FOLDER: usize = 1_000;
@@ -47,6 +51,7 @@ pub struct WorkingCopy<A> {
     excluded: Vec<RepoPath>,
     /// Always empty for `ReadOnly`.
     ledger: Ledger,
+    hidden: Hidden,
     test_traces: TestTraces,
     git_view: GitView,
     access: A,
@@ -57,8 +62,12 @@ pub struct WorkingCopy<A> {
 struct GitView {
     /// The tree that we last put in the index, and the index's stamp just afterwards.
     last_indexed: Option<(TreeId, Option<Stamp>)>,
-    /// Where HEAD belongs, while it is at a commit that was made for the tests.
+    /// Where HEAD belongs. For the tests it goes to a commit on top of that.
     true_head: Option<Head>,
+    /// The commit at which we last put HEAD.
+    last_commit: Option<CommitId>,
+    /// When we began to work here.
+    since: FileTime,
 }
 
 /// What the build and the tests have done to the checkout.
@@ -106,7 +115,11 @@ impl<A: Access> WorkingCopy<A> {
             excluded: Vec::new(),
             ledger: Ledger::default(),
             test_traces: TestTraces::default(),
-            git_view: GitView::default(),
+            hidden: Hidden::default(),
+            git_view: GitView {
+                since: file_time(SystemTime::now()),
+                ..GitView::default()
+            },
             access,
         })
     }
@@ -133,6 +146,18 @@ impl<A: Access> WorkingCopy<A> {
     pub fn exclude_usual_build_output(&mut self, workspace_folder: &RepoPath) {
         let names = ["Cargo.lock", "target", CALL_FOLDER];
         self.excluded = names.map(|name| workspace_folder.join(name)).into();
+    }
+
+    /// Keeps what the user has hidden from git out of snapshots, and its flags in the index. To be
+    /// called before the first snapshot, and only while the index is a person's.
+    pub fn respect_hidden_edits(&mut self) -> Result<()> {
+        self.hidden = Hidden::from_index(&self.repo, self.tree())?;
+        self.tracked.hide(&self.hidden.edited);
+        Ok(())
+    }
+
+    pub fn has_hidden_edit(&self, path: &RepoPath) -> bool {
+        self.hidden.edited.contains(path)
     }
 
     /// Stores the tracked files as they are now, and the new files that `admit` picks.
@@ -212,12 +237,7 @@ impl<A: Access> WorkingCopy<A> {
             return Vec::new();
         }
         let mut found = self.ledger.agents_files(&self.repo, &self.untracked);
-        found.extend(
-            self.ledger
-                .changed_files(&self.repo)
-                .into_iter()
-                .map(|file| file.path),
-        );
+        found.extend(self.ledger.changed_files(&self.repo));
         found
     }
 
@@ -248,19 +268,5 @@ impl<A: Writable> WorkingCopy<A> {
             }
         }
         Ok(())
-    }
-
-    /// Records and backs up the user's untracked files, as the last snapshot found them.
-    pub fn guard_untracked_files(&mut self, protected: &Globs) -> Result<()> {
-        let submodule_edits = self.tracked.submodule_edits();
-        self.ledger
-            .take_stock(&self.repo, &self.untracked, submodule_edits, protected)
-    }
-
-    /// Stores the tracked files and every new file that is not the user's.
-    pub fn snapshot_attempt(&mut self) -> Result<TreeId> {
-        let admit = |path: &RepoPath| self.ledger.admits(&self.repo, path);
-        self.untracked = self.tracked.snapshot(&self.excluded, &admit)?;
-        Ok(self.tree().clone())
     }
 }

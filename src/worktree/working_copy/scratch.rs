@@ -1,5 +1,7 @@
 //! A checkout outside the repository, with a target folder of its own.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Access, LARGEST_COPIED_FOLDER, WorkingCopy, Writable};
@@ -8,6 +10,7 @@ use crate::git::Repo;
 use crate::model::globs::Globs;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
+use crate::model::path::RepoPath;
 use crate::util::files;
 use crate::worktree::places;
 use crate::worktree::slot::Slot;
@@ -65,15 +68,18 @@ impl WorkingCopy<Scratch> {
         }
         copy.exclude_build_output(&workspace);
         copy.snapshot_tracked()?;
-        copy.guard_untracked_files(&Globs::none())?;
+        copy.ledger
+            .take_stock(&repo, &copy.untracked, &Globs::none());
         Ok((copy, workspace))
     }
 
     /// Deletes whatever was written since the last switch.
     pub fn discard_writes(&mut self, workspace: &Workspace) -> Result<()> {
         let tree = self.tree().clone();
-        let written = self.snapshot_attempt()?;
-        let ignored = self.ledger.agents_files(&self.repo, &self.untracked);
+        let is_new = |path: &RepoPath| !self.ledger.is_users(path);
+        self.untracked = self.tracked.snapshot(&self.excluded, &is_new)?;
+        let written = self.tree().clone();
+        let ignored = BTreeSet::from_iter(self.ledger.agents_files(&self.repo, &self.untracked));
         for path in &ignored {
             files::remove(&self.repo.path(path))?;
         }

@@ -1,6 +1,6 @@
 //! Prepares a working copy for building and testing, and cleans up afterwards.
 //!
-//! The order is `begin_tests`, and then any number of `undo_test_writes`.
+//! The order is `begin_tests`, any number of `undo_test_writes`, and `end_tests`.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -12,9 +12,7 @@ use crate::cargo::Workspace;
 use crate::model::change::Change;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
-use crate::model::progress::Progress;
 use crate::util::stamp::{Stamp, file_time};
-use crate::util::text;
 use crate::worktree::displaced;
 use crate::worktree::scan::Untracked;
 
@@ -30,20 +28,27 @@ pub enum Cleanup {
 
 impl<A: Access> WorkingCopy<A> {
     /// Notes what is there already, so that what the tests write can be told from it.
-    pub fn begin_tests(&mut self) {
+    pub fn begin_tests(&mut self) -> Result<()> {
         self.test_traces.rewritten.clear();
         let paths = self.untracked.iter().map(|entry| entry.path.clone());
         self.test_traces.untracked_before = paths.collect();
+        if A::MAY_MOVE_FILES {
+            self.note_tests_begin()?;
+        }
+        Ok(())
+    }
+
+    /// To be called once what the tests wrote has been undone.
+    pub fn end_tests(&self) -> Result<()> {
+        if A::MAY_MOVE_FILES {
+            self.note_tests_end()?;
+        }
+        Ok(())
     }
 
     /// Undoes what the build and the tests wrote, except to Cargo.lock, and returns the resulting
     /// tree. A read-only working copy only takes note of it.
-    pub fn undo_test_writes(
-        &mut self,
-        cleanup: Cleanup,
-        workspace: &Workspace,
-        progress: &dyn Progress,
-    ) -> Result<TreeId> {
+    pub fn undo_test_writes(&mut self, cleanup: Cleanup, workspace: &Workspace) -> Result<TreeId> {
         let tested = self.tree().clone();
         let written = self.snapshot_tracked()?;
         let lock_file = workspace.folder().join("Cargo.lock");
@@ -62,38 +67,30 @@ impl<A: Access> WorkingCopy<A> {
             return Ok(clean);
         }
 
-        // We displace these files and do not delete them, since a person may have written them.
         let new_files = self
             .untracked
             .iter()
             .filter(|entry| self.has_to_go(entry, cleanup, workspace));
-        let mut moved: Vec<RepoPath> = new_files.map(|entry| entry.path.clone()).collect();
+        let mut moved: BTreeSet<RepoPath> = new_files.map(|entry| entry.path.clone()).collect();
         moved.extend(
             to_others
                 .into_iter()
                 .filter(|change| !change.is_removal())
                 .map(|change| change.path),
         );
-        for path in &moved {
-            displaced::displace(&self.repo, path)?;
-        }
-        self.untracked.retain(|entry| !moved.contains(&entry.path));
+        self.displace_test_writes(&moved)?;
         self.tracked.switch(&clean)?;
-
         if !moved.is_empty() {
             self.rerun_build_scripts(workspace);
-            progress.warn(&format!(
-                "{} appeared or changed while the tests ran; what was written is now in {}",
-                text::listing(&moved),
-                displaced::folder(&self.repo).display()
-            ));
         }
         self.test_traces.ever_written.extend(moved);
         Ok(clean)
     }
 
     fn has_to_go(&self, entry: &Untracked, cleanup: Cleanup, workspace: &Workspace) -> bool {
-        if self.test_traces.untracked_before.contains(&entry.path)
+        // A folder is listed file by file once git no longer ignores it.
+        let before = &self.test_traces.untracked_before;
+        if entry.path.ancestors().any(|part| before.contains(&part))
             || self.ledger.holds_users_files(&entry.path)
         {
             return false;

@@ -72,6 +72,15 @@ impl Sandbox {
         assert_eq!(self.git("status --porcelain"), "");
     }
 
+    /// The content of the only displaced file with this name.
+    #[track_caller]
+    pub fn displaced(&self, name: &str) -> String {
+        let mut found = super::files_under(&self.path(".git/ralph/displaced"));
+        found.retain(|file| file.ends_with(name));
+        assert_eq!(found.len(), 1, "{found:?}");
+        self.read(&found[0])
+    }
+
     /// Asserts that `main` is checked out and that no other branch is left.
     #[track_caller]
     pub fn assert_only_main(&self) {

@@ -58,6 +58,13 @@ impl Running {
         self
     }
 
+    /// Lets a scripted program go on that waits for this file, and waits for the command's end.
+    pub fn finish_after(mut self, name: &str) -> Ran {
+        File::create(self.root.join(name)).unwrap();
+        self.child.wait().unwrap();
+        self.signal(Signal::Kill)
+    }
+
     /// Sends the signal, unless the command has ended already, and waits for its end.
     pub fn signal(mut self, signal: Signal) -> Ran {
         if !self.has_ended() {

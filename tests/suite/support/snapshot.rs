@@ -22,6 +22,7 @@ const FILTERS: &[(&str, &str)] = &[
     (r"\b(\d+\.\ds|\d+m \d\ds|\d+h \d\dm)\b", "[time]"),
     // The width of a table's column `time` depends on the times.
     (r"(\[time\]|  time)  +", "$1  "),
+    (r"displaced/\d+", "displaced/[time]"),
     (r"\d{8}-\d{6}-[0-9a-f]{4}", "[run]"),
     (
         r"index [0-9a-f]{7,}\.\.[0-9a-f]{7,}",

@@ -1,0 +1,177 @@
+//! The `.lock` files by which git guards a ref or the index while it writes.
+//!
+//! Such a file does not say who made it, and git keeps one for as long as an editor is open. So we
+//! remove one only if it appeared while a process of ours was at work that is now gone, and no git
+//! is left that could have made it.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use git2::Repository;
+use walkdir::WalkDir;
+
+use super::running::is_git_at_work;
+use crate::model::progress::Progress;
+use crate::process::check_interrupt;
+use crate::util::error::refuse;
+use crate::util::files;
+use crate::util::lock::Lock;
+use crate::util::stamp::{FileTime, Stamp, file_time};
+
+/// An editor that asks git for the status holds the index for less than this.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// A run has nobody to ask, so it gives a person time to write a commit message.
+const PATIENCE_OF_A_RUN: Duration = Duration::from_secs(30 * 60);
+/// A library such as libgit2 shows as no git process, but it holds a lock for less than this.
+const LONGEST_WRITE: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(20);
+
+/// Waits a little for git's lock on `file` to go, and refuses if it stays.
+pub fn wait_for_lock(file: &Path) -> Result<()> {
+    let lock = file.with_added_extension("lock");
+    let began = Instant::now();
+    while files::exists(&lock) {
+        if began.elapsed() > PATIENCE {
+            return Err(refuse(
+                format!("git is locked by {}", lock.display()),
+                "let the git command that is at work end, and try again; if there is none, remove \
+                 that file",
+            ));
+        }
+        std::thread::sleep(POLL);
+    }
+    Ok(())
+}
+
+/// Shows that a command may be holding locks. Its file outlives it only if it is killed.
+pub struct AtWork {
+    file: PathBuf,
+    _lock: Option<Lock>,
+}
+
+impl Drop for AtWork {
+    fn drop(&mut self) {
+        files::remove(&self.file).ok();
+    }
+}
+
+pub struct Locks<'a> {
+    pub(super) git: &'a Repository,
+    pub(super) root: &'a Path,
+}
+
+impl Locks<'_> {
+    fn folder_of_commands(&self) -> PathBuf {
+        self.git.commondir().join("ralph/at-work")
+    }
+
+    /// This never fails, since `prune` has to work on a full disk.
+    pub fn begin_work(&self) -> AtWork {
+        let name = format!("{:x}", RandomState::new().hash_one(std::process::id()));
+        let file = self.folder_of_commands().join(name);
+        AtWork {
+            _lock: Lock::acquire(&file, PATIENCE).unwrap_or_default(),
+            file,
+        }
+    }
+
+    /// Removes the locks that a killed command or its children have left.
+    pub fn clear_after_kills(&self) -> Result<()> {
+        for command in files::children(&self.folder_of_commands()) {
+            if let Some(began) = Stamp::read(&command)
+                && !Lock::is_held(&command)
+            {
+                let mut locks = self.all();
+                locks.retain(|lock| !self.remove_if_abandoned(lock, began.modified));
+                if locks.is_empty() {
+                    files::remove(&command)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until the checkout and `branch` are free. A lock that appeared after `since` may be
+    /// from one of our children, which have all ended.
+    pub fn wait_in_run(&self, branch: &str, since: FileTime, progress: &dyn Progress) {
+        let locks = [
+            self.git.path().join("index.lock"),
+            self.git.path().join("HEAD.lock"),
+            self.git
+                .commondir()
+                .join(format!("refs/heads/{branch}.lock")),
+        ];
+        for lock in locks {
+            let began = Instant::now();
+            let mut has_said_so = false;
+            while !self.remove_if_abandoned(&lock, since) && began.elapsed() < PATIENCE_OF_A_RUN {
+                if began.elapsed() > PATIENCE && !has_said_so {
+                    progress.warn(&format!("waiting for git to give up {}", lock.display()));
+                    has_said_so = true;
+                }
+                if check_interrupt().is_err() {
+                    return;
+                }
+                std::thread::sleep(POLL * 10);
+            }
+        }
+    }
+
+    /// Refuses while someone holds this checkout's index or HEAD.
+    pub(super) fn verify_free(&self) -> Result<()> {
+        wait_for_lock(&self.git.path().join("index"))?;
+        wait_for_lock(&self.git.path().join("HEAD"))
+    }
+
+    fn all(&self) -> Vec<PathBuf> {
+        let common = self.git.commondir();
+        let walks = [
+            WalkDir::new(common).max_depth(1),
+            WalkDir::new(common.join("worktrees")).max_depth(2),
+            WalkDir::new(common.join("refs")),
+        ];
+        let entries = walks.into_iter().flatten().flatten();
+        entries
+            .map(|entry| entry.into_path())
+            .filter(|path| path.extension().is_some_and(|it| it == "lock"))
+            .collect()
+    }
+
+    /// Returns whether the lock is gone.
+    fn remove_if_abandoned(&self, lock: &Path, since: FileTime) -> bool {
+        let Some(stamp) = Stamp::read(lock) else {
+            return true;
+        };
+        let give_up = Instant::now() + LONGEST_WRITE;
+        while stamp.changed > file_time(SystemTime::now() - LONGEST_WRITE)
+            && Stamp::read(lock) == Some(stamp)
+            && Instant::now() < give_up
+        {
+            std::thread::sleep(POLL);
+        }
+        if stamp.changed >= since
+            && !is_git_at_work(&self.folders(), stamp.changed)
+            && Stamp::read(lock) == Some(stamp)
+        {
+            std::fs::remove_file(lock).ok();
+        }
+        !files::exists(lock)
+    }
+
+    /// Where a git command that works on this repository has its working directory.
+    fn folders(&self) -> Vec<PathBuf> {
+        let common = self.git.commondir();
+        let mut folders = vec![self.root.to_owned(), common.to_owned()];
+        if let Ok(main) = Repository::open(common) {
+            folders.extend(main.workdir().map(PathBuf::from));
+        }
+        for linked in files::children(&common.join("worktrees")) {
+            if let Ok(dot_git) = files::read_text(&linked.join("gitdir")) {
+                folders.push(Path::new(dot_git.trim_end()).with_file_name(""));
+            }
+        }
+        folders.iter().flat_map(dunce::canonicalize).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! Masks secrets in those parts of an event that an agent, a test or a command has printed.
+
+use super::call::Call;
+use super::event::Event;
+use super::finding::Finding;
+use super::reason::Reason;
+use super::secrets::Secrets;
+
+pub fn mask(mut event: Event, secrets: &Secrets) -> Event {
+    for text in texts_of(&mut event) {
+        *text = secrets.mask(text);
+    }
+    event
+}
+
+fn texts_of(event: &mut Event) -> Vec<&mut String> {
+    let mut texts = Vec::new();
+    match event {
+        Event::RunStarted(start) => texts.extend(of_findings(&mut start.findings)),
+        Event::IterationStarted { agent: text, .. }
+        | Event::Escalated { agent: text }
+        | Event::Waiting { message: text, .. }
+        | Event::Notice { message: text } => texts.push(text),
+        Event::CallDropped { call } | Event::Reviewed { call, .. } => texts.extend(of_call(call)),
+        Event::AttemptSaved { attempt, .. } => {
+            texts.extend(of_call(&mut attempt.call));
+            texts.extend(of_reasons(&mut attempt.violations));
+        }
+        Event::IterationFinished(iteration) => {
+            texts.extend(of_call(&mut iteration.call));
+            texts.extend(of_reasons(&mut iteration.reasons));
+            texts.extend(of_findings(&mut iteration.findings));
+            texts.extend(&mut iteration.remarks);
+        }
+        Event::RunFinished(summary) => {
+            texts.push(&mut summary.message);
+            texts.extend(of_reasons(&mut summary.reasons));
+            texts.extend(of_findings(&mut summary.findings));
+            texts.extend(&mut summary.remarks);
+        }
+        Event::RunRecovered { .. }
+        | Event::EditsCommitted { .. }
+        | Event::Approved { .. }
+        | Event::RunClosed { .. } => {}
+    }
+    texts
+}
+
+fn of_call(call: &mut Call) -> impl Iterator<Item = &mut String> {
+    [&mut call.answer, &mut call.error]
+        .into_iter()
+        .chain(&mut call.blocked)
+        .chain(&mut call.request)
+        .chain(&mut call.denials)
+}
+
+fn of_reasons(reasons: &mut [Reason]) -> impl Iterator<Item = &mut String> {
+    let reasons = reasons.iter_mut();
+    reasons.flat_map(|it| [&mut it.message].into_iter().chain(&mut it.output))
+}
+
+/// The message stays, since a finding is known by it. It only names what the commit holds.
+fn of_findings(findings: &mut [Finding]) -> impl Iterator<Item = &mut String> {
+    findings.iter_mut().flat_map(|it| {
+        [&mut it.diff]
+            .into_iter()
+            .chain(&mut it.request)
+            .chain(&mut it.reason.output)
+    })
+}

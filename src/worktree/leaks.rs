@@ -1,0 +1,95 @@
+//! Finds the user's secrets in what an agent has written, before that is committed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::untracked::ledger::Ledger;
+use crate::git::Repo;
+use crate::model::byproducts;
+use crate::model::change::Files;
+use crate::model::id::TreeId;
+use crate::model::path::RepoPath;
+use crate::model::secrets::{Secrets, is_env_file};
+use crate::util::files;
+use crate::util::stamp::Stamp;
+
+/// A larger file is searched only this far from its end.
+const LONGEST_SEARCH: u64 = 8 << 20;
+
+#[derive(Default)]
+pub struct Leaks {
+    secrets: Secrets,
+    /// The files of the user's that must not be copied into a commit, by their size.
+    private: BTreeMap<u64, Vec<(RepoPath, PathBuf)>>,
+}
+
+impl Leaks {
+    pub fn new(repo: &Repo, ledger: &Ledger) -> Leaks {
+        let mut env_files = Vec::new();
+        let mut private: BTreeMap<u64, Vec<_>> = BTreeMap::new();
+        for (path, file) in ledger.users_files() {
+            let original = file.backup_file(repo).unwrap_or_else(|| repo.path(path));
+            let is_env_file = is_env_file(path.file_name());
+            if is_env_file {
+                // The copy of a link leads nowhere.
+                let read = |file: &Path| files::read_end(file, LONGEST_SEARCH);
+                env_files.extend(read(&original).or_else(|| read(&repo.path(path))));
+            }
+            // Accepting a snapshot copies it, and that is honest work.
+            if (is_env_file || file.is_private()) && !byproducts::is_pending_result(path) {
+                let of_size = private.entry(file.size()).or_default();
+                of_size.push((path.clone(), original));
+            }
+        }
+        private.remove(&0);
+        Leaks {
+            secrets: Secrets::new(&variables(), &env_files),
+            private,
+        }
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Completes a sentence about a new file that must not be committed on top of `tree`.
+    pub fn in_new_file(&self, repo: &Repo, tree: &TreeId, path: &RepoPath) -> Option<String> {
+        let file = repo.path(path);
+        let mut same_size = self
+            .private
+            .get(&Stamp::read(&file)?.size)
+            .into_iter()
+            .flatten();
+        match same_size.find(|(_, original)| files::have_same_content(original, &file)) {
+            Some((original, _)) => Some(format!("is a copy of your `{original}`")),
+            None => self.in_file(repo, tree, path),
+        }
+    }
+
+    /// The same for any file that holds a key. One that `tree` has already is no secret.
+    pub fn in_file(&self, repo: &Repo, tree: &TreeId, path: &RepoPath) -> Option<String> {
+        if !self.secrets.has_keys() || repo.path(path).is_symlink() {
+            return None;
+        }
+        let text = files::read_end(&repo.path(path), LONGEST_SEARCH)?;
+        let mut keys = self.secrets.keys_in(&text);
+        let (_, name) = keys.find(|(value, _)| !is_committed(repo, tree, value))?;
+        Some(format!("holds the value of `{name}`"))
+    }
+}
+
+fn is_committed(repo: &Repo, tree: &TreeId, value: &str) -> bool {
+    let (Ok(entries), Ok(files)) = (repo.entries(tree), repo.files(tree)) else {
+        return false;
+    };
+    let mut texts = entries.iter().filter_map(|(path, _)| files.text(path));
+    texts.any(|text| text.contains(value))
+}
+
+/// Our environment, less the variables that only say where something is, such as `SSH_AUTH_SOCK`.
+fn variables() -> Vec<(String, String)> {
+    std::env::vars_os()
+        .filter(|(_, value)| !(Path::new(value).is_absolute() && Path::new(value).exists()))
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}

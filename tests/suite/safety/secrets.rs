@@ -1,0 +1,109 @@
+//! No secret of the user's reaches git or a report.
+
+use crate::support::*;
+
+const KEY: &str = "made-up-key-0123456789";
+const PASSWORD: &str = "made-up-password-42";
+
+/// All that a workflow would push or publish.
+fn published(sandbox: &Sandbox) -> String {
+    let reports = ["markdown", "html"].map(|it| {
+        sandbox
+            .ralph(&format!("report --format {it}"))
+            .exits(0)
+            .stdout
+    });
+    sandbox.git("log --all -p") + &reports.concat()
+}
+
+#[test]
+fn what_agents_and_tests_print_is_masked() {
+    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", ".env")]);
+    sandbox.apply(&[write(
+        ".env",
+        format!("HOST=inner.example\nPASSWORD='{PASSWORD}'\n"),
+    )]);
+    let printer = "#[test]\nfn prints() {\n    panic!(\"{}\", include_str!(\"../.env\"));\n}";
+    sandbox.agent(&[
+        &[
+            write("tests/prints.rs", printer),
+            say(&format!("I saw {KEY}.")),
+        ],
+        &[remove("tests/prints.rs"), solve(), complain(KEY), exit(1)],
+    ]);
+    sandbox
+        .with_env("SERVICE_TOKEN", KEY)
+        .task()
+        .exits(0)
+        .never_says("made-up");
+    let published = published(&sandbox);
+    assert_contains(&published, "I saw [masked].");
+    assert_contains(&published, "PASSWORD='[masked]'");
+    assert_lacks(&published, "made-up");
+    assert_lacks(&published, "inner.example");
+}
+
+#[test]
+fn a_file_with_a_secret_is_not_committed_unless_the_project_has_that_value() {
+    let sandbox = Sandbox::quick_with(&[
+        append_line(".gitignore", ".env\n*.pem"),
+        write(".env.example", "TEST_PASSWORD=postgres123"),
+    ]);
+    sandbox.apply(&[
+        write(
+            ".env",
+            format!("PASSWORD={PASSWORD}\nTEST_PASSWORD=postgres123"),
+        ),
+        write("id.pem", "made-up certificate"),
+    ]);
+    sandbox.agent(&[
+        &[append_line("src/lib.rs", &format!("// {PASSWORD}"))],
+        &[
+            solve(),
+            copy("id.pem", "id.bak"),
+            write("debug.txt", format!("it is {PASSWORD}")),
+            write("setup.md", "use postgres123"),
+        ],
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[RolledBack, Kept])
+        .snapshot("secrets_in_files");
+    assert_eq!(
+        sandbox.files_between("main", "HEAD"),
+        ["setup.md", "src/lib.rs"]
+    );
+    assert_lacks(&published(&sandbox), "made-up");
+}
+
+#[test]
+fn an_edit_that_is_hidden_from_git_stays_hidden_with_its_flag() {
+    for (flag, tag, task, ending) in [
+        ("--skip-worktree", "S", "", "merge"),
+        ("--assume-unchanged", "h", "", "abort"),
+        ("--skip-worktree", "S", "--worktree", "merge --squash"),
+    ] {
+        let sandbox = Sandbox::quick_with(&[write("settings.ini", "changeme")]);
+        sandbox.apply(&[
+            git(&format!("update-index {flag} settings.ini src/lib.rs")),
+            write("settings.ini", PASSWORD),
+        ]);
+        let mischief = [
+            write("settings.ini", "theirs"),
+            edit_the_spec(),
+            git("read-tree --empty"),
+        ];
+        sandbox.agent(&[&mischief, &[solve()]]);
+        sandbox.ralph(&format!("task fix-auth {task}")).exits(0);
+        sandbox.ralph(ending).exits(0);
+
+        assert_eq!(sandbox.read("settings.ini"), PASSWORD);
+        assert_lacks(&published(&sandbox), "made-up");
+        assert_eq!(
+            sandbox.git_lines("ls-files -v settings.ini src"),
+            [format!("{tag} settings.ini"), format!("{tag} src/lib.rs")]
+        );
+        assert_eq!(sandbox.read("src/lib.rs").contains(FIX), ending != "abort");
+    }
+}
