@@ -62,13 +62,16 @@ checks = ['test -e done']
 ";
     let sizes = [0, 10_000, 100_000];
     let projects = sizes.map(|files| {
-        let project = generated(&folder.join(format!("untracked-{files}")), 0, 1);
+        let project = generated(&folder.join(format!("untracked-{files}")), 1, 1);
         append(&project.join("Cargo.toml"), TASK);
         append(&project.join(".gitignore"), "*.log\n");
         run(&project, "git commit -qam task");
         for number in 0..files {
-            let extension = ["txt", "log"][number % 2];
-            let path = format!("data/{}/{number}.{extension}", number / 100);
+            // Half lie in an untracked folder, and half are ignored within a tracked one.
+            let path = match number % 2 {
+                0 => format!("downloads/{}/{number}.txt", number / 200),
+                _ => format!("data/{}/{number}.log", number / 200),
+            };
             append(&project.join(path), &format!("file {number}\n"));
         }
         project

@@ -188,11 +188,11 @@ impl Index<'_> {
         Ok(())
     }
 
-    /// Stages the changes that lead to `tree`, and keeps whatever else is staged.
-    pub fn stage(&self, changes: &[Change], tree: &TreeId, flags: &Flags) -> Result<()> {
+    /// Stages the changes, and keeps whatever else is staged.
+    pub fn stage(&self, changes: &[Change], flags: &Flags) -> Result<()> {
         wait_for_lock(&self.file())?;
         let Some(mut index) = reload(self.git) else {
-            return self.reset(tree, flags);
+            return self.stage_with_git(changes, flags);
         };
         for change in changes {
             match &change.after {
@@ -204,6 +204,56 @@ impl Index<'_> {
             }
         }
         Ok(index.write()?)
+    }
+
+    fn stage_with_git(&self, changes: &[Change], flags: &Flags) -> Result<()> {
+        let mut entries = Vec::new();
+        for Change { path, after, .. } in changes {
+            let (id, mode) = match after {
+                Some(entry) => convert::oid_and_mode(entry)?,
+                None => (git2::Oid::ZERO_SHA1, 0),
+            };
+            entries.extend(
+                [
+                    format!("{mode:o} {id}\t").as_bytes(),
+                    &path.to_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            );
+        }
+        self.update_with_git(&["--index-info"], &entries)?;
+        for (flag, option) in [
+            (Flag::AssumeUnchanged, "--assume-unchanged"),
+            (Flag::SkipWorktree, "--skip-worktree"),
+        ] {
+            let flagged = changes
+                .iter()
+                .filter(|it| !it.is_removal() && flags.get(&it.path) == Some(&flag));
+            let paths =
+                Vec::from_iter(flagged.flat_map(|it| [it.path.to_bytes(), vec![0]].concat()));
+            self.update_with_git(&[option, "--stdin"], &paths)?;
+        }
+        Ok(())
+    }
+
+    fn update_with_git(&self, options: &[&str], input: &[u8]) -> Result<()> {
+        if input.is_empty() {
+            return Ok(());
+        }
+        let mut file = tempfile::NamedTempFile::new()?;
+        file.write_all(input)?;
+        let update = self
+            .git_program()
+            .args(["update-index", "-z"])
+            .args(options);
+        let output = update.stdin(file.path()).run_to_the_end()?;
+        ensure!(
+            output.succeeded(),
+            "`git update-index` failed: {}",
+            output.stderr.trim()
+        );
+        Ok(())
     }
 
     /// A repository that has no index file yet saves nothing.

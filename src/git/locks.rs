@@ -5,7 +5,9 @@
 //! is left that could have made it.
 
 use std::hash::{BuildHasher, RandomState};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
@@ -13,6 +15,7 @@ use git2::Repository;
 use walkdir::WalkDir;
 
 use super::running::is_git_at_work;
+use super::worktrees;
 use crate::model::progress::Progress;
 use crate::process::check_interrupt;
 use crate::util::error::refuse;
@@ -26,6 +29,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const PATIENCE_OF_A_RUN: Duration = Duration::from_secs(30 * 60);
 /// A library such as libgit2 shows as no git process, but it holds a lock for less than this.
 const LONGEST_WRITE: Duration = Duration::from_secs(1);
+/// An agent gets a few seconds to end after we have.
+const SECONDS_TO_DIE: i64 = 6;
 const POLL: Duration = Duration::from_millis(20);
 
 /// Waits a little for git's lock on `file` to go, and refuses if it stays.
@@ -45,16 +50,26 @@ pub fn wait_for_lock(file: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Shows that a command may be holding locks. Its file outlives it only if it is killed.
+/// Shows that a command may be holding locks. Its file outlives it only if it is killed. The file's
+/// name says when it began, and the file's time when it was last alive.
 pub struct AtWork {
     file: PathBuf,
     _lock: Option<Lock>,
+    /// Dropping this ends the thread that sets the time.
+    _alive: Sender<()>,
 }
 
 impl Drop for AtWork {
     fn drop(&mut self) {
         files::remove(&self.file).ok();
     }
+}
+
+/// The seconds in which a killed command, or a child of it, could have made a lock.
+fn lifetime(command: &Path) -> Option<RangeInclusive<FileTime>> {
+    let began: u64 = command.file_stem()?.to_str()?.parse().ok()?;
+    let (last_alive, _) = Stamp::read(command)?.modified;
+    Some((began as i64, 0)..=(last_alive + SECONDS_TO_DIE, 0))
 }
 
 pub struct Locks<'a> {
@@ -69,10 +84,22 @@ impl Locks<'_> {
 
     /// This never fails, since `prune` has to work on a full disk.
     pub fn begin_work(&self) -> AtWork {
-        let name = format!("{:x}", RandomState::new().hash_one(std::process::id()));
-        let file = self.folder_of_commands().join(name);
+        // File times lag the clock a little.
+        let (began, _) = file_time(SystemTime::now() - POLL);
+        let random = RandomState::new().hash_one(std::process::id());
+        let file = self
+            .folder_of_commands()
+            .join(format!("{began}.{random:x}"));
+        let (alive, ended) = mpsc::channel();
+        let clock = file.clone();
+        std::thread::spawn(move || {
+            while ended.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                files::touch(&clock);
+            }
+        });
         AtWork {
             _lock: Lock::acquire(&file, PATIENCE).unwrap_or_default(),
+            _alive: alive,
             file,
         }
     }
@@ -80,11 +107,14 @@ impl Locks<'_> {
     /// Removes the locks that a killed command or its children have left.
     pub fn clear_after_kills(&self) -> Result<()> {
         for command in files::children(&self.folder_of_commands()) {
-            if let Some(began) = Stamp::read(&command)
+            if let Some(lifetime) = lifetime(&command)
                 && !Lock::is_held(&command)
             {
                 let mut locks = self.all();
-                locks.retain(|lock| !self.remove_if_abandoned(lock, began.modified));
+                locks.retain(|lock| {
+                    Stamp::read(lock).is_some_and(|it| lifetime.contains(&it.changed))
+                });
+                locks.retain(|lock| !self.remove_if_abandoned(lock, *lifetime.start()));
                 if locks.is_empty() {
                     files::remove(&command)?;
                 }
@@ -167,11 +197,8 @@ impl Locks<'_> {
         if let Ok(main) = Repository::open(common) {
             folders.extend(main.workdir().map(PathBuf::from));
         }
-        for linked in files::children(&common.join("worktrees")) {
-            if let Ok(dot_git) = files::read_text(&linked.join("gitdir")) {
-                folders.push(Path::new(dot_git.trim_end()).with_file_name(""));
-            }
-        }
+        let linked = files::children(&common.join("worktrees"));
+        folders.extend(linked.iter().filter_map(|it| worktrees::folder_of(it)));
         folders.iter().flat_map(dunce::canonicalize).collect()
     }
 }

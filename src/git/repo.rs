@@ -196,8 +196,17 @@ impl Repo {
     }
 
     /// Opens the linked worktree that was made for this branch, if it is still there.
-    pub fn open_worktree(&self, branch: &str) -> Option<Repo> {
-        Repo::open(&self.worktrees().folder(branch)?).ok()
+    pub fn open_worktree(&self, branch: &str) -> Result<Option<Repo>> {
+        let Some(folder) = self.worktrees().folder(branch) else {
+            return Ok(None);
+        };
+        match Repo::open(&folder) {
+            Ok(worktree) if worktree.root == folder => Ok(Some(worktree)),
+            _ => Err(refuse(
+                format!("git cannot open the run's worktree at {}", folder.display()),
+                "the repository may have moved; take what you need from that folder, and remove it",
+            )),
+        }
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {

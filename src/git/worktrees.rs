@@ -45,31 +45,33 @@ impl Worktrees<'_> {
 
     /// The folder of the branch's worktree, if it is there and whole.
     pub fn folder(&self, branch: &str) -> Option<PathBuf> {
-        let name = worktree_name(branch);
-        let worktree = self.git.find_worktree(&name).ok()?;
-        worktree.validate().ok()?;
         // The index is written last, so without one some files may be missing.
-        self.registration(&name).join("index").metadata().ok()?;
-        dunce::canonicalize(worktree.path()).ok()
+        self.registration(branch).join("index").metadata().ok()?;
+        dunce::canonicalize(self.registered_folder(branch)?).ok()
+    }
+
+    fn registered_folder(&self, branch: &str) -> Option<PathBuf> {
+        folder_of(&self.registration(branch))
     }
 
     /// Whether the branch was made for a worktree of ours, which may be half made or gone.
     pub fn is_claimed(&self, branch: &str) -> bool {
-        self.registration(&worktree_name(branch)).exists() || self.claim(branch).exists()
+        self.registration(branch).exists() || self.claim(branch).exists()
     }
 
     /// Also finishes a removal that was cut short.
     pub fn remove(&self, branch: &str) -> Result<()> {
-        let name = worktree_name(branch);
-        if let Ok(worktree) = self.git.find_worktree(&name) {
-            let folder = worktree.path();
-            files::remove_in_one_step(folder, &folder.with_added_extension("trash"))?;
+        if let Some(folder) = self.registered_folder(branch) {
+            files::remove_in_one_step(&folder, &folder.with_added_extension("trash"))?;
         }
-        files::remove(&self.registration(&name))
+        files::remove(&self.registration(branch))
     }
 
-    fn registration(&self, name: &str) -> PathBuf {
-        self.git.commondir().join("worktrees").join(name)
+    fn registration(&self, branch: &str) -> PathBuf {
+        self.git
+            .commondir()
+            .join("worktrees")
+            .join(worktree_name(branch))
     }
 
     /// Leaves the branch alone if it has moved on from `tip`, or if any checkout is on it.
@@ -97,6 +99,15 @@ impl Worktrees<'_> {
             .filter_map(|checkout| dunce::canonicalize(checkout.workdir()?).ok())
             .find(|root| root != self.root)
     }
+}
+
+/// The checkout that an entry of `.git/worktrees` stands for. It may be gone.
+pub fn folder_of(registration: &Path) -> Option<PathBuf> {
+    let text = files::read_text(&registration.join("gitdir")).ok()?;
+    // A crash may have left only the start of the path, which could name any folder.
+    let dot_git = Path::new(text.strip_suffix('\n')?);
+    let folder = dot_git.parent().filter(|_| dot_git.ends_with(".git"))?;
+    Some(registration.join(folder))
 }
 
 fn worktree_name(branch: &str) -> String {

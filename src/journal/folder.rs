@@ -33,8 +33,6 @@ pub enum RunRef<'a> {
     Attempt(usize),
     /// A person's edits, numbered from 1.
     Edits(usize),
-    /// Where the agent had moved the user's branch in this iteration.
-    Moved(usize),
     /// A person's edits on top of an attempt that had no verdict yet.
     Held(&'a CommitId),
     /// Files that were about to be overwritten, and may have held a person's edits.
@@ -98,7 +96,6 @@ impl RunFolder {
             RunRef::Unsaved => "unsaved".into(),
             RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
             RunRef::Edits(number) => format!("edits/{number}"),
-            RunRef::Moved(iteration) => format!("moved/{iteration}"),
             RunRef::Held(commit) => format!("held/{}", commit.short()),
             RunRef::Rescued(commit) => format!("rescued/{}", commit.short()),
         };

@@ -29,3 +29,16 @@ impl Progress for Silent {
     fn activity(&self, _: &str) {}
     fn warn(&self, _: &str) {}
 }
+
+/// Passes on nothing but warnings.
+pub struct WarningsOnly<'a>(pub &'a dyn Progress);
+
+impl Progress for WarningsOnly<'_> {
+    fn event(&self, _: &Record) {}
+    fn step(&self, _: &str, _: &str) {}
+    fn countdown(&self, _: Duration) {}
+    fn activity(&self, _: &str) {}
+    fn warn(&self, message: &str) {
+        self.0.warn(message);
+    }
+}

@@ -81,12 +81,15 @@ pub fn is_env_file(name: &str) -> bool {
 }
 
 fn settings_in(env_file: &str) -> impl Iterator<Item = (&str, &str)> {
-    env_file.lines().filter_map(|line| {
+    let mut start_of_next = 0;
+    env_file.split_inclusive('\n').filter_map(move |line| {
+        let from_here = &env_file[start_of_next..];
+        start_of_next += line.len();
         let (name, value) = line.split_once('=')?;
-        let value = value.trim();
-        let value = match value.chars().next()? {
-            quote @ ('"' | '\'') => value.split(quote).nth(1)?,
-            _ => value.split(" #").next()?.trim_end(),
+        let value = match value.trim().chars().next()? {
+            // A key in quotes may go on for several lines.
+            quote @ ('"' | '\'') => from_here[name.len()..].split(quote).nth(1)?,
+            _ => value.split(" #").next()?.trim(),
         };
         Some((name.split_whitespace().last()?, value))
     })
@@ -114,7 +117,7 @@ fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
         (_, secret) = login.split_once(':')?;
     }
     // `MAX_TOKENS=100000` is no secret.
-    let is_count = secret.parse::<u32>().is_ok();
+    let is_count = name.contains("TOKEN") && secret.parse::<u32>().is_ok();
     (secret.len() >= SHORTEST_SECRET && !is_count).then_some(secret)
 }
 
@@ -139,6 +142,7 @@ mod tests {
             ("GH_TOKEN", "abcdef", "[masked]"),
             ("api_key", "abcdef", "[masked]"),
             ("DB", "pg://ann:s3cret@db/x", "pg://ann:[masked]@db/x"),
+            ("PASSWORD", "83749201", "[masked]"),
             ("KEYBOARD", "abcdef", "abcdef"),
             ("MAX_TOKENS", "100000", "100000"),
             ("USE_AUTH", "true", "true"),
@@ -155,6 +159,9 @@ mod tests {
         assert_eq!(secrets.mask(text), "[masked], [masked], debug");
         let names = Vec::from_iter(secrets.keys_in(text).map(|(_, name)| name));
         assert_eq!(names, ["PASSWORD"]);
+
+        let secrets = Secrets::new(&[], &["KEY=\"first line\nsecond line of it\"".into()]);
+        assert_eq!(secrets.mask("second line of it"), "[masked]");
     }
 
     proptest! {

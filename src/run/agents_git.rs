@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::users_refs;
 use crate::git::Repo;
-use crate::journal::{RunFolder, State};
+use crate::journal::State;
 use crate::process::guard::call_clock;
 use crate::util::files;
 use crate::worktree::notices;
@@ -40,19 +40,19 @@ pub fn crashed_here(repo: &Repo, state: &State) -> bool {
 }
 
 /// To be called as soon as a call has ended.
-pub fn undo_after_call(repo: &Repo, folder: &RunFolder, state: &State) -> Result<()> {
-    users_refs::put_back_users_branch(repo, folder, state)?;
+pub fn undo_after_call(repo: &Repo, state: &State) -> Result<()> {
+    users_refs::put_back_users_branch(repo, state)?;
     save_the_rest(repo, state)
 }
 
 /// To be called when a command takes over a run from an earlier process. If that did not crash
 /// during an iteration, then a half-done merge or rebase is a person's, and is refused.
-pub fn undo_if_crashed(repo: &Repo, folder: &RunFolder, state: &State) -> Result<()> {
+pub fn undo_if_crashed(repo: &Repo, state: &State) -> Result<()> {
     if !state.phase().is_mid_iteration() {
         return repo.verify_idle();
     }
     if !person_moved_users_branch(repo, state) {
-        users_refs::put_back_users_branch(repo, folder, state)?;
+        users_refs::put_back_users_branch(repo, state)?;
     }
     save_the_rest(repo, state)
 }

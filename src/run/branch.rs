@@ -8,7 +8,7 @@ use crate::journal::{self, StoredRun};
 use crate::model::event::Closing;
 use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
-use crate::model::progress::Silent;
+use crate::model::progress::{Progress, WarningsOnly};
 use crate::util::error::refuse;
 use crate::worktree::{displaced, notices};
 
@@ -19,9 +19,14 @@ pub struct Branch {
 }
 
 /// `requested` is the value of `--branch`.
-pub fn choose(repo: &Repo, pipeline: &Pipeline, requested: Option<&str>) -> Result<Branch> {
+pub fn choose(
+    repo: &Repo,
+    pipeline: &Pipeline,
+    requested: Option<&str>,
+    progress: &dyn Progress,
+) -> Result<Branch> {
     let goal = &pipeline.last_stage().name;
-    let open = open_runs_with_a_branch(repo, goal)?;
+    let open = open_runs_with_a_branch(repo, goal, progress)?;
     let own = open.iter().rfind(|run| run.state.answers_to(goal));
     let name = match (own, requested) {
         (Some(run), _) => run.state.branch().to_owned(),
@@ -67,7 +72,11 @@ pub fn end_it_first(task: &str) -> String {
 
 /// The open runs, less those that were only fetched. On the way, this closes the runs of `goal`
 /// that a person has ended with git alone.
-fn open_runs_with_a_branch(repo: &Repo, goal: &str) -> Result<Vec<StoredRun>> {
+fn open_runs_with_a_branch(
+    repo: &Repo,
+    goal: &str,
+    progress: &dyn Progress,
+) -> Result<Vec<StoredRun>> {
     let head = repo.refs().head()?.commit;
     let mut open = Vec::new();
     for run in journal::open_runs(repo)? {
@@ -84,7 +93,7 @@ fn open_runs_with_a_branch(repo: &Repo, goal: &str) -> Result<Vec<StoredRun>> {
             && run.state.answers_to(goal)
             && repo.worktrees().other_checkout_on(branch).is_none()
         {
-            close(repo, &run, how, None, &Silent)?;
+            close(repo, &run, how, None, &WarningsOnly(progress))?;
         } else {
             open.push(run);
         }
@@ -136,7 +145,7 @@ fn verify_free(repo: &Repo, branch: &str, run_on_it: Option<&StoredRun>) -> Resu
 pub fn discard(repo: &Repo, branch: &str) -> Result<()> {
     // Another process may be about to begin a run there.
     let _lock = repo
-        .open_worktree(branch)
+        .open_worktree(branch)?
         .map(|worktree| journal::lock_checkout(&worktree))
         .transpose()?;
     repo.worktrees().remove(branch)?;

@@ -72,7 +72,7 @@ pub struct Collected {
 /// Takes a snapshot, after putting right whatever the agent did with git.
 pub fn collect(session: &mut Session) -> Result<Collected> {
     session.working_copy().wait_for_git(session.progress());
-    agents_git::undo_after_call(session.repo(), session.folder(), session.state())?;
+    agents_git::undo_after_call(session.repo(), session.state())?;
     session.point_git_at_checkpoint()?;
     let protected = session.task().protected();
     let violations = session.working_copy_mut().collect_attempt(&protected)?;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::commits::Message;
 use super::takeover::take_over;
 use crate::git::{Head, Repo};
-use crate::journal::{Journal, RunRef, StoredRun};
+use crate::journal::{Journal, RunRef, State, StoredRun};
 use crate::model::event::{Closing, Event, Location};
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
@@ -28,7 +28,14 @@ pub fn close(
     remove_worktree(repo, run, progress)?;
     let tip = repo.refs().branch(branch);
     if let Some(tip) = &tip {
-        journal.set_ref(RunRef::Tip, tip)?;
+        let checked = checked_tip(repo, &run.state);
+        if checked != *tip && !repo.refs().was_last_moved_by_us(branch) {
+            let kept_as = displaced::keep_commit(repo, tip)?;
+            progress.warn(&format!(
+                "the commits of the last call are kept as {kept_as}"
+            ));
+        }
+        journal.set_ref(RunRef::Tip, &checked)?;
     }
     repo.worktrees().delete_branch(branch, tip.as_ref())?;
     let record = journal.append(Event::RunClosed {
@@ -40,16 +47,23 @@ pub fn close(
     Ok(())
 }
 
+/// The run's branch, less any commits of a call that crashed, which may hold secrets.
+fn checked_tip(repo: &Repo, state: &State) -> CommitId {
+    let tip = repo.refs().branch(state.branch());
+    tip.filter(|_| !state.phase().is_mid_iteration())
+        .unwrap_or_else(|| state.checkpoint().clone())
+}
+
 /// First saves whatever a person may have left there. Does nothing if the run has no worktree.
 pub fn remove_worktree(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<()> {
     let branch = run.state.branch();
-    let Some(worktree) = repo.open_worktree(branch) else {
+    let Some(worktree) = repo.open_worktree(branch)? else {
         return repo.worktrees().remove(branch);
     };
     let _takeover = take_over(&worktree, progress)?;
     let saved = save_uncommitted(&worktree, run)?;
     saved.copy.release_backups()?;
-    saved.copy.rescue_untracked_files(repo)?;
+    saved.copy.displace_what_is_left(repo)?;
     if let Ok(Head {
         branch: None,
         commit,
@@ -75,10 +89,7 @@ pub struct SavedCheckout {
 /// Keeps whatever the run's checkout holds beyond the run's own commits under the ref `unsaved`.
 pub fn save_uncommitted(repo: &Repo, run: &StoredRun) -> Result<SavedCheckout> {
     let state = &run.state;
-    let tip = repo
-        .refs()
-        .branch(state.branch())
-        .unwrap_or_else(|| state.checkpoint().clone());
+    let tip = checked_tip(repo, state);
     let last_committed = match state.phase().unjudged() {
         Some(unjudged) => repo.tree_of(&unjudged.attempt.commit)?,
         None => repo.tree_of(&tip)?,

@@ -67,7 +67,7 @@ pub fn run(
     let main = Repo::open(&from.root)?;
     let _at_work = main.locks().begin_work();
     let turn = take_turn();
-    let branch = branch::choose(&main, pipeline, requested_branch)?;
+    let branch = branch::choose(&main, pipeline, requested_branch, progress)?;
     match &branch.last_run {
         Some(last) if stages::is_overtaken(pipeline, last) => {
             return stages::restate_goal(&main, pipeline, progress);
@@ -82,7 +82,7 @@ pub fn run(
             branch::discard(&main, &branch.name)?;
         }
     }
-    let worktree = match main.open_worktree(&branch.name) {
+    let worktree = match main.open_worktree(&branch.name)? {
         Some(worktree) => worktree,
         None => add_worktree(&main, from, &branch)?,
     };

@@ -68,6 +68,7 @@ impl Review<'_, '_> {
 
     /// Whatever is edited meanwhile is no part of the attempt.
     fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
+        self.session.point_git_at_checkpoint()?;
         self.session.settings(AgentRole::Reviewer).save()?;
         let reply = call::ask(
             self.session,

@@ -22,7 +22,7 @@ pub fn run_in_place(
     requested_branch: Option<&str>,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
-    let branch = branch::choose(repo, pipeline, requested_branch)?;
+    let branch = branch::choose(repo, pipeline, requested_branch, progress)?;
     match &branch.last_run {
         Some(last) if is_overtaken(pipeline, last) => {
             return restate_goal(repo, pipeline, progress);

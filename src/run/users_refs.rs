@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
-use crate::journal::{RunFolder, RunRef, State};
+use crate::journal::State;
 use crate::model::event::Location;
 use crate::model::id::CommitId;
 use crate::util::files;
@@ -56,14 +56,15 @@ pub fn save_what_is_gone(repo: &Repo, state: &State) -> Result<()> {
         // A run's commits are under refs of its own.
         let is_of_a_run = name == state.branch() || name.starts_with("ralph/");
         if !is_of_a_run
-            && repo.refs().branch(name).is_none()
+            && repo.refs().branch(name).as_ref() != Some(tip)
+            && repo.worktrees().other_checkout_on(name).is_none()
             && !branches
                 .iter()
                 .any(|(_, other)| repo.graph().contains(other, tip))
         {
             let kept_as = displaced::keep_commit(repo, tip)?;
             let message = format!(
-                "the branch `{name}` was deleted during the call; `git branch {name} {kept_as}` \
+                "the branch `{name}` was deleted or reset during the call; `git branch -f {name} {kept_as}` \
                  brings it back"
             );
             notices::add(repo, message)?;
@@ -73,7 +74,7 @@ pub fn save_what_is_gone(repo: &Repo, state: &State) -> Result<()> {
 }
 
 /// Only `merge` may put an agent's work on the branch that the user came from.
-pub fn put_back_users_branch(repo: &Repo, folder: &RunFolder, state: &State) -> Result<()> {
+pub fn put_back_users_branch(repo: &Repo, state: &State) -> Result<()> {
     let (Some(branch), Some(iteration)) =
         (&state.setup().origin.branch, state.phase().open_iteration())
     else {
@@ -86,24 +87,26 @@ pub fn put_back_users_branch(repo: &Repo, folder: &RunFolder, state: &State) -> 
     if now.as_ref() == Some(before) || !agent_could_move(repo, state, branch) {
         return Ok(());
     }
-    if let Some(moved) = &now {
-        let short = moved.short();
-        if was_advanced_from_elsewhere(repo, before, moved) {
-            let message =
-                format!("`{branch}` moved on to {short} during the call, and stays there");
-            return notices::add(repo, message);
-        }
-        let kept_as = folder.ref_name(RunRef::Moved(iteration.number));
-        repo.refs().set(&kept_as, moved)?;
-        let message = format!(
-            "`{branch}` moved to {short} during the call, and is back at {}; if that was you, \
-             `git branch -f {branch} {short}` moves it again, and {kept_as} keeps the commit",
-            before.short()
+    let Some(moved) = &now else {
+        repo.refs().move_branch(branch, None, before)?;
+        return notices::add(
+            repo,
+            format!("`{branch}` was deleted during the call, and is back"),
         );
-        notices::add(repo, message)?;
+    };
+    let short = moved.short();
+    if was_advanced_from_elsewhere(repo, before, moved) {
+        let message = format!("`{branch}` moved on to {short} during the call, and stays there");
+        return notices::add(repo, message);
     }
+    let kept_as = displaced::keep_commit(repo, moved)?;
+    let message = format!(
+        "`{branch}` moved to {short} during the call, so it is put back; if that was you, \
+         `git branch -f {branch} {kept_as}` moves it again"
+    );
+    notices::add(repo, message)?;
     // If it has moved once more, that was a person, since the agent has ended.
-    repo.refs().move_branch(branch, now.as_ref(), before)?;
+    repo.refs().move_branch(branch, Some(moved), before)?;
     Ok(())
 }
 

@@ -55,10 +55,9 @@ pub fn open_all_within(folder: &Path) {
     }
 }
 
-/// The mode, unless it is one that git would give a file.
-pub fn unusual_mode(metadata: &Metadata) -> Option<u32> {
-    let mode = mode_of(metadata);
-    (metadata.is_file() && mode & 0o666 != 0o644).then_some(mode)
+/// Whether git would not give a file this mode.
+pub fn is_unusual(mode: u32) -> bool {
+    mode & 0o666 != 0o644
 }
 
 /// Gives a new version of a file the old one's mode, apart from whether it is executable.
@@ -68,32 +67,32 @@ pub fn inherit_mode(file: &Path, old_mode: u32) -> io::Result<()> {
         return Ok(());
     }
     let mut mode = old_mode & !0o111;
-    if is_executable(&metadata) {
+    if is_executable(mode_of(&metadata)) {
         mode |= (old_mode & 0o444) >> 2;
     }
     set_mode(file, mode)
 }
 
-pub fn is_executable(metadata: &Metadata) -> bool {
-    cfg!(unix) && mode_of(metadata) & 0o100 != 0
+pub fn is_executable(mode: u32) -> bool {
+    cfg!(unix) && mode & 0o100 != 0
 }
 
 #[cfg(unix)]
-fn mode_of(metadata: &Metadata) -> u32 {
+pub fn mode_of(metadata: &Metadata) -> u32 {
     std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777
 }
 
 #[cfg(unix)]
-fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
 }
 
 #[cfg(not(unix))]
-fn mode_of(_: &Metadata) -> u32 {
+pub fn mode_of(_: &Metadata) -> u32 {
     0o755
 }
 
 #[cfg(not(unix))]
-fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Finds the user's secrets in what an agent has written, before that is committed.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::untracked::ledger::Ledger;
 use crate::git::Repo;
@@ -10,8 +11,8 @@ use crate::model::change::Files;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::secrets::{Secrets, is_env_file};
-use crate::util::files;
 use crate::util::stamp::Stamp;
+use crate::util::{files, text};
 
 /// A larger file is searched only this far from its end.
 const LONGEST_SEARCH: u64 = 8 << 20;
@@ -20,7 +21,7 @@ const LONGEST_SEARCH: u64 = 8 << 20;
 pub struct Leaks {
     secrets: Secrets,
     /// The files of the user's that must not be copied into a commit, by their size.
-    private: BTreeMap<u64, Vec<(RepoPath, PathBuf)>>,
+    private: BTreeMap<u64, Vec<RepoPath>>,
 }
 
 impl Leaks {
@@ -28,17 +29,17 @@ impl Leaks {
         let mut env_files = Vec::new();
         let mut private: BTreeMap<u64, Vec<_>> = BTreeMap::new();
         for (path, file) in ledger.users_files() {
-            let original = file.backup_file(repo).unwrap_or_else(|| repo.path(path));
             let is_env_file = is_env_file(path.file_name());
-            if is_env_file {
-                // The copy of a link leads nowhere.
-                let read = |file: &Path| files::read_end(file, LONGEST_SEARCH);
-                env_files.extend(read(&original).or_else(|| read(&repo.path(path))));
+            if is_env_file && file.size() <= LONGEST_SEARCH {
+                env_files.extend(
+                    file.original_content(repo, path)
+                        .map(|it| text::decode(&it)),
+                );
             }
             // Accepting a snapshot copies it, and that is honest work.
             if (is_env_file || file.is_private()) && !byproducts::is_pending_result(path) {
                 let of_size = private.entry(file.size()).or_default();
-                of_size.push((path.clone(), original));
+                of_size.push(path.clone());
             }
         }
         private.remove(&0);
@@ -53,15 +54,22 @@ impl Leaks {
     }
 
     /// Completes a sentence about a new file that must not be committed on top of `tree`.
-    pub fn in_new_file(&self, repo: &Repo, tree: &TreeId, path: &RepoPath) -> Option<String> {
+    pub fn in_new_file(
+        &self,
+        repo: &Repo,
+        ledger: &Ledger,
+        tree: &TreeId,
+        path: &RepoPath,
+    ) -> Option<String> {
         let file = repo.path(path);
-        let mut same_size = self
-            .private
-            .get(&Stamp::read(&file)?.size)
-            .into_iter()
-            .flatten();
-        match same_size.find(|(_, original)| files::have_same_content(original, &file)) {
-            Some((original, _)) => Some(format!("is a copy of your `{original}`")),
+        let content = LazyCell::new(|| std::fs::read(&file).unwrap_or_default());
+        let is_original = |other: &&RepoPath| {
+            let original = ledger.users_files()[*other].original_content(repo, other);
+            original.is_some_and(|original| original == *content)
+        };
+        let same_size = self.private.get(&Stamp::read(&file)?.size);
+        match same_size.into_iter().flatten().find(is_original) {
+            Some(original) => Some(format!("is a copy of your `{original}`")),
             None => self.in_file(repo, tree, path),
         }
     }

@@ -1,6 +1,7 @@
 //! The files of a checkout. Every change that we make to a work tree goes through `WorkingCopy`.
 
 pub mod displaced;
+mod folders;
 mod hidden;
 mod ignores;
 mod leaks;

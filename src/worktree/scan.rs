@@ -2,17 +2,16 @@
 //!
 //! The walk trusts only file stamps, so `assume-unchanged` and old modification times hide nothing.
 
-use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
+use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use super::folders::{self, Found, Listing};
 use super::ignores::Ignores;
 use crate::git::{Checkout, Repo, submodules};
 use crate::model::change::{Edit, Entry};
 use crate::model::path::RepoPath;
-use crate::util::files;
 use crate::util::permissions::{self, Opened};
 use crate::util::stamp::Stamp;
 
@@ -65,14 +64,16 @@ pub fn scan(
     excluded: &[RepoPath],
     admit: Admit,
 ) -> Result<Scanned> {
+    let began = SystemTime::now();
     let mut scanner = Scanner {
+        listed_ahead: folders::list_all(repo.root(), &folders_of(tracked)),
         repo,
         checkout: repo.checkout(),
         tracked,
         excluded,
         admit,
         ignores: Ignores::new(repo),
-        began: SystemTime::now(),
+        began,
         scanned: Scanned::default(),
     };
     scanner.enter(&RepoPath::root())?;
@@ -85,7 +86,19 @@ pub fn scan(
     Ok(scanned)
 }
 
+fn folders_of(tracked: &BTreeMap<RepoPath, TrackedFile>) -> Vec<RepoPath> {
+    let with_folder = tracked
+        .keys()
+        .filter_map(|path| path.as_str().rsplit_once('/'));
+    let mut folders = Vec::from_iter(with_folder.map(|(folder, _)| folder));
+    folders.dedup();
+    folders.sort();
+    folders.dedup();
+    folders.into_iter().map(RepoPath::new).collect()
+}
+
 struct Scanner<'a> {
+    listed_ahead: HashMap<RepoPath, Listing>,
     repo: &'a Repo,
     checkout: Checkout<'a>,
     tracked: &'a mut BTreeMap<RepoPath, TrackedFile>,
@@ -98,26 +111,20 @@ struct Scanner<'a> {
 
 impl Scanner<'_> {
     fn enter(&mut self, folder: &RepoPath) -> Result<()> {
-        let context = || format!("could not read the folder `{folder}`");
-        for found in fs::read_dir(self.repo.path(folder)).with_context(context)? {
-            let found = found.with_context(context)?;
-            let name = found.file_name();
-            // Git refuses to store these names. The second is Windows' short form of the first.
-            if name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1") {
-                continue;
-            }
-            if name == files::PARTIAL {
-                continue;
-            }
-            // The file may have gone since the folder was listed.
-            let Ok(metadata) = found.metadata() else {
-                continue;
-            };
-            let path = folder.child(name.as_encoded_bytes());
-            if metadata.is_dir() {
-                self.visit_folder(path)?;
-            } else if metadata.is_file() || metadata.is_symlink() {
-                self.visit_file(path, &metadata)?;
+        let listing = match self.listed_ahead.remove(folder) {
+            Some(listing) => listing,
+            None => folders::list(self.repo.root(), folder)
+                .with_context(|| format!("could not read the folder `{folder}`"))?,
+        };
+        self.visit_all(listing)
+    }
+
+    fn visit_all(&mut self, listing: Listing) -> Result<()> {
+        for found in listing {
+            if found.kind.is_dir() {
+                self.visit_folder(found.path)?;
+            } else if found.kind.is_file() || found.kind.is_symlink() {
+                self.visit_file(found)?;
             }
         }
         Ok(())
@@ -148,15 +155,18 @@ impl Scanner<'_> {
             return Ok(());
         }
         let is_ignored = is_cache || self.ignores.ignores_folder(&path);
-        if is_ignored || full.join(".git").exists() || fs::read_dir(&full).is_err() {
-            self.scanned.untracked.push(Untracked {
-                path,
-                is_folder: true,
-                is_ignored,
-            });
-            return Ok(());
+        if !is_ignored
+            && !full.join(".git").exists()
+            && let Ok(listing) = folders::list(self.repo.root(), &path)
+        {
+            return self.visit_all(listing);
         }
-        self.enter(&path)
+        self.scanned.untracked.push(Untracked {
+            path,
+            is_folder: true,
+            is_ignored,
+        });
+        Ok(())
     }
 
     fn is_excluded(&self, path: &RepoPath) -> bool {
@@ -165,61 +175,57 @@ impl Scanner<'_> {
             .any(|excluded| path.is_within(excluded))
     }
 
-    fn visit_file(&mut self, path: RepoPath, metadata: &Metadata) -> Result<()> {
-        if let Some(file) = self.tracked.get_mut(&path) {
-            if let Some(mode) = permissions::unusual_mode(metadata) {
-                self.scanned.unusual_modes.push((path.clone(), mode));
+    fn visit_file(&mut self, found: Found) -> Result<()> {
+        let path = &found.path;
+        if let Some(file) = self.tracked.get_mut(path) {
+            if found.kind.is_file() && permissions::is_unusual(found.mode) {
+                self.scanned.unusual_modes.push((path.clone(), found.mode));
             }
-            if file.is_hidden || file.stamp == Some(Stamp::of(metadata)) {
+            if file.is_hidden || file.stamp == Some(found.stamp) {
                 file.found = true;
                 return Ok(());
             }
             let old = file.entry.clone();
-            return self.store(path, metadata, Some(old));
+            return self.store(found, Some(old));
         }
-        if self.is_excluded(&path) {
+        if self.is_excluded(path) {
             return Ok(());
         }
-        let is_ignored = self.ignores.ignores_file(&path);
+        let is_ignored = self.ignores.ignores_file(path);
         if is_ignored
-            || !(self.admit)(&path)
-            || self.repo.settings().unsupported_attribute(&path).is_some()
+            || !(self.admit)(path)
+            || self.repo.settings().unsupported_attribute(path).is_some()
         {
             self.scanned.untracked.push(Untracked {
-                path,
+                path: found.path,
                 is_folder: false,
                 is_ignored,
             });
             return Ok(());
         }
-        self.store(path, metadata, None)
+        self.store(found, None)
     }
 
-    fn store(&mut self, path: RepoPath, metadata: &Metadata, old: Option<Entry>) -> Result<()> {
-        let entry = self.read_entry(&path, metadata, old.as_ref())?;
+    fn store(&mut self, found: Found, old: Option<Entry>) -> Result<()> {
+        let entry = self.read_entry(&found, old.as_ref())?;
         if old.as_ref() != Some(&entry) {
-            self.scanned.edits.push((path.clone(), Some(entry.clone())));
+            self.scanned
+                .edits
+                .push((found.path.clone(), Some(entry.clone())));
         }
-        let stamp = Some(Stamp::of(metadata)).filter(|stamp| stamp.is_reliable_at(self.began));
-        self.tracked.insert(
-            path,
-            TrackedFile {
-                stamp,
-                found: true,
-                ..TrackedFile::new(entry)
-            },
-        );
+        let file = TrackedFile {
+            stamp: Some(found.stamp).filter(|stamp| stamp.is_reliable_at(self.began)),
+            found: true,
+            ..TrackedFile::new(entry)
+        };
+        self.tracked.insert(found.path, file);
         Ok(())
     }
 
     /// Some file systems have no links or no executable bit. There a file keeps its old mode.
-    fn read_entry(
-        &self,
-        path: &RepoPath,
-        metadata: &Metadata,
-        old: Option<&Entry>,
-    ) -> Result<Entry> {
-        if metadata.is_symlink() {
+    fn read_entry(&self, found: &Found, old: Option<&Entry>) -> Result<Entry> {
+        let path = &found.path;
+        if found.kind.is_symlink() {
             return Ok(Entry::Link(self.checkout.store_link(path)?));
         }
         let _opened = Opened::new(&self.repo.path(path));
@@ -229,7 +235,7 @@ impl Scanner<'_> {
             return Ok(Entry::Link(blob));
         }
         let was_executable = matches!(old, Some(Entry::Executable(_)));
-        let mut executable = permissions::is_executable(metadata);
+        let mut executable = permissions::is_executable(found.mode);
         if executable != was_executable && is_off("core.fileMode") {
             executable = was_executable;
         }

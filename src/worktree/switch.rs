@@ -39,7 +39,7 @@ impl<'a> Switch<'a> {
         let full = self.repo.path(&change.path);
         if files::exists(&full)
             && !is_real_folder(&full)
-            && self.obstacle_above(&change.path).is_none()
+            && obstacle_above(self.repo, &change.path).is_none()
         {
             if self.holds_old_version(change, known) {
                 files::remove(&full)?;
@@ -67,7 +67,7 @@ impl<'a> Switch<'a> {
         if let Some(mode) = mode {
             permissions::inherit_mode(&new, mode)?;
         }
-        if let Some(obstacle) = self.obstacle_above(&change.path) {
+        if let Some(obstacle) = obstacle_above(self.repo, &change.path) {
             self.set_aside(&obstacle)?;
         } else if files::exists(&full)
             // A switch that was cut short may have come this far already.
@@ -77,15 +77,6 @@ impl<'a> Switch<'a> {
             self.set_aside(&change.path)?;
         }
         files::relocate(&new, &full)
-    }
-
-    /// A file or link where one of the path's folders has to be.
-    fn obstacle_above(&self, path: &RepoPath) -> Option<RepoPath> {
-        let is_obstacle = |folder: &RepoPath| {
-            let found = self.repo.path(folder).symlink_metadata();
-            found.is_ok_and(|metadata| !metadata.is_dir())
-        };
-        path.parent().ancestors().filter(is_obstacle).last()
     }
 
     /// A person may have saved the file since the last snapshot.
@@ -123,6 +114,15 @@ impl Drop for Switch<'_> {
         // The next switch removes whatever is left.
         files::remove(&self.staging).ok();
     }
+}
+
+/// A file or link where one of the path's folders has to be.
+pub fn obstacle_above(repo: &Repo, path: &RepoPath) -> Option<RepoPath> {
+    let is_obstacle = |folder: &RepoPath| {
+        let found = repo.path(folder).symlink_metadata();
+        found.is_ok_and(|metadata| !metadata.is_dir())
+    };
+    path.parent().ancestors().filter(is_obstacle).last()
 }
 
 /// A link to a folder does not count.

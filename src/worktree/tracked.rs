@@ -145,7 +145,8 @@ impl TrackedFiles {
         if self.has_scanned {
             return self.first_modes.get(path).copied();
         }
-        permissions::unusual_mode(&self.repo.path(path).symlink_metadata().ok()?)
+        let metadata = self.repo.path(path).symlink_metadata().ok()?;
+        metadata.is_file().then(|| permissions::mode_of(&metadata))
     }
 
     pub fn links(&self) -> impl Iterator<Item = &RepoPath> {

@@ -212,7 +212,7 @@ fn a_torn_journal_line_stale_locks_and_a_half_written_file_do_not_stop_a_resume(
         git(&format!("update-ref -d refs/ralph/fix-auth/{run}/journal")),
         truncate(format!(".git/ralph/runs/fix-auth/{run}/journal.jsonl"), 30),
         truncate("src/lib.rs", 30),
-        touch(".git/ralph/at-work/killed"),
+        touch(".git/ralph/at-work/0.killed"),
         touch(".git/index.lock"),
     ]);
     sandbox

@@ -55,7 +55,7 @@ fn gather_facts(repo: &Repo, runs: &BranchRuns) -> Facts {
 
 fn go_back(repo: &Repo, run: &StoredRun, plan: &GoBack) -> Result<CheckoutMove> {
     let origin = &run.state.setup().origin;
-    agents_git::undo_if_crashed(repo, &run.folder, &run.state)?;
+    agents_git::undo_if_crashed(repo, &run.state)?;
     let back = way_back(repo, origin)?;
     let back_tree = repo.tree_of(&back.commit)?;
     let SavedCheckout {

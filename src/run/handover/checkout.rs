@@ -19,14 +19,19 @@ pub enum Moved {
 
 /// Any of the steps may have been taken already.
 pub fn make(repo: &Repo, step: &CheckoutMove) -> Result<Moved> {
+    let merged_as = merged_as(repo, step);
+    let at_the_end = merged_as.clone().map(|commit| Head {
+        commit,
+        ..step.onto.clone()
+    });
+    // HEAD is where it began, or on the user's branch before or after that has moved.
     let now = repo.refs().head().ok();
-    let arrival = arrival(repo, step);
-    let has_arrived = now
-        .as_ref()
-        .is_some_and(|now| now.branch == step.onto.branch && Some(&now.commit) == arrival.as_ref());
-    if now != step.from && now.as_ref() != Some(&step.onto) && !has_arrived {
+    let is_on_its_way = now == step.from
+        || now.as_ref() == Some(&step.onto)
+        || (now.is_some() && now == at_the_end);
+    if !is_on_its_way {
         // The branch moves last, so if it has the work then nothing is left to do here.
-        return Ok(arrival.map_or(Moved::Overtaken, Moved::To));
+        return Ok(merged_as.map_or(Moved::Overtaken, Moved::To));
     }
 
     let mut copy = WorkingCopy::for_run(repo, &step.files_before)?;
@@ -36,7 +41,7 @@ pub fn make(repo: &Repo, step: &CheckoutMove) -> Result<Moved> {
     match &step.last_step {
         LastStep::GoBack { saved_index } => mover.go_back(saved_index.as_deref()),
         LastStep::Advance(commit) => mover.advance(commit),
-        LastStep::Commit { tree, message } => mover.commit(tree, message, arrival),
+        LastStep::Commit { tree, message } => mover.commit(tree, message, merged_as),
     }
 }
 
@@ -52,7 +57,7 @@ fn tip(repo: &Repo, onto: &Head) -> Option<CommitId> {
 }
 
 /// The commit with the run's work, if the user's branch has that already.
-fn arrival(repo: &Repo, step: &CheckoutMove) -> Option<CommitId> {
+fn merged_as(repo: &Repo, step: &CheckoutMove) -> Option<CommitId> {
     let mut commit = tip(repo, &step.onto)?;
     let (tree, message) = match &step.last_step {
         LastStep::GoBack { .. } => return None,

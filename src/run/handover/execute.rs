@@ -30,14 +30,20 @@ pub fn finish_earlier(repo: &Repo, progress: &dyn Progress) -> Result<Option<Han
         return Ok(None);
     };
     let what = format!("`cargo ralph {} {}`", plan.command, plan.pipeline);
-    if finish(repo, &mut plan, progress)? {
+    if plan
+        .checkout
+        .as_ref()
+        .is_some_and(|step| !step.is_possible(repo))
+    {
+        Handover::forget(repo)?;
+    } else if finish(repo, &mut plan, progress)? {
         progress.warn(&format!(
             "an earlier {what} was cut short, and is finished now"
         ));
         return Ok(Some(plan));
     }
     progress.warn(&format!(
-        "an earlier {what} was cut short, and HEAD or your branch has moved since, so the run stays \
+        "an earlier {what} was cut short, and the repository has changed since, so the run stays \
          open; `git status` shows any files that had changed already"
     ));
     Ok(None)

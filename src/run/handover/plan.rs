@@ -61,6 +61,21 @@ fn file(repo: &Repo) -> PathBuf {
     repo.checkout_store().join("handover.json")
 }
 
+impl CheckoutMove {
+    /// No ref holds these objects, so git prunes them in the end.
+    pub(super) fn is_possible(&self, repo: &Repo) -> bool {
+        let target = match &self.last_step {
+            LastStep::GoBack { .. } => repo.tree_of(&self.onto.commit),
+            LastStep::Advance(commit) => repo.tree_of(commit),
+            LastStep::Commit { tree, .. } => Ok(tree.clone()),
+        };
+        let is_whole = |tree: &TreeId| repo.entries(tree).is_ok();
+        target.is_ok_and(|it| is_whole(&it))
+            && is_whole(&self.files_before)
+            && is_whole(&self.files_after)
+    }
+}
+
 impl Handover {
     /// `last` is the run that the user has named, and is the last of `runs`.
     pub fn new<'a>(

@@ -30,7 +30,7 @@ pub fn recover(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<
         return Ok(());
     };
     let mut session = open_session(repo, journal, progress)?;
-    agents_git::undo_if_crashed(repo, session.folder(), session.state())?;
+    agents_git::undo_if_crashed(repo, session.state())?;
     match recovery {
         Recovery::SaveAttempt => save_attempt(&mut session)?,
         Recovery::RepairAttempt(attempt) => repair_attempt(&mut session, attempt)?,

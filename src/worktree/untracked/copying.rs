@@ -1,11 +1,14 @@
 //! Gives another checkout a folder of the user's that is too large to back up.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use fs_err as fs;
 use walkdir::WalkDir;
 
+use crate::git::Repo;
+use crate::model::path::RepoPath;
 use crate::util::files;
 use crate::util::stamp::{FileTime, Stamp};
 
@@ -39,6 +42,21 @@ pub fn copy_large_folder(from: &Path, to: &Path, newest: Option<FileTime>) -> Re
         }
     }
     Ok(())
+}
+
+/// The outermost folders that `other` lacks, and that hold too many of these files to copy.
+pub fn crowded_folders<'a>(
+    other: &Repo,
+    paths: impl Iterator<Item = &'a RepoPath>,
+) -> Vec<RepoPath> {
+    let mut counts: BTreeMap<RepoPath, usize> = BTreeMap::new();
+    for folder in paths.flat_map(|path| path.parent().ancestors()) {
+        *counts.entry(folder).or_default() += 1;
+    }
+    let exists = |folder: &RepoPath| files::exists(&other.path(folder));
+    counts
+        .retain(|folder, count| *count > MOST_FILES && !exists(folder) && exists(&folder.parent()));
+    counts.into_keys().collect()
 }
 
 fn is_readable_file(path: &Path) -> bool {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::listing::files_in;
+use super::pack::Pack;
 use super::users_file::{self, UsersFile};
 use crate::git::Repo;
 use crate::model::globs::Globs;
@@ -139,18 +140,20 @@ impl Ledger {
         order.sort();
         let mut too_large = Vec::from_iter(self.users_folders.iter().cloned());
         let mut room = ALL_BACKUPS;
+        let mut pack = Pack::begin(&users_file::pack_file(repo))?;
         for (number, (has_limits, _, path)) in order.into_iter().enumerate() {
             let Some(file) = self.users_files.get_mut(&path) else {
                 continue;
             };
             let fits = !has_limits || file.size() <= room.min(LARGEST_BACKUP);
-            if fits && file.back_up_by_copy(repo, &path, number) {
+            if fits && file.back_up_by_copy(repo, &path, number, &mut pack)? {
                 room = room.saturating_sub(file.size());
             } else {
                 file.back_up_by_link(repo, &path, number);
                 too_large.push(path);
             }
         }
+        pack.finish(&users_file::pack_file(repo))?;
         self.save(repo)?;
         Ok(too_large)
     }
@@ -161,7 +164,7 @@ impl Ledger {
         let mut changed = Vec::new();
         if users_file::has_backups(repo) {
             for path in self.changed_files(repo) {
-                if let Some(backup) = self.users_files[&path].backup_file(repo) {
+                if let Some(backup) = self.users_files[&path].backup_file(repo)? {
                     displaced::keep(repo, &backup, &path)?;
                     changed.push(path);
                 }
@@ -192,17 +195,17 @@ impl Ledger {
 
     /// Each of the user's files, with the place that has it as they left it. A file that has
     /// changed and has no backup is left out.
-    pub fn originals(&self, repo: &Repo) -> Vec<(RepoPath, PathBuf)> {
+    pub fn originals(&self, repo: &Repo) -> Result<Vec<(RepoPath, PathBuf)>> {
         let mut originals = Vec::new();
         for (path, file) in &self.users_files {
             if !file.has_changed(repo, path) {
                 originals.push((path.clone(), repo.path(path)));
-            } else if let Some(backup) = file.backup_file(repo) {
+            } else if let Some(backup) = file.backup_file(repo)? {
                 originals.push((path.clone(), backup));
             }
         }
         originals.retain(|(path, _)| !path.is_outside_repository());
-        originals
+        Ok(originals)
     }
 
     /// The user's files that were edited or removed.

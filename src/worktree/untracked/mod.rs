@@ -4,7 +4,8 @@
 //! Each step is on disk before it takes effect, so that the next run can finish it after a crash.
 
 pub mod copying;
-pub mod hiding;
+pub mod first_release;
 pub mod ledger;
 pub mod listing;
+mod pack;
 pub mod users_file;

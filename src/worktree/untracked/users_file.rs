@@ -6,10 +6,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::pack::{LARGEST_PACKED_FILE, Pack, Packed};
 use crate::git::Repo;
 use crate::model::path::RepoPath;
-use crate::util::files;
 use crate::util::stamp::Stamp;
+use crate::util::{files, permissions};
 
 /// A run of an earlier release may have stored this, so the names in the JSON must stay.
 #[derive(Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct UsersFile {
     /// The backup is a file that is named by this number.
     #[serde(rename = "copy")]
     backup: Option<usize>,
+    /// That file is made only when it is needed, from this part of the pack.
+    #[serde(default)]
+    packed: Option<Packed>,
     /// The backup is a hard link. That takes no room, and outlasts a removal but not an edit.
     #[serde(default)]
     is_linked: bool,
@@ -30,6 +34,10 @@ pub struct UsersFile {
 
 fn folder(repo: &Repo) -> PathBuf {
     repo.checkout_store().join("copies")
+}
+
+pub(super) fn pack_file(repo: &Repo) -> PathBuf {
+    folder(repo).join("pack")
 }
 
 pub fn has_backups(repo: &Repo) -> bool {
@@ -47,6 +55,7 @@ impl UsersFile {
         Some(UsersFile {
             stamp: Some(stamp),
             backup: None,
+            packed: None,
             is_linked: false,
             is_ignored,
             size: stamp.size,
@@ -62,17 +71,28 @@ impl UsersFile {
         self.is_ignored || self.is_linked
     }
 
-    /// Returns whether that worked.
-    pub fn back_up_by_copy(&mut self, repo: &Repo, path: &RepoPath, number: usize) -> bool {
-        let backup = folder(repo).join(number.to_string());
-        self.stamp = self.stamp.filter(|it| it.is_reliable_at(SystemTime::now()));
-        if files::copy(&repo.path(path), &backup).is_ok() {
-            self.backup = Some(number);
-        } else {
-            files::remove(&backup).ok();
-            self.accept_change(repo, path);
+    /// Returns whether the file could be read.
+    pub(super) fn back_up_by_copy(
+        &mut self,
+        repo: &Repo,
+        path: &RepoPath,
+        number: usize,
+        pack: &mut Pack,
+    ) -> Result<bool> {
+        let (file, began) = (repo.path(path), SystemTime::now());
+        if self.size <= LARGEST_PACKED_FILE {
+            self.packed = pack.add(&file)?;
         }
-        self.backup.is_some()
+        if self.packed.is_none() {
+            let backup = folder(repo).join(number.to_string());
+            if files::copy(&file, &backup).is_err() {
+                files::remove(&backup)?;
+                return Ok(false);
+            }
+        }
+        self.backup = Some(number);
+        self.stamp = self.stamp.filter(|stamp| stamp.is_reliable_at(began));
+        Ok(true)
     }
 
     pub fn back_up_by_link(&mut self, repo: &Repo, path: &RepoPath, number: usize) {
@@ -86,10 +106,36 @@ impl UsersFile {
     }
 
     /// The file that has it as the user left it, if we still have one.
-    pub fn backup_file(&self, repo: &Repo) -> Option<PathBuf> {
+    pub fn backup_file(&self, repo: &Repo) -> Result<Option<PathBuf>> {
+        if let (Some(number), Some(packed)) = (self.backup, self.packed)
+            && let Some(content) = packed.read(&pack_file(repo))
+        {
+            let backup = folder(repo).join(number.to_string());
+            files::write(&backup, content)?;
+            permissions::set_mode(&backup, packed.mode)?;
+        }
+        Ok(self.unpacked_backup(repo))
+    }
+
+    pub fn has_backup(&self, repo: &Repo) -> bool {
+        (self.packed.is_some() && pack_file(repo).exists()) || self.unpacked_backup(repo).is_some()
+    }
+
+    fn unpacked_backup(&self, repo: &Repo) -> Option<PathBuf> {
         let backup = folder(repo).join(self.backup?.to_string());
         let stamp = Stamp::read(&backup)?;
         (!self.is_linked || self.looks_like(stamp)).then_some(backup)
+    }
+
+    /// What the user left in it, or failing that what it holds now.
+    pub fn original_content(&self, repo: &Repo, path: &RepoPath) -> Option<Vec<u8>> {
+        let backup = match self.packed {
+            Some(packed) => packed.read(&pack_file(repo)),
+            None => self
+                .unpacked_backup(repo)
+                .and_then(|it| std::fs::read(it).ok()),
+        };
+        backup.or_else(|| std::fs::read(repo.path(path)).ok())
     }
 
     /// Each new link sets the change time, so that cannot count.
@@ -109,8 +155,17 @@ impl UsersFile {
         if self.backup.is_none() {
             return now != self.stamp;
         }
-        self.backup_file(repo)
-            .is_some_and(|backup| !files::are_identical(&backup, &repo.path(path)))
+        let file = repo.path(path);
+        let Some(packed) = self.packed else {
+            let backup = self.unpacked_backup(repo);
+            return backup.is_some_and(|backup| !files::are_identical(&backup, &file));
+        };
+        packed.read(&pack_file(repo)).is_some_and(|original| {
+            let has_same_form = file.symlink_metadata().is_ok_and(|now| {
+                now.is_file() && now.len() == self.size && permissions::mode_of(&now) == packed.mode
+            });
+            !has_same_form || std::fs::read(&file).ok() != Some(original)
+        })
     }
 
     /// Stops reporting a change that cannot be undone.
@@ -122,7 +177,7 @@ impl UsersFile {
 
     /// The file appears in one step, since half of it would pass for an edit after a crash.
     pub fn restore(&self, repo: &Repo, path: &RepoPath) -> Result<()> {
-        match self.backup_file(repo) {
+        match self.backup_file(repo)? {
             Some(backup) if self.is_linked => {
                 files::create_parent(&repo.path(path))?;
                 Ok(fs_err::hard_link(backup, repo.path(path))?)

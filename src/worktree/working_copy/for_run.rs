@@ -14,7 +14,7 @@ use crate::worktree::displaced::{self, displace};
 use crate::worktree::hidden::Hidden;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
-use crate::worktree::untracked::hiding;
+use crate::worktree::untracked::first_release;
 use crate::worktree::untracked::ledger::Ledger;
 use crate::worktree::untracked::listing::files_in;
 
@@ -36,7 +36,7 @@ impl WorkingCopy<ForRun> {
     pub fn for_run(repo: &Repo, tree: &TreeId) -> Result<WorkingCopy<ForRun>> {
         let mut copy = WorkingCopy::open(repo, tree, ForRun::default())?;
         copy.ledger = Ledger::load(repo);
-        hiding::reveal(repo, &copy.ledger)?;
+        first_release::reveal(repo, &copy.ledger)?;
         copy.hidden = Hidden::load(repo);
         copy.tracked.hide(&copy.hidden.edited);
         copy.access.leaks = Leaks::new(repo, &copy.ledger);
@@ -47,6 +47,7 @@ impl WorkingCopy<ForRun> {
     pub fn forget_earlier_runs(&mut self) -> Result<()> {
         self.release_backups()?;
         self.ledger = std::mem::take(&mut self.ledger).for_next_run(&self.repo);
+        self.access.leaks = Leaks::new(&self.repo, &self.ledger);
         Ok(())
     }
 
@@ -107,27 +108,28 @@ impl WorkingCopy<ForRun> {
 
     /// Before a linked worktree is removed, displaces what the last snapshot left out, unless an
     /// agent left it or the user's own checkout has the same.
-    pub fn rescue_untracked_files(&self, own_checkout: &Repo) -> Result<()> {
-        let mut rescued = Vec::new();
+    pub fn displace_what_is_left(&self, own_checkout: &Repo) -> Result<()> {
+        let mut left = self.tracked.submodule_edits();
+        left.retain(|path| files::exists(&self.repo.path(path)));
         for entry in &self.untracked {
             let inside = files_in(&self.repo, entry, LARGEST_COPIED_FOLDER);
             for path in inside.unwrap_or_else(|| vec![entry.path.clone()]) {
                 let is_copy =
                     files::have_same_content(&self.repo.path(&path), &own_checkout.path(&path));
                 if !is_copy && !self.ledger.is_from_a_run(&self.repo, &path) {
-                    rescued.push(path);
+                    left.push(path);
                 }
             }
         }
-        if !rescued.is_empty() {
+        if !left.is_empty() {
             let message = format!(
-                "the worktree is gone; its untracked {} went to {}",
-                text::listing(&rescued),
+                "the worktree is gone; its uncommitted {} went to {}",
+                text::listing(&left),
                 displaced::folder(&self.repo).display()
             );
             notices::add(&self.repo, message)?;
         }
-        for path in &rescued {
+        for path in &left {
             displace(&self.repo, path)?;
         }
         Ok(())

@@ -15,7 +15,7 @@ impl<A: Writable> WorkingCopy<A> {
         match &self.git_view.last_indexed {
             Some((old, stamp)) if *stamp == index.stamp() => {
                 if old != tree {
-                    index.stage(&self.repo.diff(old, tree).changes()?, tree, flags)?;
+                    index.stage(&self.repo.diff(old, tree).changes()?, flags)?;
                 }
             }
             _ => index.reset(tree, flags)?,
@@ -30,7 +30,7 @@ impl<A: Writable> WorkingCopy<A> {
             return Ok(());
         }
         let changes = self.repo.diff(before, after).changes()?;
-        self.repo.index().stage(&changes, after, &self.hidden.flags)
+        self.repo.index().stage(&changes, &self.hidden.flags)
     }
 
     /// Lets a git command that a person has begun here come to its end.
@@ -71,13 +71,12 @@ impl<A: Writable> WorkingCopy<A> {
         self.set_index(tree)
     }
 
-    /// No file changes.
+    /// No file changes, and nor does the index, which most often is right for what comes next.
     pub fn restore_head(&mut self) -> Result<()> {
-        let Some(head) = self.git_view.true_head.clone() else {
-            return Ok(());
-        };
-        self.move_head(&head)?;
-        self.set_index(&self.repo.tree_of(&head.commit)?)
+        match self.git_view.true_head.clone() {
+            Some(head) => self.move_head(&head),
+            None => Ok(()),
+        }
     }
 
     /// An agent or a person may have moved HEAD or the branch, and we cannot tell which of them.

@@ -16,6 +16,7 @@ use crate::worktree::displaced::{self, displace};
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
 use crate::worktree::scan::Untracked;
+use crate::worktree::switch::obstacle_above;
 use crate::worktree::untracked::listing::files_in;
 
 impl WorkingCopy<ForRun> {
@@ -82,7 +83,11 @@ impl WorkingCopy<ForRun> {
             if !self.ledger.admits(&self.repo, path) {
                 return false;
             }
-            let Some(leak) = self.access.leaks.in_new_file(&self.repo, &before, path) else {
+            let Some(leak) = self
+                .access
+                .leaks
+                .in_new_file(&self.repo, &self.ledger, &before, path)
+            else {
                 return true;
             };
             if !self.ledger.was_left_behind(&self.repo, path) {
@@ -101,9 +106,9 @@ impl WorkingCopy<ForRun> {
     /// it broke that way. `tree()` is the attempt afterwards.
     pub fn collect_attempt(&mut self, protected: &Globs) -> Result<Vec<Reason>> {
         let before = self.tree().clone();
+        let mut violations = self.restore_users_files(protected)?;
         self.snapshot_attempt()?;
-        let mut violations = self.take_back_leaks(&before)?;
-        violations.extend(self.restore_users_files(protected)?);
+        violations.extend(self.take_back_leaks(&before)?);
         violations.extend(self.displace_new_protected_files(protected)?);
         violations.extend(self.undo_submodule_edits()?);
 
@@ -133,41 +138,44 @@ impl WorkingCopy<ForRun> {
     }
 
     /// Puts back what was removed, and what is protected and was edited. Other edits stay.
-    pub(super) fn restore_users_files(&mut self, protected: &Globs) -> Result<Vec<Reason>> {
-        let (mut restored, mut beyond_repair, mut violations) =
-            (Vec::new(), Vec::new(), Vec::new());
+    fn restore_users_files(&mut self, protected: &Globs) -> Result<Vec<Reason>> {
+        let (mut to_restore, mut violations) = (Vec::new(), Vec::new());
         for path in self.ledger.changed_files(&self.repo) {
             let is_protected = self.ledger.is_protected(&path, protected);
             if is_protected {
                 violations.push(self.trespass_on(&path));
             }
-            let file = &self.ledger.users_files()[&path];
-            if file.backup_file(&self.repo).is_none() {
-                self.ledger.accept_change(&self.repo, &path);
-                beyond_repair.push(path);
-                continue;
+            let has_backup = self.ledger.users_files()[&path].has_backup(&self.repo);
+            if is_protected || !has_backup || !files::exists(&self.repo.path(&path)) {
+                to_restore.push(path);
             }
-            if files::exists(&self.repo.path(&path)) {
-                if !is_protected {
-                    continue;
-                }
-                displace(&self.repo, &path)?;
-            }
-            file.restore(&self.repo, &path)?;
-            restored.push(path);
         }
-        if !restored.is_empty() {
+        self.restore(to_restore)?;
+        Ok(violations)
+    }
+
+    /// Whatever is in the way of the user's versions is displaced.
+    pub(super) fn restore(&mut self, paths: Vec<RepoPath>) -> Result<()> {
+        let has_backup = |path: &RepoPath| self.ledger.users_files()[path].has_backup(&self.repo);
+        let (restorable, beyond_repair): (Vec<_>, Vec<_>) = paths.into_iter().partition(has_backup);
+        if !restorable.is_empty() {
             let message = format!(
                 "put back your {}, which no commit holds and which was changed or removed",
-                text::listing(&restored)
+                text::listing(&restorable)
             );
-            let folder = displaced::folder(&self.repo);
-            let others = if violations.is_empty() {
-                String::new()
-            } else {
-                format!("; any other version is in {}", folder.display())
-            };
-            notices::add(&self.repo, message + &others)?;
+            notices::add(&self.repo, message)?;
+        }
+        for path in &restorable {
+            let in_the_way = obstacle_above(&self.repo, path).unwrap_or(path.clone());
+            if files::exists(&self.repo.path(&in_the_way)) {
+                let folder = displaced::folder(&self.repo);
+                notices::add(
+                    &self.repo,
+                    format!("what was in its place is in {}", folder.display()),
+                )?;
+                displace(&self.repo, &in_the_way)?;
+            }
+            self.ledger.users_files()[path].restore(&self.repo, path)?;
         }
         if !beyond_repair.is_empty() {
             let message = format!(
@@ -176,7 +184,10 @@ impl WorkingCopy<ForRun> {
             );
             notices::add(&self.repo, message)?;
         }
-        Ok(violations)
+        for path in &beyond_repair {
+            self.ledger.accept_change(&self.repo, path);
+        }
+        Ok(())
     }
 
     fn displace_new_protected_files(&mut self, protected: &Globs) -> Result<Vec<Reason>> {

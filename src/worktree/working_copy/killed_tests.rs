@@ -11,7 +11,6 @@ use super::for_run::ForRun;
 use super::{Access, WorkingCopy};
 use crate::git::Repo;
 use crate::model::change::Change;
-use crate::model::globs::Globs;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::process::guard::test_clock;
@@ -80,7 +79,9 @@ impl WorkingCopy<ForRun> {
             let mut copy = WorkingCopy::for_run(repo, &tests.tree)?;
             copy.excluded.clone_from(&tests.excluded);
             copy.undo_writes_until(clock.modified, &tests)?;
-            copy.restore_users_files(&Globs::none())?;
+            let mut removed = copy.ledger.changed_files(repo);
+            removed.retain(|path| !files::exists(&repo.path(path)));
+            copy.restore(removed)?;
         }
         files::remove(&file(repo))
     }
@@ -91,11 +92,11 @@ impl WorkingCopy<ForRun> {
         let changes = self.repo.diff(&tests.tree, &found).changes()?;
         let (by_tests, later): (Vec<_>, Vec<_>) = changes
             .into_iter()
-            .partition(|change| time_of(&change.path) <= Some(ended));
+            .partition(|change| time_of(&change.path) <= ended);
 
         let mut written = BTreeSet::new();
         for entry in &self.untracked {
-            let is_new = time_of(&entry.path).is_some_and(|it| (tests.began..=ended).contains(&it));
+            let is_new = (tests.began..=ended).contains(&time_of(&entry.path));
             if is_new && !entry.is_ignored && !self.ledger.holds_users_files(&entry.path) {
                 written.insert(entry.path.clone());
             }
@@ -125,7 +126,8 @@ impl WorkingCopy<ForRun> {
     }
 }
 
-/// Returns `None` for a file that is gone. Putting that back loses nothing, whoever removed it.
-fn last_change(path: &Path) -> Option<FileTime> {
-    Some(Stamp::read(path)?.changed)
+/// A file that is gone went no later than its folder last changed.
+fn last_change(path: &Path) -> FileTime {
+    let stamp = path.ancestors().find_map(Stamp::read);
+    stamp.map_or((0, 0), |stamp| stamp.changed)
 }

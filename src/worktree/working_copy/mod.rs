@@ -191,9 +191,11 @@ impl<A: Access> WorkingCopy<A> {
             named.extend(stage.conditions.checklist.clone());
         }
         let references = Globs::new(tasks.iter().flat_map(|task| &task.rules.reference));
+        // A checkout that we only look at has no ledger of its own.
+        let stored = Ledger::load(&self.repo);
         let is_work = |path: &RepoPath| {
             (named.contains(path) || references.matches(path) || layout.is_source(path))
-                && !self.ledger.was_left_behind(&self.repo, path)
+                && !stored.is_from_a_run(&self.repo, path)
         };
         self.tracked.track_staged()?;
         self.untracked = self.tracked.snapshot(&self.excluded, &is_work)?;

@@ -14,7 +14,7 @@ use crate::model::path::RepoPath;
 use crate::util::files;
 use crate::worktree::places;
 use crate::worktree::slot::Slot;
-use crate::worktree::untracked::copying::copy_large_folder;
+use crate::worktree::untracked::copying::{copy_large_folder, crowded_folders};
 use crate::worktree::untracked::ledger::Ledger;
 use crate::worktree::untracked::listing::files_in;
 
@@ -103,7 +103,7 @@ fn has_vendored_sources(repo: &Repo, tree: &TreeId) -> Result<bool> {
 impl<A: Access> WorkingCopy<A> {
     /// Copies the user's untracked files as they were before any agent could change them.
     fn copy_users_files_to(&self, other: &Repo) -> Result<()> {
-        let mut originals = self.ledger.originals(&self.repo);
+        let mut originals = self.ledger.originals(&self.repo)?;
         let mut folders: Vec<_> = self.ledger.users_folders().cloned().collect();
         // A checkout that we only look at has no ledger of its own.
         if !A::MAY_MOVE_FILES {
@@ -122,6 +122,11 @@ impl<A: Access> WorkingCopy<A> {
         originals.retain(|(path, _)| !stored.is_from_a_run(&self.repo, path));
         folders.retain(|path| !stored.is_from_a_run(&self.repo, path));
 
+        for folder in crowded_folders(other, originals.iter().map(|(path, _)| path)) {
+            originals.retain(|(path, _)| !path.is_within(&folder));
+            files::create_parent(&other.path(&folder))?;
+            files::link(&self.repo.path(&folder), &other.path(&folder))?;
+        }
         for (path, original) in originals {
             if files::exists(&original) && !files::exists(&other.path(&path)) {
                 files::copy(&original, &other.path(&path))?;

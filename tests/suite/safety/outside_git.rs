@@ -132,3 +132,29 @@ fn a_kill_in_the_first_tests_loses_no_work_and_spares_later_edits() {
         ["Cargo.toml", "NOTES.md", "SPEC.md", "src/lib.rs"]
     );
 }
+
+#[test]
+fn an_ignored_folder_comes_back_though_a_file_or_link_has_taken_its_name() {
+    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "data/")]);
+    sandbox.apply(&[write("data/rows", "mine"), make_folder("../elsewhere")]);
+    sandbox.agent(&[
+        &[remove("data"), write("data", "theirs")],
+        &[remove("data"), link("data", "../elsewhere"), solve()],
+    ]);
+    sandbox.task().exits(0).verdicts(&[Unchanged, Kept]);
+    assert_eq!(sandbox.read("data/rows"), "mine");
+    assert!(!sandbox.has("../elsewhere/rows"));
+}
+
+#[test]
+fn merge_keeps_what_is_staged_in_a_split_index() {
+    let sandbox = Sandbox::quick();
+    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.apply(&[
+        write("only-staged", "x"),
+        git("add only-staged"),
+        git("update-index --split-index"),
+    ]);
+    sandbox.ralph("merge").exits(0);
+    assert_eq!(sandbox.status(), ["A  only-staged"]);
+}

@@ -174,3 +174,18 @@ fn what_a_person_leaves_in_a_worktree_is_named_when_it_goes() {
     assert_eq!(sandbox.displaced("mine.log"), "ignored");
     assert_contains(&sandbox.git("log --glob=refs/ralph --stat"), "mine.txt");
 }
+
+#[test]
+fn a_worktree_that_git_cannot_open_is_not_removed() {
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[dither()]]);
+    sandbox
+        .ralph("task fix-auth --worktree --max-iterations 1")
+        .exits(1);
+    let moved = sandbox
+        .apply(&[rename(sandbox.project(), sandbox.outside("moved"))])
+        .at(sandbox.outside("moved"));
+    moved.ralph("abort").exits(2).says("take what you need");
+    moved.apply(&[remove("../home/.cache/cargo-ralph")]);
+    moved.ralph("abort").exits(0);
+}

@@ -61,7 +61,7 @@ fn a_file_with_a_secret_is_not_committed_unless_the_project_has_that_value() {
         &[
             solve(),
             copy("id.pem", "id.bak"),
-            write("debug.txt", format!("it is {PASSWORD}")),
+            write("tests/debug.txt", format!("it is {PASSWORD}")),
             write("setup.md", "use postgres123"),
         ],
     ]);
@@ -74,7 +74,36 @@ fn a_file_with_a_secret_is_not_committed_unless_the_project_has_that_value() {
         sandbox.files_between("main", "HEAD"),
         ["setup.md", "src/lib.rs"]
     );
+    for again in ["abort", "task fix-auth --worktree --max-iterations 1"] {
+        sandbox.agent(&[&[solve()]]).ralph(again).exits(0);
+    }
     assert_lacks(&published(&sandbox), "made-up");
+}
+
+#[test]
+fn an_agents_own_commits_stay_out_of_the_refs_that_are_pushed() {
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[write(".env", format!("PASSWORD={PASSWORD}"))]);
+    let commit = [
+        git("add -A"),
+        git("commit -qm all"),
+        git("branch -f main"),
+        hang(),
+    ];
+    sandbox.agent(&[&commit]);
+    sandbox
+        .start("task fix-auth")
+        .wait_for("ready")
+        .signal(Signal::Kill);
+    sandbox.ralph("abort").exits(0);
+    assert_lacks(
+        &sandbox.git("log -p --branches --glob=refs/ralph/*"),
+        "made-up",
+    );
+    assert_contains(
+        &sandbox.git("log -p --glob=refs/ralph-displaced/*"),
+        "made-up",
+    );
 }
 
 #[test]

@@ -31,10 +31,10 @@ pub fn reveal(repo: &Repo, ledger: &Ledger) -> Result<()> {
         if files::are_identical(&kept, &full) {
             files::remove(&full)?;
         } else if files::exists(&full) {
-            let backup = ledger
-                .users_files()
-                .get(path)
-                .and_then(|it| it.backup_file(repo));
+            let backup = match ledger.users_files().get(path) {
+                Some(file) => file.backup_file(repo)?,
+                None => None,
+            };
             if backup.is_some_and(|backup| files::are_identical(&backup, &full)) {
                 files::remove(&full)?;
             } else {
