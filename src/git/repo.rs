@@ -117,6 +117,12 @@ impl Repo {
         &self.root
     }
 
+    /// The root of the checkout that holds the git directory.
+    pub fn main_checkout(&self) -> PathBuf {
+        let above = self.git.commondir().parent();
+        above.unwrap_or(&self.root).to_owned()
+    }
+
     /// Where a path of this checkout lies on disk.
     pub fn path(&self, path: &RepoPath) -> PathBuf {
         path.under(&self.root)

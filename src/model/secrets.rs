@@ -1,6 +1,6 @@
 //! The values that must reach neither git nor a report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::AhoCorasick;
 
@@ -21,7 +21,7 @@ pub struct Secrets {
 
 impl Secrets {
     /// Of `variables` only those count that look secret. Of an env file, every value is masked.
-    pub fn new(variables: &[(String, String)], env_files: &[String]) -> Secrets {
+    pub fn new(variables: &[(String, String)], env_files: &BTreeSet<String>) -> Secrets {
         let settings = Vec::from_iter(env_files.iter().flat_map(|file| settings_in(file)));
         let mut masked = Vec::from_iter(settings.iter().map(|(_, value)| *value));
         masked.retain(|value| value.len() >= SHORTEST_SETTING);
@@ -77,7 +77,10 @@ impl Secrets {
 }
 
 pub fn is_env_file(name: &str) -> bool {
-    name.starts_with(".env") || name.ends_with(".env")
+    let is_template = ["example", "sample", "template"]
+        .iter()
+        .any(|it| name.contains(it));
+    (name.starts_with(".env") || name.ends_with(".env")) && !is_template
 }
 
 fn settings_in(env_file: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -133,7 +136,7 @@ mod tests {
     use super::*;
 
     fn of_variable(name: &str, value: &str) -> Secrets {
-        Secrets::new(&[(name.into(), value.into())], &[])
+        Secrets::new(&[(name.into(), value.into())], &BTreeSet::new())
     }
 
     #[test]
@@ -154,13 +157,16 @@ mod tests {
     #[test]
     fn an_env_file_is_read_as_people_write_it() {
         let file = "export HOST='inner host' # ours\r\nPASSWORD=made-up-1 # old\nLOG=debug\nE=\n";
-        let secrets = Secrets::new(&[], &[file.into()]);
+        let secrets = Secrets::new(&[], &[file.into()].into());
         let text = "inner host, made-up-1, debug";
         assert_eq!(secrets.mask(text), "[masked], [masked], debug");
         let names = Vec::from_iter(secrets.keys_in(text).map(|(_, name)| name));
         assert_eq!(names, ["PASSWORD"]);
 
-        let secrets = Secrets::new(&[], &["KEY=\"first line\nsecond line of it\"".into()]);
+        let secrets = Secrets::new(
+            &[],
+            &["KEY=\"first line\nsecond line of it\"".into()].into(),
+        );
         assert_eq!(secrets.mask("second line of it"), "[masked]");
     }
 

@@ -34,7 +34,9 @@ pub fn note_before_call(repo: &Repo) -> Result<()> {
 
 /// Saves each branch and each entry of the stash that has gone since then.
 pub fn save_what_is_gone(repo: &Repo, state: &State) -> Result<()> {
-    let before: RefsBefore = files::read_json(&file(repo)).unwrap_or_default();
+    let Some(before) = files::read_json::<RefsBefore>(&file(repo)) else {
+        return Ok(());
+    };
     let stash = repo.refs().stash();
     for entry in before.stash.iter().filter(|entry| !stash.contains(entry)) {
         // Beside a worktree, the user goes on with their own work, and that may be to pop it.
@@ -49,6 +51,12 @@ pub fn save_what_is_gone(repo: &Repo, state: &State) -> Result<()> {
         };
         let message = format!("{} left your stash during the call; {fate}", entry.short());
         notices::add(repo, message)?;
+    }
+
+    let has_gained = stash.iter().any(|entry| !before.stash.contains(entry));
+    if has_gained && state.setup().location == Location::InPlace {
+        let message = "something was stashed during the call, and is no part of the attempt; see `git stash list`";
+        notices::add(repo, message.into())?;
     }
 
     let branches = repo.refs().branches()?;

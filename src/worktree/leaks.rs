@@ -1,8 +1,10 @@
 //! Finds the user's secrets in what an agent has written, before that is committed.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use anyhow::Result;
 
 use super::untracked::ledger::Ledger;
 use crate::git::Repo;
@@ -20,13 +22,15 @@ const LONGEST_SEARCH: u64 = 8 << 20;
 #[derive(Default)]
 pub struct Leaks {
     secrets: Secrets,
+    /// Every version of an env file that we have seen.
+    env_files: BTreeSet<String>,
     /// The files of the user's that must not be copied into a commit, by their size.
     private: BTreeMap<u64, Vec<RepoPath>>,
 }
 
 impl Leaks {
     pub fn new(repo: &Repo, ledger: &Ledger) -> Leaks {
-        let mut env_files = Vec::new();
+        let mut env_files = BTreeSet::new();
         let mut private: BTreeMap<u64, Vec<_>> = BTreeMap::new();
         for (path, file) in ledger.users_files() {
             let is_env_file = is_env_file(path.file_name());
@@ -45,8 +49,37 @@ impl Leaks {
         private.remove(&0);
         Leaks {
             secrets: Secrets::new(&variables(), &env_files),
+            env_files,
             private,
         }
+    }
+
+    /// A person may add a key during a run. An agent in a worktree can read the main checkout too.
+    pub fn read_env_files_again(
+        &mut self,
+        repo: &Repo,
+        ledger: &Ledger,
+        tree: &TreeId,
+    ) -> Result<()> {
+        let committed = repo.files(tree)?;
+        let is_private =
+            |path: &RepoPath| is_env_file(path.file_name()) && committed.entry(path).is_none();
+        let known = ledger.users_files().keys().filter(|path| is_private(path));
+        let mut found = Vec::from_iter(known.map(|path| repo.path(path)));
+        for root in [repo.root(), &repo.main_checkout()] {
+            let in_root = files::children(root).into_iter();
+            found.extend(in_root.filter(|file| is_private(&RepoPath::relative(root, file))));
+        }
+        let count = self.env_files.len();
+        self.env_files.extend(
+            found
+                .iter()
+                .filter_map(|it| files::read_end(it, LONGEST_SEARCH)),
+        );
+        if self.env_files.len() > count {
+            self.secrets = Secrets::new(&variables(), &self.env_files);
+        }
+        Ok(())
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -79,7 +112,7 @@ impl Leaks {
         if !self.secrets.has_keys() || repo.path(path).is_symlink() {
             return None;
         }
-        let text = files::read_end(&repo.path(path), LONGEST_SEARCH)?;
+        let text = files::read_end(&repo.path(path), LONGEST_SEARCH)? + path.as_str();
         let mut keys = self.secrets.keys_in(&text);
         let (_, name) = keys.find(|(value, _)| !is_committed(repo, tree, value))?;
         Some(format!("holds the value of `{name}`"))

@@ -30,9 +30,7 @@ pub fn cache_folder(repo: &Repo) -> PathBuf {
 
 /// All worktrees of a repository share it, and with it the dependencies that were built there.
 pub fn scratch_folder(repo: &Repo) -> PathBuf {
-    let store = repo.shared_store();
-    let main_checkout = store.ancestors().nth(2).unwrap_or(repo.root());
-    cache_folder_named(repo, main_checkout).join("scratch")
+    cache_folder_named(repo, &repo.main_checkout()).join("scratch")
 }
 
 /// How many folders above the repository hold settings that cargo or its tools find from there,

@@ -68,7 +68,8 @@ impl UsersFile {
 
     /// Whether its content belongs in no commit, under any name.
     pub fn is_private(&self) -> bool {
-        self.is_ignored || self.is_linked
+        let is_for_owner_only = self.packed.is_some_and(|it| it.mode & 0o077 == 0);
+        self.is_ignored || self.is_linked || is_for_owner_only
     }
 
     /// Returns whether the file could be read.
@@ -175,8 +176,29 @@ impl UsersFile {
         self.backup = self.backup.filter(|_| self.is_linked);
     }
 
+    fn latest_file(&self, repo: &Repo) -> Option<PathBuf> {
+        Some(folder(repo).join(format!("{}.latest", self.backup?)))
+    }
+
+    /// The edit may be the user's, so that is the version to put back if the file is removed.
+    pub fn note_edit(&self, repo: &Repo, path: &RepoPath) -> Result<()> {
+        let (Some(latest), true) = (self.latest_file(repo), repo.path(path).is_file()) else {
+            return Ok(());
+        };
+        if !files::are_identical(&latest, &repo.path(path)) {
+            let partial = latest.with_extension("partial");
+            files::remove(&partial)?;
+            files::copy(&repo.path(path), &partial)?;
+            files::relocate(&partial, &latest)?;
+        }
+        Ok(())
+    }
+
     /// The file appears in one step, since half of it would pass for an edit after a crash.
     pub fn restore(&self, repo: &Repo, path: &RepoPath) -> Result<()> {
+        if let Some(latest) = self.latest_file(repo).filter(|it| files::exists(it)) {
+            return files::replace_with_copy(&latest, &repo.path(path));
+        }
         match self.backup_file(repo)? {
             Some(backup) if self.is_linked => {
                 files::create_parent(&repo.path(path))?;

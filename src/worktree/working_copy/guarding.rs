@@ -12,7 +12,7 @@ use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::util::{files, text};
-use crate::worktree::displaced::{self, displace};
+use crate::worktree::displaced::displace;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
 use crate::worktree::scan::Untracked;
@@ -107,6 +107,9 @@ impl WorkingCopy<ForRun> {
     pub fn collect_attempt(&mut self, protected: &Globs) -> Result<Vec<Reason>> {
         let before = self.tree().clone();
         let mut violations = self.restore_users_files(protected)?;
+        self.access
+            .leaks
+            .read_env_files_again(&self.repo, &self.ledger, &before)?;
         self.snapshot_attempt()?;
         violations.extend(self.take_back_leaks(&before)?);
         violations.extend(self.displace_new_protected_files(protected)?);
@@ -148,6 +151,8 @@ impl WorkingCopy<ForRun> {
             let has_backup = self.ledger.users_files()[&path].has_backup(&self.repo);
             if is_protected || !has_backup || !files::exists(&self.repo.path(&path)) {
                 to_restore.push(path);
+            } else {
+                self.ledger.users_files()[&path].note_edit(&self.repo, &path)?;
             }
         }
         self.restore(to_restore)?;
@@ -160,7 +165,7 @@ impl WorkingCopy<ForRun> {
         let (restorable, beyond_repair): (Vec<_>, Vec<_>) = paths.into_iter().partition(has_backup);
         if !restorable.is_empty() {
             let message = format!(
-                "put back your {}, which no commit holds and which was changed or removed",
+                "put back your {}, changed or removed outside git",
                 text::listing(&restorable)
             );
             notices::add(&self.repo, message)?;
@@ -168,12 +173,9 @@ impl WorkingCopy<ForRun> {
         for path in &restorable {
             let in_the_way = obstacle_above(&self.repo, path).unwrap_or(path.clone());
             if files::exists(&self.repo.path(&in_the_way)) {
-                let folder = displaced::folder(&self.repo);
-                notices::add(
-                    &self.repo,
-                    format!("what was in its place is in {}", folder.display()),
-                )?;
-                displace(&self.repo, &in_the_way)?;
+                let place = displace(&self.repo, &in_the_way)?;
+                let message = format!("the other `{in_the_way}` is now at {}", place.display());
+                notices::add(&self.repo, message)?;
             }
             self.ledger.users_files()[path].restore(&self.repo, path)?;
         }

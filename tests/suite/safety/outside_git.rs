@@ -158,3 +158,16 @@ fn merge_keeps_what_is_staged_in_a_split_index() {
     sandbox.ralph("merge").exits(0);
     assert_eq!(sandbox.status(), ["A  only-staged"]);
 }
+
+#[test]
+fn an_untracked_file_comes_back_with_the_edits_of_earlier_calls() {
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[write("todo.txt", "one\n")]);
+    sandbox.agent(&[
+        &[append_line("todo.txt", "two")],
+        &[remove("todo.txt"), solve()],
+    ]);
+    sandbox.task().exits(0);
+    assert_eq!(sandbox.read("todo.txt"), "one\ntwo\n");
+    assert_eq!(sandbox.displaced("todo.txt"), "one\n");
+}

@@ -136,3 +136,18 @@ fn an_edit_that_is_hidden_from_git_stays_hidden_with_its_flag() {
         assert_eq!(sandbox.read("src/lib.rs").contains(FIX), ending != "abort");
     }
 }
+
+#[test]
+fn env_files_count_though_they_are_new_or_outside_the_worktree() {
+    for place in ["", "--worktree"] {
+        let sandbox = Sandbox::quick();
+        sandbox.agent(&[&[
+            solve(),
+            write(sandbox.path(".env.local"), format!("PASSWORD={PASSWORD}")),
+            write("notes.txt", PASSWORD),
+            touch(format!("{PASSWORD}.txt")),
+        ]]);
+        sandbox.ralph(&format!("task fix-auth {place}")).exits(0);
+        assert_lacks(&published(&sandbox), "made-up");
+    }
+}
