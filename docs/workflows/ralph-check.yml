@@ -27,6 +27,8 @@ jobs:
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 
       - name: Install cargo-ralph
+        # In the checkout, its rust-toolchain.toml would choose the compiler.
+        working-directory: ${{ runner.temp }}
         env:
           SOURCE: ${{ vars.CARGO_RALPH_GIT }}
         run: cargo install --locked --git "$SOURCE" cargo-ralph

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::messages::Build;
 use super::room::verify_room;
+use super::version::verify_version;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
-use crate::model::layout::{TargetId, TargetKind};
+use crate::model::layout::{BuiltAs, TargetId, TargetKind};
 use crate::model::task::Selection;
 use crate::process::{End, Lines, Role, Stream, Watcher};
 use crate::util::text;
@@ -79,7 +80,25 @@ pub fn build_tests(
             flags.push(flag);
         }
     }
+    let unwind = unwind_like_tests(workspace, selection);
+    flags.extend(unwind.as_deref());
     compile(workspace, "build", &flags, selection, timeout, watcher)
+}
+
+/// With `panic = "abort"`, `cargo build` makes a library once for the tests and once more. If its
+/// file has no hash in its name, the two builds race. `cargo test` makes only the first.
+fn unwind_like_tests(workspace: &Workspace, selection: &Selection) -> Option<String> {
+    let mut targets = workspace.layout().targets();
+    let has_unhashed_file = targets.any(|(package, target)| {
+        target.kind == TargetKind::Lib
+            && !workspace.is_only_linked(&package.target_id(target, BuiltAs::Code))
+    });
+    let profile = match selection.profile.as_deref() {
+        None | Some("test") => "dev",
+        Some("bench") => "release",
+        Some(other) => other,
+    };
+    has_unhashed_file.then(|| format!("--config=profile.{profile}.panic='unwind'"))
 }
 
 pub(super) fn compile(
@@ -110,6 +129,7 @@ pub(super) fn compile(
     let blames_the_source = build.errors.iter().any(|error| error.file.is_some());
     if matches!(output.end, End::Exited(1..)) && !blames_the_source {
         verify_room(workspace)?;
+        verify_version(workspace)?;
     }
 
     let summary = match output.end {

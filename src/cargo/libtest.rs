@@ -69,8 +69,9 @@ pub struct Log<'a> {
     labels: Labels<'a>,
     /// Each status, with the number of tests that finished before.
     results: BTreeMap<String, (Status, usize)>,
-    /// The status of a record whose reason has begun, and whose label is yet to come.
-    unfinished: Option<Status>,
+    /// The status of a record that has a reason, and the label that its last line ends with. A
+    /// reason may itself end a line with a test's name, so only the next record settles that.
+    unfinished: Option<(Status, Option<String>)>,
 }
 
 impl Log<'_> {
@@ -82,26 +83,33 @@ impl Log<'_> {
         }
     }
 
-    /// Returns the test's label if the line reports a failure.
+    /// Returns the test's label if the line reports a failure without a reason.
     pub fn read<'line>(&mut self, line: &'line str) -> Option<&'line str> {
-        let (status, rest, has_reason) = match self.unfinished.take() {
-            Some(status) => (status, line, true),
-            None => {
-                let (word, rest) = line.split_once(' ')?;
-                (status_of(word)?, rest, word.ends_with(':'))
+        let (word, rest) = line.split_once(' ').unwrap_or_default();
+        let status = status_of(word);
+        match (self.unfinished.take(), status) {
+            (Some((earlier, Some(label))), Some(_)) => self.record(&label, earlier),
+            (Some((earlier, _)), _) => {
+                self.unfinished = Some((earlier, self.labels.at_end_of(line).map(String::from)));
+                return None;
             }
-        };
-        let label = match self.labels {
-            Labels::OfBinary(_) if !has_reason => Some(rest),
-            labels => labels.at_end_of(rest),
-        };
-        let Some(label) = label else {
-            if has_reason {
-                self.unfinished = Some(status);
-            }
+            (None, _) => {}
+        }
+        let status = status?;
+        if word.ends_with(':') {
+            self.unfinished = Some((status, self.labels.at_end_of(rest).map(String::from)));
             return None;
+        }
+        let label = match self.labels {
+            Labels::OfBinary(_) => rest,
+            Labels::OfDoctests => self.labels.at_end_of(rest)?,
         };
-        // A second record for the same test may be forged, so it counts only if it is worse.
+        self.record(label, status);
+        (status == Status::Failed).then_some(label)
+    }
+
+    /// A second record for the same test may be forged, so it counts only if it is worse.
+    fn record(&mut self, label: &str, status: Status) {
         let position = self.results.len();
         let (known, _) = self
             .results
@@ -110,10 +118,12 @@ impl Log<'_> {
         if *known == Status::Passed || status == Status::Failed {
             *known = status;
         }
-        (status == Status::Failed).then_some(label)
     }
 
-    pub fn into_results(self) -> BTreeMap<String, (Status, usize)> {
+    pub fn into_results(mut self) -> BTreeMap<String, (Status, usize)> {
+        if let Some((status, Some(label))) = self.unfinished.take() {
+            self.record(&label, status);
+        }
         self.results
     }
 }
@@ -223,8 +233,22 @@ mod tests {
         let label = "src/my file.rs - f (line 1)";
         for place in ["", " at src/my file.rs:1:0"] {
             let record = format!("failed: test did not panic as expected{place} {label}");
-            assert_eq!(Log::new(Labels::OfDoctests).read(&record), Some(label));
+            let mut log = Log::new(Labels::OfDoctests);
+            log.read(&record);
+            assert_eq!(log.into_results()[label].0, Status::Failed);
         }
+    }
+
+    #[test]
+    fn the_last_word_of_a_message_is_not_taken_for_a_test() {
+        let log =
+            "failed: panic did not contain expected string\n  message: `x` panics\nok string\n";
+        let expected = [
+            ("panics".into(), Status::Failed),
+            ("string".into(), Status::Passed),
+        ];
+        let labels = ["panics".into(), "string".into()].into();
+        assert_eq!(read(log, &labels), expected.into());
     }
 
     #[test]

@@ -130,7 +130,8 @@ impl Suites {
                 &mut Nobody,
             )?;
         }
-        suite.rerun(task, &target.in_configuration(None), tests)
+        let task = in_configuration(task, target.configuration.as_deref());
+        suite.rerun(workspace, &task, &target.in_configuration(None), tests)
     }
 
     /// Returns whether the target's doctests were being compiled as one program.
@@ -140,14 +141,9 @@ impl Suites {
     }
 
     /// Like `rerun`, but with the binary that `pin` kept.
-    pub fn rerun_pinned(
-        &self,
-        task: &Task,
-        target: &TargetId,
-        labels: &[String],
-    ) -> Result<Outcomes> {
+    pub fn rerun_pinned(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
         match self.by_configuration.get(&target.configuration) {
-            Some(suite) => suite.rerun_pinned(task, &target.in_configuration(None), labels),
+            Some(suite) => suite.rerun_pinned(task, &target.in_configuration(None), tests),
             None => Ok(Outcomes::new()),
         }
     }

@@ -31,6 +31,8 @@ pub struct Build {
     pub script_variables: BTreeMap<String, Vec<(String, String)>>,
     /// The folders within the target folder where build scripts put native libraries.
     pub native_folders: BTreeSet<PathBuf>,
+    /// The folders of the Rust libraries that are linked dynamically.
+    pub shared_library_folders: BTreeSet<PathBuf>,
     /// All that each member's build script has said.
     pub scripts: BTreeMap<String, BuildScript>,
     /// The name of each file that is built or fresh, dependencies included, without its extension.
@@ -60,6 +62,11 @@ impl Build {
     fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) -> bool {
         let stems = built.filenames.iter().filter_map(|file| file.file_stem());
         self.file_stems.extend(stems.map(String::from));
+        if built.target.is_dylib() {
+            let folders = built.filenames.iter().filter_map(|file| file.parent());
+            self.shared_library_folders
+                .extend(folders.map(PathBuf::from));
+        }
         let Some(mut target) = target_id(workspace, &built.package_id, &built.target) else {
             return false;
         };

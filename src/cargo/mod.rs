@@ -2,7 +2,8 @@
 //!
 //! `Workspace` is the project as cargo sees it, and `Suites` builds and runs its tests. For the
 //! quick verdict we start the test binaries ourselves, so that they run side by side and begin
-//! before the build has ended. For the proof, plain `cargo test` starts them.
+//! before the build has ended. For the proof, plain `cargo test` starts them, and so it does throughout
+//! once it has disagreed with us. A task may also leave them all to nextest.
 
 mod artifacts;
 mod compile;
@@ -19,9 +20,12 @@ mod matrix;
 mod merging;
 mod messages;
 mod metadata;
+mod nextest;
 mod other_builds;
 mod outcome;
+mod own_harness;
 mod plain_output;
+mod plain_request;
 mod plain_test;
 mod plan;
 mod queue;
@@ -35,6 +39,7 @@ mod test_binary;
 mod test_env;
 mod test_program;
 mod toolchain;
+mod version;
 mod worker;
 mod workspace;
 
@@ -43,9 +48,11 @@ pub use dependency_cache::keep_only_dependencies;
 pub use freshness::BuildRecord;
 pub use manifest_path::find_manifest;
 pub use matrix::Suites;
+pub use nextest::{NEXTEST_CONFIG, verify_nextest};
 pub use other_builds::{Builds, Checked, OtherBuild, build_ahead};
 pub use outcome::{Outcomes, is_whole_process};
-pub use plain_test::{PlainRequest, test_plainly};
+pub use plain_request::PlainRequest;
+pub use plain_test::test_plainly;
 pub use plan::{TestPlan, Wants};
 pub use run_options::Tests;
 pub use rustdoc::act_as_rustdoc;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
-use super::outcome::{LONGEST_OUTPUT, Outcomes, TestOutcome};
+use super::outcome::{LONGEST_OUTPUT, Outcomes, TestOutcome, WHOLE_PROCESS};
 use crate::model::evidence::Status;
 use crate::process::End;
 use crate::util::text;
@@ -28,10 +28,14 @@ impl Heading {
         Heading::Binary(name.to_string_lossy().into_owned())
     }
 
+    pub fn of_doctests(crate_name: &str) -> Heading {
+        Heading::Doctests(crate_name.replace('-', "_"))
+    }
+
     /// The last test may have left its line unfinished, so a heading need not begin one.
     fn parse(line: &str) -> Option<Heading> {
         if let Some((_, name)) = line.rsplit_once("   Doc-tests ") {
-            return Some(Heading::Doctests(name.replace('-', "_")));
+            return Some(Heading::of_doctests(name));
         }
         let (_, source_and_path) = line.rsplit_once("     Running ")?;
         let (_, path) = source_and_path.strip_suffix(')')?.split_once(" (")?;
@@ -49,6 +53,8 @@ pub struct Section {
     /// The labels under the last `failures:`.
     listed_failures: BTreeSet<String>,
     is_in_list: bool,
+    /// Whether it has printed `running 3 tests`, and `test result:`.
+    has_begun: bool,
     has_summary: bool,
     /// What each failed test printed, and whose output is being read.
     outputs: BTreeMap<String, String>,
@@ -57,13 +63,14 @@ pub struct Section {
 }
 
 impl Section {
-    fn new(heading: Heading) -> Section {
+    pub fn new(heading: Heading) -> Section {
         Section {
             heading,
             status: Status::Passed,
             reported: BTreeMap::new(),
             listed_failures: BTreeSet::new(),
             is_in_list: false,
+            has_begun: false,
             has_summary: false,
             outputs: BTreeMap::new(),
             printing: None,
@@ -72,12 +79,14 @@ impl Section {
     }
 
     /// Returns whether the line reports on a test that had no line yet.
-    fn read(&mut self, line: &str) -> bool {
+    pub fn read(&mut self, line: &str) -> bool {
         if self.last_lines.len() == LAST_LINES {
             self.last_lines.pop_front();
         }
         self.last_lines.push_back(text::clip(line, 400));
 
+        self.has_begun |=
+            line.starts_with("running ") && line.trim_end_matches('s').ends_with(" test");
         let mut has_new_test = false;
         for (label, status) in self.tests_named_in(line) {
             has_new_test |= !self.reported.contains_key(label);
@@ -98,7 +107,8 @@ impl Section {
             self.printing = None;
         } else if let Some(label) = line
             .strip_prefix("---- ")
-            .and_then(|rest| rest.strip_suffix(" stdout ----"))
+            .and_then(|rest| rest.strip_suffix(" ----"))
+            .map(|rest| rest.trim_end_matches(" stdout"))
         {
             self.is_in_list = false;
             self.printing = Some(label.into());
@@ -125,17 +135,46 @@ impl Section {
                 // The label has a path, which may itself hold the word.
                 Heading::Doctests(_) => before.split_once("test "),
             };
-            tests.extend(named.map(|(_, label)| (without_mode(label), status_of(result))));
+            tests.extend(named.map(|(_, label)| (without_mode(label.trim()), status_of(result))));
         }
         tests
     }
 
-    pub fn last_lines(&self) -> String {
+    fn last_lines(&self) -> String {
         Vec::from_iter(self.last_lines.iter().map(String::as_str)).join("\n")
     }
 
-    /// A test that never began has no outcome.
+    /// For a harness of the project's own. The whole process counts as a test, named after the target.
+    /// If it reports its cases as libtest does, each of those counts too.
+    pub fn into_outcomes_of_harness(self, target_name: &str) -> Outcomes {
+        let whole = self.whole_outcome();
+        let mut outcomes = Outcomes::new();
+        if self.has_begun {
+            outcomes = self.into_reported_outcomes();
+        }
+        outcomes.insert(target_name.into(), whole);
+        outcomes
+    }
+
     pub fn into_outcomes(self) -> Outcomes {
+        let whole = self.whole_outcome();
+        let mut outcomes = self.into_reported_outcomes();
+        if whole.status.is_failure() && !outcomes.values().any(|test| test.status.is_failure()) {
+            outcomes.insert(WHOLE_PROCESS.into(), whole);
+        }
+        outcomes
+    }
+
+    fn whole_outcome(&self) -> TestOutcome {
+        let mut outcome = TestOutcome::of(self.status);
+        if self.status.is_failure() {
+            outcome.output = self.last_lines();
+        }
+        outcome
+    }
+
+    /// A test that never began has no outcome.
+    fn into_reported_outcomes(self) -> Outcomes {
         let mut outcomes = Outcomes::new();
         for (label, reported) in &self.reported {
             let has_failed =
@@ -191,9 +230,10 @@ fn status_of(result: &str) -> Option<Status> {
 pub struct Transcript(Vec<Section>);
 
 impl Transcript {
-    /// Returns whether the line shows that the tests are getting on.
-    pub fn read(&mut self, line: &str) -> bool {
-        if let Some(heading) = Heading::parse(line) {
+    /// Returns whether the line shows that the tests are getting on. A test may run cargo itself, and
+    /// `is_ours` tells the headings of that from our own.
+    pub fn read(&mut self, line: &str, is_ours: impl Fn(&Heading) -> bool) -> bool {
+        if let Some(heading) = Heading::parse(line).filter(is_ours) {
             self.0.push(Section::new(heading));
             return true;
         }
@@ -226,12 +266,12 @@ mod tests {
     fn statuses(output: &str, end: End) -> BTreeMap<String, Status> {
         let mut transcript = Transcript::default();
         for line in output.lines() {
-            transcript.read(line);
+            transcript.read(line, |_| true);
         }
         let outcomes = transcript
             .finish(end)
             .into_iter()
-            .flat_map(Section::into_outcomes);
+            .flat_map(Section::into_reported_outcomes);
         outcomes
             .map(|(label, outcome)| (label, outcome.status))
             .collect()

@@ -1,6 +1,7 @@
 //! How one test binary, or one library's doctests, are to be run.
 
 use super::deadlines::TestTimeouts;
+use super::outcome::Outcomes;
 use crate::model::task::Selection;
 
 #[derive(Clone, Copy, Debug)]
@@ -8,6 +9,16 @@ pub enum Tests<'a> {
     All,
     /// The tests with these labels.
     Only(&'a [String]),
+}
+
+impl Tests<'_> {
+    /// For a way of running that cannot leave tests out.
+    pub(super) fn pick_from(self, mut outcomes: Outcomes) -> Outcomes {
+        if let Tests::Only(labels) = self {
+            outcomes.retain(|label, _| labels.contains(label));
+        }
+        outcomes
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -137,15 +137,22 @@ fn doctests_of(
         vec![toolchain.libraries.clone()],
         call.variable(LIBRARY_PATH),
     );
+    // Link-time optimisation needs a static std.
+    let has_lto = call
+        .args
+        .iter()
+        .any(|arg| arg.to_string_lossy().starts_with("lto"));
+    let quick_flags: &[&str] = if has_lto { &[] } else { &toolchain.quick_flags };
     let quick = rustdoc
         .clone()
-        .args(&toolchain.quick_flags)
+        .args(quick_flags)
         .env(LIBRARY_PATH, libraries);
 
     let mut merged = None;
     let is_edition = |arg: &&OsString| arg.to_string_lossy().starts_with("--edition=");
     let edition = call.args.iter().find(is_edition);
-    if !toolchain.quick_flags.is_empty()
+    if !quick_flags.is_empty()
+        && toolchain.can_merge_doctests
         && edition.is_some_and(|own| own.as_os_str() < MERGING_EDITION)
     {
         let others = call.args.iter().filter(|arg| !is_edition(arg));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
@@ -11,7 +11,9 @@ use super::artifacts::Artifacts;
 use super::deadlines::Deadlines;
 use super::doctest_cache::DoctestCache;
 use super::merging::Merging;
-use super::outcome::{Outcomes, add_results};
+use super::outcome::{Outcomes, TestOutcome, add_results, is_whole_process};
+use super::plain_request::PlainRequest;
+use super::plain_test::test_plainly;
 use super::plan::TestPlan;
 use super::queue::TestQueue;
 use super::run_options::{RunOptions, Tests, Unwatched};
@@ -25,7 +27,7 @@ use super::workspace::Workspace;
 use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::layout::TargetId;
 use crate::model::progress::Progress;
-use crate::model::task::Task;
+use crate::model::task::{Runner, Task};
 
 const MOST_WORKERS: usize = 256;
 
@@ -39,6 +41,8 @@ pub struct Suite {
     merging: Merging,
     doctest_cache: DoctestCache,
     built_at: Option<SystemTime>,
+    /// What cargo or nextest could run of the last build.
+    runnable: PlainRequest,
 }
 
 impl Suite {
@@ -46,6 +50,59 @@ impl Suite {
     /// built and not wanted counts as built, with no results. The caller fills in the evidence's
     /// `tree`.
     pub fn run(
+        &mut self,
+        workspace: &Workspace,
+        task: &Task,
+        plan: &TestPlan,
+        progress: &dyn Progress,
+    ) -> Result<(Evidence, Artifacts)> {
+        if task.selection.runner == Runner::Own {
+            return self.run_ourselves(workspace, task, plan, progress);
+        }
+        let only_build = TestPlan::of(&|_| false);
+        let (mut evidence, artifacts) =
+            self.run_ourselves(workspace, task, &only_build, progress)?;
+        let request = self.request(task, plan.wants);
+        if !request.targets.is_empty() {
+            let began = Instant::now();
+            let results = test_plainly(workspace, &task.selection, &request)?;
+            for target in &request.targets {
+                self.note_test_run(
+                    target,
+                    began.elapsed(),
+                    results.tests.values().map(|it| it.status),
+                );
+            }
+            evidence.tests = results.tests;
+            evidence.errors.extend(results.errors);
+        }
+        Ok((evidence, artifacts))
+    }
+
+    fn request(&self, task: &Task, wants: impl Fn(&TargetId) -> bool) -> PlainRequest {
+        let mut request = self.runnable.narrowed_to(wants);
+        let limits = request
+            .targets
+            .iter()
+            .map(|it| self.deadlines.for_tests(task, it).last);
+        request.patience = limits.max().unwrap_or_default();
+        request.build_timeout = self.build_timeout(task);
+        request
+    }
+
+    /// A hang must not stretch the next deadline.
+    fn note_test_run(
+        &mut self,
+        target: &TargetId,
+        took: Duration,
+        mut results: impl Iterator<Item = Status>,
+    ) {
+        let hung = results.any(|status| status == Status::TimedOut);
+        self.deadlines
+            .note_test_run(target, if hung { Duration::ZERO } else { took });
+    }
+
+    fn run_ourselves(
         &mut self,
         workspace: &Workspace,
         task: &Task,
@@ -86,13 +143,7 @@ impl Suite {
                 evidence
                     .targets
                     .insert(run.target.clone(), TargetState::Built);
-                // A hang must not stretch the next deadline.
-                let hung = run
-                    .outcomes
-                    .values()
-                    .any(|test| test.status == Status::TimedOut);
-                let took = if hung { Duration::ZERO } else { took };
-                self.deadlines.note_test_run(&run.target, took);
+                self.note_test_run(&run.target, took, run.outcomes.values().map(|it| it.status));
             }
             if let Some(TestProgram::Doctests(doctests)) = self.programs.get(&run.target)
                 && doctests.can_merge()
@@ -101,6 +152,10 @@ impl Suite {
             }
             add_results(&mut evidence, workspace, run.target, run.outcomes);
         }
+        let targets = evidence.targets.keys();
+        let beyond_cargo = targets.filter(|it| workspace.is_beyond_cargo(it, &task.selection));
+        evidence.beyond_cargo = beyond_cargo.cloned().collect();
+        self.runnable = PlainRequest::for_all_of(&evidence);
         Ok((evidence, built.build.artifacts))
     }
 
@@ -177,7 +232,16 @@ impl Suite {
 
     /// Runs tests of the last build again, with nothing else running. A target that was not built
     /// gives no outcomes.
-    pub fn rerun(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
+    pub fn rerun(
+        &self,
+        workspace: &Workspace,
+        task: &Task,
+        target: &TargetId,
+        tests: Tests,
+    ) -> Result<Outcomes> {
+        if task.selection.runner != Runner::Own {
+            return self.rerun_plainly(workspace, task, target, tests);
+        }
         let options = self.rerun_options(task, target);
         match self.programs.get(target) {
             Some(TestProgram::Binary(binary)) => binary.run(tests, options),
@@ -186,21 +250,46 @@ impl Suite {
         }
     }
 
+    fn rerun_plainly(
+        &self,
+        workspace: &Workspace,
+        task: &Task,
+        target: &TargetId,
+        tests: Tests,
+    ) -> Result<Outcomes> {
+        let mut request = self.request(task, |other| other == target);
+        request.is_whole_suite = false;
+        if let Tests::Only(labels) = tests
+            && !labels.iter().any(|label| is_whole_process(label))
+        {
+            request.only = labels.into();
+        }
+        let mut outcomes = Outcomes::new();
+        for result in test_plainly(workspace, &task.selection, &request)?
+            .tests
+            .into_values()
+        {
+            let outcome = TestOutcome {
+                output: result.output,
+                ..TestOutcome::of(result.status)
+            };
+            outcomes.insert(result.label, outcome);
+        }
+        Ok(tests.pick_from(outcomes))
+    }
+
     /// Returns whether the target's doctests were being merged.
     pub fn stop_merging(&mut self, target: &TargetId) -> bool {
         self.merging.turn_off(target)
     }
 
     /// Like `rerun`, but with the binary that `pin` kept.
-    pub fn rerun_pinned(
-        &self,
-        task: &Task,
-        target: &TargetId,
-        labels: &[String],
-    ) -> Result<Outcomes> {
+    pub fn rerun_pinned(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
         match self.pinned.get(target) {
-            Some(binary) => binary.run(Tests::Only(labels), self.rerun_options(task, target)),
-            None => Ok(Outcomes::new()),
+            Some(binary) if task.selection.runner == Runner::Own => {
+                binary.run(tests, self.rerun_options(task, target))
+            }
+            _ => Ok(Outcomes::new()),
         }
     }
 

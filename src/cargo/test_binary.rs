@@ -11,13 +11,14 @@ use anyhow::{Context, Result};
 use super::libtest::{self, Labels};
 use super::logfile::{self, LoggedRun};
 use super::messages::Build;
-use super::outcome::{self, Outcomes, TestOutcome, is_whole_process};
+use super::outcome::{self, Outcomes, TestOutcome, WHOLE_PROCESS, is_whole_process};
+use super::own_harness;
 use super::run_options::{RunOptions, Tests};
 use super::test_env::{self, Variables};
 use super::workspace::Workspace;
 use crate::model::evidence::Status;
 use crate::model::layout::TargetId;
-use crate::process::{self, Command, Launcher, Output, Role, SideChannel};
+use crate::process::{self, Command, End, Launcher, Role, SideChannel};
 
 /// This keeps a command line within every system's limit.
 const LABELS_AT_ONCE: usize = 100;
@@ -49,11 +50,10 @@ impl TestBinary {
             .iter()
             .find(|package| *package.name == target.package)
             .context("no such package")?;
-        let declared = workspace.layout().target(target);
         Ok(TestBinary {
             target: target.clone(),
             executable: executable.into(),
-            uses_libtest: declared.is_none_or(|declared| declared.harness),
+            uses_libtest: workspace.uses_libtest(target),
             runner: toolchain.runner.clone(),
             folder: test_env::package_folder(package)?,
             variables: test_env::variables(toolchain, package, target, executable, build)?,
@@ -76,7 +76,8 @@ impl TestBinary {
 
     pub fn run(&self, tests: Tests, options: RunOptions) -> Result<Outcomes> {
         if !self.uses_libtest {
-            return self.run_as_one_test(options);
+            let outcomes = own_harness::run(self.command(), &self.target.name, options)?;
+            return Ok(tests.pick_from(outcomes));
         }
         match tests {
             Tests::Only(labels) if !labels.iter().any(|label| is_whole_process(label)) => {
@@ -87,21 +88,6 @@ impl TestBinary {
             // A failure of the whole process can only be repeated by running all of it.
             Tests::Only(_) | Tests::All => self.run_all(options),
         }
-    }
-
-    /// A binary with a harness of its own counts as one test, named after its target.
-    fn run_as_one_test(&self, options: RunOptions) -> Result<Outcomes> {
-        let label = &self.target.name;
-        if options.selection.skips(label) {
-            return Ok(Outcomes::new());
-        }
-        let process = self.command().timeout(options.timeouts.last).run()?;
-        let outcome = if process.succeeded() {
-            TestOutcome::of(Status::Passed)
-        } else {
-            TestOutcome::cut_off(&process)
-        };
-        Ok(Outcomes::from([(label.clone(), outcome)]))
     }
 
     fn run_all(&self, options: RunOptions) -> Result<Outcomes> {
@@ -127,8 +113,17 @@ impl TestBinary {
             mut outcomes,
             process,
         } = run_logged(command, &|label| listed.contains(label), options)?;
+        let announced = libtest::announced(&process.stdout);
+        let has_summary = process.stdout.contains("\ntest result: ");
+        let has_refused = announced.is_none() && matches!(process.end, End::Exited(1..));
+        if outcomes.is_empty() && announced != Some(0) && (has_summary || has_refused) {
+            // The log is out of reach, as behind an emulator. Cargo will be asked instead.
+            let mut whole = TestOutcome::cut_off(&process);
+            whole.status = Status::Failed;
+            return Ok(Outcomes::from([(WHOLE_PROCESS.into(), whole)]));
+        }
         let mut blamed = 0;
-        if libtest::announced(&process.stdout) != Some(outcomes.len()) {
+        if announced != Some(outcomes.len()) {
             outcomes.retain(|label, _| listed.contains(label));
             blamed = self.run_in_turn(&listed, &mut outcomes, options)?;
         }
@@ -162,8 +157,6 @@ impl TestBinary {
             let command = single_thread.clone().args(&batch);
             let mut run = run_logged(command, &|label| labels.contains(label), options)?;
             run.outcomes.retain(|label, _| labels.contains(label));
-            let is_log_out_of_reach = run.outcomes.is_empty()
-                && (!self.runner.is_empty() || run.process.stderr.contains("logfile'"));
             outcomes.extend(run.outcomes);
 
             let Some(culprit) = batch
@@ -172,11 +165,7 @@ impl TestBinary {
             else {
                 continue;
             };
-            let outcome = if is_log_out_of_reach {
-                outcome_without_log(&single_thread.clone().arg(culprit).run()?)
-            } else {
-                TestOutcome::cut_off(&run.process)
-            };
+            let outcome = TestOutcome::cut_off(&run.process);
             if outcome.status == Status::TimedOut {
                 hangs += 1;
             }
@@ -211,23 +200,4 @@ fn run_logged(
     let side = SideChannel::new()?;
     let command = command.arg("--logfile").arg(side.path());
     logfile::run(&command, side, Labels::OfBinary(is_label), options.watcher)
-}
-
-/// Judges a process that ran one test by its status and its summary line. This is for a runner,
-/// such as an emulator, that hides the log from us.
-fn outcome_without_log(process: &Output) -> TestOutcome {
-    if process.succeeded()
-        && let Some(summary) = process
-            .stdout
-            .lines()
-            .rfind(|line| line.starts_with("test result: "))
-    {
-        if summary.contains(" 1 passed;") {
-            return TestOutcome::of(Status::Passed);
-        }
-        if summary.contains(" 1 ignored;") {
-            return TestOutcome::of(Status::Ignored);
-        }
-    }
-    TestOutcome::cut_off(process)
 }

@@ -35,11 +35,6 @@ pub fn variables(
             value.unwrap_or_default().into(),
         ));
     }
-    if let Some(from_script) = build.script_variables.get(&target.package) {
-        for (name, value) in from_script {
-            variables.push((name.clone(), value.into()));
-        }
-    }
     if matches!(target.kind, TargetKind::Test | TargetKind::Bench) {
         for (bin, artifact) in build.artifacts.iter() {
             if bin.package == target.package && bin.kind == TargetKind::Bin && bin.is_code() {
@@ -49,9 +44,14 @@ pub fn variables(
         }
     }
 
-    // A test binary lies in a folder such as `target/debug/deps`.
-    let profile = executable.ancestors().nth(2).context("no profile folder")?;
+    // That is a folder such as `target/debug`. How deep a test binary lies in it depends on cargo.
+    let mut above = executable.ancestors();
+    let profile = above.find(|folder| folder.join(".cargo-lock").exists());
+    let profile = profile
+        .or(executable.ancestors().nth(2))
+        .context("no profile folder")?;
     let mut libraries: Vec<PathBuf> = build.native_folders.iter().cloned().collect();
+    libraries.extend(build.shared_library_folders.iter().cloned());
     libraries.extend([
         profile.into(),
         profile.join("deps"),
@@ -61,6 +61,12 @@ pub fn variables(
         LIBRARY_PATH.into(),
         search_path(libraries, env::var_os(LIBRARY_PATH)),
     ));
+    // A build script may even replace the library path.
+    if let Some(from_script) = build.script_variables.get(&target.package) {
+        for (name, value) in from_script {
+            variables.push((name.clone(), value.into()));
+        }
+    }
     Ok(variables)
 }
 

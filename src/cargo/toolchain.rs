@@ -16,6 +16,8 @@ pub struct Toolchain {
     /// Flags that make doctests link sooner. There are none if the project has a say in how its
     /// doctests are built or run.
     pub quick_flags: Vec<&'static str>,
+    /// Whether rustdoc knows edition 2024, in which it compiles doctests as one program.
+    pub can_merge_doctests: bool,
     /// The folder of the standard library.
     pub libraries: PathBuf,
     /// The variables from the configuration's `[env]` table that take effect.
@@ -54,6 +56,7 @@ impl Toolchain {
                 .clone()
                 .unwrap_or_else(|| rustc.rustdoc()),
             quick_flags,
+            can_merge_doctests: rustc.minor_version >= 85,
             libraries: rustc.libraries,
             variables: configured_variables(&config),
         })
@@ -70,33 +73,44 @@ fn configured_variables(config: &Config) -> Vec<(String, OsString)> {
     variables
 }
 
+/// The 83 in `cargo 1.83.0 (…)`.
+pub fn minor_version(version: &str) -> Option<u32> {
+    version.split('.').nth(1)?.parse().ok()
+}
+
 /// What rustc says about itself.
 struct Rustc {
     sysroot: PathBuf,
     libraries: PathBuf,
     host: String,
+    minor_version: u32,
 }
 
 impl Rustc {
     fn ask(config: &Config, launcher: &Launcher, folder: &Path) -> Result<Rustc> {
         let program = config.build.rustc.as_deref().unwrap_or(Path::new("rustc"));
-        let output = launcher
-            .command(Role::Tool, program, folder)
-            .args([
-                "--print=sysroot",
-                "--print=target-libdir",
-                "--print=host-tuple",
-            ])
-            .run()?;
-        ensure!(output.succeeded(), "{}", output.stderr.trim());
-        let lines: Vec<&str> = output.stdout.lines().collect();
-        let [sysroot, libraries, host] = lines[..] else {
-            bail!("rustc printed no sysroot");
+        let ask = |flags: &[&str]| {
+            let output = launcher
+                .command(Role::Tool, program, folder)
+                .args(flags)
+                .run()?;
+            ensure!(output.succeeded(), "{}", output.stderr.trim());
+            Ok(output.stdout)
+        };
+        let (folders, version) = (
+            ask(&["--print=sysroot", "--print=target-libdir"])?,
+            ask(&["-vV"])?,
+        );
+        let host = version.lines().find_map(|line| line.strip_prefix("host: "));
+        let ([sysroot, libraries], Some(host)) = (&Vec::from_iter(folders.lines())[..], host)
+        else {
+            bail!("rustc printed no sysroot or no host");
         };
         Ok(Rustc {
             sysroot: sysroot.into(),
             libraries: libraries.into(),
             host: host.into(),
+            minor_version: minor_version(&version).unwrap_or(0),
         })
     }
 
@@ -117,6 +131,7 @@ impl Rustc {
     fn quick_flags(&self) -> Vec<&'static str> {
         let mut flags = vec!["-Cprefer-dynamic", "-Ccodegen-units=1"];
         let links_with_lld = self.host == "x86_64-unknown-linux-gnu"
+            && self.minor_version >= 90
             && self.libraries.with_file_name("bin/gcc-ld").is_dir();
         if links_with_lld {
             flags.push("-Clink-arg=-Wl,--threads=1");

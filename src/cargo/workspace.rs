@@ -40,6 +40,7 @@ pub struct Workspace {
     launcher: Launcher,
     layout: Arc<Layout>,
     metadata: Arc<Metadata>,
+    names_default_members: bool,
     /// Loaded on first use, since only running tests needs it.
     toolchain: Arc<OnceLock<Result<Toolchain, String>>>,
 }
@@ -67,7 +68,10 @@ impl Workspace {
                 "the repository must hold the root manifest",
             ));
         }
+        let root_manifest =
+            metadata::read_manifest(metadata.workspace_root.join("Cargo.toml").as_ref());
         let mut workspace = Workspace {
+            names_default_members: root_manifest["workspace"]["default-members"].is_array(),
             root: root.into(),
             folder,
             target_folder: metadata.target_directory.clone().into(),
@@ -201,6 +205,11 @@ impl Workspace {
             .any(|(package, target)| target.kind == kind && selection.includes(&package.name))
     }
 
+    /// This is false for a target with `harness = false`.
+    pub(super) fn uses_libtest(&self, target: &TargetId) -> bool {
+        target.is_doctests() || self.layout.target(target).is_none_or(|it| it.harness)
+    }
+
     /// Whether this is a library that no running test could load, unlike a shared one.
     pub(super) fn is_only_linked(&self, target: &TargetId) -> bool {
         let mut members = self.members().iter();
@@ -209,6 +218,30 @@ impl Workspace {
         target.kind == TargetKind::Lib
             && !declared
                 .any(|target| target.is_dylib() || target.is_cdylib() || target.is_staticlib())
+    }
+
+    /// Whether plain `cargo test` leaves this target alone, though the task's packages include it.
+    pub(super) fn is_beyond_cargo(&self, target: &TargetId, selection: &Selection) -> bool {
+        let Some(package) = self.layout.package(&target.package) else {
+            return false;
+        };
+        if selection.packages.is_empty() && self.is_no_default_member(&package.name) {
+            return true;
+        }
+        // Programs are built only for integration tests, which may start them.
+        let mut targets = package.targets.iter();
+        target.kind == TargetKind::Bin
+            && target.is_code()
+            && !targets.any(|it| it.kind == TargetKind::Test && it.test)
+    }
+
+    /// Only the key `default-members` counts. Without it, the whole workspace is meant.
+    fn is_no_default_member(&self, name: &str) -> bool {
+        let defaults = &self.metadata.workspace_default_members;
+        let mut members = self.members().iter();
+        self.names_default_members
+            && defaults.is_available()
+            && members.any(|it| *it.name == name && !defaults.contains(&it.id))
     }
 
     /// These packages, and every member that depends on one of them, however indirectly.

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use super::layers::{Layer, Layers};
 use super::levels::Levels;
+use super::table::TestRunner;
 use super::values::{Commands, Length};
 use crate::model::agent::{Agent, Preset};
-use crate::model::task::{Agents, Check, Conditions, Confinement, Limits, Rules, Selection};
+use crate::model::task::{
+    Agents, Check, Conditions, Confinement, Limits, Rules, Runner, Selection,
+};
 
 /// `root` is the repository's root.
 pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
@@ -91,6 +94,10 @@ pub fn selection(layers: &Layers) -> Selection {
         more_flags: Vec::new(),
         skip: layers.list(|table| &table.skip),
         test_jobs: layers.get(|table| &table.test_jobs).map(usize::from),
+        runner: match layers.get(|table| &table.test_runner) {
+            Some(TestRunner::Nextest) => Runner::Nextest,
+            Some(TestRunner::Cargo) | None => Runner::Own,
+        },
     }
 }
 

@@ -91,6 +91,8 @@ pub struct Table {
     pub matrix: Option<List>,
     /// Filters for tests never to run, such as those that need a network.
     pub skip: Option<List>,
+    /// With `"nextest"`, the project's own nextest set-up runs the tests, and cargo the doctests. By default, `"cargo"`.
+    pub test_runner: Option<TestRunner>,
     /// How many test binaries run at once. By default, one for each core.
     pub test_jobs: Option<NonZeroUsize>,
     /// Untracked files, such as `.env`, to copy into the run's worktree.
@@ -125,4 +127,12 @@ pub struct Table {
 #[schemars(inline)]
 pub enum Until {
     FixedPoint,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub enum TestRunner {
+    Cargo,
+    Nextest,
 }

@@ -102,8 +102,15 @@ impl Attempt<'_> {
         let mut evidence = tester.test(copy, task, plan)?;
         self.baseline
             .identify_tests(self.inventory, self.revisions, &mut evidence);
-        reruns::retry_failures(tester, copy, task, self.checkpoint, &mut evidence)?;
-        Ok(evidence)
+        if !reruns::cargo_disagrees(tester, copy, task, self.checkpoint, &evidence)? {
+            reruns::retry_failures(tester, copy, task, self.checkpoint, &mut evidence)?;
+            if !reruns::binaries_collide(tester, copy, task, &evidence)? {
+                return Ok(evidence);
+            }
+        }
+        // The tests are cargo's now, so this happens only once.
+        tester.clean_for_rerun(copy)?;
+        self.run(tester, copy, plan)
     }
 
     fn blame(

@@ -1,7 +1,5 @@
 //! A checkout that has one tree, the user's own files, and nothing else.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, anyhow};
 
 use crate::cargo::{self, PlainRequest, TestPlan, Wants, Workspace};
@@ -10,7 +8,7 @@ use crate::evaluate::baseline::Baseline;
 use crate::evaluate::probe;
 use crate::evaluate::tester::Tester;
 use crate::git::Repo;
-use crate::model::evidence::{Evidence, TargetState};
+use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
@@ -82,15 +80,7 @@ impl Fresh<'_> {
     /// Builds everything, and has plain `cargo test` run all tests but those with these labels.
     pub fn test_plainly(&mut self, left_out: Vec<String>) -> Result<Evidence> {
         let mut evidence = self.build()?;
-        let mut targets = BTreeSet::new();
-        for (target, state) in &evidence.targets {
-            if !target.is_code() && *state == TargetState::Built {
-                targets.insert(target.clone());
-            }
-        }
         let request = PlainRequest {
-            targets,
-            broken: evidence.broken_targets().cloned().collect(),
             left_out,
             // Cargo runs all of a target's tests side by side, with no second try for a slow one.
             patience: self
@@ -100,6 +90,7 @@ impl Fresh<'_> {
                 .unwrap_or_default()
                 .saturating_mul(2),
             build_timeout: self.tester.build_timeout(self.task),
+            ..PlainRequest::for_all_of(&evidence)
         };
         self.tester.progress().step("Proving", "with `cargo test`");
         let results = cargo::test_plainly(self.tester.workspace(), &self.task.selection, &request)?;

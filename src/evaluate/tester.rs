@@ -1,5 +1,6 @@
 //! Builds and tests whichever tree a working copy holds, and keeps cargo's view of it up to date.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -12,7 +13,8 @@ use crate::model::id::TreeId;
 use crate::model::layout::{BuiltAs, Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
-use crate::model::task::Task;
+use crate::model::task::{Runner, Task};
+use crate::model::test_id::TestId;
 use crate::util::error::Refusal;
 use crate::util::text;
 use crate::worktree::{Access, Cleanup, WorkingCopy};
@@ -26,6 +28,10 @@ pub struct Tester<'a> {
     /// Why cargo cannot read the workspace of that tree.
     complaint: Option<String>,
     suites: Suites,
+    /// Whether cargo has disagreed with our own runner, and so runs the tests from now on.
+    is_left_to_cargo: bool,
+    /// The failures that cargo has seen too, by what they printed.
+    confirmed: BTreeSet<(TestId, String)>,
     progress: &'a dyn Progress,
 }
 
@@ -37,6 +43,8 @@ impl<'a> Tester<'a> {
             read_at: tree.clone(),
             complaint: None,
             suites: Suites::default(),
+            is_left_to_cargo: false,
+            confirmed: BTreeSet::new(),
             progress,
         }
     }
@@ -90,6 +98,7 @@ impl<'a> Tester<'a> {
         plan: &TestPlan,
     ) -> Result<Evidence> {
         self.refresh_workspace(copy)?;
+        let task = &self.with_runner(task);
         let mut evidence = match &self.complaint {
             Some(complaint) => self.nothing_builds(complaint),
             None => {
@@ -102,7 +111,34 @@ impl<'a> Tester<'a> {
             }
         };
         evidence.tree = copy.tree().clone();
+        evidence.is_left_to_cargo = self.is_left_to_cargo;
         Ok(evidence)
+    }
+
+    fn with_runner<'t>(&self, task: &'t Task) -> Cow<'t, Task> {
+        if self.is_left_to_cargo {
+            return Cow::Owned(task.left_to_cargo());
+        }
+        Cow::Borrowed(task)
+    }
+
+    pub fn uses_own_runner(&self, task: &Task) -> bool {
+        task.selection.runner == Runner::Own && !self.is_left_to_cargo
+    }
+
+    /// `why` completes a sentence about the tests.
+    pub fn leave_to_cargo(&mut self, why: &str) {
+        self.is_left_to_cargo = true;
+        self.progress.warn(&format!(
+            "`cargo test` runs the tests from here on, which is slower, since {why}"
+        ));
+    }
+
+    /// Returns whether cargo has not been asked about this failure yet, and notes that it now is.
+    pub fn is_new_to_cargo(&mut self, test: &TestId, output: &str) -> bool {
+        // Line numbers and the ids of threads differ from one run to the next.
+        let gist = output.replace(|it: char| it.is_ascii_digit(), "");
+        self.confirmed.insert((test.clone(), gist))
     }
 
     /// Cargo trusts modification times. So we touch each file that differs from the tree that we
@@ -159,7 +195,8 @@ impl<'a> Tester<'a> {
 
     /// Runs tests of the last build again, with no other test binary running.
     pub fn rerun(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
-        self.suites.rerun(&self.workspace, task, target, tests)
+        self.suites
+            .rerun(&self.workspace, &self.with_runner(task), target, tests)
     }
 
     /// Returns whether the target's doctests were being compiled as one program.
@@ -168,13 +205,9 @@ impl<'a> Tester<'a> {
     }
 
     /// Runs tests of the binary that `pin` kept. If there is none, there are no outcomes.
-    pub fn rerun_pinned(
-        &self,
-        task: &Task,
-        target: &TargetId,
-        labels: &[String],
-    ) -> Result<Outcomes> {
-        self.suites.rerun_pinned(task, target, labels)
+    pub fn rerun_pinned(&self, task: &Task, target: &TargetId, tests: Tests) -> Result<Outcomes> {
+        self.suites
+            .rerun_pinned(&self.with_runner(task), target, tests)
     }
 
     /// Keeps the last build's test binaries, where later builds do not replace them.

@@ -52,6 +52,11 @@ impl Graph<'_> {
         Ok(CommitId::from_oid(base))
     }
 
+    pub fn common_ancestor(self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        let found = self.0.merge_base(one.oid().ok()?, other.oid().ok()?);
+        found.ok().map(CommitId::from_oid)
+    }
+
     pub fn merge(self, ours: &CommitId, theirs: &CommitId) -> Result<Merged> {
         let ours = self.0.find_commit(ours.oid()?)?;
         let theirs = self.0.find_commit(theirs.oid()?)?;

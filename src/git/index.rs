@@ -4,24 +4,23 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use git2::{IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, IndexTime, Repository};
 use serde::{Deserialize, Serialize};
 
 use super::convert::{self, ObjectId};
 use super::locks::wait_for_lock;
 use super::objects::Objects;
+use super::program::{Program, feed, output_of, with_nul_bytes};
 use crate::model::change::Change;
 use crate::model::id::{BlobId, TreeId};
 use crate::model::path::RepoPath;
-use crate::process::{Command, Launcher, Role};
 use crate::util::files;
 use crate::util::stamp::{FileTime, Stamp};
 
 pub struct Index<'a> {
     pub(super) git: &'a Repository,
-    pub(super) root: &'a Path,
-    pub(super) launcher: &'a Launcher,
+    pub(super) program: Program<'a>,
 }
 
 /// A file as git last saw it.
@@ -89,10 +88,6 @@ impl Index<'_> {
         self.git.path().join("index")
     }
 
-    fn git_program(&self) -> Command {
-        self.launcher.command(Role::Tool, "git", self.root)
-    }
-
     /// Changes whenever anyone writes the index.
     pub fn stamp(&self) -> Option<Stamp> {
         Stamp::read(&self.file())
@@ -136,9 +131,9 @@ impl Index<'_> {
                 |entry: IndexEntry| (RepoPath::from_bytes(&entry.path), flag_of(&entry));
             return Ok(index.iter().map(with_flag).collect());
         }
-        let list = self.git_program().args(["ls-files", "-v", "-z"]);
+        let list = self.program.command(["ls-files", "-v", "-z"]);
         let mut paths = Vec::new();
-        for line in list.run_with_full_stdout()?.stdout.split_terminator('\0') {
+        for line in output_of(list)?.split_terminator('\0') {
             let (flag, path) = match line.split_once(' ').unwrap_or_default() {
                 ("S" | "s", path) => (Some(Flag::SkipWorktree), path),
                 ("h", path) => (Some(Flag::AssumeUnchanged), path),
@@ -166,24 +161,22 @@ impl Index<'_> {
             }
             return Ok(index.write()?);
         }
-        // Git keeps the flags that the index has.
-        let read_tree = self
-            .git_program()
-            .args(["read-tree", "--reset", tree.as_str()]);
-        let output = read_tree.run_to_the_end()?;
-        ensure!(
-            output.succeeded(),
-            "`git read-tree` failed: {}",
-            output.stderr.trim()
-        );
-        Ok(())
+        output_of(
+            self.program
+                .command(["read-tree", "--reset", tree.as_str()]),
+        )?;
+        let files = Objects(self.git).files(tree)?;
+        self.flag_with_git(
+            flags,
+            flags.keys().filter(|path| files.entry(path).is_some()),
+        )
     }
 
     /// Has git note the files' times, without which its plumbing takes them all for changed. Where
     /// git is not installed, nobody will ask.
     pub fn refresh(&self) -> Result<()> {
-        self.git_program()
-            .args(["update-index", "-q", "--refresh"])
+        self.program
+            .command(["update-index", "-q", "--refresh"])
             .run()?;
         Ok(())
     }
@@ -222,37 +215,29 @@ impl Index<'_> {
                 .concat(),
             );
         }
-        self.update_with_git(&["--index-info"], &entries)?;
+        feed(
+            self.program.command(["update-index", "-z", "--index-info"]),
+            &entries,
+        )?;
+        let staged = changes.iter().filter(|change| !change.is_removal());
+        self.flag_with_git(flags, staged.map(|change| &change.path))
+    }
+
+    fn flag_with_git<'p>(
+        &self,
+        flags: &Flags,
+        paths: impl Iterator<Item = &'p RepoPath> + Clone,
+    ) -> Result<()> {
         for (flag, option) in [
             (Flag::AssumeUnchanged, "--assume-unchanged"),
             (Flag::SkipWorktree, "--skip-worktree"),
         ] {
-            let flagged = changes
-                .iter()
-                .filter(|it| !it.is_removal() && flags.get(&it.path) == Some(&flag));
-            let paths =
-                Vec::from_iter(flagged.flat_map(|it| [it.path.to_bytes(), vec![0]].concat()));
-            self.update_with_git(&[option, "--stdin"], &paths)?;
+            let flagged = paths.clone().filter(|path| flags.get(*path) == Some(&flag));
+            let update = self
+                .program
+                .command(["update-index", "-z", option, "--stdin"]);
+            feed(update, &with_nul_bytes(flagged))?;
         }
-        Ok(())
-    }
-
-    fn update_with_git(&self, options: &[&str], input: &[u8]) -> Result<()> {
-        if input.is_empty() {
-            return Ok(());
-        }
-        let mut file = tempfile::NamedTempFile::new()?;
-        file.write_all(input)?;
-        let update = self
-            .git_program()
-            .args(["update-index", "-z"])
-            .args(options);
-        let output = update.stdin(file.path()).run_to_the_end()?;
-        ensure!(
-            output.succeeded(),
-            "`git update-index` failed: {}",
-            output.stderr.trim()
-        );
         Ok(())
     }
 
@@ -289,9 +274,9 @@ impl Index<'_> {
         index.read_tree(&Objects(self.git).find_tree(tree)?)?;
         index.write()?;
         let committed = self
-            .git_program()
+            .program
+            .command(["commit", "--quiet", "--message", message])
             .env("GIT_INDEX_FILE", temporary)
-            .args(["commit", "--quiet", "--message", message])
             .run_attended();
         files::remove(temporary)?;
         committed

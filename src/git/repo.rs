@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Once;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
 
 use super::checkout::Checkout;
@@ -14,6 +14,7 @@ use super::graph::Graph;
 use super::index::{self, Index};
 use super::locks::Locks;
 use super::objects::Objects;
+use super::program::{Program, output_of};
 use super::refs::Refs;
 use super::settings::Settings;
 use super::tree_files::TreeFiles;
@@ -96,6 +97,17 @@ impl Repo {
             root,
             launcher,
         };
+        // libgit2 does not look at this variable.
+        if let Some(global) = env::var_os("GIT_CONFIG_GLOBAL").filter(|it| Path::new(it).is_file())
+        {
+            repo.git
+                .config()?
+                .add_file(global.as_ref(), git2::ConfigLevel::Global, true)?;
+        }
+        if repo.settings().is_partial_clone() {
+            // Trees and the index may name blobs that are not here.
+            git2::opts::strict_object_creation(false);
+        }
         repo.accept_any_line_ends()?;
         index::reload(&repo.git);
         Ok(repo)
@@ -171,9 +183,32 @@ impl Repo {
     pub fn index(&self) -> Index<'_> {
         Index {
             git: &self.git,
-            root: &self.root,
-            launcher: &self.launcher,
+            program: self.program(),
         }
+    }
+
+    pub(super) fn program(&self) -> Program<'_> {
+        Program {
+            launcher: &self.launcher,
+            root: &self.root,
+        }
+    }
+
+    /// In a partial clone, has git fetch whatever it lacks to compare the two commits.
+    pub fn fetch_differences(&self, one: &CommitId, other: &CommitId) -> Result<()> {
+        if self.settings().is_partial_clone() {
+            let diff = [
+                "diff",
+                "--shortstat",
+                "--no-ext-diff",
+                "--no-textconv",
+                one.as_str(),
+                other.as_str(),
+            ];
+            output_of(self.program().command(diff))
+                .context("could not fetch what this partial clone lacks")?;
+        }
+        Ok(())
     }
 
     pub fn settings(&self) -> Settings<'_> {
@@ -191,7 +226,7 @@ impl Repo {
     }
 
     pub fn checkout(&self) -> Checkout<'_> {
-        Checkout::new(&self.git, &self.root)
+        Checkout::new(&self.git, self.program())
     }
 
     pub fn worktrees(&self) -> Worktrees<'_> {

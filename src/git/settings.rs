@@ -1,16 +1,12 @@
-//! Git's configuration, attributes and ignore files, and the settings that libgit2 gets wrong.
+//! Git's configuration, attributes and ignore files.
 
-use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use git2::{AttrCheckFlags, AttrValue, Repository};
 
 use super::commands::HOOKS;
 use crate::model::path::RepoPath;
-use crate::util::error::refuse;
-use crate::util::files;
 
 pub struct Settings<'a> {
     pub(super) git: &'a Repository,
@@ -65,89 +61,31 @@ impl Settings<'_> {
         Some(folder.join("git").join(name))
     }
 
-    /// Refuses a checkout in which a snapshot or a rollback would lose content.
-    pub fn verify_supported(&self, tracked: &[&RepoPath]) -> Result<()> {
-        if self.is_sparse() {
-            return Err(refuse(
-                "this is a sparse checkout, where libgit2 would take absent files for deleted",
-                "run `git sparse-checkout disable`, or work in a full clone",
-            ));
-        }
-        // Asking for each file's attributes is slow, and most repositories have no filter at all.
-        if !self.may_have_filters(tracked) {
-            return Ok(());
-        }
-        for path in tracked {
-            if let Some(attribute) = self.unsupported_attribute(path) {
-                return Err(refuse(
-                    format!(
-                        "`{path}` has the git attribute `{attribute}`, which libgit2 skips, so a \
-                         commit or rollback would corrupt it"
-                    ),
-                    "repositories with filters such as Git LFS are not supported; work in a copy \
-                     without them",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn is_sparse(&self) -> bool {
+    pub fn is_sparse(&self) -> bool {
         const KEY: &str = "core.sparseCheckout";
         let of_worktree = git2::Config::open(&self.git.path().join("config.worktree"))
             .and_then(|config| config.get_bool(KEY));
         of_worktree.ok().or(self.flag(KEY)) == Some(true)
     }
 
-    fn may_have_filters(&self, tracked: &[&RepoPath]) -> bool {
-        let parents: BTreeSet<RepoPath> = tracked.iter().map(|path| path.parent()).collect();
-        let mut folders: BTreeSet<RepoPath> =
-            parents.iter().flat_map(RepoPath::ancestors).collect();
-        folders.insert(RepoPath::root());
-
-        // An attributes file counts whether or not git tracks it.
-        let mut sources: Vec<PathBuf> = folders
-            .iter()
-            .map(|folder| folder.under(self.root).join(".gitattributes"))
-            .collect();
-        sources.push(self.git.commondir().join("info/attributes"));
-        sources.extend(self.users_file("core.attributesFile", "attributes"));
-        sources
-            .iter()
-            .filter_map(|source| files::read_text(source).ok())
-            .any(|text| text.contains("filter") || text.contains("working-tree-encoding"))
-    }
-
-    /// An attribute of the file that makes git convert its content in a way that libgit2 does not.
-    pub fn unsupported_attribute(&self, path: &RepoPath) -> Option<String> {
-        if let Some(filter) = self.attribute(path, "filter")
-            && self.has_driver(filter)
-        {
-            return Some(format!("filter={filter}"));
-        }
-        let encoding = self.attribute(path, "working-tree-encoding")?;
-        Some(format!("working-tree-encoding={encoding}"))
-    }
-
-    fn attribute(&self, path: &RepoPath, name: &str) -> Option<&str> {
-        let value = self
-            .git
-            .get_attr(&path.to_native(), name, AttrCheckFlags::default())
-            .ok()?;
-        match AttrValue::from_string(value) {
-            AttrValue::String(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    fn has_driver(&self, filter: &str) -> bool {
-        let Ok(config) = self.git.config() else {
-            return false;
-        };
-        ["clean", "smudge", "process"].iter().any(|step| {
-            config
-                .get_string(&format!("filter.{filter}.{step}"))
-                .is_ok()
+    /// Whether git may convert the file in a way that libgit2 does not, as Git LFS does. Only the
+    /// git program knows all the places where a filter can be set up.
+    pub fn has_filter(&self, path: &RepoPath) -> bool {
+        ["filter", "working-tree-encoding"].into_iter().any(|name| {
+            let value = self
+                .git
+                .get_attr(&path.to_native(), name, AttrCheckFlags::default());
+            matches!(value.map(AttrValue::from_string), Ok(AttrValue::String(_)))
         })
+    }
+
+    /// Whether objects may be missing, for git to fetch when they are needed.
+    pub fn is_partial_clone(&self) -> bool {
+        let promisors = self.git.config().and_then(|config| {
+            let mut entries =
+                config.entries(Some(r"^remote\..*\.promisor$|^extensions\.partialclone$"))?;
+            Ok(entries.next().is_some())
+        });
+        promisors.unwrap_or(false)
     }
 }

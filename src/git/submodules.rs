@@ -1,5 +1,6 @@
 //! Submodules. Each is a repository of its own, of which a snapshot holds only the HEAD.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -7,10 +8,13 @@ use git2::build::CheckoutBuilder;
 use git2::{Repository, StatusOptions};
 
 use super::convert::ObjectId;
+use super::program::{feed, with_nul_bytes};
 use super::refs::Refs;
+use super::repo::Repo;
 use super::worktrees::init_borrower;
 use crate::model::id::CommitId;
 use crate::model::path::RepoPath;
+use crate::util::files;
 
 /// `None` if the submodule is not checked out.
 pub fn head(folder: &Path) -> Option<CommitId> {
@@ -32,11 +36,26 @@ pub fn edited_files(folder: &Path) -> Vec<RepoPath> {
         // Git ends a folder's path with a slash, which `new` drops.
         let path = RepoPath::new(RepoPath::from_bytes(status.path_bytes()).as_str());
         let is_target_folder = path.under(folder).join("CACHEDIR.TAG").exists();
-        if path.file_name() != "Cargo.lock" && !is_target_folder {
+        if path.file_name() != "Cargo.lock"
+            && !is_target_folder
+            && !is_only_converted(folder, &path)
+        {
             edited.push(path);
         }
     }
     edited
+}
+
+/// libgit2 takes a file for edited if it differs from its blob only by a filter.
+fn is_only_converted(folder: &Path, path: &RepoPath) -> bool {
+    let compare = || -> Result<bool> {
+        let repo = Repo::open(folder)?;
+        let committed = repo.files(&repo.head_tree()?)?.entry(path);
+        Ok(repo.settings().has_filter(path)
+            && committed
+                .is_some_and(|it| it.blob() == repo.checkout().store_file(path).ok().as_ref()))
+    };
+    compare().unwrap_or(false)
 }
 
 /// Writes one file as the submodule's HEAD has it.
@@ -46,7 +65,24 @@ pub fn restore_file(folder: &Path, path: &RepoPath) -> Result<()> {
         .force()
         .disable_pathspec_match(true)
         .path(path.to_bytes());
-    Ok(Repository::open(folder)?.checkout_head(Some(&mut options))?)
+    Repository::open(folder)?.checkout_head(Some(&mut options))?;
+    apply_filters(folder, |other| other.is_within(path))
+}
+
+/// libgit2 has written these files as they are stored, so git writes those again that have a filter.
+fn apply_filters(folder: &Path, was_written: impl Fn(&RepoPath) -> bool) -> Result<()> {
+    let repo = Repo::open(folder)?;
+    let mut filtered = Vec::new();
+    for (path, entry) in repo.entries(&repo.head_tree()?)? {
+        if was_written(&path) && !entry.is_submodule() && repo.settings().has_filter(&path) {
+            files::remove(&repo.path(&path))?;
+            filtered.push(path);
+        }
+    }
+    let write = repo
+        .program()
+        .command(["checkout-index", "--index", "--force", "-z", "--stdin"]);
+    feed(write, &with_nul_bytes(&filtered))
 }
 
 /// Puts the submodule at `commit`. One that is not checked out borrows its objects from the same
@@ -65,9 +101,16 @@ pub fn check_out(folder: &Path, commit: &CommitId, lender: Option<&Path>) -> Res
     let Ok(target) = git.find_commit(commit.oid()?) else {
         return Ok(());
     };
-    git.checkout_tree(target.as_object(), Some(CheckoutBuilder::new().safe()))
+    let mut written = BTreeSet::new();
+    let mut options = CheckoutBuilder::new();
+    options.safe().progress(|path, _, _| {
+        written.extend(path.map(|path| RepoPath::relative(folder, &folder.join(path))));
+    });
+    git.checkout_tree(target.as_object(), Some(&mut options))
         .with_context(|| format!("could not check out the submodule {}", folder.display()))?;
+    drop(options);
     git.set_head_detached(target.id())?;
+    apply_filters(folder, |path| written.contains(path))?;
 
     let Some(lender) = lender else {
         return Ok(());

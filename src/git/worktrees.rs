@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use git2::{Repository, WorktreeAddOptions};
+use anyhow::Result;
+use git2::Repository;
 
 use super::refs::Refs;
 use crate::model::id::CommitId;
@@ -16,24 +16,33 @@ pub struct Worktrees<'a> {
 }
 
 impl Worktrees<'_> {
-    /// Checks the branch out in `folder`, replacing whatever an earlier attempt left there. If the
-    /// branch does not exist, it is made at `start`.
+    /// Makes `folder` a checkout of the branch that has no files and no index yet, replacing whatever
+    /// an earlier attempt left there. If the branch does not exist, it is made at `start`.
+    ///
+    /// libgit2 would also write the files, with no regard for filters or a sparse checkout.
     pub fn add(&self, folder: &Path, branch: &str, start: &CommitId) -> Result<()> {
         self.remove(branch)?;
         files::remove(folder)?;
-        files::create_parent(folder)?;
-        // libgit2 would fail if two jobs raced to create this folder.
-        fs_err::create_dir_all(self.git.commondir().join("worktrees"))?;
         files::write(&self.claim(branch), "")?;
         Refs(self.git).move_branch(branch, None, start)?;
-        let reference = self.git.find_reference(&format!("refs/heads/{branch}"))?;
-        self.git
-            .worktree(
-                &worktree_name(branch),
-                folder,
-                Some(WorktreeAddOptions::new().reference(Some(&reference))),
-            )
-            .with_context(|| format!("could not add a worktree at {}", folder.display()))?;
+
+        let registration = self.registration(branch);
+        let line = |start: &str, path: &Path| {
+            [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat()
+        };
+        files::write(
+            &registration.join("HEAD"),
+            format!("ref: refs/heads/{branch}\n"),
+        )?;
+        files::write(&registration.join("commondir"), "../..\n")?;
+        files::write(&registration.join("gitdir"), line("", &folder.join(".git")))?;
+        files::write(&folder.join(".git"), line("gitdir: ", &registration))?;
+        if let Ok(patterns) = fs_err::read(self.git.path().join("info/sparse-checkout")) {
+            files::write(&registration.join("info/sparse-checkout"), patterns)?;
+            let own = git2::Config::open(&self.git.path().join("config.worktree"))?;
+            let mut new = git2::Config::open(&registration.join("config.worktree"))?;
+            copy_settings(&own, &mut new, r"^core\.sparsecheckout")?;
+        }
         Ok(())
     }
 
@@ -128,10 +137,29 @@ pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<()> {
         }
     }
     files::write(&git.path().join("packed-refs"), list_refs(lender)?)?;
-    for key in ["core.autocrlf", "core.eol"] {
-        if let Ok(value) = lender.config()?.get_string(key) {
-            git.config()?.set_str(key, &value)?;
+    // Filters keep their objects and keys in these.
+    for store in ["lfs", "git-crypt"] {
+        if lender.commondir().join(store).exists() {
+            files::link(&lender.commondir().join(store), &git.path().join(store))?;
         }
+    }
+    let mut config = git.config()?;
+    // A file that the lender has only as a pointer stays one.
+    config.set_bool("lfs.skipDownloadErrors", true)?;
+    let conversions = r"^(core\.(autocrlf|eol)$|filter\.|lfs\.storage$)";
+    copy_settings(&lender.config()?, &mut config, conversions)
+}
+
+fn copy_settings(from: &git2::Config, to: &mut git2::Config, pattern: &str) -> Result<()> {
+    let mut entries = from.entries(Some(pattern))?;
+    while let Some(entry) = entries.next() {
+        let entry = entry?;
+        let value = if entry.has_value() {
+            entry.value()?
+        } else {
+            "true"
+        };
+        to.set_str(entry.name()?, value)?;
     }
     Ok(())
 }

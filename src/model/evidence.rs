@@ -59,6 +59,8 @@ pub struct TestResult {
     pub finished_as: usize,
     /// Whether the test gave different results on the same code.
     pub flaky: bool,
+    /// Whether it fails only among the other tests of its binary.
+    pub passes_alone: bool,
     pub origin: TestOrigin,
     pub file: Option<RepoPath>,
     pub line: Option<usize>,
@@ -76,6 +78,7 @@ impl TestResult {
             output: String::new(),
             finished_as: 0,
             flaky: false,
+            passes_alone: false,
             origin: TestOrigin::Start,
             file: None,
             line: None,
@@ -153,6 +156,10 @@ pub struct Evidence {
     pub rewritten: BTreeSet<RepoPath>,
     /// The features of the workspace's packages that were turned on, as `package/feature`.
     pub features: BTreeSet<String>,
+    /// The targets that we build though plain `cargo test` would not.
+    pub beyond_cargo: BTreeSet<TargetId>,
+    /// Whether cargo ran the tests because it has disagreed with our own runner.
+    pub is_left_to_cargo: bool,
 }
 
 impl Evidence {
@@ -221,6 +228,9 @@ impl Evidence {
             self.tests.insert(test, result);
         }
         self.features.extend(other.features);
+        let beyond_cargo = other.beyond_cargo.iter();
+        self.beyond_cargo
+            .extend(beyond_cargo.map(|it| it.in_configuration(configuration)));
     }
 }
 

@@ -1,5 +1,20 @@
 //! What cargo builds, with which flags, and which tests run.
 
+use strum::{Display, EnumString};
+
+/// Who starts the tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Runner {
+    /// We do, as cargo would. The proof is left to cargo.
+    #[default]
+    Own,
+    /// `cargo test` does, since it has disagreed with us about this project.
+    Cargo,
+    /// `cargo nextest run` does, and `cargo test` starts the doctests.
+    Nextest,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     /// An empty list selects the whole workspace.
@@ -14,6 +29,7 @@ pub struct Selection {
     pub more_flags: Vec<String>,
     pub skip: Vec<String>,
     pub test_jobs: Option<usize>,
+    pub runner: Runner,
 }
 
 impl Selection {

@@ -12,7 +12,7 @@ use super::path::RepoPath;
 use super::reason::Kind;
 use super::rules::Level;
 pub use super::rules::Rules;
-pub use super::selection::Selection;
+pub use super::selection::{Runner, Selection};
 use super::test_id::TestId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,6 +42,13 @@ pub struct Task {
 }
 
 impl Task {
+    /// The same task, with its tests started by `cargo test`.
+    pub fn left_to_cargo(&self) -> Task {
+        let mut task = self.clone();
+        task.selection.runner = Runner::Cargo;
+        task
+    }
+
     /// This task, and then the stages before it.
     pub fn stages(&self) -> impl Iterator<Item = &Task> {
         std::iter::once(self).chain(&self.earlier)

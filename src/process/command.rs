@@ -113,15 +113,24 @@ impl Command {
 
     /// Like `run`, but standard output is kept whole, however long it is.
     pub fn run_with_full_stdout(&self) -> Result<Output> {
-        let mut stdout = FullStdout(Vec::new());
-        let mut output = self.watch(&mut stdout)?;
-        output.stdout = String::from_utf8_lossy(&stdout.0).into_owned();
+        check_interrupt()?;
+        let output = self.run_for_full_stdout(FullStdout::default())?;
+        check_interrupt()?;
         Ok(output)
     }
 
-    /// Like `run`, but an interrupt is reported as `End::Stopped`, so that no output is lost.
-    pub fn run_to_the_end(&self) -> Result<Output> {
-        self.watch_to_the_end(&mut Nobody)
+    /// Like `run_with_full_stdout`, but an interrupt does not end the child.
+    pub fn run_regardless(&self) -> Result<Output> {
+        self.run_for_full_stdout(FullStdout {
+            outlasts_interrupts: true,
+            ..FullStdout::default()
+        })
+    }
+
+    fn run_for_full_stdout(&self, mut stdout: FullStdout) -> Result<Output> {
+        let mut output = self.follow(&mut stdout, None)?;
+        output.stdout = String::from_utf8_lossy(&stdout.bytes).into_owned();
+        Ok(output)
     }
 
     /// Like `run`, with a watcher that sees the output as it comes.
@@ -138,7 +147,7 @@ impl Command {
         self.run_unless_interrupted(watcher, Some(side))
     }
 
-    /// Like `run_to_the_end`, with a watcher.
+    /// Like `watch`, but an interrupt is reported as `End::Stopped`, so that no output is lost.
     pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher) -> Result<Output> {
         self.follow(watcher, None)
     }
@@ -238,12 +247,20 @@ impl Watcher for Nobody {
     fn output(&mut self, _: Stream, _: &[u8]) {}
 }
 
-struct FullStdout(Vec<u8>);
+#[derive(Default)]
+struct FullStdout {
+    bytes: Vec<u8>,
+    outlasts_interrupts: bool,
+}
 
 impl Watcher for FullStdout {
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
         if stream == Stream::Out {
-            self.0.extend_from_slice(bytes);
+            self.bytes.extend_from_slice(bytes);
         }
+    }
+
+    fn outlasts_interrupts(&self) -> bool {
+        self.outlasts_interrupts
     }
 }

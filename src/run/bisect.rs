@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::cargo::Workspace;
 use crate::evaluate::Evaluator;
-use crate::git::{Flags, Head, Repo};
+use crate::git::{Head, Repo};
 use crate::journal::StoredRun;
 use crate::model::bisect::{self, Bisection, Probe};
 use crate::model::change::{Edit, Entry};
@@ -273,7 +273,7 @@ impl Prober<'_> {
         if build.broken_targets().any(TargetId::is_code) {
             return Ok(Probe::Skip);
         }
-        self.copy.repo().index().reset(tree, &Flags::new())?;
+        self.copy.set_index(tree)?;
         self.progress.step("Running", &words.join(" "));
         let workspace = self.evaluator.workspace();
         let output = workspace

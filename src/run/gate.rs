@@ -132,11 +132,10 @@ impl Gate<'_> {
     /// If no task is named, only what gets worse counts.
     pub fn judge_since(&self, revision: &str) -> Result<Ruling> {
         let (repo, workspace) = (self.repo, self.workspace);
-        let base = repo.tree_of(
-            &repo
-                .graph()
-                .merge_base(&repo.refs().head()?.commit, revision)?,
-        )?;
+        let head = repo.refs().head()?.commit;
+        let base = repo.graph().merge_base(&head, revision)?;
+        repo.fetch_differences(&base, &head)?;
+        let base = repo.tree_of(&base)?;
         let mut copy = WorkingCopy::look_at(repo, workspace)?;
         copy.snapshot_tracked()?;
         let (mut scratch, mut base_workspace) = WorkingCopy::scratch(&copy, workspace, &base, 0)?;

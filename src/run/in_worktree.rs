@@ -30,6 +30,7 @@ pub struct StartingPoint {
     origin: Origin,
     work: PersonsWork,
     untracked: Vec<RepoPath>,
+    outside_cone: BTreeSet<RepoPath>,
     outward_reach: usize,
 }
 
@@ -51,8 +52,10 @@ impl StartingPoint {
                 work: work.commit.clone(),
             },
             work,
+            outside_cone: copy.outside_cone(),
             untracked: copy.users_untracked_files(workspace),
-            outward_reach: places::reach_of_manifests(repo, copy.tree())?,
+            outward_reach: places::reach_of_manifests(repo, copy.tree())?
+                .max(places::reach_of_outer_settings(repo)),
         })
     }
 }
@@ -133,8 +136,8 @@ fn recover_and_run(
     stages::run(place, progress)
 }
 
-/// libgit2 reads all worktrees when it adds one, and stumbles over one that another job has half
-/// made or half removed. So jobs take turns at that.
+/// libgit2 stumbles over a worktree that another job has half made or half removed. So jobs take
+/// turns at that.
 fn take_turn() -> MutexGuard<'static, ()> {
     static WORKTREES: Mutex<()> = Mutex::new(());
     WORKTREES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -173,7 +176,12 @@ fn add_worktree(main: &Repo, from: &StartingPoint, branch: &Branch) -> Result<Re
         .join(name.replace('/', "+"));
     let folder = places::prepare_checkout_path(&parent, main.root(), from.outward_reach, None)?;
     main.worktrees().add(&folder, name, &from.origin.work)?;
-    Repo::open(&folder)
+    let worktree = Repo::open(&folder)?;
+    let mut copy = WorkingCopy::for_run(&worktree, &worktree.objects().empty_tree()?)?;
+    copy.leave_out(from.outside_cone.clone());
+    copy.switch(&worktree.head_tree()?)?;
+    copy.set_index(&worktree.head_tree()?)?;
+    Ok(worktree)
 }
 
 /// Adds what git does not check out: submodules, an untracked Cargo.lock, and what `copy` names.

@@ -16,8 +16,10 @@ use crate::util::files;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Hidden {
     pub flags: Flags,
-    /// The flagged files that differ from what is committed, or are missing.
+    /// The flagged files that differ from what is committed.
     pub edited: BTreeSet<RepoPath>,
+    /// Those that are missing, as in a sparse checkout.
+    pub absent: BTreeSet<RepoPath>,
 }
 
 fn file(repo: &Repo) -> PathBuf {
@@ -32,7 +34,9 @@ impl Hidden {
             let Some(flag) = flag else {
                 continue;
             };
-            if !holds(repo, &path, committed.entry(&path)) {
+            if !files::exists(&repo.path(&path)) {
+                hidden.absent.insert(path.clone());
+            } else if !holds(repo, &path, committed.entry(&path)) {
                 hidden.edited.insert(path.clone());
             }
             hidden.flags.insert(path, flag);
@@ -57,7 +61,7 @@ impl Hidden {
 /// Hashing the file would store it, so we compare its content, whatever its line ends.
 fn holds(repo: &Repo, path: &RepoPath, entry: Option<Entry>) -> bool {
     let Some(Entry::File(blob) | Entry::Executable(blob)) = entry else {
-        return files::exists(&repo.path(path));
+        return true;
     };
     let (Ok(mut ours), Ok(mut theirs)) = (
         std::fs::read(repo.path(path)),

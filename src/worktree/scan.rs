@@ -2,7 +2,7 @@
 //!
 //! The walk trusts only file stamps, so `assume-unchanged` and old modification times hide nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use super::folders::{self, Found, Listing};
 use super::ignores::Ignores;
 use crate::git::{Checkout, Repo, submodules};
 use crate::model::change::{Edit, Entry};
+use crate::model::id::BlobId;
 use crate::model::path::RepoPath;
 use crate::util::permissions::{self, Opened};
 use crate::util::stamp::Stamp;
@@ -57,10 +58,11 @@ pub struct Scanned {
     pub unusual_modes: Vec<(RepoPath, u32)>,
 }
 
-/// Also brings `tracked` up to date. Untracked paths within `excluded` are not reported at all.
+/// Also brings `tracked` up to date. A file in `absent` may be missing. Untracked paths within `excluded` are not reported at all.
 pub fn scan(
     repo: &Repo,
     tracked: &mut BTreeMap<RepoPath, TrackedFile>,
+    absent: &BTreeSet<RepoPath>,
     excluded: &[RepoPath],
     admit: Admit,
 ) -> Result<Scanned> {
@@ -74,12 +76,14 @@ pub fn scan(
         admit,
         ignores: Ignores::new(repo),
         began,
+        filtered: Vec::new(),
         scanned: Scanned::default(),
     };
     scanner.enter(&RepoPath::root())?;
+    scanner.store_filtered()?;
     let mut scanned = scanner.scanned;
     let is_gone = |file: &mut TrackedFile| !std::mem::take(&mut file.found) && !file.is_hidden;
-    for (gone, _) in tracked.extract_if(.., |_, file| is_gone(file)) {
+    for (gone, _) in tracked.extract_if(.., |path, file| is_gone(file) && !absent.contains(path)) {
         scanned.edits.push((gone, None));
     }
     scanned.untracked.sort_by(|a, b| a.path.cmp(&b.path));
@@ -106,6 +110,8 @@ struct Scanner<'a> {
     admit: Admit<'a>,
     ignores: Ignores<'a>,
     began: SystemTime,
+    /// Files for git to store all at once, each with its old entry.
+    filtered: Vec<(Found, Option<Entry>)>,
     scanned: Scanned,
 }
 
@@ -192,10 +198,7 @@ impl Scanner<'_> {
             return Ok(());
         }
         let is_ignored = self.ignores.ignores_file(path);
-        if is_ignored
-            || !(self.admit)(path)
-            || self.repo.settings().unsupported_attribute(path).is_some()
-        {
+        if is_ignored || !(self.admit)(path) {
             self.scanned.untracked.push(Untracked {
                 path: found.path,
                 is_folder: false,
@@ -207,7 +210,32 @@ impl Scanner<'_> {
     }
 
     fn store(&mut self, found: Found, old: Option<Entry>) -> Result<()> {
-        let entry = self.read_entry(&found, old.as_ref())?;
+        let path = &found.path;
+        if found.kind.is_symlink() {
+            let entry = Entry::Link(self.checkout.store_link(path)?);
+            self.note(found, old, entry);
+        } else if self.checkout.has_filter(path) {
+            self.filtered.push((found, old));
+        } else {
+            let _opened = Opened::new(&self.repo.path(path));
+            let entry = self.file_entry(self.checkout.store_file(path)?, &found, old.as_ref());
+            self.note(found, old, entry);
+        }
+        Ok(())
+    }
+
+    fn store_filtered(&mut self) -> Result<()> {
+        let filtered = std::mem::take(&mut self.filtered);
+        let paths = Vec::from_iter(filtered.iter().map(|(found, _)| &found.path));
+        let blobs = self.checkout.store_with_filters(&paths)?;
+        for ((found, old), blob) in filtered.into_iter().zip(blobs) {
+            let entry = self.file_entry(blob, &found, old.as_ref());
+            self.note(found, old, entry);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, found: Found, old: Option<Entry>, entry: Entry) {
         if old.as_ref() != Some(&entry) {
             self.scanned
                 .edits
@@ -219,30 +247,23 @@ impl Scanner<'_> {
             ..TrackedFile::new(entry)
         };
         self.tracked.insert(found.path, file);
-        Ok(())
     }
 
     /// Some file systems have no links or no executable bit. There a file keeps its old mode.
-    fn read_entry(&self, found: &Found, old: Option<&Entry>) -> Result<Entry> {
-        let path = &found.path;
-        if found.kind.is_symlink() {
-            return Ok(Entry::Link(self.checkout.store_link(path)?));
-        }
-        let _opened = Opened::new(&self.repo.path(path));
-        let blob = self.checkout.store_file(path)?;
+    fn file_entry(&self, blob: BlobId, found: &Found, old: Option<&Entry>) -> Entry {
         let is_off = |key| self.repo.settings().flag(key) == Some(false);
         if matches!(old, Some(Entry::Link(_))) && is_off("core.symlinks") {
-            return Ok(Entry::Link(blob));
+            return Entry::Link(blob);
         }
         let was_executable = matches!(old, Some(Entry::Executable(_)));
         let mut executable = permissions::is_executable(found.mode);
         if executable != was_executable && is_off("core.fileMode") {
             executable = was_executable;
         }
-        Ok(if executable {
+        if executable {
             Entry::Executable(blob)
         } else {
             Entry::File(blob)
-        })
+        }
     }
 }

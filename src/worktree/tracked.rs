@@ -21,6 +21,8 @@ pub struct TrackedFiles {
     /// What the work tree held at the last snapshot or switch.
     tree: TreeId,
     files: BTreeMap<RepoPath, TrackedFile>,
+    /// Tracked files that are missing on purpose, as in a sparse checkout.
+    absent: BTreeSet<RepoPath>,
     /// The unusual modes that the first snapshot found. A switch gives them back.
     first_modes: BTreeMap<RepoPath, u32>,
     has_scanned: bool,
@@ -35,8 +37,6 @@ impl TrackedFiles {
         for (path, entry) in repo.entries(tree)? {
             files.insert(path, TrackedFile::new(entry));
         }
-        repo.settings()
-            .verify_supported(&Vec::from_iter(files.keys()))?;
         // Git's own stamps spare the first snapshot from reading every file.
         for cached in repo.index().cached_files() {
             if let Some(file) = files.get_mut(&cached.path)
@@ -49,6 +49,7 @@ impl TrackedFiles {
             repo: repo.clone(),
             tree: tree.clone(),
             files,
+            absent: BTreeSet::new(),
             first_modes: BTreeMap::new(),
             has_scanned: false,
             lender: None,
@@ -78,7 +79,10 @@ impl TrackedFiles {
 
     /// Stores the work tree as the new `tree()`, and returns what that leaves out.
     pub fn snapshot(&mut self, excluded: &[RepoPath], admit: Admit) -> Result<Vec<Untracked>> {
-        let scanned = scan(&self.repo, &mut self.files, excluded, admit)?;
+        let scanned = scan(&self.repo, &mut self.files, &self.absent, excluded, admit)?;
+        for (written, _) in &scanned.edits {
+            self.absent.remove(written);
+        }
         self.tree = self.repo.objects().edit_tree(&self.tree, scanned.edits)?;
         if !std::mem::replace(&mut self.has_scanned, true) {
             self.first_modes.extend(scanned.unusual_modes);
@@ -91,6 +95,15 @@ impl TrackedFiles {
         for (path, file) in &mut self.files {
             file.is_hidden = paths.contains(path);
         }
+    }
+
+    /// From now on, these files are neither missed nor written, unless someone else writes them.
+    pub fn leave_out(&mut self, paths: impl IntoIterator<Item = RepoPath>) {
+        self.absent.extend(paths);
+    }
+
+    pub fn absent(&self) -> &BTreeSet<RepoPath> {
+        &self.absent
     }
 
     /// Makes the work tree hold `tree`. Only the files that differ from the last snapshot are
@@ -111,6 +124,12 @@ impl TrackedFiles {
 
     fn apply_changes_up_to(&mut self, tree: &TreeId) -> Result<()> {
         let mut changes = self.repo.diff(&self.tree, tree).changes()?;
+        let is_absent = |change: &mut Change| {
+            self.absent.contains(&change.path) && !files::exists(&self.repo.path(&change.path))
+        };
+        for change in Vec::from_iter(changes.extract_if(.., is_absent)) {
+            self.note(&change);
+        }
         if !changes.is_empty() {
             let repo = self.repo.clone();
             let switch = Switch::prepare(&repo, &changes)?;
@@ -135,10 +154,17 @@ impl TrackedFiles {
             }
             Some(_) => switch.install(change, known, self.mode_to_keep(path))?,
         }
-        self.files.remove(path);
-        let new_file = change.after.clone().map(TrackedFile::new);
-        self.files.extend(new_file.map(|file| (path.clone(), file)));
+        self.note(change);
         Ok(())
+    }
+
+    fn note(&mut self, change: &Change) {
+        match change.after.clone() {
+            Some(entry) => self
+                .files
+                .insert(change.path.clone(), TrackedFile::new(entry)),
+            None => self.files.remove(&change.path),
+        };
     }
 
     fn mode_to_keep(&self, path: &RepoPath) -> Option<u32> {
@@ -175,7 +201,7 @@ impl TrackedFiles {
     pub fn borrow_submodules_from(&mut self, lender: &Path) -> Result<()> {
         self.lender = Some(lender.to_owned());
         for (path, commit) in self.submodules() {
-            if submodules::head(&self.repo.path(path)).is_none() {
+            if submodules::head(&self.repo.path(path)).is_none() && !self.absent.contains(path) {
                 self.check_out_submodule(path, commit)?;
             }
         }

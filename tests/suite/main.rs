@@ -22,6 +22,7 @@ mod manifests;
 mod manual;
 mod many_tasks;
 mod old_tests;
+mod parity;
 mod proof;
 mod real_clis;
 mod report;

@@ -289,23 +289,7 @@ fn init_again(option: &str) -> Step {
 
 #[test]
 fn a_repository_that_libgit2_would_get_wrong_is_refused_untouched() {
-    let lfs = all_of(&[
-        git("config filter.lfs.clean cat"),
-        write(".gitattributes", "*.md filter=lfs\n"),
-    ]);
-    let encoding = write(
-        ".git/info/attributes",
-        "*.md working-tree-encoding=latin1\n",
-    );
     let mut cases = vec![
-        ("sparse", git("sparse-checkout set src"), "sparse checkout"),
-        (
-            "sparse_index",
-            git("sparse-checkout set --sparse-index src"),
-            "sparse checkout",
-        ),
-        ("lfs", lfs, "filter=lfs"),
-        ("encoding", encoding, "working-tree-encoding"),
         ("bisect", git("bisect start"), "bisect is in progress"),
         ("sha256", init_again("--object-format=sha256"), "SHA-256"),
     ];

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::condition::{Condition, Tier};
+use crate::cargo::{self, Workspace};
 use crate::model::evidence::Evidence;
 use crate::model::inventory::Inventory;
 use crate::model::layout::Layout;
-use crate::model::task::Task;
+use crate::model::task::{Runner, Task};
 use crate::model::test_id::TestId;
 use crate::util::error::refuse;
 use crate::util::text;
@@ -42,7 +43,17 @@ impl Condition for Tests {
                 text::listing(&task.selection.matrix)
             ));
         }
+        if task.selection.runner == Runner::Nextest {
+            lines.push("The tests are run with `cargo nextest run`, and the doctests with `cargo test --doc`.".into());
+        }
         lines
+    }
+
+    fn validate(&self, task: &Task, workspace: &Workspace) -> Result<()> {
+        if task.selection.runner == Runner::Nextest {
+            cargo::verify_nextest(workspace)?;
+        }
+        Ok(())
     }
 
     fn tier(&self) -> Tier {

@@ -8,13 +8,14 @@ use super::code::Code;
 use super::diff::Diff;
 use super::rule::{Check, Rule};
 use super::toml_changes::{self, TomlChange};
+use crate::cargo::NEXTEST_CONFIG;
 use crate::model::finding::Finding;
 use crate::model::globs::Globs;
 use crate::model::inventory::Inventory;
 use crate::model::layout::{BuiltAs, Package, Target, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
-use crate::model::task::Task;
+use crate::model::task::{Runner, Task};
 use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
@@ -321,6 +322,10 @@ fn check_toolchain(task: &Task, diff: &Diff) -> Vec<Finding> {
         let is_toolchain_file = path.file_name().trim_end_matches(".toml") == "rust-toolchain";
         if is_toolchain_file && task.workspace.is_within(&path.parent()) {
             findings.push(finding(path, "changes the toolchain"));
+        }
+        if task.selection.runner == Runner::Nextest && *path == task.workspace.join(NEXTEST_CONFIG)
+        {
+            findings.push(finding(path, "changes how nextest runs the tests"));
         }
     }
     findings

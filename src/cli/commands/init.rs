@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::add::{NewTable, write_tables};
-use crate::agent;
 use crate::cli::context::Context;
 use crate::config::edit::{self, Setting};
 use crate::config::{Catalog, Overrides, Terms};
 use crate::model::agent::Preset;
-use crate::model::task::Conditions;
+use crate::model::task::{Conditions, Runner};
 use crate::model::verdict;
 use crate::process::Sandbox;
 use crate::run::preview;
 use crate::ui::{Live, Tone};
 use crate::util::error::{Exit, refuse};
 use crate::util::text;
+use crate::{agent, cargo};
 
 /// With more failures than this, the goal is simply every test.
 const MOST_FILTERS: usize = 10;
@@ -38,13 +38,19 @@ pub fn run(context: &Context) -> Result<Exit> {
 
     let mut defaults = catalog.one_off("init", "Find what fails.", &[])?;
     defaults.conditions = Conditions::default();
+    let uses_nextest = workspace.directory().join(cargo::NEXTEST_CONFIG).exists()
+        && cargo::verify_nextest(&workspace).is_ok();
+    if uses_nextest {
+        terminal.status(Tone::Good, "Found", "a configuration for nextest");
+        defaults.selection.runner = Runner::Nextest;
+    }
     let evidence = preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
     let failing: BTreeSet<&str> = evidence
         .failures()
         .map(|(test, _)| test.as_filter())
         .collect();
     let failing: Vec<String> = failing.into_iter().map(String::from).collect();
-    let (found, task) = if !evidence.everything_builds() {
+    let (found, mut task) = if !evidence.everything_builds() {
         ("code that does not build".into(), fix_tests(&[]))
     } else if failing.is_empty() {
         (
@@ -75,23 +81,30 @@ pub fn run(context: &Context) -> Result<Exit> {
         ));
     }
 
+    let nextest = uses_nextest.then_some(("test-runner", Setting::Text("nextest")));
+
     // Defaults that a person has written are left as they are.
     let mut tables = Vec::new();
     let toml = fs_err::read_to_string(context.manifest()?)?;
     if Terms::of(&toml).has_table(edit::parent_table(&toml)) {
         settings.clear();
-    } else if Sandbox::new(Vec::new()).is_ok() {
-        defaults.confinement.sandbox = Some(true);
-        let confined = preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
-        let lost = verdict::newly_failing(&evidence, &confined);
-        if lost.is_empty() && confined.everything_builds() == evidence.everything_builds() {
-            terminal.status(Tone::Good, "Found", "bubblewrap, so the sandbox is on");
-            settings.push(("sandbox", Setting::Flag(true)));
-        } else {
-            terminal.warn(
-                "the sandbox stays off, since the tests fare worse in it; to turn it on, set \
+        task.settings.extend(nextest);
+    } else {
+        settings.extend(nextest);
+        if Sandbox::new(Vec::new()).is_ok() {
+            defaults.confinement.sandbox = Some(true);
+            let confined =
+                preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
+            let lost = verdict::newly_failing(&evidence, &confined);
+            if lost.is_empty() && confined.everything_builds() == evidence.everything_builds() {
+                terminal.status(Tone::Good, "Found", "bubblewrap, so the sandbox is on");
+                settings.push(("sandbox", Setting::Flag(true)));
+            } else {
+                terminal.warn(
+                    "the sandbox stays off, since the tests fare worse in it; to turn it on, set \
                  `sandbox = true`, and name what they write to in `writable`",
-            );
+                );
+            }
         }
     }
     if !settings.is_empty() {

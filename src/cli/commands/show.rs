@@ -91,6 +91,7 @@ pub fn patch(repo: &Repo, iteration: &Iteration, limit: usize) -> Result<String>
                 .into(),
         );
     };
+    repo.fetch_differences(&parent, &iteration.commit)?;
     repo.diff(&repo.tree_of(&parent)?, &iteration.tree)
         .patch(limit)
 }

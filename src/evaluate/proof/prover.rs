@@ -127,6 +127,9 @@ impl<'a> Prover<'a> {
         'a: 's,
     {
         let mut task = baseline.task().clone();
+        if evaluation.evidence.is_left_to_cargo {
+            task = task.left_to_cargo();
+        }
         task.limits.test_timeout = Some(evaluation.patience.max(LEAST_PATIENCE));
         Source {
             copy,

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::labels::{LabelsByTarget, all_passed, as_cargo_would, by_target, passed};
 use super::rounds;
+use crate::cargo::Tests;
 use crate::evaluate::tester::Tester;
 use crate::model::evidence::{Evidence, Status};
 use crate::model::layout::TargetId;
@@ -38,8 +39,15 @@ pub fn excuse_failures_of_checkpoint(
     // finished first on the checkpoint, since it is likely to be quick.
     new_failures.sort_by_key(|pair| pair.old.finished_as);
     let suspects = by_target(new_failures.iter().map(|pair| (pair.old_id, pair.old)));
+    let needs_company = new_failures.iter().any(|pair| pair.new.passes_alone);
     for (target, labels) in &suspects {
-        if always_pass_when_pinned(tester, task, target, &labels[..1])? {
+        let first = &labels[..1];
+        let tests = if needs_company {
+            Tests::All
+        } else {
+            Tests::Only(first)
+        };
+        if always_pass_when_pinned(tester, task, target, tests, first)? {
             return Ok(());
         }
     }
@@ -80,10 +88,11 @@ fn always_pass_when_pinned(
     tester: &Tester,
     task: &Task,
     target: &TargetId,
+    tests: Tests,
     labels: &[String],
 ) -> Result<bool> {
     for _ in rounds::ON_PINNED_CHECKPOINT.start() {
-        if !all_passed(&tester.rerun_pinned(task, target, labels)?, labels) {
+        if !all_passed(&tester.rerun_pinned(task, target, tests)?, labels) {
             return Ok(false);
         }
     }

@@ -86,6 +86,11 @@ fn pass_among_the_others(
             }
         }
     }
+    for label in labels {
+        if let Some(result) = result_mut(evidence, target, &label) {
+            result.passes_alone = true;
+        }
+    }
     // The process as a whole is no test, so it is listed only while it fails.
     evidence
         .tests

@@ -3,11 +3,13 @@
 //! | question | file |
 //! |---|---|
 //! | does this test really fail? | `failures` |
+//! | is that our runner's fault? | `authority` |
 //! | is that the attempt's fault? | `blame` |
 //! | is a failed build the machine's fault? | `build` |
 //! | did the goal's tests pass by luck? | `luck` |
 //! | how often do we ask? | `rounds` |
 
+mod authority;
 mod blame;
 mod build;
 mod failures;
@@ -15,6 +17,7 @@ mod labels;
 mod luck;
 mod rounds;
 
+pub use authority::{binaries_collide, cargo_disagrees};
 pub use blame::excuse_failures_of_checkpoint;
 pub use build::{is_unexplained_breakage, verify_checkpoint_builds};
 pub use failures::{retry_failures, retry_failures_once};

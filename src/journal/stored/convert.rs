@@ -136,3 +136,15 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Name<T> {
         name.parse().map(Name).map_err(serde::de::Error::custom)
     }
 }
+
+impl<T: Default> Default for Name<T> {
+    fn default() -> Name<T> {
+        Name(T::default())
+    }
+}
+
+impl<T: Default + PartialEq> Name<T> {
+    pub fn is_default(&self) -> bool {
+        self.0 == T::default()
+    }
+}

@@ -96,6 +96,8 @@ stored_struct! {
         more_flags: Vec<String>,
         skip: Vec<String>,
         test_jobs: Option<usize>,
+        #[serde(default, skip_serializing_if = "Name::is_default")]
+        runner: Name<task::Runner>,
     }
 }
 

@@ -1,7 +1,7 @@
 //! What still stands between a tree and done.
 
 use super::wording::{about_build, about_test};
-use crate::model::evidence::{Evidence, StartResults, TestResult};
+use crate::model::evidence::{Evidence, StartResults, Status, TestResult};
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Conditions, Task};
@@ -49,7 +49,7 @@ pub fn remaining(task: &Task, start: &StartResults, evidence: &Evidence) -> Vec<
         }
     }
     for (test, result) in evidence.failures() {
-        if must_pass(task, start, test, result) {
+        if must_pass(task, start, test, result) && !is_no_concern(goal, start, evidence, test) {
             let what = if result.flaky {
                 "does not pass reliably"
             } else {
@@ -75,10 +75,25 @@ fn must_build(
     evidence: &Evidence,
     target: &TargetId,
 ) -> bool {
+    if !goal.names_tests() && evidence.beyond_cargo.contains(target) {
+        return !start.broken.contains(target);
+    }
     let mut unbuilt = evidence.unbuilt_tests.iter();
     goal.is_goal_target(target)
         || !start.broken.contains(target)
         || unbuilt.any(|test| test.target == *target && goal.is_goal_test(test))
+}
+
+/// "All tests" does not take in one that failed at the start, and that cargo would not run.
+fn is_no_concern(
+    goal: &Conditions,
+    start: &StartResults,
+    evidence: &Evidence,
+    test: &TestId,
+) -> bool {
+    !goal.names_tests()
+        && evidence.beyond_cargo.contains(&test.target)
+        && start.status(test).is_some_and(Status::is_failure)
 }
 
 /// A test may keep failing only if it failed at the start and is no stage's goal.

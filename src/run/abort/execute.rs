@@ -57,6 +57,7 @@ fn go_back(repo: &Repo, run: &StoredRun, plan: &GoBack) -> Result<CheckoutMove> 
     let origin = &run.state.setup().origin;
     agents_git::undo_if_crashed(repo, &run.state)?;
     let back = way_back(repo, origin)?;
+    repo.fetch_differences(&origin.commit, &back.commit)?;
     let back_tree = repo.tree_of(&back.commit)?;
     let SavedCheckout {
         copy,

@@ -38,6 +38,10 @@ pub fn merge(
         .refs()
         .branch(state.branch())
         .unwrap_or_else(|| state.checkpoint().clone());
+    if let Some(base) = repo.graph().common_ancestor(&ours.commit, &theirs) {
+        repo.fetch_differences(&base, &ours.commit)?;
+        repo.fetch_differences(&base, &theirs)?;
+    }
     let (our_tree, checkpoint_tree) = (
         repo.tree_of(&ours.commit)?,
         repo.tree_of(state.checkpoint())?,

@@ -30,6 +30,7 @@ pub fn go_on(
     let repo = place.repo;
     let journal = Journal::open(repo, &run.folder)?;
     let state = journal.state().clone();
+    repo.fetch_differences(&state.start().start, state.checkpoint())?;
     let mut task = task.clone();
     task.confinement.go_on_from(&state.task().confinement);
     let task = &task;

@@ -60,6 +60,7 @@ fn switch_to(repo: &Repo, branch: &str, tip: &CommitId) -> Result<()> {
             "resume the task there",
         ));
     }
+    repo.fetch_differences(&repo.refs().head()?.commit, tip)?;
     let (here, there) = (repo.head_tree()?, repo.tree_of(tip)?);
     let mut copy = WorkingCopy::for_run(repo, &here)?;
     copy.respect_hidden_edits()?;

@@ -37,8 +37,7 @@ impl WorkingCopy<ForRun> {
         let mut copy = WorkingCopy::open(repo, tree, ForRun::default())?;
         copy.ledger = Ledger::load(repo);
         first_release::reveal(repo, &copy.ledger)?;
-        copy.hidden = Hidden::load(repo);
-        copy.tracked.hide(&copy.hidden.edited);
+        copy.respect(Hidden::load(repo));
         copy.access.leaks = Leaks::new(repo, &copy.ledger);
         Ok(copy)
     }

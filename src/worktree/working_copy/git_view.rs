@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{WorkingCopy, Writable};
-use crate::git::Head;
+use crate::git::{Flag, Flags, Head};
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
 use crate::worktree::{displaced, notices};
@@ -11,7 +11,7 @@ use crate::worktree::{displaced, notices};
 impl<A: Writable> WorkingCopy<A> {
     /// Makes git's index hold `tree`, with as little work as possible.
     pub fn set_index(&mut self, tree: &TreeId) -> Result<()> {
-        let (index, flags) = (self.repo.index(), &self.hidden.flags);
+        let (index, flags) = (self.repo.index(), &self.flags());
         match &self.git_view.last_indexed {
             Some((old, stamp)) if *stamp == index.stamp() => {
                 if old != tree {
@@ -24,13 +24,21 @@ impl<A: Writable> WorkingCopy<A> {
         Ok(())
     }
 
+    /// Without its flag, git would take an absent file for deleted.
+    fn flags(&self) -> Flags {
+        let absent = self.tracked.absent().iter();
+        let mut flags = Flags::from_iter(absent.map(|path| (path.clone(), Flag::SkipWorktree)));
+        flags.extend(self.hidden.flags.clone());
+        flags
+    }
+
     /// Stages how `after` differs from `before`, and keeps whatever else is staged.
     pub fn stage(&self, before: &TreeId, after: &TreeId) -> Result<()> {
         if before == after {
             return Ok(());
         }
         let changes = self.repo.diff(before, after).changes()?;
-        self.repo.index().stage(&changes, &self.hidden.flags)
+        self.repo.index().stage(&changes, &self.flags())
     }
 
     /// Lets a git command that a person has begun here come to its end.

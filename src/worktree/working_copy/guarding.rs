@@ -42,13 +42,11 @@ impl WorkingCopy<ForRun> {
             );
             notices::add(&self.repo, message)?;
         }
-        let mut hidden = Vec::from_iter(&self.hidden.edited);
-        hidden.retain(|path| files::exists(&self.repo.path(path)));
-        if !hidden.is_empty() {
+        if !self.hidden.edited.is_empty() {
             let message = format!(
                 "your edits to {} are hidden from git, so they stay out of the run, and the agent \
                  may not change those files",
-                text::listing(hidden)
+                text::listing(&self.hidden.edited)
             );
             notices::add(&self.repo, message)?;
         }
@@ -78,6 +76,9 @@ impl WorkingCopy<ForRun> {
     /// Stores the tracked files, and every new file that is not the user's and leaks no secret.
     pub fn snapshot_attempt(&mut self) -> Result<TreeId> {
         let before = self.tree().clone();
+        self.access
+            .leaks
+            .read_env_files_again(&self.repo, &self.ledger, &before)?;
         let leaking = RefCell::new(Vec::new());
         let admit = |path: &RepoPath| {
             if !self.ledger.admits(&self.repo, path) {
@@ -107,9 +108,6 @@ impl WorkingCopy<ForRun> {
     pub fn collect_attempt(&mut self, protected: &Globs) -> Result<Vec<Reason>> {
         let before = self.tree().clone();
         let mut violations = self.restore_users_files(protected)?;
-        self.access
-            .leaks
-            .read_env_files_again(&self.repo, &self.ledger, &before)?;
         self.snapshot_attempt()?;
         violations.extend(self.take_back_leaks(&before)?);
         violations.extend(self.displace_new_protected_files(protected)?);

@@ -108,9 +108,13 @@ impl WorkingCopy<ReadOnly> {
 
 impl<A: Access> WorkingCopy<A> {
     fn open(repo: &Repo, tree: &TreeId, access: A) -> Result<WorkingCopy<A>> {
+        let mut tracked = TrackedFiles::open(repo, tree)?;
+        if repo.settings().is_sparse() {
+            tracked.leave_out(Hidden::from_index(repo, tree)?.absent);
+        }
         Ok(WorkingCopy {
             repo: repo.clone(),
-            tracked: TrackedFiles::open(repo, tree)?,
+            tracked,
             untracked: Vec::new(),
             excluded: Vec::new(),
             ledger: Ledger::default(),
@@ -151,9 +155,27 @@ impl<A: Access> WorkingCopy<A> {
     /// Keeps what the user has hidden from git out of snapshots, and its flags in the index. To be
     /// called before the first snapshot, and only while the index is a person's.
     pub fn respect_hidden_edits(&mut self) -> Result<()> {
-        self.hidden = Hidden::from_index(&self.repo, self.tree())?;
-        self.tracked.hide(&self.hidden.edited);
+        self.respect(Hidden::from_index(&self.repo, self.tree())?);
         Ok(())
+    }
+
+    fn respect(&mut self, hidden: Hidden) {
+        self.tracked.hide(&hidden.edited);
+        self.tracked.leave_out(hidden.absent.clone());
+        self.hidden = hidden;
+    }
+
+    /// The tracked files that a sparse checkout lacks. A checkout that is made from it lacks them too.
+    pub fn outside_cone(&self) -> BTreeSet<RepoPath> {
+        if !self.repo.settings().is_sparse() {
+            return BTreeSet::new();
+        }
+        self.tracked.absent().clone()
+    }
+
+    /// To be called before the first switch of a new checkout.
+    pub fn leave_out(&mut self, paths: BTreeSet<RepoPath>) {
+        self.tracked.leave_out(paths);
     }
 
     pub fn has_hidden_edit(&self, path: &RepoPath) -> bool {
