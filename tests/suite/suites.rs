@@ -100,7 +100,12 @@ fn binaries_that_share_a_file_pass_as_under_cargo() {
             "test-jobs = 4",
         ),
     ]);
-    sandbox.task().exits(0).verdicts(&[Kept]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Kept])
+        .says("only when they take turns")
+        .never_says("Flaky");
 }
 
 #[test]
