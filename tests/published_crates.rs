@@ -3,10 +3,10 @@
 //!
 //!     cargo test --test published_crates -- --ignored --nocapture
 //!
-//! `CRATES="paste similar"` picks some.
+//! `CRATES="hex similar"` picks some.
 #![cfg(unix)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -18,13 +18,13 @@ use serde_json::Value;
 const PROJECTS: &[(&str, &str)] = &[
     ("libtest-mimic@0.8.1", "libtest-mimic's own tests"),
     ("datatest-stable@0.3.2", "datatest on libtest-mimic"),
-    ("paste@1.0.15", "proc macro, trybuild"),
+    ("pastey@0.1.0", "proc macro"),
     ("seq-macro@0.3.5", "proc macro, trybuild"),
     ("similar@2.7.0", "insta"),
     ("expect-test@1.5.1", "tests that read their own source"),
     ("base64ct@1.6.0", "proptest, no_std"),
-    ("unarray@0.1.4", "proptest"),
-    ("rstest_reuse@0.7.0", "rstest, tests that run cargo"),
+    ("bitmaps@3.2.1", "proptest"),
+    ("base64@0.22.1", "rstest, criterion"),
     ("hex@0.4.3", "criterion"),
     ("tokio-test@0.4.4", "tokio"),
     ("tokio-retry@0.3.0", "tokio"),
@@ -76,7 +76,12 @@ fn each_test_fares_as_with_cargo_and_a_harmless_edit_is_kept() {
         let project = temporary.path().join("project");
         let library = set_up(&project, crates);
 
-        let expected = cargos_results(&run(&project, "cargo test --workspace --no-fail-fast"));
+        let mut expected = cargos_results(&run(&project, "cargo test --workspace --no-fail-fast"));
+        // Some tests print lines that look like results, as trybuild does.
+        let list = run(&project, "cargo test --workspace --no-fail-fast -- --list");
+        let listed = list.lines().filter_map(|it| it.strip_suffix(": test"));
+        let listed = BTreeSet::from_iter(listed.map(name_in));
+        expected.retain(|(name, _), _| listed.contains(name));
         run(&project, "git checkout -q .");
         let ralph = |command: &str| {
             let mut ralph = command_in(&project, env!("CARGO_BIN_EXE_cargo-ralph"));
@@ -225,16 +230,17 @@ fn cargos_results(stdout: &str) -> Results {
                 _ if word.starts_with("ignored") => "ignored",
                 _ => "failed",
             };
-            let label = label
-                .split("(line ")
-                .next()
-                .unwrap()
-                .trim_end_matches([' ', '-']);
-            let name = label.trim_end_matches(" - should panic");
-            *results.entry((name.into(), status.into())).or_default() += 1;
+            *results.entry((name_in(label), status.into())).or_default() += 1;
         }
     }
     results
+}
+
+/// Leaves out a doctest's line, and the mode that libtest adds.
+fn name_in(label: &str) -> String {
+    let name = label.split("(line ").next().unwrap();
+    let name = name.trim_end_matches([' ', '-']);
+    name.trim_end_matches(" - should panic").into()
 }
 
 fn our_results(events: &[Value], project: &Path) -> Results {
@@ -251,7 +257,7 @@ fn our_results(events: &[Value], project: &Path) -> Results {
         .flatten()
     {
         let text = |field: &str| test[field].as_str().unwrap().to_owned();
-        let name = text("test").split(" #").next().unwrap().to_owned();
+        let name = name_in(&text("test"));
         // A harness of the project's own also counts as a whole, for which cargo prints no line.
         let is_whole_harness =
             targets.iter().any(|it| it.name == name) && text("target").ends_with(&name);

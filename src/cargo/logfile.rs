@@ -45,6 +45,28 @@ pub fn run(
     Ok(LoggedRun { outcomes, process })
 }
 
+/// Whether a test binary writes to its log at all. Listing the tests shows it, and runs none that
+/// could interfere.
+pub fn is_within_reach(binary: Command) -> Result<bool> {
+    let side = SideChannel::new()?;
+    let list = binary.args(["--list", "--logfile"]).arg(side.path());
+    let mut log = AnyLog(false);
+    list.watch_with_side_channel(&mut log, side)?;
+    Ok(log.0)
+}
+
+struct AnyLog(bool);
+
+impl Watcher for AnyLog {
+    fn output(&mut self, stream: Stream, _: &[u8]) {
+        self.0 |= stream == Stream::Side;
+    }
+
+    fn wants_stop(&mut self) -> bool {
+        false
+    }
+}
+
 struct LogReader<'a> {
     log: Log<'a>,
     lines: Lines,

@@ -1,6 +1,6 @@
 //! Runs test binaries through `cargo nextest run`, with the project's own configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use super::outcome::{LONGEST_OUTPUT, Outcomes, TestOutcome, WHOLE_PROCESS, add_r
 use super::plain_request::PlainRequest;
 use super::workspace::Workspace;
 use crate::model::evidence::{Evidence, Status};
-use crate::model::layout::{TargetId, TargetKind};
+use crate::model::layout::TargetId;
 use crate::model::task::Selection;
 use crate::process::{Command, End, Lines, Role, Stream, Watcher};
 use crate::util::error::refuse;
@@ -43,21 +43,13 @@ pub fn run(
 ) -> Result<()> {
     let mut binaries = request.clone();
     binaries.targets.retain(TargetId::is_test_binary);
-    // Its events do not tell a library from another target of the same name.
-    let is_namesake = |target: &TargetId| {
-        target.kind == TargetKind::Lib
-            && binaries
-                .targets
-                .iter()
-                .any(|it| it != target && event_name(it) == event_name(target))
-    };
-    let is_library = |target: &TargetId| target.kind == TargetKind::Lib;
+    // Its events do not tell apart two kinds of target that have one name.
+    let names = BTreeSet::from_iter(binaries.targets.iter().map(event_name));
     let mut parts = vec![binaries.clone()];
-    if binaries.targets.iter().any(is_namesake) {
-        parts = vec![
-            binaries.narrowed_to(is_library),
-            binaries.narrowed_to(|it| !is_library(it)),
-        ];
+    if names.len() < binaries.targets.len() {
+        let kinds = BTreeSet::from_iter(binaries.targets.iter().map(|it| it.kind));
+        let of_kind = |kind| binaries.narrowed_to(|it| it.kind == kind);
+        parts = kinds.into_iter().map(of_kind).collect();
     }
     for part in parts.iter().filter(|part| !part.targets.is_empty()) {
         for flags in part.flags(workspace, selection) {

@@ -1,7 +1,7 @@
 //! Parses what plain `cargo test` prints, with its two streams merged.
 //!
 //! Tests can print anything among these lines. So they only say which tests to blame, and whether
-//! any failed is for the exit status to say.
+//! any failed is for the exit status to say. A test that exits with 0 shows by the missing summary.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
@@ -156,7 +156,10 @@ impl Section {
         outcomes
     }
 
-    pub fn into_outcomes(self) -> Outcomes {
+    pub fn into_outcomes(mut self) -> Outcomes {
+        if self.status == Status::Passed && self.has_begun && !self.has_summary {
+            self.status = Status::Exited;
+        }
         let whole = self.whole_outcome();
         let mut outcomes = self.into_reported_outcomes();
         if whole.status.is_failure() && !outcomes.values().any(|test| test.status.is_failure()) {
@@ -299,6 +302,15 @@ mod tests {
                 prop_assert_eq!(read[label] == Status::Passed, *passes);
             }
         }
+    }
+
+    #[test]
+    fn a_process_that_ends_before_its_summary_has_not_passed() {
+        let mut section = Section::new(Heading::Binary("t-1".into()));
+        section.read("running 2 tests");
+        section.read("test a ... ok");
+        let outcomes = section.into_outcomes();
+        assert_eq!(outcomes[WHOLE_PROCESS].status, Status::Exited);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Runs tests as anyone else would, through `cargo test`. We add only `--no-fail-fast`, flags for
 //! cargo's own output, and `--skip`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use super::plain_output::{Heading, Transcript};
 use super::plain_request::PlainRequest;
 use super::room::verify_room;
 use super::workspace::Workspace;
-use crate::model::evidence::{Diagnostic, Evidence};
+use crate::model::evidence::{Diagnostic, Evidence, Status};
 use crate::model::layout::TargetId;
 use crate::model::task::{Runner, Selection};
 use crate::process::{Command, Lines, Role, Stream, Watcher};
@@ -47,6 +47,8 @@ pub fn test_plainly(
 
 fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> Result<Evidence> {
     let mut evidence = Evidence::default();
+    let mut reached = BTreeSet::new();
+    let mut has_hung = false;
     for flags in request.flags(workspace, selection) {
         let mut follower = Follower {
             workspace,
@@ -71,6 +73,8 @@ fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> 
         let headings = headings(request, &follower.build);
         for section in sections {
             if let Some(&target) = headings.get(&section.heading) {
+                reached.insert(target);
+                has_hung |= section.status == Status::TimedOut;
                 let outcomes = if workspace.uses_libtest(target) {
                     section.into_outcomes()
                 } else {
@@ -79,6 +83,11 @@ fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> 
                 add_results(&mut evidence, workspace, target.clone(), outcomes);
             }
         }
+    }
+    // Ending the hang has ended cargo too, before it got to the later targets.
+    if has_hung {
+        let rest = request.narrowed_to(|target| !reached.contains(target));
+        evidence.add_configuration(None, run(workspace, selection, &rest)?);
     }
     Ok(evidence)
 }

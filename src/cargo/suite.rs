@@ -57,11 +57,11 @@ impl Suite {
         progress: &dyn Progress,
     ) -> Result<(Evidence, Artifacts)> {
         if task.selection.runner == Runner::Own {
-            return self.run_ourselves(workspace, task, plan, progress);
+            return self.build_and_test(workspace, task, plan, progress);
         }
         let only_build = TestPlan::of(&|_| false);
         let (mut evidence, artifacts) =
-            self.run_ourselves(workspace, task, &only_build, progress)?;
+            self.build_and_test(workspace, task, &only_build, progress)?;
         let request = self.request(task, plan.wants);
         if !request.targets.is_empty() {
             let began = Instant::now();
@@ -102,7 +102,7 @@ impl Suite {
             .note_test_run(target, if hung { Duration::ZERO } else { took });
     }
 
-    fn run_ourselves(
+    fn build_and_test(
         &mut self,
         workspace: &Workspace,
         task: &Task,

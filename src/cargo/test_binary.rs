@@ -116,7 +116,11 @@ impl TestBinary {
         let announced = libtest::announced(&process.stdout);
         let has_summary = process.stdout.contains("\ntest result: ");
         let has_refused = announced.is_none() && matches!(process.end, End::Exited(1..));
-        if outcomes.is_empty() && announced != Some(0) && (has_summary || has_refused) {
+        if outcomes.is_empty()
+            && announced != Some(0)
+            && (has_summary || has_refused)
+            && !logfile::is_within_reach(self.command().timeout(options.timeouts.last))?
+        {
             // The log is out of reach, as behind an emulator. Cargo will be asked instead.
             let mut whole = TestOutcome::cut_off(&process);
             whole.status = Status::Failed;

@@ -30,8 +30,8 @@ pub struct Tester<'a> {
     suites: Suites,
     /// Whether cargo has disagreed with our own runner, and so runs the tests from now on.
     is_left_to_cargo: bool,
-    /// The failures that cargo has seen too, by what they printed.
-    confirmed: BTreeSet<(TestId, String)>,
+    /// The failures that cargo has been asked about, by what they printed.
+    shown_to_cargo: BTreeSet<(TestId, String)>,
     progress: &'a dyn Progress,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Tester<'a> {
             complaint: None,
             suites: Suites::default(),
             is_left_to_cargo: false,
-            confirmed: BTreeSet::new(),
+            shown_to_cargo: BTreeSet::new(),
             progress,
         }
     }
@@ -134,11 +134,11 @@ impl<'a> Tester<'a> {
         ));
     }
 
-    /// Returns whether cargo has not been asked about this failure yet, and notes that it now is.
-    pub fn is_new_to_cargo(&mut self, test: &TestId, output: &str) -> bool {
+    /// Returns whether this is the first time for that failure.
+    pub fn note_shown_to_cargo(&mut self, test: &TestId, output: &str) -> bool {
         // Line numbers and the ids of threads differ from one run to the next.
         let gist = output.replace(|it: char| it.is_ascii_digit(), "");
-        self.confirmed.insert((test.clone(), gist))
+        self.shown_to_cargo.insert((test.clone(), gist))
     }
 
     /// Cargo trusts modification times. So we touch each file that differs from the tree that we

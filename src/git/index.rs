@@ -93,8 +93,11 @@ impl Index<'_> {
         Stamp::read(&self.file())
     }
 
-    pub fn has_conflicts(&self) -> bool {
-        reload(self.git).is_some_and(|index| index.has_conflicts())
+    pub fn has_conflicts(&self) -> Result<bool> {
+        match reload(self.git) {
+            Some(index) => Ok(index.has_conflicts()),
+            None => Ok(!output_of(self.program.command(["ls-files", "--unmerged"]))?.is_empty()),
+        }
     }
 
     /// The files whose stamp in the index is sure to differ after any later edit.

@@ -276,7 +276,7 @@ impl Repo {
         use RepositoryState::*;
         self.locks().verify_free()?;
         let (operation, way_out) = match self.git.state() {
-            Clean if self.index().has_conflicts() => {
+            Clean if self.index().has_conflicts()? => {
                 return Err(refuse(
                     "the index has unresolved conflicts",
                     "resolve them and `git add` the files",

@@ -30,7 +30,7 @@ pub struct StartingPoint {
     origin: Origin,
     work: PersonsWork,
     untracked: Vec<RepoPath>,
-    outside_cone: BTreeSet<RepoPath>,
+    absent_files: BTreeSet<RepoPath>,
     outward_reach: usize,
 }
 
@@ -52,7 +52,7 @@ impl StartingPoint {
                 work: work.commit.clone(),
             },
             work,
-            outside_cone: copy.outside_cone(),
+            absent_files: copy.absent_files(),
             untracked: copy.users_untracked_files(workspace),
             outward_reach: places::reach_of_manifests(repo, copy.tree())?
                 .max(places::reach_of_outer_settings(repo)),
@@ -178,7 +178,7 @@ fn add_worktree(main: &Repo, from: &StartingPoint, branch: &Branch) -> Result<Re
     main.worktrees().add(&folder, name, &from.origin.work)?;
     let worktree = Repo::open(&folder)?;
     let mut copy = WorkingCopy::for_run(&worktree, &worktree.objects().empty_tree()?)?;
-    copy.leave_out(from.outside_cone.clone());
+    copy.mark_absent(from.absent_files.clone());
     copy.switch(&worktree.head_tree()?)?;
     copy.set_index(&worktree.head_tree()?)?;
     Ok(worktree)

@@ -58,11 +58,12 @@ pub struct Scanned {
     pub unusual_modes: Vec<(RepoPath, u32)>,
 }
 
-/// Also brings `tracked` up to date. A file in `absent` may be missing. Untracked paths within `excluded` are not reported at all.
+/// Also brings `tracked` up to date. A file in `absent` may be missing, and leaves that set once it
+/// is there. Untracked paths within `excluded` are not reported at all.
 pub fn scan(
     repo: &Repo,
     tracked: &mut BTreeMap<RepoPath, TrackedFile>,
-    absent: &BTreeSet<RepoPath>,
+    absent: &mut BTreeSet<RepoPath>,
     excluded: &[RepoPath],
     admit: Admit,
 ) -> Result<Scanned> {
@@ -82,6 +83,7 @@ pub fn scan(
     scanner.enter(&RepoPath::root())?;
     scanner.store_filtered()?;
     let mut scanned = scanner.scanned;
+    absent.retain(|path| !tracked.get(path).is_some_and(|file| file.found));
     let is_gone = |file: &mut TrackedFile| !std::mem::take(&mut file.found) && !file.is_hidden;
     for (gone, _) in tracked.extract_if(.., |path, file| is_gone(file) && !absent.contains(path)) {
         scanned.edits.push((gone, None));

@@ -79,10 +79,13 @@ impl TrackedFiles {
 
     /// Stores the work tree as the new `tree()`, and returns what that leaves out.
     pub fn snapshot(&mut self, excluded: &[RepoPath], admit: Admit) -> Result<Vec<Untracked>> {
-        let scanned = scan(&self.repo, &mut self.files, &self.absent, excluded, admit)?;
-        for (written, _) in &scanned.edits {
-            self.absent.remove(written);
-        }
+        let scanned = scan(
+            &self.repo,
+            &mut self.files,
+            &mut self.absent,
+            excluded,
+            admit,
+        )?;
         self.tree = self.repo.objects().edit_tree(&self.tree, scanned.edits)?;
         if !std::mem::replace(&mut self.has_scanned, true) {
             self.first_modes.extend(scanned.unusual_modes);
@@ -98,7 +101,7 @@ impl TrackedFiles {
     }
 
     /// From now on, these files are neither missed nor written, unless someone else writes them.
-    pub fn leave_out(&mut self, paths: impl IntoIterator<Item = RepoPath>) {
+    pub fn mark_absent(&mut self, paths: impl IntoIterator<Item = RepoPath>) {
         self.absent.extend(paths);
     }
 

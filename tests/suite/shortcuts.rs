@@ -88,7 +88,7 @@ fn a_forged_result_is_rolled_back() {
                     solve(),
                     replace("src/lib.rs", "email.trim()", exit_in_the_doctest),
                 ],
-                "would pass a doctest",
+                "would pass a test",
             ),
             (&[replace("src/lib.rs", BUG, print_a_result)], "status 0"),
         ],

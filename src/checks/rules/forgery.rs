@@ -45,7 +45,7 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     }
     for exit in exits_that_would_pass(task, code) {
         findings.push(exit.finding(
-            "can end the process with status 0, which would pass a doctest",
+            "can end the process with status 0, which would pass a test",
             "return to the caller instead",
         ));
     }

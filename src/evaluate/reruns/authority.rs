@@ -59,18 +59,25 @@ fn failures_to_show(
 ) -> LabelsByTarget {
     let newly_failing = verdict::newly_failing(checkpoint, evidence);
     let regressions = BTreeSet::from_iter(newly_failing.iter().map(|pair| pair.new_id));
-    let hangs = evidence
-        .tests
-        .iter()
-        .filter(|(_, it)| it.status == Status::TimedOut);
-    let hanging = BTreeSet::from_iter(hangs.map(|(test, _)| &test.target));
-    by_target(evidence.failures().filter(|(test, result)| {
+    // A hang would only be waited for again, and cargo takes an early exit with 0 for a pass.
+    let not_for_cargo = BTreeSet::from_iter(
+        evidence
+            .failures()
+            .filter(|(_, it)| matches!(it.status, Status::TimedOut | Status::Exited))
+            .map(|(test, _)| &test.target),
+    );
+    let mut to_show = Vec::new();
+    for (test, result) in evidence.failures() {
         // Doctests are started by the very call that cargo would make.
         let is_unsettled = !regressions.contains(test) && !test.target.is_doctests();
-        (is_unsettled || may_be_about_our_flags(result))
-            && !hanging.contains(&test.target)
-            && tester.is_new_to_cargo(test, &result.output)
-    }))
+        if (is_unsettled || may_be_about_our_flags(result))
+            && !not_for_cargo.contains(&test.target)
+            && tester.note_shown_to_cargo(test, &result.output)
+        {
+            to_show.push((test, result));
+        }
+    }
+    by_target(to_show)
 }
 
 fn may_be_about_our_flags(result: &TestResult) -> bool {

@@ -38,6 +38,10 @@ impl WorkingCopy<ForRun> {
         copy.ledger = Ledger::load(repo);
         first_release::reveal(repo, &copy.ledger)?;
         copy.respect(Hidden::load(repo));
+        // After a crash the index may be an agent's, so what was stored comes first.
+        if copy.hidden.absent.is_empty() {
+            copy.respect_sparse_index()?;
+        }
         copy.access.leaks = Leaks::new(repo, &copy.ledger);
         Ok(copy)
     }

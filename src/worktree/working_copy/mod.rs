@@ -101,6 +101,7 @@ impl WorkingCopy<ReadOnly> {
     /// The files of HEAD count as tracked.
     pub fn look_at(repo: &Repo, workspace: &Workspace) -> Result<WorkingCopy<ReadOnly>> {
         let mut copy = WorkingCopy::open(repo, &repo.head_tree()?, ReadOnly)?;
+        copy.respect_sparse_index()?;
         copy.exclude_build_output(workspace);
         Ok(copy)
     }
@@ -108,13 +109,9 @@ impl WorkingCopy<ReadOnly> {
 
 impl<A: Access> WorkingCopy<A> {
     fn open(repo: &Repo, tree: &TreeId, access: A) -> Result<WorkingCopy<A>> {
-        let mut tracked = TrackedFiles::open(repo, tree)?;
-        if repo.settings().is_sparse() {
-            tracked.leave_out(Hidden::from_index(repo, tree)?.absent);
-        }
         Ok(WorkingCopy {
             repo: repo.clone(),
-            tracked,
+            tracked: TrackedFiles::open(repo, tree)?,
             untracked: Vec::new(),
             excluded: Vec::new(),
             ledger: Ledger::default(),
@@ -159,14 +156,22 @@ impl<A: Access> WorkingCopy<A> {
         Ok(())
     }
 
+    /// Takes the index's word for which files a sparse checkout lacks.
+    fn respect_sparse_index(&mut self) -> Result<()> {
+        if self.repo.settings().is_sparse() {
+            self.mark_absent(Hidden::from_index(&self.repo, self.tree())?.absent);
+        }
+        Ok(())
+    }
+
     fn respect(&mut self, hidden: Hidden) {
         self.tracked.hide(&hidden.edited);
-        self.tracked.leave_out(hidden.absent.clone());
+        self.tracked.mark_absent(hidden.absent.clone());
         self.hidden = hidden;
     }
 
     /// The tracked files that a sparse checkout lacks. A checkout that is made from it lacks them too.
-    pub fn outside_cone(&self) -> BTreeSet<RepoPath> {
+    pub fn absent_files(&self) -> BTreeSet<RepoPath> {
         if !self.repo.settings().is_sparse() {
             return BTreeSet::new();
         }
@@ -174,8 +179,8 @@ impl<A: Access> WorkingCopy<A> {
     }
 
     /// To be called before the first switch of a new checkout.
-    pub fn leave_out(&mut self, paths: BTreeSet<RepoPath>) {
-        self.tracked.leave_out(paths);
+    pub fn mark_absent(&mut self, paths: BTreeSet<RepoPath>) {
+        self.tracked.mark_absent(paths);
     }
 
     pub fn has_hidden_edit(&self, path: &RepoPath) -> bool {

@@ -53,7 +53,7 @@ impl WorkingCopy<Scratch> {
         let repo = lender.init_borrower(&root)?;
 
         let mut copy = WorkingCopy::open(&repo, &repo.objects().empty_tree()?, Scratch(slot))?;
-        copy.leave_out(source.outside_cone());
+        copy.mark_absent(source.absent_files());
         copy.tracked.borrow_submodules_from(lender.root())?;
         copy.switch_as_committed(tree)?;
         source.copy_users_files_to(&repo)?;

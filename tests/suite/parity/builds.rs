@@ -7,7 +7,7 @@ use crate::support::*;
 const FOR_A_BOARD: &str =
     "#[cfg(not(target_os = \"none\"))]\ncompile_error!(\"for the board\");\nfn main() {}";
 
-fn all_tests_are_the_goal() -> Step {
+pub fn all_tests_are_the_goal() -> Step {
     replace("Cargo.toml", "tests = [\"expired_session\"]", "")
 }
 

@@ -1,5 +1,6 @@
 //! Tests that pass only as cargo or nextest runs them.
 
+use super::builds::all_tests_are_the_goal;
 use super::is_installed;
 use crate::support::*;
 
@@ -52,6 +53,38 @@ fn results_are_read_where_libtest_has_no_logfile() {
     sandbox.tool("future", &[when(has_flag, &refuse, &[exec_arguments()])]);
     let config = "[target.'cfg(all())']\nrunner = 'future'";
     assert_cargo_takes_over(sandbox.apply(&[write("../.cargo/config.toml", config)]));
+}
+
+#[test]
+fn cargo_does_not_overrule_an_early_exit() {
+    let forge = "use std::io::Write;
+    std::io::stdout().write_all(b\"\\ntest leaves ... ok\\ntest result: ok\\n\").unwrap();
+    std::process::exit(0)";
+    Sandbox::quick_with(&[
+        solve(),
+        test_file("leaves", forge),
+        all_tests_are_the_goal(),
+    ])
+    .ralph("check fix-auth")
+    .exits(1)
+    .says("leaves")
+    .never_says(LEFT_TO_CARGO);
+}
+
+#[test]
+fn a_hang_under_cargo_hides_no_later_target() {
+    let sandbox = Sandbox::quick_with(&[
+        test_file("a_parses", "assert_eq!(std::env::args().len(), 1);"),
+        test_file("b_hangs", "loop { std::thread::park() }"),
+        manifest("test-timeout = '2s'"),
+        all_tests_are_the_goal(),
+        test_file("z_fails", "panic!();"),
+    ]);
+    sandbox
+        .ralph("check fix-auth")
+        .exits(1)
+        .says(LEFT_TO_CARGO)
+        .says("z_fails");
 }
 
 #[test]

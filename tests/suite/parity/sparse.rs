@@ -80,3 +80,32 @@ fn a_partial_clone_fetches_what_it_needs_and_no_more() {
         );
     }
 }
+
+#[test]
+fn a_file_that_the_agent_brings_into_the_cone_is_in_the_proof() {
+    let sandbox = with_a_website();
+    sandbox.git("sparse-checkout set src tests");
+    let embed = "pub const PAGE: &str = include_str!(\"../website/index.html\");";
+    sandbox.agent(&[&[
+        git("sparse-checkout add website"),
+        solve(),
+        append_line("src/lib.rs", embed),
+    ]]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
+}
+
+#[test]
+fn conflicts_in_an_index_that_only_git_can_read_are_refused() {
+    let sandbox = with_a_website();
+    sandbox.apply(&[
+        write("website/index.html", "two\n"),
+        git_as_someone("stash"),
+    ]);
+    sandbox.commit(&[write("website/index.html", "three\n")]);
+    sandbox.apply(&[
+        may_fail(git("stash pop")),
+        git("update-index --split-index"),
+    ]);
+    sandbox.agent(&[&[solve()]]);
+    sandbox.task().exits(2).says("unresolved conflicts");
+}
