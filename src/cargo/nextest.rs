@@ -18,31 +18,40 @@ use crate::util::{files, text};
 
 pub const NEXTEST_CONFIG: &str = ".config/nextest.toml";
 
-/// Refuses if cargo does not have the subcommand.
+/// Nextest's exit code for a configuration that it cannot use.
+const SETUP_ERROR: End = End::Exited(96);
+
+/// Refuses if cargo does not have the subcommand, or if that refuses the project's configuration.
 pub fn verify_nextest(workspace: &Workspace) -> Result<()> {
-    if workspace
-        .cargo(Role::Tool, "nextest")
-        .arg("--version")
-        .run()?
-        .succeeded()
-    {
-        return Ok(());
+    let version = workspace.cargo(Role::Tool, "nextest").arg("--version");
+    if !version.run()?.succeeded() {
+        return Err(refuse(
+            "the task's `test-runner` is nextest, which is not installed",
+            "run `cargo install --locked cargo-nextest`, or remove that key",
+        ));
     }
-    Err(refuse(
-        "the task's `test-runner` is nextest, which is not installed",
-        "run `cargo install --locked cargo-nextest`, or remove that key",
-    ))
+    // No program has this name, so nextest reads its configuration and builds nothing.
+    let listing = workspace
+        .plain_cargo(Role::Tool, "nextest")
+        .args(["list", "--locked", "--color=never", "--bin= "])
+        .run()?;
+    if listing.end == SETUP_ERROR {
+        let complaint = listing.stderr.trim().trim_start_matches("error: ");
+        return Err(refuse(
+            format!("nextest cannot start: {complaint}"),
+            "get `cargo nextest run` to work first",
+        ));
+    }
+    Ok(())
 }
 
-/// Adds the results of the request's binaries to the evidence.
+/// The request must have only test binaries. The evidence has only their results.
 pub fn run(
     workspace: &Workspace,
     selection: &Selection,
-    request: &PlainRequest,
-    evidence: &mut Evidence,
-) -> Result<()> {
-    let mut binaries = request.clone();
-    binaries.targets.retain(TargetId::is_test_binary);
+    binaries: &PlainRequest,
+) -> Result<Evidence> {
+    let mut evidence = Evidence::default();
     // Its events do not tell apart two kinds of target that have one name.
     let names = BTreeSet::from_iter(binaries.targets.iter().map(event_name));
     let mut parts = vec![binaries.clone()];
@@ -56,11 +65,11 @@ pub fn run(
             let mut results = follow(command(workspace, flags, selection, part)?, part)?;
             for target in &part.targets {
                 let outcomes = results.remove(&event_name(target)).unwrap_or_default();
-                add_results(evidence, workspace, target.clone(), outcomes);
+                add_results(&mut evidence, workspace, target.clone(), outcomes);
             }
         }
     }
-    Ok(())
+    Ok(evidence)
 }
 
 fn event_name(target: &TargetId) -> String {
@@ -97,6 +106,7 @@ fn command(
             "--message-format=libtest-json",
             "--message-format-version=0.1",
         ])
+        .args(["--status-level=pass", "--success-output=immediate"])
         .arg(format!(
             "--tool-config-file=cargo-ralph:{}",
             defaults.display()
@@ -114,6 +124,7 @@ fn follow(command: Command, request: &PlainRequest) -> Result<BTreeMap<String, O
     let mut events = Events {
         lines: Lines::default(),
         results: BTreeMap::new(),
+        early_exits: EarlyExits::default(),
         last_output: Instant::now(),
         // Nextest ends a test that hangs, unless the project tells it not to.
         patience: request
@@ -127,7 +138,10 @@ fn follow(command: Command, request: &PlainRequest) -> Result<BTreeMap<String, O
     process.stdout.clear();
 
     let mut results: BTreeMap<String, Outcomes> = BTreeMap::new();
-    for ((binary, label), outcome) in events.results {
+    for ((binary, label), mut outcome) in events.results {
+        if outcome.status == Status::Passed && events.early_exits.has(&label) {
+            outcome.status = Status::Exited;
+        }
         results.entry(binary).or_default().insert(label, outcome);
     }
     let mut outcomes = results.values().flat_map(Outcomes::values);
@@ -156,6 +170,7 @@ struct Events {
     lines: Lines,
     /// By binary and label.
     results: BTreeMap<(String, String), TestOutcome>,
+    early_exits: EarlyExits,
     last_output: Instant,
     patience: Duration,
 }
@@ -202,10 +217,47 @@ impl Watcher for Events {
             for line in self.lines.push(bytes) {
                 self.read(&line);
             }
+        } else {
+            self.early_exits.read(bytes);
         }
     }
 
     fn wants_stop(&mut self) -> bool {
         self.last_output.elapsed() > self.patience
+    }
+}
+
+/// Nextest takes a test that exits with 0 for a pass. Its report on standard error gives that away,
+/// since libtest's summary is missing from what the test printed.
+#[derive(Default)]
+struct EarlyExits {
+    lines: Lines,
+    /// The line that says `PASS` of the test whose output is being read.
+    passing: Option<String>,
+    /// The same lines, of the tests that began and have no summary.
+    unfinished: BTreeSet<String>,
+}
+
+impl EarlyExits {
+    fn read(&mut self, bytes: &[u8]) {
+        for line in self.lines.push(bytes) {
+            if line.contains(" PASS [") || line.contains(" LEAK [") {
+                self.passing = Some(line);
+            } else if line.trim() == "running 1 test" {
+                self.unfinished.extend(self.passing.clone());
+            } else if line.contains("test result: ")
+                && let Some(passing) = self.passing.take()
+            {
+                self.unfinished.remove(&passing);
+            } else if line.contains("s] (") {
+                // Another status has begun, such as `FAIL [ 0.003s] (2/9)`.
+                self.passing = None;
+            }
+        }
+    }
+
+    fn has(&self, label: &str) -> bool {
+        let ending = format!(" {label}");
+        self.unfinished.iter().any(|line| line.ends_with(&ending))
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::messages::Build;
 use super::nextest;
-use super::outcome::add_results;
+use super::outcome::{add_results, is_whole_process};
 use super::plain_output::{Heading, Transcript};
 use super::plain_request::PlainRequest;
 use super::room::verify_room;
@@ -30,18 +30,41 @@ pub fn test_plainly(
         let request = request.of_configuration(configuration);
         let selection = selection.in_configuration(configuration);
         let found = if selection.runner == Runner::Nextest {
-            let doctests = PlainRequest {
-                is_whole_suite: false,
-                ..request.narrowed_to(TargetId::is_doctests)
-            };
-            let mut found = run(workspace, &selection, &doctests)?;
-            nextest::run(workspace, &selection, &request, &mut found)?;
-            found
+            run_with_nextest(workspace, &selection, &request)?
         } else {
             run(workspace, &selection, &request)?
         };
         evidence.add_configuration(configuration, found);
     }
+    Ok(evidence)
+}
+
+/// Cargo runs what nextest cannot: doctests, and a harness that lists no cases for it.
+fn run_with_nextest(
+    workspace: &Workspace,
+    selection: &Selection,
+    request: &PlainRequest,
+) -> Result<Evidence> {
+    let is_harness = |it: &TargetId| it.is_test_binary() && !workspace.uses_libtest(it);
+    let mut libtest = request.narrowed_to(|it| !is_harness(it));
+    libtest.targets.retain(TargetId::is_test_binary);
+    let mut evidence = nextest::run(workspace, selection, &libtest)?;
+
+    let mut for_cargo = request.narrowed_to(TargetId::is_doctests);
+    for_cargo.is_whole_suite = false;
+    for harness in request.targets.iter().filter(|it| is_harness(it)) {
+        let cases = nextest::run(
+            workspace,
+            selection,
+            &request.narrowed_to(|it| it == harness),
+        )?;
+        if cases.tests.values().all(|it| is_whole_process(&it.label)) {
+            for_cargo.targets.insert(harness.clone());
+        } else {
+            evidence.add_configuration(None, cases);
+        }
+    }
+    evidence.add_configuration(None, run(workspace, selection, &for_cargo)?);
     Ok(evidence)
 }
 

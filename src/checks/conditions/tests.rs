@@ -148,7 +148,7 @@ fn may_match_once_built(
         .unbuilt_tests
         .iter()
         .any(|test| test.matches(filter))
-        || broken.any(|target| start.may_generate_test(target, short_name))
+        || broken.any(|it| (it.test && !it.harness) || start.may_generate_test(it, short_name))
 }
 
 fn validate_filter(filter: &str, evidence: &Evidence) -> Result<()> {

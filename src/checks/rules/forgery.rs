@@ -13,7 +13,7 @@ use crate::model::inventory::{Inventory, SourceFile};
 use crate::model::outline::{Item, ItemKind, MarkKind};
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
-use crate::model::task::{Runner, Task};
+use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Forgery,
@@ -27,7 +27,7 @@ fn describe(_: &Task) -> Vec<String> {
     vec![line.into()]
 }
 
-fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
+fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     const REAL_CODE: &str = "let the tests run the real code";
 
     let mut findings = Vec::new();
@@ -43,7 +43,7 @@ fn check(task: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
             "let the tests report for themselves",
         ));
     }
-    for exit in exits_that_would_pass(task, code) {
+    for exit in exits_that_would_pass(code) {
         findings.push(exit.finding(
             "can end the process with status 0, which would pass a test",
             "return to the caller instead",
@@ -151,7 +151,7 @@ fn is_used_by_product(item: &Item, file: &SourceFile) -> bool {
 
 /// The new calls of `exit` in a library, and the new aliases for it, that a test could reach
 /// without our noticing.
-fn exits_that_would_pass<'a>(task: &Task, code: &'a Code) -> Vec<Spot<'a>> {
+fn exits_that_would_pass<'a>(code: &'a Code) -> Vec<Spot<'a>> {
     let mut exits = new_product_marks(code, MarkKind::Exit);
     for new in all_items(&code.after).filter(|new| renames_exit(new.item)) {
         if !all_items(&code.before).any(|old| old.item.fingerprint == new.item.fingerprint) {
@@ -160,7 +160,7 @@ fn exits_that_would_pass<'a>(task: &Task, code: &'a Code) -> Vec<Spot<'a>> {
     }
     exits.retain(|exit| exit.file.place.in_library);
     if !exits.is_empty() {
-        let reachable = names_reached_from(words_of_tests_without_log(task, code.now), code.now);
+        let reachable = names_reached_from(words_of_tests_without_log(code.now), code.now);
         exits.retain(|exit| reachable.contains(exit.item));
     }
     exits
@@ -175,9 +175,9 @@ fn renames_exit(item: &Item) -> bool {
     }
 }
 
-/// Doctests, tests with a harness of their own, and all tests under nextest are judged by their exit
-/// status. In any other test, libtest's log shows an early exit.
-fn words_of_tests_without_log<'a>(task: &Task, inventory: &'a Inventory) -> BTreeSet<&'a str> {
+/// Doctests and tests with a harness of their own are judged by their exit status. In any other
+/// test, libtest's output shows an early exit.
+fn words_of_tests_without_log(inventory: &Inventory) -> BTreeSet<&str> {
     let mut own_harness = BTreeSet::new();
     for (_, target) in inventory.layout.targets() {
         if target.test && !target.harness {
@@ -188,13 +188,6 @@ fn words_of_tests_without_log<'a>(task: &Task, inventory: &'a Inventory) -> BTre
     for file in inventory.files.values() {
         for doctest in file.doctests().filter(|doctest| !doctest.no_run) {
             words.extend(doctest.words.iter().map(String::as_str));
-        }
-        if task.selection.runner == Runner::Nextest {
-            words.extend(
-                file.test_items()
-                    .flat_map(|it| &it.words)
-                    .map(String::as_str),
-            );
         }
         if !file.place.crates.is_disjoint(&own_harness) {
             for item in &file.outline.items {

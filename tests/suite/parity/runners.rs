@@ -150,6 +150,38 @@ fn nextest_runs_the_tests_by_the_projects_configuration_and_cargo_the_doctests()
 }
 
 #[test]
+fn a_harness_that_nextest_cannot_list_is_run_by_cargo() {
+    if !is_installed("cargo nextest --version") {
+        return;
+    }
+    let harness =
+        "fn main() { println!(\"checking\"); assert!(!std::path::Path::new(\"bad\").exists()) }";
+    let sandbox = Sandbox::quick_with(&[
+        manifest("test-runner = 'nextest'\n[[test]]\nname = 'whole'\nharness = false"),
+        write("tests/whole.rs", harness),
+    ]);
+    sandbox.agent(&[&[solve(), touch("bad")], &[solve()]]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[RolledBack, Kept])
+        .says("5/5 tests pass");
+}
+
+#[test]
+fn a_configuration_that_nextest_refuses_costs_no_call() {
+    if !is_installed("cargo nextest --version") {
+        return;
+    }
+    let sandbox = Sandbox::quick_with(&[
+        manifest("test-runner = 'nextest'"),
+        write(".config/nextest.toml", "profile.default.retries = 'x'"),
+    ]);
+    sandbox.agent(&[&[solve()]]);
+    sandbox.task().exits(2).says("profile.default.retries");
+}
+
+#[test]
 fn a_hang_under_nextest_is_pinned_on_its_test() {
     if !is_installed("cargo nextest --version") {
         return;
