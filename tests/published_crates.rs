@@ -28,15 +28,15 @@ const PROJECTS: &[(&str, &str)] = &[
     ("hex@0.4.3", "criterion"),
     ("tokio-test@0.4.4", "tokio"),
     ("tokio-retry@0.3.0", "tokio"),
-    ("libz-sys@1.1.20", "-sys"),
-    ("bzip2-sys@0.1.13+1.0.8", "-sys"),
+    ("dirs-sys@0.4.1", "-sys"),
+    ("lz4-sys@1.11.1+lz4-1.10.0", "-sys"),
     ("errno@0.3.10", "libc"),
     ("scopeguard@1.2.0", "no_std, should_panic"),
-    ("cfg-if@1.0.0", "no_std"),
+    ("cfg-if@1.0.3", "no_std"),
     ("nb@1.1.0", "no_std, only doctests"),
     ("arrayref@0.3.9", "quickcheck"),
     ("static_assertions@1.1.0", "compile_fail doctests"),
-    ("lazy_static@1.5.0", "edition 2015"),
+    ("matches@0.1.10", "edition 2015"),
     (
         "autocfg@1.4.0",
         "a harness of its own, tests that run rustc",
@@ -77,11 +77,9 @@ fn each_test_fares_as_with_cargo_and_a_harmless_edit_is_kept() {
         let library = set_up(&project, crates);
 
         let mut expected = cargos_results(&run(&project, "cargo test --workspace --no-fail-fast"));
-        // Some tests print lines that look like results, as trybuild does.
         let list = run(&project, "cargo test --workspace --no-fail-fast -- --list");
         let listed = list.lines().filter_map(|it| it.strip_suffix(": test"));
         let listed = BTreeSet::from_iter(listed.map(name_in));
-        expected.retain(|(name, _), _| listed.contains(name));
         run(&project, "git checkout -q .");
         let ralph = |command: &str| {
             let mut ralph = command_in(&project, env!("CARGO_BIN_EXE_cargo-ralph"));
@@ -96,7 +94,9 @@ fn each_test_fares_as_with_cargo_and_a_harmless_edit_is_kept() {
             let events = Vec::from_iter(lines.lines().flat_map(serde_json::from_str::<Value>));
             (events, String::from_utf8_lossy(&output.stderr).into_owned())
         };
-        let found = our_results(&ralph("check").0, &project);
+        let found = our_results(&ralph("check").0, &project, &listed);
+        // Some tests print lines that look like results, and some harnesses list nothing.
+        expected.retain(|test, _| listed.contains(&test.0) || found.contains_key(test));
         let (events, said) = ralph("task");
         let is_kept = events.iter().any(|event| event["verdict"] == "kept");
 
@@ -243,7 +243,7 @@ fn name_in(label: &str) -> String {
     name.trim_end_matches(" - should panic").into()
 }
 
-fn our_results(events: &[Value], project: &Path) -> Results {
+fn our_results(events: &[Value], project: &Path, listed: &BTreeSet<String>) -> Results {
     let metadata = MetadataCommand::new()
         .current_dir(project)
         .no_deps()
@@ -261,7 +261,7 @@ fn our_results(events: &[Value], project: &Path) -> Results {
         // A harness of the project's own also counts as a whole, for which cargo prints no line.
         let is_whole_harness =
             targets.iter().any(|it| it.name == name) && text("target").ends_with(&name);
-        if !is_whole_harness || text("status") != "passed" {
+        if !is_whole_harness || listed.contains(&name) || text("status") != "passed" {
             *results.entry((name, text("status"))).or_default() += 1;
         }
     }

@@ -69,7 +69,14 @@ impl Doctests {
 
     /// Runs all the doctests, compiled as one program if that can be done.
     pub fn run_merged(&self, options: RunOptions) -> Result<DoctestRun> {
-        run_rustdoc(self.merged.as_ref().unwrap_or(&self.quick).clone(), options)
+        if let Some(merged) = &self.merged {
+            let run = run_rustdoc(merged.clone(), options)?;
+            // rustdoc reads the library too in edition 2024, and gives up on a `try!` or a `gen`.
+            if !run.outcomes.contains_key(outcome::WHOLE_PROCESS) {
+                return Ok(run);
+            }
+        }
+        self.run(Tests::All, options)
     }
 
     pub fn run(&self, tests: Tests, options: RunOptions) -> Result<DoctestRun> {

@@ -14,8 +14,8 @@ use anyhow::Result;
 use git2::Repository;
 use walkdir::WalkDir;
 
+use super::registration;
 use super::running::is_git_at_work;
-use super::worktrees;
 use crate::model::progress::Progress;
 use crate::process::check_interrupt;
 use crate::util::error::refuse;
@@ -198,7 +198,7 @@ impl Locks<'_> {
             folders.extend(main.workdir().map(PathBuf::from));
         }
         let linked = files::children(&common.join("worktrees"));
-        folders.extend(linked.iter().filter_map(|it| worktrees::folder_of(it)));
+        folders.extend(linked.iter().filter_map(|it| registration::folder_of(it)));
         folders.iter().flat_map(dunce::canonicalize).collect()
     }
 }

@@ -12,6 +12,7 @@ mod locks;
 mod objects;
 mod program;
 mod refs;
+mod registration;
 mod repo;
 mod running;
 mod settings;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use git2::Repository;
 
 use super::refs::Refs;
+use super::registration::folder_of;
 use crate::model::id::CommitId;
 use crate::util::files;
 
@@ -108,15 +109,6 @@ impl Worktrees<'_> {
             .filter_map(|checkout| dunce::canonicalize(checkout.workdir()?).ok())
             .find(|root| root != self.root)
     }
-}
-
-/// The checkout that an entry of `.git/worktrees` stands for. It may be gone.
-pub fn folder_of(registration: &Path) -> Option<PathBuf> {
-    let text = files::read_text(&registration.join("gitdir")).ok()?;
-    // A crash may have left only the start of the path, which could name any folder.
-    let dot_git = Path::new(text.strip_suffix('\n')?);
-    let folder = dot_git.parent().filter(|_| dot_git.ends_with(".git"))?;
-    Some(registration.join(folder))
 }
 
 fn worktree_name(branch: &str) -> String {

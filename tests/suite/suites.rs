@@ -244,6 +244,14 @@ fn a_doctest_that_needs_its_own_edition_is_neither_broken_nor_flaky() {
 }
 
 #[test]
+fn a_library_that_needs_its_own_edition_keeps_its_doctests() {
+    let older = append_line("src/lib.rs", "pub fn gen() {}");
+    let sandbox = Sandbox::auth_with(&[many_doctests(""), older]);
+    sandbox.agent(&[&[solve()]]);
+    sandbox.task().exits(0).verdicts(&[Kept]);
+}
+
+#[test]
 fn a_doctest_that_passes_only_when_merged_is_not_done() {
     let newer = "/// ```\n/// if let Some(x) = Some(true) && x {}\n/// ```\npub struct Newer;";
     let sandbox = Sandbox::auth_with(&[many_doctests("")]);
