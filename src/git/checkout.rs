@@ -79,19 +79,21 @@ impl<'a> Checkout<'a> {
     /// Writes these files below `folder`, as they would be in the work tree.
     pub fn write_files(&self, files: &[(RepoPath, Entry)], folder: &Path) -> Result<()> {
         fs_err::create_dir_all(folder)?;
-        let (filtered, plain): (Vec<_>, Vec<_>) =
-            files.iter().partition(|(path, _)| self.has_filter(path));
+        let plain = Vec::from_iter(files.iter().filter(|(path, _)| !self.has_filter(path)));
         // Given no path, libgit2 would take every path.
         if !plain.is_empty() {
-            self.write_without_filters(&plain, folder)?;
+            self.write_with_libgit2(&plain, folder)?;
         }
-        if !filtered.is_empty() {
-            self.write_with_filters(&filtered, folder)?;
+        // libgit2 also skips a path that is of another kind in HEAD, such as a folder or a link.
+        let is_missing = |path: &RepoPath| path.under(folder).symlink_metadata().is_err();
+        let rest = Vec::from_iter(files.iter().filter(|(path, _)| is_missing(path)));
+        if !rest.is_empty() {
+            self.write_with_git(&rest, folder)?;
         }
         Ok(())
     }
 
-    fn write_with_filters(&self, files: &[&(RepoPath, Entry)], folder: &Path) -> Result<()> {
+    fn write_with_git(&self, files: &[&(RepoPath, Entry)], folder: &Path) -> Result<()> {
         let temporary = tempfile::tempdir()?;
         let index_file = temporary.path().join("index");
         let mut wanted = git2::Index::open(&index_file)?;
@@ -105,7 +107,7 @@ impl<'a> Checkout<'a> {
         output_of(write.arg(folder.join("")).env("GIT_INDEX_FILE", index_file)).map(drop)
     }
 
-    fn write_without_filters(&self, files: &[&(RepoPath, Entry)], folder: &Path) -> Result<()> {
+    fn write_with_libgit2(&self, files: &[&(RepoPath, Entry)], folder: &Path) -> Result<()> {
         let mut wanted = git2::Index::new()?;
         let mut options = CheckoutBuilder::new();
         options

@@ -115,3 +115,12 @@ fn a_filter_within_a_submodule_is_honoured() {
     assert_eq!(sandbox.read("sub/big.dat"), "hello\n");
     sandbox.assert_clean();
 }
+
+#[test]
+fn a_file_that_became_a_folder_comes_back() {
+    let sandbox = Sandbox::quick_with(&[write("notes", "mine\n")]);
+    let swap = [remove("notes"), write("notes/inside", ""), spoil()];
+    sandbox.agent(&[&swap, &[solve()]]);
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
+    assert_eq!(sandbox.read("notes"), "mine\n");
+}
