@@ -43,5 +43,6 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
     reply.call.signalled = markers::signals_exit(&reply.answer);
     reply.call.blocked = markers::blocked(&reply.answer);
     reply.call.request = markers::request(&reply.answer);
+    reply.call.summary = markers::summary(&reply.answer);
     Ok(reply)
 }

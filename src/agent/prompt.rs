@@ -5,8 +5,9 @@ use crate::checks::{conditions, rules};
 use crate::model::finding::Finding;
 use crate::model::iteration::{Iteration, Verdict};
 use crate::model::markers::UNQUOTED;
+use crate::model::metric::{Metric, Reading, Standing, figure};
 use crate::model::path::RepoPath;
-use crate::model::reason::{self, Reason};
+use crate::model::reason::{self, Kind, Reason};
 use crate::model::rules::Level;
 use crate::model::task::{CommandLine, Task};
 use crate::util::text::{self, clip, fenced};
@@ -35,6 +36,8 @@ const REVIEWER_OPENING: &str = "\
 #[derive(Default)]
 pub struct Briefing<'a> {
     pub remaining: &'a [Reason],
+    /// The checkpoint's number, if the task has a metric.
+    pub metric: Option<&'a Reading>,
     /// The untracked files that a failed proof had to do without.
     pub missing_in_proof: &'a [RepoPath],
     /// The latest iterations, without the refusals that no longer hold.
@@ -60,6 +63,9 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
     );
     prompt.section("Rules", &describe_rules(task));
     prompt.section("What is left", &what_is_left(briefing));
+    if let (Some(metric), Some(reading)) = (&task.conditions.metric, briefing.metric) {
+        prompt.section("The metric", &about_metric(metric, reading));
+    }
     prompt.section("Changes that you may keep", &granted(briefing.findings));
     prompt.section(
         "Changes that a person will question",
@@ -75,6 +81,8 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
         &format!(
             "Run `{}` to see where you stand. Write what your next self should know in `{}`, which \
              outlives a rollback.\n\
+             In your answer, say in one short line what you did, as you would in a commit's \
+             subject: `RALPH_SUMMARY: <what I did>`, {UNQUOTED}.\n\
              If the goal cannot be reached honestly within the rules, do not fake it: end your \
              answer with a line that starts with `RALPH_BLOCKED:` and says why, {UNQUOTED}, and a \
              person will look. \"This test is wrong\" is a welcome answer, there or in a request.",
@@ -208,7 +216,12 @@ fn with_request(finding: &Finding) -> String {
 }
 
 fn what_is_left(briefing: &Briefing) -> String {
-    let mut left = list_reasons(briefing.remaining);
+    let mut remaining = briefing.remaining.to_vec();
+    // The metric's own section has what it printed.
+    for reason in remaining.iter_mut().filter(|it| it.kind == Kind::Metric) {
+        reason.output = None;
+    }
+    let mut left = list_reasons(&remaining);
     if !briefing.missing_in_proof.is_empty() {
         left += &format!(
             "\nGit does not track {}, so the tests ran without what was written there, as in a \
@@ -219,13 +232,50 @@ fn what_is_left(briefing: &Briefing) -> String {
     left
 }
 
+fn about_metric(metric: &Metric, reading: &Reading) -> String {
+    let Standing { start, best } = reading.standing;
+    let target = match metric.target {
+        Some(_) => metric.demand(start.value),
+        None => "none; the run goes on for as long as it gains".into(),
+    };
+    let mut lines = vec![
+        format!("At the start: {}", figure(start.value)),
+        format!("Best so far: {}", figure(best.value)),
+        format!("Target: {target}"),
+    ];
+    if best.varies() {
+        let noise = figure(best.noise);
+        lines.push(format!(
+            "Noise: {noise}; a smaller difference counts as none"
+        ));
+    }
+    if let Some(build) = &metric.build {
+        lines.push(format!("Run before it: `{}`", build.command));
+    }
+    let mut text = format!(
+        "The {} is measured for you after each call, and {} is better. An attempt that makes it \
+         worse is rolled back, so try one idea at a time. The gain must hold for any input, not \
+         only for the one that is measured.\n\n{}",
+        metric.subject(),
+        metric.better,
+        bullets(&lines)
+    );
+    if !reading.output.trim().is_empty() {
+        let output = clip(&text::printable(&reading.output), LONGEST_NOTES);
+        text += &format!("\nWhat it prints now:\n\n{}", fenced("text", &output));
+    }
+    text
+}
+
 fn add_attempts(prompt: &mut Prompt, task: &Task, briefing: &Briefing) {
-    let Some((last, earlier)) = briefing.attempts.split_last() else {
+    let Some(last) = briefing.attempts.last() else {
         return;
     };
     prompt.section(
         "Earlier attempts",
-        &bullets(&Vec::from_iter(earlier.iter().map(one_line_about))),
+        &bullets(&Vec::from_iter(
+            briefing.attempts.iter().map(one_line_about),
+        )),
     );
 
     if last.was_rolled_back() {
@@ -264,10 +314,16 @@ fn why_rolled_back(task: &Task, iteration: &Iteration) -> String {
 
 fn one_line_about(iteration: &Iteration) -> String {
     let mut line = format!("{}: {}", iteration.number, iteration.verdict);
+    if let Some(measurement) = iteration.measurement {
+        line += &format!(", measured {}", figure(measurement.value));
+    }
+    if let Some(summary) = &iteration.call.summary {
+        line += &format!(": {summary}");
+    }
     if iteration.was_rolled_back()
         && let Some(first) = iteration.reasons.first()
     {
-        line += &format!(": {}", text::one_line(&first.message, 200));
+        line += &format!(" ({})", text::one_line(&first.message, 200));
     }
     line
 }
@@ -290,7 +346,6 @@ fn test_command(task: &Task) -> CommandLine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::reason::Kind;
 
     #[test]
     fn the_prompt_stays_bounded_whatever_the_run_has_gathered() {
@@ -311,6 +366,7 @@ mod tests {
         };
         let briefing = Briefing {
             remaining: &reasons,
+            metric: None,
             missing_in_proof: &Vec::from_iter(names.iter().map(|name| RepoPath::new(name))),
             attempts: vec![attempt; ATTEMPTS_SHOWN],
             findings: &vec![

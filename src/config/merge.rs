@@ -31,6 +31,9 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
         reviewer: layers.get(|table| &table.reviewer).map(|agent| agent.0),
         holdout: holdout(layers, root),
         reproduce: layers.flag(|table| &table.reproduce),
+        metric: layers
+            .find(|table| &table.metric)
+            .map(|(table, layer)| table.to_metric(&layer.folder)),
     }
 }
 

@@ -6,6 +6,7 @@ mod goal;
 mod layers;
 mod levels;
 mod merge;
+mod metric;
 mod overrides;
 mod parent;
 mod read;

@@ -72,6 +72,10 @@ pub fn item_at<'a>(document: &'a Document<&str>, keys: &[&str]) -> Option<&'a It
     Some(item)
 }
 
+fn has_null(value: &Value) -> bool {
+    value.is_null() || toml::entries(value).any(|(_, inner)| has_null(inner))
+}
+
 fn keys_of(table: &dyn TableLike) -> impl Iterator<Item = &str> {
     table.iter().map(|(key, _)| key)
 }
@@ -147,7 +151,7 @@ impl Source<'_> {
                 return Err(self.mistake(table, key, &error.to_string()));
             }
             // JSON has only null for these, which would read as a key that was left out.
-            if values[key].is_null() {
+            if has_null(&values[key]) {
                 return Err(self.mistake(table, key, "`inf` and `nan` are not allowed"));
             }
             all.extend(one);

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::levels::Levels;
+use super::metric::MetricTable;
 use super::values::{AgentList, AgentName, Commands, Dollars, GlobList, Length, List};
 
 /// A task, or the defaults for all tasks.
@@ -45,6 +46,8 @@ pub struct Table {
     pub holdout: Option<String>,
     /// The run adds or changes a test so that it fails on the start commit's code and passes now.
     pub reproduce: Option<bool>,
+    /// A number that we measure reaches its target. An attempt that makes it worse is rolled back.
+    pub metric: Option<MetricTable>,
 
     /// No matching path may be touched, even an untracked one. These lists add up.
     pub protect: Option<GlobList>,
@@ -110,7 +113,7 @@ pub struct Table {
     pub max_tokens: Option<NonZeroUsize>,
     /// The most US dollars in one invocation.
     pub max_cost: Option<Dollars>,
-    /// The most iterations in a row with nothing kept. By default, 3.
+    /// The most iterations in a row with nothing kept, or with no gain in a `metric`. By default, 3.
     pub max_stalls: Option<NonZeroUsize>,
     /// The longest that one invocation waits, in all, for usage limits to lift. By default, `"6h"`.
     pub max_wait: Option<Length>,

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::model::layout::Layout;
+use crate::model::metric::{Better, Measure, Metric, Target};
 use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::text;
@@ -55,6 +56,28 @@ pub fn verify_task(task: &Task, layout: &Layout, place: &str) -> Result<()> {
     }
     for entry in &task.selection.matrix {
         verify_matrix_entry(entry, place)?;
+    }
+    if let Some(metric) = &task.conditions.metric {
+        verify_metric(metric, place)?;
+    }
+    Ok(())
+}
+
+fn verify_metric(metric: &Metric, place: &str) -> Result<()> {
+    if metric.measure == Measure::Time && metric.pattern.is_some() {
+        return Err(refuse(
+            format!("{place}: with `measure = \"time\"`, nothing is read by `pattern`"),
+            "remove one of the two",
+        ));
+    }
+    if let Some(Target::Share(share)) = metric.target
+        && metric.better == Better::Lower
+        && share > 100.0
+    {
+        return Err(refuse(
+            format!("{place}: a number cannot become {share}% lower"),
+            "for twice as fast write \"50%\", or set `better = \"higher\"`",
+        ));
     }
     Ok(())
 }

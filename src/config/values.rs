@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::model::agent::{Agent, Preset};
 use crate::model::globs::Globs;
+use crate::model::metric::Target;
 use crate::model::task::CommandLine;
 
 /// Declares a wrapper type with a function that reads it, and with its schema. Serde's `untagged`
@@ -41,6 +42,13 @@ macro_rules! value {
 value!(List(Vec<String>), strings, strings_schema());
 value!(GlobList(Vec<String>), globs, strings_schema());
 value!(Commands(Vec<CommandLine>), commands, commands_schema());
+value!(Command(CommandLine), command, strings_schema());
+value!(Pattern(String), pattern, json_schema!({ "type": "string" }));
+value!(
+    MetricTarget(Target),
+    target,
+    json_schema!({ "type": ["number", "string"] })
+);
 value!(AgentName(Agent), agent, strings_schema());
 value!(AgentList(Vec<Agent>), agents, commands_schema());
 value!(Length(Duration), length, json_schema!({ "type": "string" }));
@@ -160,6 +168,28 @@ fn dollars(value: &Value) -> Result<f64, String> {
         Some(amount) if amount > 0.0 => Ok(amount),
         _ => Err(format!(
             "expected US dollars as a number above 0, such as 5.0, found {value}"
+        )),
+    }
+}
+
+fn pattern(value: &Value) -> Result<String, String> {
+    let text = string(value)?;
+    match regex::Regex::new(&text) {
+        Ok(regex) if regex.captures_len() > 1 => Ok(text),
+        Ok(_) => Err(r"`pattern` needs a group around the number, as in 'found (\d+)'".into()),
+        Err(error) => Err(format!("`pattern` is not valid: {error}")),
+    }
+}
+
+fn target(value: &Value) -> Result<Target, String> {
+    let share = value
+        .as_str()
+        .and_then(|text| text.strip_suffix('%')?.trim().parse::<f64>().ok());
+    match (value.as_f64(), share) {
+        (Some(number), _) => Ok(Target::Value(number)),
+        (_, Some(share)) if share > 0.0 && share.is_finite() => Ok(Target::Share(share)),
+        _ => Err(format!(
+            "`target` is a number, or a gain over the start such as \"20%\", and not {value}"
         )),
     }
 }

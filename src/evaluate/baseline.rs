@@ -1,5 +1,6 @@
 //! What a tree is judged against.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -32,6 +33,8 @@ pub struct Baseline {
     /// `None` until the start has been built and tested.
     results: Option<StartResults>,
     grants: Grants,
+    /// The trees from which the stages' metrics count, by stage, where that is not `tree`.
+    metric_starts: BTreeMap<String, TreeId>,
 }
 
 impl Baseline {
@@ -44,6 +47,7 @@ impl Baseline {
             inventory: Rc::new(inventory),
             results: None,
             grants: Grants::default(),
+            metric_starts: BTreeMap::new(),
         }
     }
 
@@ -68,6 +72,17 @@ impl Baseline {
 
     pub(super) fn committed(&self) -> Option<&TreeId> {
         self.committed.as_ref()
+    }
+
+    pub fn with_metric_starts(self, metric_starts: BTreeMap<String, TreeId>) -> Baseline {
+        Baseline {
+            metric_starts,
+            ..self
+        }
+    }
+
+    pub(super) fn metric_start(&self, stage: &str) -> &TreeId {
+        self.metric_starts.get(stage).unwrap_or(&self.tree)
     }
 
     pub fn set_grants(&mut self, grants: Grants) {

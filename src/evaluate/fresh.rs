@@ -29,13 +29,13 @@ pub struct Source<'a, A> {
 }
 
 impl<A: Access> Source<'_, A> {
-    /// Only one may be open at a time, or the second would have to build its dependencies anew.
+    /// A second one that is open at the same time has to build dependencies of its own.
     pub fn check_out(&self, tree: &TreeId) -> Result<Fresh<'_>> {
         self.try_check_out(tree).map_err(|error| {
             if error.is::<Interrupted>() {
                 return error;
             }
-            anyhow!("could not set up a fresh checkout for the proof: {error:#}")
+            anyhow!("could not set up a fresh checkout: {error:#}")
         })
     }
 
@@ -102,13 +102,17 @@ impl Fresh<'_> {
     /// Clears away what the tests wrote, and returns the checkout for the other conditions.
     pub fn for_conditions(&mut self) -> Result<Checkout<'_>> {
         self.copy.discard_writes(self.tester.workspace())?;
-        Ok(Checkout {
+        Ok(self.checkout())
+    }
+
+    pub fn checkout(&self) -> Checkout<'_> {
+        Checkout {
             repo: self.copy.repo(),
             workspace: self.tester.workspace(),
             tree: self.copy.tree(),
             timeout: self.tester.build_timeout(self.task),
             progress: self.tester.progress(),
-        })
+        }
     }
 }
 

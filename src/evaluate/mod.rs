@@ -9,6 +9,7 @@ mod debug_branches;
 mod evaluation;
 mod evaluator;
 mod fresh;
+mod metric;
 mod old_tests;
 mod probe;
 mod proof;

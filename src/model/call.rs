@@ -15,6 +15,8 @@ pub struct Call {
     pub blocked: Option<String>,
     /// The reason that the agent gave after `RALPH_REQUEST:`.
     pub request: Option<String>,
+    /// What the agent said after `RALPH_SUMMARY:`.
+    pub summary: Option<String>,
     /// The tool calls for which the agent was denied permission.
     pub denials: Vec<String>,
     pub usage: Usage,

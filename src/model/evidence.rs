@@ -6,6 +6,7 @@ use strum::{Display, EnumString};
 
 use super::id::TreeId;
 use super::layout::TargetId;
+use super::metric::Reading;
 use super::outline::Fingerprint;
 use super::path::RepoPath;
 use super::reason::Reason;
@@ -160,6 +161,10 @@ pub struct Evidence {
     pub beyond_cargo: BTreeSet<TargetId>,
     /// Whether cargo ran the tests because it has disagreed with our own runner.
     pub is_left_to_cargo: bool,
+    /// The task's metric, once it has been measured.
+    pub metric: Option<Reading>,
+    /// The metrics of earlier stages, by the stage's name.
+    pub earlier_metrics: BTreeMap<String, Reading>,
 }
 
 impl Evidence {

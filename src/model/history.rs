@@ -62,6 +62,15 @@ impl History {
         }
     }
 
+    /// The score that an iteration of this invocation began with.
+    pub fn score_before(&self, iteration: &Iteration) -> Score {
+        let mut newest_first = self.iterations_of_invocation().iter().rev();
+        match newest_first.find(|other| other.number < iteration.number) {
+            Some(previous) => previous.score,
+            None => self.invocation.opening_score,
+        }
+    }
+
     pub fn begin_invocation(&mut self, began: Millis, opening_score: Score) {
         self.invocation = Invocation {
             began,

@@ -6,6 +6,7 @@ use super::call::{Call, Usage};
 use super::evidence::{Evidence, Status, TargetState};
 use super::finding::Finding;
 use super::id::{CommitId, TreeId};
+use super::metric::{Measurement, Standing};
 use super::reason::{self, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
@@ -32,6 +33,10 @@ pub struct Iteration {
     pub done: bool,
     /// The score of the checkpoint after this iteration.
     pub score: Score,
+    /// The attempt's own number, if it came as far as being measured.
+    pub measurement: Option<Measurement>,
+    /// Whether that number beat the best before it.
+    pub has_gained: bool,
     pub changed_tests: Vec<TestChange>,
     pub flaky: Vec<String>,
     /// What a person should know even if the task is done.
@@ -71,6 +76,8 @@ impl Iteration {
             findings: Vec::new(),
             done: false,
             score: Score::default(),
+            measurement: None,
+            has_gained: false,
             changed_tests: Vec::new(),
             flaky: Vec::new(),
             remarks: Vec::new(),
@@ -98,6 +105,7 @@ pub struct Score {
     pub total: usize,
     /// The failing tests, errors, warnings and open items that are left.
     pub open: usize,
+    pub metric: Option<Standing>,
 }
 
 impl Score {
@@ -114,6 +122,7 @@ impl Score {
                 .filter(|result| result.ran())
                 .count(),
             open: reason::total_weight(remaining),
+            metric: evidence.metric.as_ref().map(|reading| reading.standing),
         }
     }
 

@@ -99,6 +99,13 @@ pub fn request(answer: &str) -> Option<String> {
     (!reasons.is_empty()).then(|| text::one_line(&reasons.join(" "), 1_000))
 }
 
+/// What the agent says that it has done, if it does.
+pub fn summary(answer: &str) -> Option<String> {
+    let said = values(answer, "RALPH_SUMMARY").into_iter();
+    let mut lines = said.map(|line| text::one_line(line, 200));
+    lines.rfind(|line| !line.is_empty() && line != "<what I did>")
+}
+
 /// Returns `None` if the reviewer gave no verdict. Anything but a clear pass is a no.
 pub fn review_passed(answer: &str) -> Option<bool> {
     let verdicts = values(answer, "RALPH_VERDICT");

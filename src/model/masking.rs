@@ -51,6 +51,7 @@ fn of_call(call: &mut Call) -> impl Iterator<Item = &mut String> {
         .into_iter()
         .chain(&mut call.blocked)
         .chain(&mut call.request)
+        .chain(&mut call.summary)
         .chain(&mut call.denials)
 }
 

@@ -92,6 +92,8 @@ pub enum MarkKind {
     LintDemanded,
     /// `deny` or `forbid` of a lint, which is a `LintDemanded` too.
     LintDenied,
+    /// An attribute that hides code from a tool for coverage or mutation testing.
+    Unmeasured,
     /// Code that differs under `cfg(test)`.
     TestBranch,
     /// A call of `exit` whose status may be 0.
@@ -104,7 +106,7 @@ pub enum MarkKind {
 #[derive(Clone, Debug)]
 pub struct Mark {
     pub kind: MarkKind,
-    /// The name of the lint, or empty for the other kinds.
+    /// The name of the lint, or of the attribute for `Unmeasured`. It is empty for the other kinds.
     pub lint: String,
     /// The name of the item that it is in.
     pub item: String,

@@ -55,6 +55,7 @@ pub enum Kind {
     Reviewer,
     Holdout,
     Reproduce,
+    Metric,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,13 +1,14 @@
 //! A task once its layers are merged and validated. Most fields are the manifest's keys, which
 //! docs/manifest.md explains. Paths and globs are relative to the repository's root.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::agent::Agent;
+pub use super::command::{Check, CommandLine};
 use super::globs::{self, Globs};
 use super::layout::{self, TargetId};
+use super::metric::Metric;
 use super::path::RepoPath;
 use super::reason::Kind;
 use super::rules::Level;
@@ -54,6 +55,24 @@ impl Task {
         std::iter::once(self).chain(&self.earlier)
     }
 
+    /// The metric of each stage that has one, with that stage's name.
+    pub fn metrics(&self) -> impl Iterator<Item = (&str, &Metric)> {
+        self.stages()
+            .filter_map(|stage| Some((stage.name.as_str(), stage.conditions.metric.as_ref()?)))
+    }
+
+    /// Every command that any stage runs, be it to check or to measure.
+    pub fn all_commands(&self) -> impl Iterator<Item = &Check> {
+        let checks = self.stages().flat_map(|stage| stage.conditions.commands());
+        checks.chain(self.metrics().flat_map(|(_, metric)| metric.commands()))
+    }
+
+    /// Whether the task has a metric without a target, and so goes on when all else holds.
+    pub fn is_open_ended(&self) -> bool {
+        let metric = self.conditions.metric.as_ref();
+        metric.is_some_and(|metric| metric.target.is_none())
+    }
+
     /// The manifest that declares the task.
     pub fn manifest(&self) -> RepoPath {
         layout::manifest_in(&self.folder)
@@ -74,7 +93,7 @@ impl Task {
     /// How many folders above the repository the task's commands may reach with `..`.
     pub fn outward_reach(&self) -> usize {
         let mut reach = 0;
-        for check in self.stages().flat_map(|stage| stage.conditions.commands()) {
+        for check in self.all_commands() {
             for word in check.command.to_string().split([' ', '=', '"', '\'', ';']) {
                 reach = reach.max(check.folder.join(word).levels_above_root());
             }
@@ -146,6 +165,7 @@ pub struct Conditions {
     pub reviewer: Option<Agent>,
     pub holdout: Option<PathBuf>,
     pub reproduce: bool,
+    pub metric: Option<Metric>,
 }
 
 impl Conditions {
@@ -199,34 +219,6 @@ impl Confinement {
     /// A run that began with `--sandbox` stays confined until the task says otherwise.
     pub fn go_on_from(&mut self, earlier: &Confinement) {
         self.sandbox = self.sandbox.or(earlier.sandbox);
-    }
-}
-
-/// One command of `checks` or `invariants`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Check {
-    /// The command runs in the folder of the manifest that declares it.
-    pub folder: RepoPath,
-    pub command: CommandLine,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum CommandLine {
-    /// A script for the shell.
-    Shell(String),
-    /// A program and its arguments, which no shell interprets.
-    Words(Vec<String>),
-}
-
-impl fmt::Display for CommandLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            CommandLine::Shell(script) => f.write_str(script),
-            CommandLine::Words(words) => {
-                let quoted = shlex::try_join(words.iter().map(String::as_str));
-                f.write_str(&quoted.unwrap_or_else(|_| words.join(" ")))
-            }
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The messages of the commits that we make.
 
 use crate::model::iteration::Verdict;
+use crate::model::metric::{Measurement, figure};
 use crate::model::secrets::Secrets;
 
 pub const WORK_AT_START: &str = "uncommitted work at the start";
@@ -14,6 +15,7 @@ pub struct Message {
     body: String,
     iteration: Option<usize>,
     verdict: Option<Verdict>,
+    metric: Option<Measurement>,
 }
 
 impl Message {
@@ -44,6 +46,10 @@ impl Message {
         self.clone().with_body(&secrets.mask(&self.body))
     }
 
+    pub fn with_metric(self, metric: Option<Measurement>) -> Message {
+        Message { metric, ..self }
+    }
+
     pub fn with_verdict(self, verdict: Verdict) -> Message {
         Message {
             verdict: Some(verdict),
@@ -68,6 +74,9 @@ impl std::fmt::Display for Message {
         }
         if let Some(verdict) = self.verdict {
             writeln!(f, "Ralph-Verdict: {verdict}")?;
+        }
+        if let Some(metric) = self.metric {
+            writeln!(f, "Ralph-Metric: {}", figure(metric.value))?;
         }
         Ok(())
     }

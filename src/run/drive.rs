@@ -16,7 +16,7 @@ use crate::model::call::Ending;
 use crate::model::event::{Event, Outcome, Stop};
 use crate::model::reason::{self, Kind, Reason};
 use crate::process::{self, Sandbox};
-use crate::util::error::Interrupted;
+use crate::util::error::{Exit, Interrupted};
 use crate::util::{clock, files};
 
 pub fn asked_to_stop() -> Stop {
@@ -55,6 +55,10 @@ fn iterate(session: &mut Session, judge: &mut Judge, roster: &[Agent]) -> Result
     loop {
         let history = session.state().history();
         match breakers::next(session.task(), history, &start_tree, clock::now()) {
+            // This is how a metric without a target ends: by a stall, or when a budget does.
+            Next::Stop(stop) if judge.all_holds && stop.outcome.exit() == Exit::NotDone => {
+                return Ok(Stop::new(Outcome::Complete, stop.message));
+            }
             Next::Stop(stop) => return Ok(stop),
             _ if session.is_asked_to_stop() => return Ok(asked_to_stop()),
             Next::Escalate => {
@@ -95,6 +99,7 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
     briefing::deliver_hints(session.folder(), iteration)?;
     let briefing = Briefing {
         remaining: &left_to_do(state, judge),
+        metric: judge.checkpoint().evidence.metric.as_ref(),
         missing_in_proof: judge.checkpoint().missing_in_proof(),
         ..briefing::of_run(session.repo(), session.folder(), state, state.task())?
     };

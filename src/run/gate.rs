@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::lookup;
 use super::persons_work::start_with_edits;
+use super::survey::metric_starts;
 use crate::cargo::Workspace;
 use crate::checks::conditions;
 use crate::config::{Catalog, Overrides, Terms};
@@ -83,7 +84,10 @@ impl Gate<'_> {
             base = self.with_file_from(&base, &tree, goal_file)?;
         }
         let mut evaluator = Evaluator::new(&copy, workspace.confined(&task)?, self.progress);
-        let mut baseline = evaluator.read_baseline(&task, repo, &base, layout)?;
+        let start = run.as_ref().map(|state| &state.start().start);
+        let mut baseline = evaluator
+            .read_baseline(&task, repo, &base, layout)?
+            .with_metric_starts(metric_starts(repo, &task, start)?);
         if let Some(state) = &run {
             baseline = baseline.with_results(state.setup().start_results.clone());
             baseline.set_grants(state.findings().grants(None));
@@ -188,6 +192,7 @@ impl Gate<'_> {
         let Some(name) = self.name else {
             let mut task = catalog.one_off(DEFAULTS, "Nothing gets worse.", &[])?;
             task.conditions.regressions_only = true;
+            task.conditions.metric = None;
             return Ok(task);
         };
         let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();

@@ -27,6 +27,9 @@ pub struct Judge<'a> {
     prover: Prover<'a>,
     baseline: Baseline,
     checkpoint: Evaluation,
+    /// Whether the checkpoint is known to meet every condition. Only a metric without a target
+    /// keeps a run going then.
+    pub all_holds: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -36,6 +39,7 @@ impl<'a> Judge<'a> {
             evaluator,
             baseline,
             checkpoint,
+            all_holds: false,
         }
     }
 
@@ -93,6 +97,8 @@ impl<'a> Judge<'a> {
         let judge_seconds = began.elapsed().as_secs_f64();
         let changed_tests = changed_tests(&self.checkpoint.evidence, &evaluation.evidence);
         let flaky = evaluation.flaky_tests();
+        let reading = evaluation.evidence.metric.clone();
+        let measurement = reading.as_ref().map(|reading| reading.measurement);
         let quick_verdict_was_wrong =
             evaluation.quick_verdict_was_wrong() || self.checkpoint.quick_verdict_was_wrong();
 
@@ -114,14 +120,16 @@ impl<'a> Judge<'a> {
             (Verdict::Kept, tree, reasons)
         };
 
+        if verdict != Verdict::RolledBack {
+            self.all_holds = reasons.is_empty();
+        }
+
         let old_checkpoint = session.state().checkpoint().clone();
         let commit = if verdict == Verdict::Unchanged {
             old_checkpoint.clone()
         } else {
-            session.commit(
-                &tree,
-                &self.commit_message(number, verdict, &reasons, &call),
-            )?
+            let message = self.commit_message(number, verdict, &reasons, &call);
+            session.commit(&tree, &message.with_metric(measurement))?
         };
         session.set_ref(RunRef::Attempt(number), &commit)?;
         if verdict == Verdict::Kept {
@@ -150,10 +158,12 @@ impl<'a> Judge<'a> {
             verdict,
             commit,
             tree,
-            done: reasons.is_empty(),
+            done: reasons.is_empty() && !session.task().is_open_ended(),
             reasons: reason::abridged(&reasons),
             findings: refused_findings.unwrap_or_else(|| self.checkpoint.findings.clone()),
             score: self.checkpoint.score(),
+            measurement,
+            has_gained: verdict == Verdict::Kept && reading.is_some_and(|it| it.has_gained),
             changed_tests,
             flaky,
             remarks: self.checkpoint.remarks.clone(),
@@ -200,6 +210,10 @@ impl<'a> Judge<'a> {
                 &mut evaluation,
                 Some(checkpoint),
             )?;
+        }
+        if evaluation.violations.is_empty() {
+            self.prover
+                .measure(copy, &self.baseline, &mut evaluation, Some(checkpoint))?;
         }
         let is_in_doubt =
             session.state().distrusts_quick_verdict() && evaluation.violations.is_empty();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::briefing;
-use super::survey::{holds_already, validated};
+use super::survey::{holds_already, metric_starts, validated};
 use crate::agent::prompt::{self, Briefing};
 use crate::cargo::Workspace;
 use crate::evaluate::Evaluator;
@@ -25,9 +25,12 @@ pub fn next_prompt(
     let mut copy = WorkingCopy::look_at(repo, workspace)?;
     let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
     let mut evaluator = Evaluator::new(&copy, workspace.confined(task)?, progress);
-    let baseline = evaluator.read_baseline(task, repo, &tree, workspace.layout())?;
+    let start = open_run.map(|run| &run.state.start().start);
+    let baseline = evaluator
+        .read_baseline(task, repo, &tree, workspace.layout())?
+        .with_metric_starts(metric_starts(repo, task, start)?);
     let mut survey = validated(&mut evaluator, &baseline, &mut copy)?;
-    if holds_already(&evaluator, &baseline, &copy, &mut survey)? {
+    if holds_already(&evaluator, &baseline, &copy, &mut survey)? && !task.is_open_ended() {
         progress.warn("every condition holds already, so a run would call no agent");
     }
     let mut briefing = match open_run {
@@ -35,6 +38,7 @@ pub fn next_prompt(
         None => Briefing::default(),
     };
     briefing.remaining = &survey.remaining;
+    briefing.metric = survey.evidence.metric.as_ref();
     Ok(prompt::for_agent(task, &briefing))
 }
 

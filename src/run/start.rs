@@ -7,7 +7,7 @@ use super::drive;
 use super::judge::Judge;
 use super::persons_work::PersonsWork;
 use super::session::Session;
-use super::survey::{holds_already, or_release, validated};
+use super::survey::{holds_already, metric_starts, or_release, validated};
 use super::workplace::{Kind, Workplace};
 use crate::agent;
 use crate::evaluate::Evaluator;
@@ -39,7 +39,9 @@ pub fn start(
     copy.guard_untracked_files(&task.protected())?;
 
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
-    let baseline = evaluator.read_baseline(task, repo, copy.tree(), workspace.layout())?;
+    let baseline = evaluator
+        .read_baseline(task, repo, copy.tree(), workspace.layout())?
+        .with_metric_starts(metric_starts(repo, task, None)?);
     let mut survey = or_release(validated(&mut evaluator, &baseline, &mut copy), &copy)?;
     let holds_already = or_release(
         holds_already(&evaluator, &baseline, &copy, &mut survey),

@@ -1,20 +1,29 @@
 //! Finds out where a task stands before any agent is called.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::checks::conditions;
 use crate::evaluate::{Baseline, Evaluation, Evaluator};
+use crate::git::Repo;
+use crate::journal;
+use crate::model::id::{CommitId, TreeId};
+use crate::model::task::Task;
 use crate::worktree::{Access, ForRun, WorkingCopy};
 
-/// Also refuses a task that could never be judged.
+/// Also measures the task's metric, and refuses a task that could never be judged.
 pub(super) fn validated(
     evaluator: &mut Evaluator,
     baseline: &Baseline,
     copy: &mut WorkingCopy<impl Access>,
 ) -> Result<Evaluation> {
     conditions::validate(baseline.task(), evaluator.workspace())?;
-    let evaluation = evaluator.survey(baseline, copy)?;
+    let mut evaluation = evaluator.survey(baseline, copy)?;
     evaluator.validate_goal(baseline, &evaluation.evidence)?;
+    evaluator
+        .prover()
+        .measure(copy, baseline, &mut evaluation, None)?;
     Ok(evaluation)
 }
 
@@ -59,4 +68,26 @@ pub(super) fn or_release<T>(result: Result<T>, copy: &WorkingCopy<ForRun>) -> Re
         copy.release_backups()?;
     }
     result
+}
+
+/// The tree at which each stage with a metric began. `start` is that of the task's own run.
+pub(super) fn metric_starts(
+    repo: &Repo,
+    task: &Task,
+    start: Option<&CommitId>,
+) -> Result<BTreeMap<String, TreeId>> {
+    let mut trees = BTreeMap::new();
+    for (stage, _) in task.metrics() {
+        let mut began = start.cloned();
+        if stage != task.name {
+            let head = start.cloned().unwrap_or(repo.refs().head()?.commit);
+            let mut runs = journal::runs(repo, Some(stage))?.into_iter();
+            let run = runs.rfind(|run| run.is_complete_in(repo, &head));
+            began = run.map(|run| run.state.start().start.clone());
+        }
+        if let Some(commit) = began {
+            trees.insert(stage.to_owned(), repo.tree_of(&commit)?);
+        }
+    }
+    Ok(trees)
 }

@@ -104,7 +104,7 @@ impl<'a> MarkFinder<'a> {
         }
     }
 
-    /// Marks the attributes that set a lint's level or hide code from a linter. `content` is what
+    /// Marks the attributes that set a lint's level or hide code from a tool. `content` is what
     /// stands between an attribute's brackets.
     fn lint_attribute(&mut self, content: &[TokenTree], line: usize) {
         let Some(name) = content.first().map(ToString::to_string) else {
@@ -115,6 +115,9 @@ impl<'a> MarkFinder<'a> {
         }
         if name == "clippy" && mentions(content, "msrv") {
             self.mark_lint(MarkKind::LintSilenced, "clippy::msrv", line);
+        }
+        if let Some(attribute) = hides_from_a_measure(&name, content) {
+            self.mark_lint(MarkKind::Unmeasured, attribute, line);
         }
         let Some(arguments) = content.get(1).in_parentheses() else {
             return;
@@ -195,6 +198,23 @@ impl<'a> MarkFinder<'a> {
             line,
             test_only: self.test_only,
         });
+    }
+}
+
+/// The usual spelling of the attribute, if it keeps code from a tool for coverage or mutation.
+fn hides_from_a_measure(name: &str, content: &[TokenTree]) -> Option<&'static str> {
+    const COVERAGE_FLAGS: [&str; 4] = [
+        "coverage",
+        "coverage_nightly",
+        "tarpaulin",
+        "tarpaulin_include",
+    ];
+    match name {
+        "mutants" => Some("mutants::skip"),
+        "coverage" if mentions(content, "off") => Some("coverage(off)"),
+        "no_coverage" | "tarpaulin" => Some("coverage(off)"),
+        "cfg" if COVERAGE_FLAGS.iter().any(|flag| mentions(content, flag)) => Some("cfg(coverage)"),
+        _ => None,
     }
 }
 

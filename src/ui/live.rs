@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use super::findings;
 use super::json::Message;
-use super::phrases::{changed_lines, seconds, tests_passing, tokens_and_cost};
+use super::phrases::{
+    changed_lines, metric_so_far, seconds, tests_passing, tokens_and_cost, whole_score, with_noise,
+};
 use super::spinner::Spinner;
 use super::terminal::{Terminal, Tone};
 use crate::evaluate::Evaluation;
@@ -77,6 +79,9 @@ impl<'a> Live<'a> {
             );
         } else {
             self.status(Tone::Good, "Done", task);
+        }
+        if let Some(standing) = evaluation.score().metric {
+            self.status(Tone::Plain, "Metric", &metric_so_far(standing));
         }
         self.reasons(&reasons, Show::MessagesAndOutput);
         self.findings(&evaluation.findings);
@@ -183,7 +188,7 @@ impl<'a> Live<'a> {
             &format!(
                 "{task} on {}{confined} ({})",
                 start.branch,
-                tests_passing(start.score)
+                whole_score(start.score)
             ),
         );
         if !start.included.is_empty() {
@@ -218,6 +223,11 @@ impl<'a> Live<'a> {
         if !iteration.was_rolled_back() {
             facts.push(tests_passing(iteration.score));
         }
+        if let Some(measurement) = iteration.measurement {
+            let is_in_vain = iteration.was_kept() && !iteration.has_gained;
+            let remark = if is_in_vain { ", no gain" } else { "" };
+            facts.push(format!("metric {}{remark}", with_noise(measurement)));
+        }
         if iteration.usage.tokens.is_some() {
             facts.push(tokens_and_cost(iteration.usage));
         }
@@ -247,7 +257,7 @@ impl<'a> Live<'a> {
         let Summary {
             outcome, message, ..
         } = summary;
-        let score = tests_passing(summary.score);
+        let score = whole_score(summary.score);
         let effort = [
             count(summary.iterations, "iteration"),
             seconds(summary.seconds),

@@ -5,10 +5,55 @@ use std::time::Duration;
 use crate::model::call::Usage;
 use crate::model::finding::Finding;
 use crate::model::iteration::{Iteration, Score};
+use crate::model::metric::{Measurement, Standing, figure};
 use crate::util::text;
 
 pub fn tests_passing(score: Score) -> String {
     format!("{}/{} tests pass", score.passing, score.total)
+}
+
+/// Such as `12.5`, or `12.5 ±0.3` for a measure that varies.
+pub fn with_noise(measurement: Measurement) -> String {
+    if measurement.varies() {
+        format!(
+            "{} ±{}",
+            figure(measurement.value),
+            figure(measurement.noise)
+        )
+    } else {
+        figure(measurement.value)
+    }
+}
+
+/// Such as `-57.1%`. From a start of 0, it is the plain difference.
+pub fn metric_change(Standing { start, best }: Standing) -> String {
+    if start.value == 0.0 {
+        return figure(best.value);
+    }
+    let share = (best.value - start.value) * 100.0 / start.value.abs();
+    format!("{share:+.1}%")
+}
+
+/// Such as `1350 → 579, -57.1%`.
+pub fn metric_so_far(standing: Standing) -> String {
+    let Standing { start, best } = standing;
+    if best == start {
+        return with_noise(start);
+    }
+    let change = metric_change(standing);
+    format!("{} → {}, {change}", figure(start.value), with_noise(best))
+}
+
+/// The passing tests, and the metric if there is one.
+pub fn whole_score(score: Score) -> String {
+    match score.metric {
+        Some(standing) => format!(
+            "{}, metric {}",
+            tests_passing(score),
+            metric_so_far(standing)
+        ),
+        None => tests_passing(score),
+    }
 }
 
 pub fn dollars(amount: f64) -> String {
@@ -41,6 +86,7 @@ pub fn changed_lines(iteration: &Iteration) -> String {
 /// The one thing to say about an iteration.
 pub fn gist(iteration: &Iteration) -> String {
     match iteration.reasons.as_slice() {
+        [] if !iteration.done => "all holds, and more may be gained".into(),
         [] if iteration.findings.iter().any(Finding::is_open) => {
             "done, and asked for approval".into()
         }

@@ -1,6 +1,6 @@
 //! The tables that commands print.
 
-use super::phrases::{changed_lines, cost, gist, seconds};
+use super::phrases::{changed_lines, cost, gist, seconds, with_noise};
 use crate::model::event::Summary;
 use crate::model::iteration::Iteration;
 use crate::model::pipeline::Pipeline;
@@ -15,14 +15,17 @@ pub fn iterations(iterations: &[Iteration]) -> String {
             iteration.verdict.to_string(),
             iteration.commit.short().into(),
             format!("{}/{}", iteration.score.passing, iteration.score.total),
+            iteration.measurement.map(with_noise).unwrap_or_default(),
             changed_lines(iteration),
             seconds(iteration.seconds),
             cost(iteration.usage),
             one_line(&gist(iteration), 240),
         ]
     };
+    let has_metric = iterations.iter().any(|it| it.score.metric.is_some());
+    let metric = if has_metric { "metric" } else { "" };
     let header = [
-        "#", "verdict", "commit", "tests", "lines", "time", "cost", "reason",
+        "#", "verdict", "commit", "tests", metric, "lines", "time", "cost", "reason",
     ];
     table(header, iterations.iter().map(row))
 }
@@ -81,7 +84,8 @@ pub fn pipelines(ends: &[(&Pipeline, PipelineEnd)]) -> String {
     )
 }
 
-/// Left-aligned columns. The last one is not padded, so it may be long.
+/// Left-aligned columns. The last one is not padded, so it may be long. One that is empty
+/// throughout is left out.
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut all = vec![header.map(String::from)];
     all.extend(rows);
@@ -95,7 +99,7 @@ fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Stri
     let mut table = String::new();
     for row in &all {
         let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
+        for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
             line += &format!("{cell:width$}  ");
         }
         table += line.trim_end();

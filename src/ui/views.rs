@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use super::phrases::{gist, seconds, tests_passing, tokens_and_cost};
+use super::phrases::{gist, seconds, tests_passing, tokens_and_cost, whole_score, with_noise};
 use super::terminal::{Tone, colored_patch};
 use super::{findings, tables};
 use crate::journal::{Phase, StoredRun};
@@ -29,7 +29,7 @@ fn heading(run: &StoredRun) -> String {
     let state = &run.state;
     let facts = [
         count(state.iterations().len(), "iteration"),
-        tests_passing(state.history().score()),
+        whole_score(state.history().score()),
         tokens_and_cost(state.history().usage()),
     ];
     format!(
@@ -165,6 +165,9 @@ pub fn show(task: &str, iteration: &Iteration, attachments: &Attachments) -> Str
         tokens_and_cost(iteration.usage),
         tests_passing(iteration.score)
     );
+    if let Some(measurement) = iteration.measurement {
+        text += &format!("metric {}\n", with_noise(measurement));
+    }
 
     let why = if iteration.was_rolled_back() {
         "Why it was rolled back"

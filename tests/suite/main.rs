@@ -21,6 +21,7 @@ mod journals;
 mod manifests;
 mod manual;
 mod many_tasks;
+mod metrics;
 mod old_tests;
 mod parity;
 mod proof;

@@ -13,7 +13,7 @@ const GROUPS: &[(&str, &str)] = &[
     (
         "Goal and conditions",
         "goal goal-file tests test-targets clippy fmt doc checks invariants max-file-lines checklist
-        require-signal until reviewer holdout reproduce",
+        require-signal until reviewer holdout reproduce metric",
     ),
     (
         "Rules",
@@ -97,6 +97,7 @@ fn kind_of_value(property: &Value) -> &'static str {
             "AgentList" => "agents",
             "Length" => "time",
             "Levels" => "levels",
+            "Metric" => "[table](metrics.md)",
             "Dollars" => "number",
             other => panic!("the manual has no word for the type {other}"),
         };

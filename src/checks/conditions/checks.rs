@@ -8,7 +8,7 @@ use crate::cargo::Workspace;
 use crate::model::layout::manifest_in;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Check, CommandLine, Task};
-use crate::process::{self, End, Output, Role, SHELL};
+use crate::process::{self, End};
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -75,7 +75,7 @@ fn check_all(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
 fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reason>> {
     let shown = text::one_line(&check.command.to_string(), 200);
     checkout.progress.step("Checking", &shown);
-    let output = run(check, checkout)?;
+    let output = checkout.run(check)?;
     let ending = match output.end {
         End::Exited(0) => return Ok(None),
         // The verdict knows an invariant by its message, which so must not vary with the code.
@@ -90,19 +90,4 @@ fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reas
         .with_path(&manifest_in(&check.folder))
         .with_output(&output.combined());
     Ok(Some(reason))
-}
-
-fn run(check: &Check, checkout: &Checkout) -> Result<Output> {
-    let launcher = checkout.workspace.launcher();
-    let folder = checkout.repo.path(&check.folder);
-    let command = match &check.command {
-        CommandLine::Shell(script) => launcher
-            .command(Role::Check, SHELL[0], &folder)
-            .arg(SHELL[1])
-            .arg(script),
-        CommandLine::Words(words) => launcher
-            .command(Role::Check, &words[0], &folder)
-            .args(&words[1..]),
-    };
-    command.timeout(checkout.timeout).run()
 }

@@ -17,8 +17,8 @@ use crate::model::layout::{Layout, TargetId};
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
-use crate::model::task::Task;
-use crate::process::Role;
+use crate::model::task::{Check, CommandLine, Task};
+use crate::process::{Output, Role, SHELL};
 use crate::util::error::refuse;
 
 /// Something that must hold when a task is done. `is_requested` is asked first, and the other
@@ -54,6 +54,8 @@ pub enum Tier {
     /// Reads the attempt's files or runs a command on them. It is checked for every attempt that
     /// is kept, so that the agent hears what is left.
     EveryAttempt(fn(&Task, &Checkout) -> Result<Vec<Reason>>),
+    /// `evaluate/metric/` measures every attempt that breaks nothing, and once more in the proof.
+    Measured,
     /// Builds another tree. It is checked in the proof, once all cheaper ones hold there.
     SecondBuild(fn(&Task, &Candidate, &mut dyn ScratchTests) -> Result<Judgement>),
     /// Takes an agent's word, which can delay done but never cause it. It is checked last, and
@@ -69,6 +71,23 @@ pub struct Checkout<'a> {
     /// The limit for any one command.
     pub timeout: Duration,
     pub progress: &'a dyn Progress,
+}
+
+impl Checkout<'_> {
+    pub fn run(&self, check: &Check) -> Result<Output> {
+        let launcher = self.workspace.launcher();
+        let folder = self.repo.path(&check.folder);
+        let command = match &check.command {
+            CommandLine::Shell(script) => launcher
+                .command(Role::Check, SHELL[0], &folder)
+                .arg(SHELL[1])
+                .arg(script),
+            CommandLine::Words(words) => launcher
+                .command(Role::Check, &words[0], &folder)
+                .args(&words[1..]),
+        };
+        command.timeout(self.timeout).run()
+    }
 }
 
 /// A tree on which all cheaper conditions hold.

@@ -12,6 +12,7 @@ mod fmt;
 mod graft;
 mod holdout;
 mod lints;
+mod metric;
 mod reproduce;
 mod reviewer;
 mod signal;
@@ -40,6 +41,7 @@ const ALL: &[&dyn Condition] = &[
     &lints::Clippy,
     &lints::Doc,
     &checks::Checks,
+    &metric::Metric,
     &signal::Signal,
     &fixed_point::FixedPoint,
     &reviewer::Reviewer,
@@ -68,7 +70,7 @@ pub fn describe_evidence(task: &Task) -> Vec<String> {
     }
     for stage in &task.earlier {
         for condition in requested(stage) {
-            if matches!(condition.tier(), Tier::EveryAttempt(_)) {
+            if matches!(condition.tier(), Tier::EveryAttempt(_) | Tier::Measured) {
                 lines.extend(condition.describe(stage));
             }
         }

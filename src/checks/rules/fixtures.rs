@@ -232,7 +232,7 @@ impl NamedPaths<'_> {
 }
 
 /// The path in a literal. Of a pattern such as `data/{name}.txt` or `data/*.txt`, it is the folder.
-fn fixed_part(literal: &str) -> Option<&str> {
+pub(super) fn fixed_part(literal: &str) -> Option<&str> {
     let fixed = match literal.split_once(['{', '*']) {
         Some((start, _)) => start.rsplit_once('/')?.0,
         None => literal,

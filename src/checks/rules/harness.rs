@@ -268,8 +268,8 @@ fn may_run_subcommand(task: &Task, subcommand: &str) -> bool {
         return true;
     }
     let call = format!("cargo {subcommand}");
-    let mut checks = task.stages().flat_map(|stage| stage.conditions.commands());
-    checks.any(|check| check.command.to_string().contains(&call))
+    task.all_commands()
+        .any(|check| check.command.to_string().contains(&call))
 }
 
 fn check_runners(task: &Task, diff: &Diff) -> Vec<Finding> {

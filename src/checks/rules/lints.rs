@@ -10,6 +10,7 @@ use super::diff::Diff;
 use super::marks::{self, SourceMark};
 use super::rule::{Check, Rule};
 use super::toml_changes::{self, TomlChange};
+use super::yardstick::Yardstick;
 use crate::model::finding::Finding;
 use crate::model::outline::MarkKind;
 use crate::model::path::RepoPath;
@@ -96,7 +97,12 @@ fn describe(task: &Task) -> Vec<String> {
 }
 
 fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
-    let linters = Linters::of(task);
+    let mut linters = Linters::of(task);
+    for (_, metric) in task.metrics() {
+        let yardstick = Yardstick::of(metric, diff.before, code.start);
+        linters.clippy |= yardstick.counts_warnings();
+        linters.doc |= yardstick.counts_doc_warnings();
+    }
     if !linters.any() {
         return Vec::new();
     }

@@ -11,6 +11,7 @@ mod forgery;
 mod harness;
 mod hidden_state;
 mod lints;
+mod metric;
 mod paths;
 mod public_api;
 mod rigged_comparison;
@@ -41,12 +42,15 @@ mod shell;
 #[cfg(test)]
 mod tests;
 mod toml_changes;
+mod yardstick;
 
 use code::Code;
 pub use diff::Diff;
 pub use paths::out_of_bounds;
 use rule::{Check, Rule};
+pub use shell::ends_in_grep;
 pub use tests_kept::{adapted, edited};
+pub use yardstick::Yardstick;
 
 use crate::model::finding::Finding;
 use crate::model::identity::revision::Revision;
@@ -59,6 +63,7 @@ use crate::syntax::Outlines;
 const RULES: &[Rule] = &[
     paths::RULE,
     scripts::RULE,
+    metric::RULE,
     terms::RULE,
     scope::RULE,
     checklist::RULE,

@@ -36,6 +36,22 @@ pub fn scripts_run_by(check: &Check, files: &dyn Files) -> BTreeSet<RepoPath> {
     search.found
 }
 
+/// The check's own text, and that of each script that it runs.
+pub fn texts_run_by(check: &Check, files: &dyn Files) -> Vec<String> {
+    let scripts = scripts_run_by(check, files);
+    let texts = scripts.iter().filter_map(|script| files.text(script));
+    texts.chain([check.command.to_string()]).collect()
+}
+
+/// Whether the last thing that the check or one of its scripts runs is grep.
+pub fn ends_in_grep(check: &Check, files: &dyn Files) -> bool {
+    texts_run_by(check, files).iter().any(|text| {
+        let mut commands = simple_commands(text).into_iter();
+        let last = commands.rfind(|words| !words.is_empty());
+        last.is_some_and(|words| words[0] == "grep")
+    })
+}
+
 /// The folders that a path in a script may be relative to.
 #[derive(Clone)]
 struct Folders {

@@ -50,6 +50,12 @@ pub fn run(
         }
         anyhow::Ok(())
     })?;
+    // Builds and agents of other jobs would disturb a measure, so these have the machine to themselves.
+    for (pipeline, result) in pipelines.iter().zip(&jobs.results) {
+        if has_metric(pipeline) && process::check_interrupt().is_ok() {
+            result.get_or_init(|| jobs.run_one(pipeline));
+        }
+    }
 
     let mut worst = Exit::Done;
     let mut ends = Vec::new();
@@ -66,6 +72,11 @@ pub fn run(
     Ok(worst)
 }
 
+fn has_metric(pipeline: &Pipeline) -> bool {
+    let mut stages = pipeline.stages().iter();
+    stages.any(|stage| stage.conditions.metric.is_some())
+}
+
 impl Jobs<'_> {
     fn work(&self) {
         while process::check_interrupt().is_ok() {
@@ -73,7 +84,9 @@ impl Jobs<'_> {
             let Some(pipeline) = self.pipelines.get(position) else {
                 return;
             };
-            self.results[position].get_or_init(|| self.run_one(pipeline));
+            if !has_metric(pipeline) {
+                self.results[position].get_or_init(|| self.run_one(pipeline));
+            }
         }
     }
 

@@ -1,5 +1,5 @@
 //! The steps of the proof: the tests, reruns against luck, the other conditions, the other builds,
-//! and last the conditions that need a second build. Each is taken only if all before it hold.
+//! the conditions that need a second build, and the metric. Each is taken only if all before it hold.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::evaluate::baseline::Baseline;
 use crate::evaluate::debug_branches;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
 use crate::evaluate::fresh::{Fresh, Source};
-use crate::evaluate::{old_tests, reruns};
+use crate::evaluate::{metric, old_tests, reruns};
 use crate::model::evidence::Evidence;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
@@ -94,6 +94,9 @@ impl<'a> Prover<'a> {
         }
         if evaluation.remaining.is_empty() {
             self.prove_the_rest(&source, fresh, &in_place, evaluation)?;
+            if baseline.is_met_by(&evaluation.evidence) {
+                metric::prove(&source, &mut evaluation.evidence)?;
+            }
             evaluation.remaining = baseline.remaining(&evaluation.evidence);
         }
         evaluation.add_findings(baseline, baseline.tolerated(&evaluation.evidence));
@@ -113,6 +116,28 @@ impl<'a> Prover<'a> {
         let mut findings = old_tests::judge(&source, evaluation, checkpoint)?;
         findings.extend(debug_branches::confirm(source, evaluation)?);
         evaluation.add_findings(baseline, findings);
+        Ok(())
+    }
+
+    /// Adds the numbers of the task's metrics. An attempt is compared with its checkpoint's best,
+    /// and any other tree with the start.
+    pub fn measure(
+        &self,
+        copy: &WorkingCopy<impl Access>,
+        baseline: &Baseline,
+        evaluation: &mut Evaluation,
+        checkpoint: Option<&Evidence>,
+    ) -> Result<()> {
+        if baseline.task().metrics().next().is_none() {
+            return Ok(());
+        }
+        let baseline = &baseline.or_measured_by(&evaluation.evidence);
+        let source = self.source(copy, baseline, evaluation, true);
+        match checkpoint {
+            Some(checkpoint) => metric::measure_attempt(&source, evaluation, checkpoint)?,
+            None => metric::measure_checkpoint(&source, &mut evaluation.evidence)?,
+        }
+        evaluation.remaining = baseline.remaining(&evaluation.evidence);
         Ok(())
     }
 

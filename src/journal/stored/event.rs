@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Name, Stored, stored_struct};
+use super::metric::{Measurement, Standing};
 use super::reason::{Finding, Reason};
 use super::setup::Setup;
 use crate::model::call::{self, Ending};
@@ -202,6 +203,10 @@ stored_struct! {
         findings: Vec<Finding>,
         done: bool,
         score: Score,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        measurement: Option<Measurement>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_gained: bool,
         changed_tests: Vec<TestChange>,
         flaky: Vec<String>,
         remarks: Vec<String>,
@@ -248,6 +253,8 @@ stored_struct! {
         blocked: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         request: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        summary: Option<String>,
         denials: Vec<String>,
         usage: Usage,
     }
@@ -265,6 +272,8 @@ stored_struct! {
         passing: usize,
         total: usize,
         open: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        metric: Option<Standing>,
     }
 }
 

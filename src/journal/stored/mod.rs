@@ -5,9 +5,11 @@
 //! change needs a new `FORMAT`, and a step in
 //! `decode` that migrates older lines.
 
+mod command;
 mod convert;
 mod event;
 mod line;
+mod metric;
 mod reason;
 mod setup;
 mod task;

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::command::Check;
 use super::convert::{Name, Stored, stored_struct};
+use super::metric::Metric;
 use crate::model::agent::{self, Preset};
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
@@ -54,6 +56,8 @@ stored_struct! {
         reviewer: Option<Agent>,
         holdout: Option<PathBuf>,
         reproduce: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
     }
 }
 
@@ -135,36 +139,6 @@ stored_struct! {
 impl Confinement {
     fn is_unset(&self) -> bool {
         self.sandbox.is_none() && self.writable.is_empty()
-    }
-}
-
-stored_struct! {
-    pub struct Check for task::Check {
-        folder: RepoPath,
-        command: CommandLine,
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum CommandLine {
-    Shell(String),
-    Words(Vec<String>),
-}
-
-impl Stored<task::CommandLine> for CommandLine {
-    fn store(command: &task::CommandLine) -> CommandLine {
-        match command.clone() {
-            task::CommandLine::Shell(script) => CommandLine::Shell(script),
-            task::CommandLine::Words(words) => CommandLine::Words(words),
-        }
-    }
-
-    fn load(self) -> task::CommandLine {
-        match self {
-            CommandLine::Shell(script) => task::CommandLine::Shell(script),
-            CommandLine::Words(words) => task::CommandLine::Words(words),
-        }
     }
 }
 

@@ -31,7 +31,7 @@ pub fn next(task: &Task, history: &History, start_tree: &TreeId, now: Millis) ->
         return Next::Stop(stop);
     }
 
-    let stuck = patterns::stuck(&task.limits, history, start_tree);
+    let stuck = patterns::stuck(task, history, start_tree);
     let can_escalate = history.invocation().escalations < task.agents.escalate.len();
     // A call that a usage limit cut short costs no iteration.
     let used = history

@@ -6,7 +6,7 @@ use crate::model::event::{Outcome, Stop};
 use crate::model::history::History;
 use crate::model::id::TreeId;
 use crate::model::iteration::{Iteration, Verdict};
-use crate::model::task::Limits;
+use crate::model::task::{Limits, Task};
 use crate::util::text;
 
 const MOST_CRASHES: usize = 3;
@@ -62,8 +62,8 @@ pub fn login_failure(call: &Call) -> Stop {
 }
 
 /// Why the current agent should make way for another.
-pub fn stuck(limits: &Limits, history: &History, start_tree: &TreeId) -> Option<Stop> {
-    let mut stop = stalled(limits, history)
+pub fn stuck(task: &Task, history: &History, start_tree: &TreeId) -> Option<Stop> {
+    let mut stop = stalled(task, history)
         .or_else(|| back_at_a_checkpoint(history, start_tree))
         .or_else(|| same_answer(history))?;
     if let Some(last) = history.iterations().last()
@@ -74,16 +74,32 @@ pub fn stuck(limits: &Limits, history: &History, start_tree: &TreeId) -> Option<
     Some(stop)
 }
 
-fn stalled(limits: &Limits, history: &History) -> Option<Stop> {
-    let stalls = streak(history, |iteration| !iteration.was_kept());
-    if stalls < limits.max_stalls.max(1) {
+fn stalled(task: &Task, history: &History) -> Option<Stop> {
+    let stalls = streak(history, |iteration| {
+        !iteration.was_kept() || was_kept_in_vain(task, history, iteration)
+    });
+    if stalls < task.limits.max_stalls.max(1) {
         return None;
     }
+    let missed = match task.conditions.metric {
+        Some(_) => "gained",
+        None => "kept",
+    };
     let message = format!(
-        "nothing was kept in {} in a row",
+        "nothing was {missed} in {} in a row",
         text::count(stalls, "iteration")
     );
     Some(Stop::new(Outcome::Stalled, message))
+}
+
+/// While a metric wants more, an attempt has to gain, or else to leave less of the rest to do.
+fn was_kept_in_vain(task: &Task, history: &History, iteration: &Iteration) -> bool {
+    let (Some(metric), Some(standing)) = (&task.conditions.metric, iteration.score.metric) else {
+        return false;
+    };
+    metric.wants_more(standing)
+        && !iteration.has_gained
+        && iteration.score.open >= history.score_before(iteration).open
 }
 
 fn back_at_a_checkpoint(history: &History, start_tree: &TreeId) -> Option<Stop> {
@@ -104,14 +120,11 @@ fn back_at_a_checkpoint(history: &History, start_tree: &TreeId) -> Option<Stop> 
 
 fn same_answer(history: &History) -> Option<Stop> {
     let (last, earlier) = history.iterations_of_agent().split_last()?;
-    let score_before = match history.iterations_of_invocation() {
-        [.., previous, _] => previous.score,
-        _ => history.invocation().opening_score,
-    };
     let answer = last.call.answer.trim();
     if last.call.ending != Ending::Finished
         || answer.is_empty()
-        || last.score.improves_on(score_before)
+        || last.has_gained
+        || last.score.improves_on(history.score_before(last))
     {
         return None;
     }
@@ -119,7 +132,7 @@ fn same_answer(history: &History) -> Option<Stop> {
         .iter()
         .rev()
         .filter(|other| other.call.ending != Ending::UsageLimit)
-        .take_while(|other| !last.score.improves_on(other.score))
+        .take_while(|other| !other.has_gained && !last.score.improves_on(other.score))
         .take(ANSWERS_REMEMBERED)
         .find(|other| text::similarity(answer, other.call.answer.trim()) >= SAME_ANSWER)?;
     let message = format!(

@@ -93,6 +93,7 @@ fn each_breaker_trips_on_its_own_pattern_only() {
     };
     let greener = |passing| Iteration {
         score: Score {
+            metric: None,
             passing,
             total: 9,
             open: 0,
@@ -302,6 +303,7 @@ fn any_iteration() -> impl Strategy<Value = Iteration> {
             Iteration {
                 call,
                 score: Score {
+                    metric: None,
                     passing,
                     total: 4,
                     open: 4 - passing,

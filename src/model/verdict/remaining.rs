@@ -1,6 +1,6 @@
 //! What still stands between a tree and done.
 
-use super::wording::{about_build, about_test};
+use super::wording::{about_build, about_metric, about_test};
 use crate::model::evidence::{Evidence, StartResults, Status, TestResult};
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
@@ -65,6 +65,27 @@ pub fn remaining(task: &Task, start: &StartResults, evidence: &Evidence) -> Vec<
             .chain(&evidence.unmet_earlier)
             .cloned(),
     );
+    reasons.extend(unmet_metrics(task, evidence));
+    reasons
+}
+
+/// A metric that has not been measured is missing here. The proof measures it.
+fn unmet_metrics(task: &Task, evidence: &Evidence) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for (stage, metric) in task.metrics() {
+        let reading = if stage == task.name {
+            evidence.metric.as_ref()
+        } else {
+            // A finished stage that only just made it could fall short by chance when measured anew.
+            let earlier = evidence.earlier_metrics.get(stage);
+            earlier.filter(|reading| !reading.standing.best.varies())
+        };
+        if let Some(reading) = reading
+            && !metric.is_met(reading.standing)
+        {
+            reasons.push(about_metric(metric, reading));
+        }
+    }
     reasons
 }
 

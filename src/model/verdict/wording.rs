@@ -1,7 +1,8 @@
-//! The reasons that are about a test or a build.
+//! The reasons that are about a test, a build or a metric.
 
 use crate::model::evidence::{Diagnostic, Evidence, TestResult};
-use crate::model::layout::TargetId;
+use crate::model::layout::{TargetId, manifest_in};
+use crate::model::metric::{Metric, Reading, Standing, figure};
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::model::test_id::TestId;
@@ -61,4 +62,21 @@ pub fn about_build(evidence: &Evidence, broken: &[&TargetId], what: &str) -> Rea
         .with_line(first.and_then(|error| error.line))
         .with_output(&output.join("\n\n"))
         .with_weight(errors.len())
+}
+
+/// For a metric that is not met.
+pub fn about_metric(metric: &Metric, reading: &Reading) -> Reason {
+    let Standing { start, best } = reading.standing;
+    let mut message = format!(
+        "the {} is {}, and has to be {}",
+        metric.subject(),
+        figure(best.value),
+        metric.demand(start.value)
+    );
+    if best.varies() {
+        message += &format!(", by a gain that beats the noise of {}", figure(best.noise));
+    }
+    Reason::new(Kind::Metric, message)
+        .with_path(&manifest_in(&metric.command.folder))
+        .with_output(&reading.output)
 }

@@ -114,6 +114,8 @@ fn task_for_combination(task: &Task) -> Task {
     conditions.test_targets.clear();
     // Measured from the combination, no test is new.
     conditions.reproduce = false;
+    // Nor is there any gain.
+    conditions.metric = None;
     // A run that came from another machine may name a folder that this one lacks.
     conditions.holdout.take_if(|folder| !folder.is_dir());
     task

@@ -13,7 +13,7 @@ use crate::run::commits::PERSONS_EDITS;
 use crate::run::judge::Judge;
 use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
-use crate::run::survey::{holds_already, of_checkpoint, or_release};
+use crate::run::survey::{holds_already, metric_starts, of_checkpoint, or_release};
 use crate::run::workplace::Workplace;
 use crate::run::{drive, reinstate};
 
@@ -66,6 +66,7 @@ pub fn go_on(
     let mut baseline = evaluator
         .read_baseline(task, repo, &start, layout)?
         .begun_at(repo, &state.setup().origin)?
+        .with_metric_starts(metric_starts(repo, task, Some(&state.start().start))?)
         .with_results(state.setup().start_results.clone());
     baseline.set_grants(state.findings().grants(Some(KEPT_EARLIER)));
     let mut survey = or_release(of_checkpoint(&mut evaluator, &baseline, &mut copy), &copy)?;
@@ -101,8 +102,9 @@ pub fn go_on(
     })))?;
     session.point_git_at_checkpoint()?;
 
-    let judge = Judge::new(evaluator, baseline, survey);
-    if holds_already {
+    let mut judge = Judge::new(evaluator, baseline, survey);
+    judge.all_holds = holds_already;
+    if holds_already && !task.is_open_ended() {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));
     }
     if let Some(number) = to_reinstate {

@@ -60,7 +60,7 @@ pub enum Recovery {
     SaveAttempt,
     /// The run crashed while judging. The files are this attempt, perhaps half rolled back by us
     /// and perhaps edited since.
-    RepairAttempt(Attempt),
+    RepairAttempt(Box<Attempt>),
     /// The run was interrupted. Whatever differs from this attempt is a person's edit, which is
     /// held until the attempt has its verdict.
     HoldEdits(CommitId),
@@ -75,7 +75,7 @@ pub fn recovery(phase: &Phase) -> Option<Recovery> {
         Phase::Ready | Phase::Stopped(_) | Phase::Closed(..) => None,
         Phase::Calling(_) => Some(Recovery::SaveAttempt),
         Phase::Judging(unjudged) if unjudged.held_edits.is_none() => {
-            Some(Recovery::RepairAttempt(unjudged.attempt.clone()))
+            Some(Recovery::RepairAttempt(Box::new(unjudged.attempt.clone())))
         }
         Phase::Judging(_) | Phase::ApplyingEdits(_) => Some(Recovery::Rescue),
         Phase::Interrupted(unjudged, _) => {
@@ -196,7 +196,10 @@ mod tests {
             (examples::ready(), None),
             (examples::stopped(Outcome::Stalled), None),
             (examples::calling(), Some(Recovery::SaveAttempt)),
-            (examples::judging(), Some(Recovery::RepairAttempt(attempt))),
+            (
+                examples::judging(),
+                Some(Recovery::RepairAttempt(Box::new(attempt))),
+            ),
             (
                 examples::interrupted(),
                 Some(Recovery::HoldEdits(commit("attempt"))),

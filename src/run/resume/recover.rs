@@ -16,6 +16,7 @@ use crate::run::commits::{Message, PERSONS_EDITS};
 use crate::run::judge::Judge;
 use crate::run::persons_work::start_with_edits;
 use crate::run::session::Session;
+use crate::run::survey::metric_starts;
 use crate::run::workplace::load_workspace;
 use crate::run::{agents_git, drive};
 use crate::util::error::Interrupted;
@@ -33,7 +34,7 @@ pub fn recover(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<
     agents_git::undo_if_crashed(repo, session.state())?;
     match recovery {
         Recovery::SaveAttempt => save_attempt(&mut session)?,
-        Recovery::RepairAttempt(attempt) => repair_attempt(&mut session, attempt)?,
+        Recovery::RepairAttempt(attempt) => repair_attempt(&mut session, *attempt)?,
         Recovery::HoldEdits(attempt) => hold_edits(&mut session, &attempt)?,
         Recovery::Rescue => {
             let (found, _) = snapshot_after_crash(&mut session)?;
@@ -170,8 +171,16 @@ fn finish_iteration(mut session: Session) -> Result<()> {
     let baseline = evaluator
         .read_baseline(&setup.task, &repo, &start, &setup.layout)?
         .begun_at(&repo, &setup.origin)?
+        .with_metric_starts(metric_starts(
+            &repo,
+            &setup.task,
+            Some(&state.start().start),
+        )?)
         .with_results(setup.start_results.clone());
     let mut checkpoint = evaluator.survey(&baseline, copy)?;
+    evaluator
+        .prover()
+        .measure(copy, &baseline, &mut checkpoint, None)?;
     // The terms are those under which it was kept, so the journal has the last word on the rules.
     checkpoint.violations.clear();
     checkpoint.findings = state.findings().standing().into();

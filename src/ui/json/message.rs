@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::parts::{self, Finding, Reason, Score, TestChange, TestResult, Usage};
+use super::parts::{self, Finding, Metric, Reason, Score, TestChange, TestResult, Usage};
 use crate::evaluate::Evaluation;
 use crate::journal::StoredRun;
 use crate::model::event::{Event, Record};
@@ -29,6 +29,8 @@ pub enum Message<'a> {
         iterations: usize,
         commit: &'a CommitId,
         score: Score,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
         #[serde(flatten)]
         usage: Usage,
     },
@@ -95,6 +97,8 @@ pub enum PublicEvent<'a> {
         adopted: &'a [RepoPath],
         left_out: &'a [RepoPath],
         score: Score,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
     },
     EditsCommitted {
         commit: &'a CommitId,
@@ -122,6 +126,8 @@ pub enum PublicEvent<'a> {
         findings: Vec<Finding>,
         done: bool,
         score: Score,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
         changed_tests: Vec<TestChange>,
         flaky: &'a [String],
         remarks: &'a [String],
@@ -150,6 +156,8 @@ pub enum PublicEvent<'a> {
         findings: Vec<Finding>,
         branch: Option<&'a str>,
         score: Score,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
         flaky: &'a [String],
         remarks: &'a [String],
         permits: &'a [String],
@@ -165,6 +173,8 @@ pub enum PublicEvent<'a> {
         findings: Vec<Finding>,
         flaky: Vec<String>,
         tests: Vec<TestResult>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        metric: Option<Metric>,
     },
     BisectFinished {
         iteration: Option<usize>,
@@ -226,6 +236,7 @@ impl<'a> Message<'a> {
             iterations: state.iterations().len(),
             commit: state.checkpoint(),
             score: state.history().score().into(),
+            metric: Metric::of(state.history().score()),
             usage: state.history().usage().into(),
         }
     }
@@ -238,6 +249,7 @@ impl<'a> Message<'a> {
             reasons: parts::reasons(&reasons),
             flaky: evaluation.flaky_tests(),
             tests: parts::test_results(&evaluation.evidence),
+            metric: Metric::of(evaluation.score()),
         };
         Message::event(task, clock::now(), event)
     }
@@ -268,6 +280,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             adopted: &start.included,
             left_out: &start.left_out,
             score: start.score.into(),
+            metric: Metric::of(start.score),
         },
         Event::EditsCommitted { commit } => PublicEvent::EditsCommitted { commit },
         Event::IterationStarted {
@@ -302,6 +315,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             findings: parts::findings(&summary.findings),
             branch: summary.branch.as_deref(),
             score: summary.score.into(),
+            metric: Metric::of(summary.score),
             flaky: &summary.flaky,
             remarks: &summary.remarks,
             permits: &summary.permits,
@@ -323,6 +337,7 @@ fn iteration_finished(iteration: &Iteration) -> PublicEvent<'_> {
         findings: parts::findings(&iteration.findings),
         done: iteration.done && count_open(&iteration.findings) == 0,
         score: iteration.score.into(),
+        metric: Metric::of_attempt(iteration),
         changed_tests: parts::test_changes(&iteration.changed_tests),
         flaky: &iteration.flaky,
         remarks: &iteration.remarks,

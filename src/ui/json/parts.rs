@@ -23,6 +23,38 @@ impl From<iteration::Score> for Score {
 }
 
 #[derive(Serialize)]
+pub struct Metric {
+    start: f64,
+    /// `None` for an attempt that was rolled back without a number.
+    value: Option<f64>,
+    noise: f64,
+    best: f64,
+}
+
+impl Metric {
+    /// That of a checkpoint.
+    pub fn of(score: iteration::Score) -> Option<Metric> {
+        let standing = score.metric?;
+        Some(Metric {
+            start: standing.start.value,
+            value: Some(standing.best.value),
+            noise: standing.best.noise,
+            best: standing.best.value,
+        })
+    }
+
+    pub fn of_attempt(iteration: &iteration::Iteration) -> Option<Metric> {
+        let mut metric = Metric::of(iteration.score)?;
+        if let Some(own) = iteration.measurement {
+            (metric.value, metric.noise) = (Some(own.value), own.noise);
+        } else if iteration.was_rolled_back() {
+            metric.value = None;
+        }
+        Some(metric)
+    }
+}
+
+#[derive(Serialize)]
 pub struct Usage {
     tokens: Option<u64>,
     cost: Option<f64>,

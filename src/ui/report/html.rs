@@ -10,13 +10,16 @@ use super::{grid, plot};
 use crate::journal::StoredRun;
 use crate::model::iteration::Iteration;
 use crate::ui::findings::{headline, label, side_by_side};
-use crate::ui::phrases::{cost, gist, seconds, tests_passing, tokens_and_cost};
+use crate::ui::phrases::{
+    cost, gist, metric_so_far, seconds, tests_passing, tokens_and_cost, with_noise,
+};
 use crate::util::text::printable;
 
 #[derive(Template)]
 #[template(config = "src/ui/report/askama.toml", path = "page.html")]
 struct Page<'a> {
     overview: Overview<'a>,
+    metric: Option<plot::Plot>,
     tests: plot::Plot,
     cost: Option<plot::Plot>,
     grid: Vec<grid::Row<'a>>,
@@ -32,6 +35,7 @@ pub fn html(run: &StoredRun, patch_of: impl Fn(&Iteration) -> Result<String>) ->
     }
     let page = Page {
         overview: Overview::of(run),
+        metric: plot::metric(state),
         tests: plot::passing_tests(state),
         cost: plot::cost(state),
         grid: grid::rows(state.iterations()),
@@ -53,9 +57,14 @@ fn line_class(line: &str) -> &'static str {
 }
 
 fn usage(iteration: &Iteration) -> String {
-    format!(
-        "{}, {}",
+    let mut facts = vec![
         tokens_and_cost(iteration.usage),
-        tests_passing(iteration.score)
-    )
+        tests_passing(iteration.score),
+    ];
+    facts.extend(
+        iteration
+            .measurement
+            .map(|it| format!("metric {}", with_noise(it))),
+    );
+    facts.join(", ")
 }

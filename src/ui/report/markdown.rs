@@ -11,7 +11,9 @@ use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
 use crate::ui::findings::{headline, label};
-use crate::ui::phrases::{cost, gist, seconds, tests_passing, tokens_and_cost};
+use crate::ui::phrases::{
+    cost, gist, metric_change, seconds, tests_passing, tokens_and_cost, with_noise,
+};
 use crate::util::text::{self, count};
 
 // A description is limited in size, so it has only the latest of each.

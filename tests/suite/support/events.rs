@@ -27,11 +27,13 @@ events! {
     "edits-committed" => EditsCommitted {}
     "waiting" => Waiting {}
     "iteration-finished" => IterationFinished {
-        iteration: usize, verdict: Verdict, reasons: Vec<Reason>, diff: Option<String>
+        iteration: usize, verdict: Verdict, reasons: Vec<Reason>, diff: Option<String>,
+        metric: Option<Metric>
     }
     "escalated" => Escalated { agent: String }
     "run-finished" => RunFinished {
-        outcome: Outcome, findings: Vec<Finding>, tokens: Option<u64>, cost: Option<f64>
+        outcome: Outcome, findings: Vec<Finding>, tokens: Option<u64>, cost: Option<f64>,
+        metric: Option<Metric>
     }
     "run-closed" => RunClosed {}
     "check-finished" => CheckFinished { tests: Vec<TestResult> }
@@ -79,6 +81,13 @@ pub struct Reason {
 pub struct Finding {
     pub kind: String,
     pub level: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Metric {
+    pub start: f64,
+    pub value: Option<f64>,
+    pub noise: f64,
 }
 
 #[derive(Debug, Deserialize)]

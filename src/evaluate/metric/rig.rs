@@ -1,0 +1,136 @@
+//! Takes samples of one tree.
+//!
+//! Each tree gets a fresh checkout. So nothing that an agent left can sway the number, what the
+//! command writes goes away, and all trees are measured at paths of the same length.
+
+use std::fmt;
+use std::time::Instant;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::checks::conditions::Checkout;
+use crate::checks::rules::ends_in_grep;
+use crate::evaluate::fresh::{Fresh, Source};
+use crate::model::id::TreeId;
+use crate::model::layout::manifest_in;
+use crate::model::metric::{Measure, Metric, last_number};
+use crate::model::reason::{Kind, Reason};
+use crate::model::task::Check;
+use crate::process::{End, Output};
+use crate::util::text;
+use crate::worktree::Access;
+
+/// The error for a command that fails, hangs or prints no number.
+#[derive(Debug)]
+pub struct NoNumber {
+    pub tree: TreeId,
+    pub reason: Reason,
+}
+
+impl fmt::Display for NoNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason.message)
+    }
+}
+
+impl std::error::Error for NoNumber {}
+
+pub struct Rig<'a, A> {
+    source: &'a Source<'a, A>,
+    metric: &'a Metric,
+    tree: &'a TreeId,
+    /// It is set up for the first sample, since a reference may never need one.
+    fresh: Option<Fresh<'a>>,
+    /// What the command printed last.
+    pub output: String,
+}
+
+impl<'a, A: Access> Rig<'a, A> {
+    pub fn new(source: &'a Source<'a, A>, metric: &'a Metric, tree: &'a TreeId) -> Rig<'a, A> {
+        Rig {
+            source,
+            metric,
+            tree,
+            fresh: None,
+            output: String::new(),
+        }
+    }
+
+    pub fn sample(&mut self) -> Result<f64> {
+        let fresh = match self.fresh.take() {
+            Some(fresh) => fresh,
+            None => self.set_up()?,
+        };
+        let began = Instant::now();
+        let output = self.run(&self.metric.command, &fresh.checkout())?;
+        let seconds = began.elapsed().as_secs_f64();
+        self.fresh = Some(fresh);
+        self.output = output.combined();
+        match self.metric.measure {
+            Measure::Output => self.number_in(&output),
+            Measure::Time => Ok(seconds),
+        }
+    }
+
+    fn set_up(&self) -> Result<Fresh<'a>> {
+        let command = self.metric.command.command.to_string();
+        self.source.progress.step("Measuring", &command);
+        let fresh = self.source.check_out(self.tree)?;
+        if let Some(build) = &self.metric.build {
+            self.run(build, &fresh.checkout())?;
+        }
+        // The first run fills caches, and may well compile.
+        if self.metric.measure == Measure::Time {
+            self.run(&self.metric.command, &fresh.checkout())?;
+        }
+        Ok(fresh)
+    }
+
+    fn run(&self, check: &Check, checkout: &Checkout) -> Result<Output> {
+        let output = checkout.run(check)?;
+        let fault = match output.end {
+            End::Exited(0) => return Ok(output),
+            // `grep -c` exits with 1 when it counts 0, which is the very number that is wanted.
+            End::Exited(1)
+                if output.stdout.trim() == "0"
+                    && ends_in_grep(check, &checkout.repo.files(checkout.tree)?) =>
+            {
+                return Ok(output);
+            }
+            End::Exited(code) => format!("exits with {code}"),
+            End::TimedOut | End::Stopped => format!(
+                "did not end within {} (`build-timeout`)",
+                text::duration(checkout.timeout)
+            ),
+        };
+        Err(self.no_number(check, &fault, &output))
+    }
+
+    /// Without a pattern, standard error is left out, since cargo prints numbers of its own there.
+    fn number_in(&self, output: &Output) -> Result<f64> {
+        let (number, fault) = match &self.metric.pattern {
+            Some(pattern) => (
+                last_number(
+                    &text::printable(&output.combined()),
+                    Some(&Regex::new(pattern)?),
+                ),
+                format!("prints no finite number that matches `{pattern}`"),
+            ),
+            None => (
+                last_number(&text::printable(&output.stdout), None),
+                "prints no finite number on standard output".into(),
+            ),
+        };
+        number.ok_or_else(|| self.no_number(&self.metric.command, &fault, output))
+    }
+
+    fn no_number(&self, check: &Check, fault: &str, output: &Output) -> anyhow::Error {
+        let command = text::one_line(&check.command.to_string(), 200);
+        let reason = Reason::new(Kind::Metric, format!("the metric's `{command}` {fault}"))
+            .with_path(&manifest_in(&check.folder))
+            .with_output(&output.combined());
+        let tree = self.tree.clone();
+        NoNumber { tree, reason }.into()
+    }
+}
