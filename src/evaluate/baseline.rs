@@ -81,8 +81,8 @@ impl Baseline {
         }
     }
 
-    pub(super) fn metric_start(&self, stage: &str) -> &TreeId {
-        self.metric_starts.get(stage).unwrap_or(&self.tree)
+    pub(super) fn metric_start(&self, stage: &str) -> Option<&TreeId> {
+        self.metric_starts.get(stage)
     }
 
     pub fn set_grants(&mut self, grants: Grants) {

@@ -10,7 +10,7 @@ use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::iteration::Score;
 use crate::model::path::RepoPath;
-use crate::model::reason::Reason;
+use crate::model::reason::{Kind, Reason};
 
 #[derive(Default)]
 pub struct Evaluation {
@@ -81,6 +81,12 @@ impl Evaluation {
             ProofState::Disagreed { untracked } => untracked,
             ProofState::NotTried | ProofState::Agreed => &[],
         }
+    }
+
+    /// How much of these kinds is left to do.
+    pub(super) fn open_of(&self, kinds: &[Kind]) -> usize {
+        let reasons = self.remaining.iter().filter(|it| kinds.contains(&it.kind));
+        reasons.map(|reason| reason.weight).sum()
     }
 
     pub fn score(&self) -> Score {

@@ -9,7 +9,7 @@ use crate::model::history::History;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Score, Verdict};
 use crate::model::markers;
-use crate::model::reason::Kind;
+use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
 use crate::util::text;
@@ -213,6 +213,15 @@ impl State {
         let open = self.history.next_number();
         let mut numbers = finished.map(|it| it.number).chain([open]);
         numbers.find_map(|number| self.vetoes.get(&number).map(String::as_str))
+    }
+
+    /// The reviewer's last objection. It stands until the reviewer passes an attempt.
+    pub fn objection(&self) -> Option<&Reason> {
+        self.task().conditions.reviewer.as_ref()?;
+        let newest_first = self.iterations().iter().rev();
+        let since_pass = newest_first.take_while(|it| !it.leaves_nothing_to_do());
+        let mut reasons = since_pass.flat_map(|iteration| &iteration.reasons);
+        reasons.find(|reason| reason.kind == Kind::Reviewer)
     }
 
     /// Whether a proof in this run has shown that the quick verdict cannot be relied on.

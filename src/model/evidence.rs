@@ -163,7 +163,7 @@ pub struct Evidence {
     pub is_left_to_cargo: bool,
     /// The task's metric, once it has been measured.
     pub metric: Option<Reading>,
-    /// The metrics of earlier stages, by the stage's name.
+    /// The same for the earlier stages of its pipeline, by their names.
     pub earlier_metrics: BTreeMap<String, Reading>,
 }
 

@@ -64,6 +64,11 @@ impl Iteration {
         self.verdict == Verdict::RolledBack
     }
 
+    /// This differs from `done` only where a metric without a target keeps the run going.
+    pub fn leaves_nothing_to_do(&self) -> bool {
+        !self.was_rolled_back() && self.reasons.is_empty()
+    }
+
     /// An iteration whose call finished with this answer, and in which nothing else happened.
     #[cfg(test)]
     pub fn example(verdict: Verdict, answer: &str) -> Iteration {

@@ -160,17 +160,6 @@ fn left_to_do(state: &State, judge: &Judge) -> Vec<Reason> {
             .filter(|reason| matches!(reason.kind, Kind::Signal | Kind::FixedPoint));
         left.extend(own_word.cloned());
     }
-    // The reviewer's objections stand until it is asked again.
-    let mut newest_first = state
-        .iterations()
-        .iter()
-        .rev()
-        .take_while(|iteration| !iteration.done && state.task().conditions.reviewer.is_some())
-        .flat_map(|iteration| &iteration.reasons);
-    left.extend(
-        newest_first
-            .find(|reason| reason.kind == Kind::Reviewer)
-            .cloned(),
-    );
+    left.extend(state.objection().cloned());
     left
 }

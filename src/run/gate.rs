@@ -248,8 +248,9 @@ impl Gate<'_> {
     ) -> Result<Evaluation> {
         conditions::validate(task, &workspace)?;
         let mut evaluator = Evaluator::new(&scratch, workspace.confined(task)?, self.progress);
-        let baseline =
-            evaluator.read_baseline(task, scratch.repo(), scratch.tree(), workspace.layout())?;
+        let baseline = evaluator
+            .read_baseline(task, scratch.repo(), scratch.tree(), workspace.layout())?
+            .with_metric_starts(metric_starts(self.repo, task, None)?);
         let at_base = evaluator.survey(&baseline, &mut scratch)?;
         let base_evidence = at_base.evidence.clone();
         let baseline = baseline.with_results(StartResults::of(&base_evidence));

@@ -197,6 +197,7 @@ impl<'a> Judge<'a> {
             return Ok(outside_diff);
         }
 
+        let has_objection = session.state().objection().is_some();
         let checkpoint = &self.checkpoint.evidence;
         let copy = session.working_copy_mut();
         let mut evaluation = self
@@ -212,8 +213,13 @@ impl<'a> Judge<'a> {
             )?;
         }
         if evaluation.violations.is_empty() {
-            self.prover
-                .measure(copy, &self.baseline, &mut evaluation, Some(checkpoint))?;
+            self.prover.measure_attempt(
+                copy,
+                &self.baseline,
+                &mut evaluation,
+                &self.checkpoint,
+                has_objection,
+            )?;
         }
         let is_in_doubt =
             session.state().distrusts_quick_verdict() && evaluation.violations.is_empty();

@@ -44,7 +44,9 @@ pub fn judge_again(
     judge.judge_attempt(session)?;
 
     let last = session.state().iterations().last();
-    if last.is_some_and(|last| last.done || (was_finished && last.was_rolled_back())) {
+    if last.is_some_and(|last| {
+        last.done || (was_finished && (last.was_rolled_back() || judge.all_holds))
+    }) {
         return Ok(Stop::new(Outcome::Complete, ""));
     }
     Ok(without_a_call(number))

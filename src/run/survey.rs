@@ -23,7 +23,7 @@ pub(super) fn validated(
     evaluator.validate_goal(baseline, &evaluation.evidence)?;
     evaluator
         .prover()
-        .measure(copy, baseline, &mut evaluation, None)?;
+        .measure_checkpoint(copy, baseline, &mut evaluation)?;
     Ok(evaluation)
 }
 

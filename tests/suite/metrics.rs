@@ -125,6 +125,20 @@ fn a_gain_counts_from_the_start_through_a_persons_edits() {
 }
 
 #[test]
+fn a_gain_that_the_reviewer_refuses_may_be_given_back() {
+    let sandbox = with_target("3");
+    sandbox.commit(&[manifest("reviewer = ['second-opinion']")]);
+    let verdicts: [&[Step]; 2] = [&[say("RALPH_VERDICT: FAIL")], &[say("RALPH_VERDICT: PASS")]];
+    sandbox.agent_named("second-opinion", &verdicts);
+    sandbox.agent(&[&[close(1), close(2), close(3)], &[open_another()]]);
+    let ran = sandbox
+        .ralph_json("task close")
+        .exits(0)
+        .verdicts(&[Kept, Kept]);
+    assert_eq!(start_and_value(&ran), (5.0, 3.0));
+}
+
+#[test]
 fn an_attempt_that_a_crash_left_is_measured() {
     let sandbox = with_target("4");
     sandbox.agent(&[&[open_another(), hang()], &[close(1)]]);
@@ -156,6 +170,9 @@ fn a_later_stage_may_use_up_only_what_was_gained_beyond_the_target() {
         .ralph("check next")
         .exits(1)
         .says("is 4, and has to be 3 or lower");
+    sandbox.git("checkout .");
+    sandbox.ralph("merge").exits(0);
+    sandbox.ralph("check next --base main").exits(0);
 }
 
 #[test]

@@ -21,6 +21,8 @@ const TOOL_SETTINGS: [&str; 3] = ["mutants.toml", "tarpaulin.toml", "criterion.t
 pub struct Yardstick {
     /// Files, and folders that hold nothing but inputs.
     paths: BTreeSet<RepoPath>,
+    /// The folders of the examples and benches that are run. All but the source in them is input.
+    homes: BTreeSet<RepoPath>,
     words: Words,
 }
 
@@ -56,6 +58,7 @@ impl Yardstick {
     pub fn has(&self, path: &RepoPath) -> bool {
         TOOL_SETTINGS.contains(&path.file_name().trim_start_matches('.'))
             || path.ancestors().any(|part| self.paths.contains(&part))
+            || (!path.has_extension("rs") && self.homes.iter().any(|home| path.is_within(home)))
     }
 
     /// Whether this is an example or a bench that the metric runs.
@@ -92,6 +95,13 @@ impl Yardstick {
         target: &Target,
         inventory: &Inventory,
     ) -> Vec<RepoPath> {
+        let home = target.root.parent();
+        if ["examples", "benches"]
+            .iter()
+            .any(|name| home.is_within(&package.folder.join(name)))
+        {
+            self.homes.insert(home);
+        }
         let mut named = Vec::new();
         for (path, file) in &inventory.files {
             if !file.place.crates.contains(&target.root) || file.place.in_library {

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::rig::Rig;
 use crate::checks::rules::Yardstick;
 use crate::evaluate::fresh::Source;
-use crate::model::change::Change as FileChange;
+use crate::model::change::Change;
 use crate::model::id::TreeId;
-use crate::model::metric::{Change, Measurement, Metric, Reading, Standing, sampling};
+use crate::model::metric::{Difference, Measurement, Metric, Reading, Standing, sampling};
 use crate::worktree::Access;
 
 /// Up to this long, more samples are worth their time in showing that a measure does not vary.
@@ -19,6 +19,13 @@ pub struct Meter<'a, A> {
     pub source: &'a Source<'a, A>,
     pub stage: &'a str,
     pub metric: &'a Metric,
+}
+
+impl<A> Meter<'_, A> {
+    /// Otherwise it is for an earlier stage of the pipeline.
+    pub fn is_for_own_stage(&self) -> bool {
+        self.stage == self.source.task.name
+    }
 }
 
 impl<A: Access> Meter<'_, A> {
@@ -35,7 +42,7 @@ impl<A: Access> Meter<'_, A> {
         };
 
         let (change, measurement, output) = if *tree == start_tree {
-            (Change::None, start, at_start.output)
+            (Difference::Neither, start, at_start.output)
         } else {
             let mut rig = Rig::new(self.source, self.metric, tree);
             let (change, measurement) = sampling::confirm(
@@ -49,18 +56,18 @@ impl<A: Access> Meter<'_, A> {
         Ok(Reading {
             standing: Standing::against_start(start, change, measurement),
             best_tree: match change {
-                Change::None => start_tree.clone(),
-                Change::Gain | Change::Loss => tree.clone(),
+                Difference::Neither => start_tree.clone(),
+                Difference::Gain | Difference::Loss => tree.clone(),
             },
             measurement,
-            has_gained: change == Change::Gain,
+            has_gained: change == Difference::Gain,
             output,
         })
     }
 
     /// Without a clear change the best stays where it is, so that losses too small to see cannot
     /// add up.
-    pub fn against_best(&self, tree: &TreeId, before: &Reading) -> Result<(Change, Reading)> {
+    pub fn against_best(&self, tree: &TreeId, before: &Reading) -> Result<(Difference, Reading)> {
         let mut best = Rig::new(self.source, self.metric, &before.best_tree);
         let mut rig = Rig::new(self.source, self.metric, tree);
         let (change, measurement) = sampling::compare(
@@ -71,11 +78,11 @@ impl<A: Access> Meter<'_, A> {
         )?;
         let mut reading = Reading {
             measurement,
-            has_gained: change == Change::Gain,
+            has_gained: change == Difference::Gain,
             output: rig.output,
             ..before.clone()
         };
-        if change != Change::None {
+        if change != Difference::Neither {
             reading.standing.best = measurement;
             reading.best_tree = tree.clone();
         }
@@ -86,7 +93,7 @@ impl<A: Access> Meter<'_, A> {
     /// measured by the new one too.
     fn start_tree(&self) -> Result<TreeId> {
         let (repo, baseline) = (self.source.copy.repo(), self.source.baseline);
-        let start = baseline.metric_start(self.stage);
+        let start = baseline.metric_start(self.stage).unwrap_or(baseline.tree());
         let files = repo.files(baseline.tree())?;
         let yardstick = Yardstick::of(self.metric, &files, baseline.inventory());
         let mut changes = repo.diff(start, baseline.tree()).changes()?;
@@ -97,7 +104,7 @@ impl<A: Access> Meter<'_, A> {
         changes.retain(|change| {
             yardstick.has(&change.path) || change.path.file_name().starts_with("Cargo.")
         });
-        let edits = changes.iter().map(FileChange::to_edit);
+        let edits = changes.iter().map(Change::to_edit);
         repo.objects().edit_tree(start, edits)
     }
 }

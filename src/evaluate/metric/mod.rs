@@ -1,7 +1,7 @@
 //! Measures the metrics of a task and of its earlier stages. `model/metric/` has the statistics.
 
+mod judging;
 mod meter;
 mod rig;
-mod stages;
 
-pub use stages::{measure_attempt, measure_checkpoint, prove};
+pub use judging::{measure_attempt, measure_checkpoint, prove};

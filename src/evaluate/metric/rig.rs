@@ -57,7 +57,16 @@ impl<'a, A: Access> Rig<'a, A> {
         }
     }
 
+    /// Once the tree has given a number, one failure is put down to bad luck.
     pub fn sample(&mut self) -> Result<f64> {
+        let has_worked = self.fresh.is_some();
+        match self.sample_once() {
+            Err(error) if has_worked && error.is::<NoNumber>() => self.sample_once(),
+            result => result,
+        }
+    }
+
+    fn sample_once(&mut self) -> Result<f64> {
         let fresh = match self.fresh.take() {
             Some(fresh) => fresh,
             None => self.set_up()?,

@@ -17,13 +17,13 @@ use crate::evaluate::fresh::{Fresh, Source};
 use crate::evaluate::{metric, old_tests, reruns};
 use crate::model::evidence::Evidence;
 use crate::model::progress::Progress;
-use crate::model::reason::Reason;
+use crate::model::reason::{Kind, Reason};
 use crate::worktree::{Access, WorkingCopy};
 
 /// For a tree whose quick verdict ran no test, and so measured nothing.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Serves one baseline.
+/// Does all that takes a fresh checkout, for one baseline: the proof, trials and measuring.
 pub struct Prover<'a> {
     /// The workspace of the checkout that the fresh ones are made from.
     workspace: Workspace,
@@ -119,25 +119,43 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    /// Adds the numbers of the task's metrics. An attempt is compared with its checkpoint's best,
-    /// and any other tree with the start.
-    pub fn measure(
+    /// Measures the start, and the surveyed tree against it.
+    pub fn measure_checkpoint(
         &self,
         copy: &WorkingCopy<impl Access>,
         baseline: &Baseline,
-        evaluation: &mut Evaluation,
-        checkpoint: Option<&Evidence>,
+        survey: &mut Evaluation,
     ) -> Result<()> {
         if baseline.task().metrics().next().is_none() {
             return Ok(());
         }
-        let baseline = &baseline.or_measured_by(&evaluation.evidence);
-        let source = self.source(copy, baseline, evaluation, true);
-        match checkpoint {
-            Some(checkpoint) => metric::measure_attempt(&source, evaluation, checkpoint)?,
-            None => metric::measure_checkpoint(&source, &mut evaluation.evidence)?,
+        let baseline = &baseline.or_measured_by(&survey.evidence);
+        let source = self.source(copy, baseline, survey, true);
+        metric::measure_checkpoint(&source, &mut survey.evidence)?;
+        survey.remaining = baseline.remaining(&survey.evidence);
+        Ok(())
+    }
+
+    /// Measures an attempt against its checkpoint's best. `has_objection` says whether the reviewer
+    /// has refused that checkpoint.
+    pub fn measure_attempt(
+        &self,
+        copy: &WorkingCopy<impl Access>,
+        baseline: &Baseline,
+        attempt: &mut Evaluation,
+        checkpoint: &Evaluation,
+        has_objection: bool,
+    ) -> Result<()> {
+        if baseline.task().metrics().next().is_none() {
+            return Ok(());
         }
-        evaluation.remaining = baseline.remaining(&evaluation.evidence);
+        let is_repair = has_objection
+            || checkpoint.open_of(&[Kind::Holdout]) > 0
+            || attempt.open_of(&[Kind::Test, Kind::Build])
+                < checkpoint.open_of(&[Kind::Test, Kind::Build]);
+        let source = self.source(copy, baseline, attempt, true);
+        metric::measure_attempt(&source, attempt, &checkpoint.evidence, is_repair)?;
+        attempt.remaining = baseline.remaining(&attempt.evidence);
         Ok(())
     }
 

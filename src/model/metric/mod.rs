@@ -9,5 +9,5 @@ mod standing;
 mod terms;
 
 pub use number::{figure, last_number};
-pub use standing::{Change, Measurement, Reading, Standing};
+pub use standing::{Difference, Measurement, Reading, Standing};
 pub use terms::{Better, Measure, Metric, Target};

@@ -11,7 +11,7 @@ const SIGNIFICANT_DIGITS: i32 = 4;
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?xi)
         (?: \B- )?
-        (?: \b (?: [0-9]{1,3} (?: [,_][0-9]{3} )+ \b | [0-9]+ ) (?: \.[0-9]+ )? | \B \.[0-9]+ )
+        (?: \b [0-9]+ (?: [,_][0-9]+ )* (?: \.[0-9]+ )? | \B \.[0-9]+ )
         (?: e [+-]? [0-9]+ )?
         | \b (?: nan | inf | infinity ) \b";
     Regex::new(pattern).expect("the pattern is valid")
@@ -23,15 +23,23 @@ pub fn last_number(text: &str, pattern: Option<&Regex>) -> Option<f64> {
         Some(pattern) => pattern.captures_iter(text).last()?.get(1)?.as_str(),
         None => text,
     };
-    let digits = NUMBER
-        .find_iter(text)
-        .last()?
-        .as_str()
-        .replace([',', '_'], "");
-    digits
+    let number: f64 = without_separators(NUMBER.find_iter(text).last()?.as_str())
         .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
+        .ok()?;
+    number.is_finite().then_some(number)
+}
+
+/// Separators that are not between groups of three make a list, of which the last item counts.
+fn without_separators(number: &str) -> String {
+    let groups: Vec<&str> = number.split([',', '_']).collect();
+    let has_three_digits =
+        |group: &&str| group.chars().take_while(char::is_ascii_digit).count() == 3;
+    match groups.as_slice() {
+        [_, later @ .., last] if !later.iter().chain([last]).all(has_three_digits) => {
+            (*last).into()
+        }
+        _ => groups.concat(),
+    }
 }
 
 /// The number with all of its whole part, and at least four significant digits.
@@ -58,6 +66,7 @@ mod tests {
         let cases = [
             ("3 runs, 12ms\r\n", Some(12.0)),
             ("I refs: 1,234,567", Some(1_234_567.0)),
+            ("1,001ns", Some(1_001.0)),
             ("1_000.5 ns on x86_64", Some(1_000.5)),
             ("sizes 10,20,3000", Some(3_000.0)),
             ("covered 87.5%.", Some(87.5)),

@@ -6,7 +6,7 @@
 
 use anyhow::Result;
 
-use super::standing::{Change, Measurement};
+use super::standing::{Difference, Measurement};
 use super::terms::Better;
 
 const SAMPLES_AT_START: usize = 10;
@@ -47,7 +47,7 @@ pub fn compare(
     known: Measurement,
     reference: Sampler,
     candidate: Sampler,
-) -> Result<(Change, Measurement)> {
+) -> Result<(Difference, Measurement)> {
     if !known.varies() {
         let value = candidate()?;
         // The new code may be what varies, so a difference has to show twice.
@@ -64,7 +64,7 @@ pub fn confirm(
     known: Measurement,
     reference: Sampler,
     candidate: Sampler,
-) -> Result<(Change, Measurement)> {
+) -> Result<(Difference, Measurement)> {
     if !known.varies() && reference()? == known.value {
         return compare(better, known, reference, candidate);
     }
@@ -76,7 +76,7 @@ fn in_turns(
     known: Measurement,
     reference: Sampler,
     candidate: Sampler,
-) -> Result<(Change, Measurement)> {
+) -> Result<(Difference, Measurement)> {
     let mut turns = Turns::default();
     loop {
         // The order changes with each turn, since the first of two runs may warm up for the second.
@@ -106,7 +106,7 @@ impl Turns {
     }
 
     /// `None` while the answer is not clear.
-    fn answer(&self, better: Better) -> Option<Change> {
+    fn answer(&self, better: Better) -> Option<Difference> {
         let turns = self.candidate.len();
         if turns < FEWEST_TURNS {
             return None;
@@ -116,11 +116,11 @@ impl Turns {
         let for_gain = odds(gains().filter(|gain| *gain > margin).count(), turns);
         let for_loss = odds(gains().filter(|gain| *gain < -margin).count(), turns);
         if for_gain >= CLEAR_ODDS {
-            Some(Change::Gain)
+            Some(Difference::Gain)
         } else if for_loss >= CLEAR_ODDS {
-            Some(Change::Loss)
+            Some(Difference::Loss)
         } else if for_gain.max(for_loss) <= 1.0 / CLEAR_ODDS || turns == MOST_TURNS {
-            Some(Change::None)
+            Some(Difference::Neither)
         } else {
             None
         }

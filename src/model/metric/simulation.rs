@@ -9,7 +9,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::sampling::{compare, confirm, measure};
-use super::standing::{Change, Standing};
+use super::standing::{Difference, Standing};
 use super::terms::{Better, Metric, Target};
 
 const RUNS: usize = 2_000;
@@ -67,7 +67,7 @@ impl Machine {
 
 #[derive(Default)]
 struct Run {
-    first_change: Option<Change>,
+    first_change: Option<Difference>,
     is_complete: bool,
 }
 
@@ -91,10 +91,10 @@ fn run(metric: &Metric, machine: &RefCell<Machine>, true_value: f64) -> Result<R
             &mut of(true_value),
         )?;
         run.first_change.get_or_insert(change);
-        if change == Change::Gain {
+        if change == Difference::Gain {
             standing.best = measured;
         }
-        if change != Change::Loss && metric.is_met(standing) {
+        if change != Difference::Loss && metric.is_met(standing) {
             let (change, measured) = confirm(
                 metric.better,
                 start,
@@ -124,7 +124,7 @@ fn attempts_that_change_nothing_hardly_ever_complete_a_run() {
             assert!(complete <= 1.0);
         }
         let lost = rate(shape, None, TRUE_VALUE, |run| {
-            run.first_change == Some(Change::Loss)
+            run.first_change == Some(Difference::Loss)
         });
         println!("{shape:?}: {lost} in 100 attempts are rolled back");
         assert!(lost <= 1.0);
@@ -136,10 +136,10 @@ fn three_times_the_noise_is_told_from_it() {
     for shape in [Shape::Exponential, Shape::Spikes] {
         let (better, worse) = (TRUE_VALUE - 3.0 * NOISE, TRUE_VALUE + 3.0 * NOISE);
         let gains = rate(shape, None, better, |run| {
-            run.first_change == Some(Change::Gain)
+            run.first_change == Some(Difference::Gain)
         });
         let losses = rate(shape, None, worse, |run| {
-            run.first_change == Some(Change::Loss)
+            run.first_change == Some(Difference::Loss)
         });
         println!("{shape:?}: {gains} in 100 gains and {losses} in 100 losses are seen at once");
         assert!(gains >= 95.0 && losses >= 95.0);
@@ -152,12 +152,12 @@ fn a_measure_that_does_not_vary_is_sampled_twice_at_most() {
     let mut samples = vec![4.0, 4.0];
     let mut candidate = || Ok(samples.pop().unwrap());
     let (change, _) = compare(Better::Lower, known, &mut || panic!(), &mut candidate).unwrap();
-    assert_eq!(change, Change::Gain);
+    assert_eq!(change, Difference::Gain);
 }
 
 #[test]
 fn a_measure_that_only_seemed_exact_is_sampled_in_turns() {
     let known = measure(&mut || Ok(5.0), || true).unwrap();
     let (change, _) = confirm(Better::Lower, known, &mut || Ok(4.0), &mut || Ok(4.0)).unwrap();
-    assert_eq!(change, Change::None);
+    assert_eq!(change, Difference::Neither);
 }

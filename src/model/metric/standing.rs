@@ -22,10 +22,10 @@ impl Measurement {
 
 /// How one tree compares with another. A difference that does not beat the noise is none.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Change {
+pub enum Difference {
     Gain,
-    None,
     Loss,
+    Neither,
 }
 
 /// How far a run has come. `best` leaves `start` only by a difference that beats the noise.
@@ -37,8 +37,12 @@ pub struct Standing {
 
 impl Standing {
     /// After a tree was compared with the start.
-    pub fn against_start(start: Measurement, change: Change, tree: Measurement) -> Standing {
-        let best = if change == Change::None { start } else { tree };
+    pub fn against_start(start: Measurement, change: Difference, tree: Measurement) -> Standing {
+        let best = if change == Difference::Neither {
+            start
+        } else {
+            tree
+        };
         Standing { start, best }
     }
 }
@@ -50,7 +54,7 @@ pub struct Reading {
     /// The tree that the next attempt is compared with.
     pub best_tree: TreeId,
     pub measurement: Measurement,
-    /// Whether this tree beat the best before it.
+    /// Whether this tree beat the one that it was compared with.
     pub has_gained: bool,
     /// What the command printed for this tree.
     pub output: String,

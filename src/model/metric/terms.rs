@@ -3,7 +3,7 @@
 use strum::{Display, EnumString};
 
 use super::number::figure;
-use super::standing::{Change, Standing};
+use super::standing::{Difference, Standing};
 use crate::model::command::Check;
 
 /// A bar that is worked out from a share may be off by this part of itself.
@@ -50,11 +50,11 @@ impl Better {
     }
 
     /// The change between two numbers that have no noise.
-    pub fn change(self, from: f64, to: f64) -> Change {
+    pub fn change(self, from: f64, to: f64) -> Difference {
         match self.gain(from, to) {
-            gain if gain > 0.0 => Change::Gain,
-            gain if gain < 0.0 => Change::Loss,
-            _ => Change::None,
+            gain if gain > 0.0 => Difference::Gain,
+            gain if gain < 0.0 => Difference::Loss,
+            _ => Difference::Neither,
         }
     }
 }
@@ -82,6 +82,13 @@ impl Metric {
         // No test has vouched for a number that only stayed as it was, so it must clear the noise.
         let margin = if has_gained { 0.0 } else { best.noise };
         self.better.gain(bar, best.value) >= margin - bar.abs() * ROUNDING
+    }
+
+    /// A number that once only just made it may fall short by chance when it is measured anew.
+    pub fn is_clearly_missed(&self, standing: Standing) -> bool {
+        let Standing { start, best } = standing;
+        let bar = self.bar(start.value).unwrap_or(start.value);
+        !self.is_met(standing) && self.better.gain(best.value, bar) >= 2.0 * best.noise
     }
 
     /// Whether a further gain would bring the task closer to its end.
@@ -146,6 +153,17 @@ mod tests {
             -5.0,
             0.0
         ));
+    }
+
+    #[test]
+    fn only_a_shortfall_beyond_the_noise_is_clear() {
+        let metric = Metric::example(Better::Lower, Some(Target::Share(20.0)));
+        let is_missed = |value, noise| {
+            let (start, best) = (Measurement::exact(100.0), Measurement { value, noise });
+            metric.is_clearly_missed(Standing { start, best })
+        };
+        assert!(is_missed(81.0, 0.0) && is_missed(90.0, 2.0));
+        assert!(!is_missed(80.0, 0.0) && !is_missed(81.0, 2.0));
     }
 
     #[test]

@@ -72,16 +72,14 @@ pub fn remaining(task: &Task, start: &StartResults, evidence: &Evidence) -> Vec<
 /// A metric that has not been measured is missing here. The proof measures it.
 fn unmet_metrics(task: &Task, evidence: &Evidence) -> Vec<Reason> {
     let mut reasons = Vec::new();
+    if let (Some(metric), Some(reading)) = (&task.conditions.metric, &evidence.metric)
+        && !metric.is_met(reading.standing)
+    {
+        reasons.push(about_metric(metric, reading));
+    }
     for (stage, metric) in task.metrics() {
-        let reading = if stage == task.name {
-            evidence.metric.as_ref()
-        } else {
-            // A finished stage that only just made it could fall short by chance when measured anew.
-            let earlier = evidence.earlier_metrics.get(stage);
-            earlier.filter(|reading| !reading.standing.best.varies())
-        };
-        if let Some(reading) = reading
-            && !metric.is_met(reading.standing)
+        if let Some(reading) = evidence.earlier_metrics.get(stage)
+            && metric.is_clearly_missed(reading.standing)
         {
             reasons.push(about_metric(metric, reading));
         }

@@ -7,6 +7,7 @@ use crate::agent;
 use crate::evaluate::Evaluator;
 use crate::journal::{Journal, RunRef, StoredRun};
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
+use crate::model::iteration::Iteration;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::run::commits::PERSONS_EDITS;
@@ -80,6 +81,13 @@ pub fn go_on(
             &copy,
         )?;
 
+    let mut latest = state.history().iterations_of_invocation().iter().rev();
+    let latest = latest.find(|iteration| !iteration.was_rolled_back());
+    let held_before = plan == GoOn::AsBefore
+        && task.is_open_ended()
+        && survey.remaining.is_empty()
+        && latest.is_some_and(Iteration::leaves_nothing_to_do);
+
     let mut session = Session::new(journal, copy, progress);
     if let GoOn::WithEdit(edit) = plan {
         session.set_ref(RunRef::Edits(edits.len()), &edit.after)?;
@@ -103,7 +111,7 @@ pub fn go_on(
     session.point_git_at_checkpoint()?;
 
     let mut judge = Judge::new(evaluator, baseline, survey);
-    judge.all_holds = holds_already;
+    judge.all_holds = holds_already || held_before;
     if holds_already && !task.is_open_ended() {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));
     }

@@ -180,7 +180,7 @@ fn finish_iteration(mut session: Session) -> Result<()> {
     let mut checkpoint = evaluator.survey(&baseline, copy)?;
     evaluator
         .prover()
-        .measure(copy, &baseline, &mut checkpoint, None)?;
+        .measure_checkpoint(copy, &baseline, &mut checkpoint)?;
     // The terms are those under which it was kept, so the journal has the last word on the rules.
     checkpoint.violations.clear();
     checkpoint.findings = state.findings().standing().into();

@@ -10,7 +10,7 @@ use crate::evaluate::fresh::Source;
 use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
-use crate::model::metric::{Change, Reading, Target, figure};
+use crate::model::metric::{Difference, Reading, Standing, Target, figure};
 use crate::model::reason::{Kind, Reason};
 use crate::util::error::refuse;
 use crate::worktree::Access;
@@ -19,7 +19,7 @@ use crate::worktree::Access;
 pub fn measure_checkpoint(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()> {
     for meter in meters(source) {
         let reading = meter.against_start(&evidence.tree, None).map_err(refusal)?;
-        if meter.stage == source.task.name {
+        if meter.is_for_own_stage() {
             verify_target(&meter, &reading)?;
         }
         store(&meter, reading, evidence);
@@ -27,11 +27,13 @@ pub fn measure_checkpoint(source: &Source<impl Access>, evidence: &mut Evidence)
     Ok(())
 }
 
-/// An attempt that is worse than the best so far, or that gives no number, gets a violation.
+/// An attempt that is worse than the best so far, or that gives no number, gets a violation. One
+/// that `is_repair` may give back a gain that something else has shown to be unsound.
 pub fn measure_attempt(
     source: &Source<impl Access>,
     evaluation: &mut Evaluation,
     checkpoint: &Evidence,
+    is_repair: bool,
 ) -> Result<()> {
     let tree = evaluation.evidence.tree.clone();
     for meter in meters(source) {
@@ -45,9 +47,14 @@ pub fn measure_attempt(
                 break;
             }
         };
-        // A later stage may use up what an earlier one gained beyond its target.
-        let is_spare = meter.stage != source.task.name && meter.metric.is_met(reading.standing);
-        if change == Change::Loss && !is_spare {
+        let Standing { start, best } = reading.standing;
+        let is_excused = if meter.is_for_own_stage() {
+            is_repair && meter.metric.better.gain(start.value, best.value) >= 0.0
+        } else {
+            // A later stage may use up what an earlier one gained beyond its target.
+            meter.metric.is_met(reading.standing)
+        };
+        if change == Difference::Loss && !is_excused {
             evaluation.violations.push(loss(&meter, before, &reading));
         }
         store(&meter, reading, &mut evaluation.evidence);
@@ -59,13 +66,19 @@ pub fn measure_attempt(
 pub fn prove(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()> {
     for meter in meters(source) {
         let known = stored(&meter, evidence).cloned();
-        if known.is_some() && meter.stage != source.task.name {
+        if known.is_some() && !meter.is_for_own_stage() {
             continue;
         }
         let start = known.as_ref().map(|known| known.standing.start);
         match meter.against_start(&evidence.tree, start) {
             Ok(mut reading) => {
-                reading.has_gained &= known.is_none_or(|known| known.has_gained);
+                if known.is_some_and(|known| !known.has_gained) {
+                    // The proof of an attempt that gained nothing must not move the best to it.
+                    if meter.metric.is_met(reading.standing) {
+                        continue;
+                    }
+                    reading.has_gained = false;
+                }
                 store(&meter, reading, evidence);
             }
             Err(error) => evidence.unmet.push(fault_of(&evidence.tree, error)?),
@@ -74,16 +87,22 @@ pub fn prove(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()
     Ok(())
 }
 
+/// An earlier stage's gain can be checked only where its run tells us from what it counts.
 fn meters<'a, A>(source: &'a Source<'a, A>) -> impl Iterator<Item = Meter<'a, A>> {
-    source.task.metrics().map(move |(stage, metric)| Meter {
+    let all = source.task.metrics().map(move |(stage, metric)| Meter {
         source,
         stage,
         metric,
+    });
+    all.filter(|meter| {
+        meter.is_for_own_stage()
+            || matches!(meter.metric.target, Some(Target::Value(_)))
+            || source.baseline.metric_start(meter.stage).is_some()
     })
 }
 
 fn stored<'e, A>(meter: &Meter<A>, evidence: &'e Evidence) -> Option<&'e Reading> {
-    if meter.stage == meter.source.task.name {
+    if meter.is_for_own_stage() {
         evidence.metric.as_ref()
     } else {
         evidence.earlier_metrics.get(meter.stage)
@@ -91,7 +110,7 @@ fn stored<'e, A>(meter: &Meter<A>, evidence: &'e Evidence) -> Option<&'e Reading
 }
 
 fn store<A>(meter: &Meter<A>, reading: Reading, evidence: &mut Evidence) {
-    if meter.stage == meter.source.task.name {
+    if meter.is_for_own_stage() {
         evidence.metric = Some(reading);
     } else {
         evidence.earlier_metrics.insert(meter.stage.into(), reading);
@@ -132,7 +151,7 @@ fn loss<A>(meter: &Meter<A>, before: &Reading, now: &Reading) -> Reason {
         figure(before.standing.best.value),
         figure(now.measurement.value)
     );
-    if meter.stage != meter.source.task.name {
+    if !meter.is_for_own_stage() {
         let demand = meter.metric.demand(now.standing.start.value);
         message += &format!(", and the stage `{}` needs it {demand}", meter.stage);
     }
@@ -159,6 +178,6 @@ fn refusal(error: anyhow::Error) -> anyhow::Error {
     };
     refuse(
         format!("{}{printed}", reason.message),
-        "correct `metric`; it has to give a number for the code as it is, in a fresh checkout",
+        "the command has to give a number in a fresh checkout; put that right, and run the task again",
     )
 }
