@@ -22,7 +22,7 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
         Agent::Fix => {
             let process = fix::run(request)?;
             (
-                Reply::from_process(&process, String::new(), Usage::FREE),
+                Reply::from_process(&process, process.stdout.clone(), Usage::FREE),
                 process,
             )
         }
@@ -41,6 +41,7 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
     reply.answer = markers::without_echo(&reply.answer, request.prompt);
     reply.call.answer = text::printable(&text::clip(reply.answer.trim(), LONGEST_STORED_ANSWER));
     reply.call.signalled = markers::signals_exit(&reply.answer);
+    reply.call.says_unfinished = markers::says_unfinished(&reply.answer);
     reply.call.blocked = markers::blocked(&reply.answer);
     reply.call.request = markers::request(&reply.answer);
     reply.call.summary = markers::summary(&reply.answer);

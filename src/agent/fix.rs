@@ -1,17 +1,52 @@
-//! The built-in agent, which needs no model. It applies rustc's and clippy's suggestions, and then
-//! runs rustfmt.
+//! The built-in agent, which needs no model. It applies rustc's and clippy's suggestions, and runs
+//! rustfmt if the task asks for that.
 
 use anyhow::Result;
 
 use super::request::Request;
 use crate::model::layout::TargetKind;
-use crate::process::{End, Output, Role};
+use crate::model::linters::Linters;
+use crate::process::{Command, End, Output, Role};
 
-/// Returns the output of both steps, as if one process had made it.
+/// Returns the output of its steps, as if one process had made it and had summed them up.
 pub fn run(request: &Request) -> Result<Output> {
-    let workspace = request.workspace;
-    let selection = &request.task.selection;
+    let wanted = Linters::of(request.task);
+    let mut steps = Vec::new();
+    if wanted.clippy || !wanted.fmt {
+        steps.push((
+            apply_suggestions(request)?,
+            "Apply the compiler's suggestions",
+        ));
+    }
+    if wanted.fmt {
+        let what = if steps.is_empty() {
+            "Run rustfmt"
+        } else {
+            ", and run rustfmt"
+        };
+        steps.push((request.workspace.rustfmt(&request.task.selection), what));
+    }
 
+    let mut all = Output {
+        end: End::Exited(0),
+        stdout: "RALPH_SUMMARY: ".into(),
+        stderr: String::new(),
+    };
+    for (command, what) in steps {
+        let output = request.run_showing_output(command)?;
+        all.stdout += what;
+        all.stderr += &output.stderr;
+        // Either tool fails on code that it cannot mend, which is no failure of the agent.
+        if !matches!(output.end, End::Exited(_)) {
+            all.end = output.end;
+            break;
+        }
+    }
+    Ok(all)
+}
+
+fn apply_suggestions(request: &Request) -> Result<Command> {
+    let (workspace, task) = (request.workspace, request.task);
     let clippy = workspace.cargo(Role::Build, "clippy");
     let has_clippy = request
         .run_showing_output(clippy.clone().arg("--version"))?
@@ -21,28 +56,17 @@ pub fn run(request: &Request) -> Result<Output> {
     } else {
         workspace.cargo(Role::Build, "fix")
     };
-    let fix = fix
+    Ok(fix
         .args([
             "--allow-dirty",
             "--allow-staged",
             "--allow-no-vcs",
             "--broken-code",
+            "--keep-going",
         ])
         .args(target_flags(request))
-        .args(selection.flags());
-    let mut output = request.run_showing_output(fix)?;
-    if !matches!(output.end, End::Exited(_)) {
-        return Ok(output);
-    }
-
-    let formatted = request.run_showing_output(workspace.rustfmt(selection))?;
-    output.stderr += &formatted.stderr;
-    // Either tool fails on code that it cannot mend, which is no failure of the agent.
-    output.end = match formatted.end {
-        End::Exited(_) => End::Exited(0),
-        cut_short => cut_short,
-    };
-    Ok(output)
+        .args(task.selection.flags())
+        .args(&task.conditions.clippy_args))
 }
 
 /// A suggestion within an existing test gets the whole attempt rolled back. So after a rollback,

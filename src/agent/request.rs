@@ -1,6 +1,7 @@
 //! All that one call of an agent needs.
 
-use std::ffi::OsStr;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ impl Request<'_> {
             .env("RALPH_ROLE", self.role.to_string())
             .env("RALPH_PROMPT_FILE", &prompt_file)
             .env("RALPH_NOTES", self.folder.join("notes.md"))
+            .envs(path_that_finds_us().map(|path| ("PATH", path)))
     }
 
     /// Runs a command within the call's time limit, and shows whatever it prints as activity.
@@ -55,6 +57,14 @@ impl Request<'_> {
             .timeout(self.timeout)
             .watch_to_the_end(&mut ShowOutput(self.progress))
     }
+}
+
+/// The prompt tells the agent to run `cargo ralph check`, and we may have been started by our path.
+fn path_that_finds_us() -> Option<OsString> {
+    which::which("cargo-ralph").err()?;
+    let mut folders = Vec::from_iter(env::split_paths(&env::var_os("PATH")?));
+    folders.push(env::current_exe().ok()?.parent()?.into());
+    env::join_paths(folders).ok()
 }
 
 struct ShowOutput<'a>(&'a dyn Progress);

@@ -51,6 +51,14 @@ pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec
             "name a preset or a command as `reviewer`",
         ));
     }
+    let conditions = &task.conditions;
+    let needs_a_model = conditions.require_signal || conditions.reproduce;
+    if needs_a_model && roster.iter().all(|agent| *agent == Agent::Fix) {
+        return Err(refuse(
+            "the agent `fix` writes no test and gives no signal, and the task asks for one",
+            "choose another agent, or name one in `escalate`",
+        ));
+    }
     warn_of_api_keys(&with_reviewer, progress);
     Ok(roster)
 }

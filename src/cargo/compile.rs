@@ -33,6 +33,8 @@ impl BuildWatcher for Nobody {
 }
 
 /// Runs `cargo clippy` or `cargo doc`. Returns its errors, and then its warnings.
+///
+/// A bench that is written for a nightly compiler is left out, since nobody can mend it.
 pub fn lint(
     workspace: &Workspace,
     subcommand: &str,
@@ -40,6 +42,8 @@ pub fn lint(
     selection: &Selection,
     timeout: Duration,
 ) -> Result<Vec<Diagnostic>> {
+    const UNSTABLE_FEATURE: [&str; 2] = ["E0554", "E0658"];
+
     let build = compile(
         workspace,
         subcommand,
@@ -48,7 +52,28 @@ pub fn lint(
         timeout,
         &mut Nobody,
     )?;
-    Ok([build.errors, build.warnings].concat())
+    let mut for_nightly = Vec::new();
+    for error in &build.errors {
+        if error
+            .code
+            .as_deref()
+            .is_some_and(|code| UNSTABLE_FEATURE.contains(&code))
+        {
+            for_nightly.extend(
+                error
+                    .target
+                    .clone()
+                    .filter(|it| it.kind == TargetKind::Bench),
+            );
+        }
+    }
+    let mut found = [build.errors, build.warnings].concat();
+    found.retain(|it| {
+        it.target
+            .as_ref()
+            .is_none_or(|target| !for_nightly.contains(target))
+    });
+    Ok(found)
 }
 
 /// Builds what `cargo test` would, but goes on past a broken target, which `cargo test` cannot.
@@ -118,9 +143,9 @@ pub(super) fn compile(
     let output = workspace
         .cargo(Role::Build, subcommand)
         .arg("--message-format=json")
-        .args(flags)
         .args(selection.flags())
         .arg("--keep-going")
+        .args(flags)
         .timeout(timeout)
         .watch(&mut reader)?;
     let mut build = reader.build;

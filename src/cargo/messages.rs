@@ -11,11 +11,10 @@ use super::metadata;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{BuiltAs, TargetId};
-use crate::util::text;
+use crate::util::{printed, text};
 
 /// More diagnostics than this tell nobody anything new.
 const MOST_DIAGNOSTICS: usize = 2_000;
-const LONGEST_DIAGNOSTIC: usize = 4_000;
 
 /// What a cargo command has reported so far.
 #[derive(Default)]
@@ -117,7 +116,7 @@ impl Build {
             return;
         }
         let rendered = message.rendered.as_ref().unwrap_or(&message.message);
-        let rendered = text::clip(rendered, LONGEST_DIAGNOSTIC);
+        let rendered = text::clip(rendered, printed::LONGEST_MESSAGE);
         // A library and its unit tests report the same thing twice.
         if list.iter().any(|known| known.rendered == rendered) {
             return;
@@ -127,6 +126,7 @@ impl Build {
             target,
             file: None,
             line: None,
+            code: message.code.as_ref().map(|code| code.code.clone()),
             summary: text::one_line(&message.message, 200),
             rendered,
         };

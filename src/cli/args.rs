@@ -80,7 +80,8 @@ pub enum Command {
     #[command(after_help = examples(&[
         "cargo ralph task fix-auth",
         "cargo ralph task --all --jobs 4",
-        "cargo ralph task --goal \"Refuse expired tokens.\" --test expired_token",
+        "cargo ralph task --goal \"A token still works after it has expired.\"",
+        "cargo ralph task fix-auth --config clippy=true",
     ]))]
     Task(TaskArgs),
     /// Judge the working tree with no agent; exit 0 if the task is done
@@ -98,6 +99,8 @@ pub enum Command {
         /// Let findings of this kind through with a warning, as when a maintainer has agreed
         #[arg(long, value_name = "KIND", value_delimiter = ',')]
         allow: Vec<String>,
+        #[command(flatten)]
+        config: Config,
     },
     /// List the tasks
     #[command(after_help = examples(&["cargo ralph list"]))]
@@ -115,8 +118,8 @@ pub enum Command {
     /// List the iterations of a run
     #[command(after_help = examples(&["cargo ralph log fix-auth"]))]
     Log(RunChoice),
-    /// Show one attempt with its diff and reasons
-    #[command(after_help = examples(&["cargo ralph show fix-auth 2 --prompt"]))]
+    /// Show the diff of a run, or one attempt with its diff and reasons
+    #[command(after_help = examples(&["cargo ralph show fix-auth", "cargo ralph show fix-auth 2 --prompt"]))]
     Show(ShowArgs),
     /// Agree to the changes that a run has asked about
     #[command(after_help = examples(&[
@@ -153,6 +156,15 @@ pub enum Command {
         /// Make one commit through git, with your hooks and signing
         #[arg(long)]
         squash: bool,
+        /// The message of that commit
+        #[arg(
+            long,
+            short,
+            value_name = "TEXT",
+            requires = "squash",
+            allow_hyphen_values = true
+        )]
+        message: Option<String>,
         /// Merge a run that is not complete
         #[arg(long)]
         force: bool,
@@ -196,6 +208,14 @@ pub enum Command {
         /// A filter for the tests that must pass
         #[arg(long = "test", value_name = "FILTER")]
         tests: Vec<String>,
+        #[command(flatten)]
+        config: Config,
+    },
+    /// Take a task out of Cargo.toml
+    #[command(after_help = examples(&["cargo ralph remove fix-auth"]))]
+    Remove {
+        /// The task
+        name: String,
     },
     /// Act as Claude Code's Stop hook: block stopping until `check` passes
     #[command(after_help = HOOK_EXAMPLE)]
@@ -259,6 +279,15 @@ pub struct TaskArgs {
     /// A filter for the tests that the one-off task must make pass
     #[arg(long = "test", value_name = "FILTER", requires = "goal")]
     pub tests: Vec<String>,
+    #[command(flatten)]
+    pub config: Config,
+}
+
+#[derive(Args, Default)]
+pub struct Config {
+    /// Set any key of the task, in TOML
+    #[arg(long = "config", value_name = "KEY=VALUE")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Args, Default)]
@@ -272,19 +301,19 @@ pub struct RunChoice {
 
 #[derive(Args)]
 pub struct ShowArgs {
-    /// The task
-    pub name: String,
-    /// The iteration, as `log` numbers it
+    /// The task. By default, that of this branch or of the latest run
+    pub name: Option<String>,
+    /// The iteration, as `log` numbers it. By default, all that the run has kept
     #[arg(value_name = "N")]
-    pub iteration: usize,
+    pub iteration: Option<usize>,
     /// An earlier run of the task, by its id
     #[arg(long, value_name = "ID")]
     pub run: Option<String>,
     /// Also print the prompt
-    #[arg(long)]
+    #[arg(long, requires = "iteration")]
     pub prompt: bool,
     /// Also print what the agent and the reviewer wrote
-    #[arg(long)]
+    #[arg(long, requires = "iteration")]
     pub transcript: bool,
 }
 

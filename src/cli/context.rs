@@ -11,6 +11,7 @@ use crate::ui::Terminal;
 use crate::util::error::refuse;
 use crate::util::text;
 
+#[derive(Clone)]
 pub struct Context<'a> {
     terminal: &'a Terminal,
     manifest_path: Option<PathBuf>,
@@ -27,6 +28,17 @@ impl<'a> Context<'a> {
             terminal,
             manifest_path,
             package,
+        }
+    }
+
+    pub fn has_manifest_path(&self) -> bool {
+        self.manifest_path.is_some()
+    }
+
+    pub fn with_manifest_path(&self, path: PathBuf) -> Context<'a> {
+        Context {
+            manifest_path: Some(path),
+            ..self.clone()
         }
     }
 

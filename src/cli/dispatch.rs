@@ -8,7 +8,7 @@ use clap::Parser;
 use super::args::{Cli, Command, Global, MessageFormat};
 use super::commands::{
     abort, add, approve, bisect, check, completions, demo, hint, hook, init, list, log, merge,
-    prune, report, schema, show, status, stop, task,
+    prune, remove, report, schema, show, status, stop, task,
 };
 use super::context::Context;
 use crate::run::merge::MergeOptions;
@@ -100,9 +100,18 @@ fn open_terminal(global: &Global) -> Terminal {
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     match command {
         Command::Task(args) => task::run(context, &args),
-        Command::Check { name, base, allow } => {
-            check::run(context, name.as_deref(), base.as_deref(), &allow)
-        }
+        Command::Check {
+            name,
+            base,
+            allow,
+            config,
+        } => check::run(
+            context,
+            name.as_deref(),
+            base.as_deref(),
+            &allow,
+            &config.flags,
+        ),
         Command::List { names: true } if !context.terminal().is_json() => list::names(context),
         Command::List { .. } => list::run(context),
         Command::Status { name } => status::run(context, name.as_deref()),
@@ -114,8 +123,17 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::Merge {
             name,
             squash,
+            message,
             force,
-        } => merge::run(context, name.as_deref(), MergeOptions { squash, force }),
+        } => merge::run(
+            context,
+            name.as_deref(),
+            MergeOptions {
+                squash,
+                message: message.as_deref(),
+                force,
+            },
+        ),
         Command::Abort { name } => abort::run(context, name.as_deref()),
         Command::Bisect(args) => bisect::run(context, &args),
         Command::Report(args) => report::run(context, &args),
@@ -125,7 +143,9 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
             new_name,
             goal,
             tests,
-        } => add::run(context, &new_name, &goal, &tests),
+            config,
+        } => add::run(context, &new_name, &goal, &tests, &config.flags),
+        Command::Remove { name } => remove::run(context, &name),
         Command::Hook { name } => Ok(hook::run(context, name.as_deref())),
         Command::Demo { agent } => demo::run(context, agent),
         Command::Completions { shell } => completions::run(context, shell),

@@ -9,7 +9,7 @@ use super::overrides::Overrides;
 use super::parent::Parent;
 use super::table::Table;
 use super::values::List;
-use super::{goal, merge, read, validate};
+use super::{flags, goal, merge, read, validate};
 use crate::cargo::Workspace;
 use crate::model::layout::{self, Layout};
 use crate::model::path::RepoPath;
@@ -29,6 +29,7 @@ pub struct Catalog {
     defaults: Layers,
     declarations: Vec<Declaration>,
     overrides: Overrides,
+    is_for_earlier_stages: bool,
 }
 
 #[derive(Clone)]
@@ -52,6 +53,7 @@ impl Catalog {
             defaults: Layers::default(),
             declarations: Vec::new(),
             overrides,
+            is_for_earlier_stages: false,
         };
         let inherited = catalog.add_tasks(workspace.folder(), None, &Layers::default())?;
         catalog.defaults = inherited.clone();
@@ -77,11 +79,7 @@ impl Catalog {
         if !toml.to_lowercase().contains("ralph") {
             return Ok(inherited.clone());
         }
-        let parent = match package {
-            Some(_) => Parent::Package,
-            None => Parent::Workspace,
-        };
-        let section = read::section(&manifest, &toml, parent)?;
+        let section = read::section(&manifest, &toml, parent_for(package))?;
         let defaults = inherited.with(folder, section.defaults);
         for task in section.tasks {
             self.declarations.push(Declaration {
@@ -108,6 +106,40 @@ impl Catalog {
 
     /// Without a package, the task is looked for in the whole workspace.
     pub fn task(&self, name: &str, package: Option<&str>) -> Result<Task> {
+        self.resolve(self.declaration(name, package)?)
+    }
+
+    /// The manifest and the table that declare the task, even if it is not valid.
+    pub fn home_of(&self, name: &str, package: Option<&str>) -> Result<(RepoPath, Parent)> {
+        let task = self.declaration(name, package)?;
+        Ok((
+            layout::manifest_in(&task.folder),
+            parent_for(task.package.as_deref()),
+        ))
+    }
+
+    /// The tasks whose `needs` mean this one.
+    pub fn needers_of(&self, name: &str, package: Option<&str>) -> Result<Vec<&str>> {
+        let needed = self.declaration(name, package)?;
+        let mut needers = Vec::new();
+        for other in &self.declarations {
+            let has_its_own = self
+                .names()
+                .any(|it| it == (name, other.package.as_deref()));
+            if other
+                .layers
+                .list(|table| &table.needs)
+                .iter()
+                .any(|need| need == name)
+                && (other.package == needed.package || !has_its_own)
+            {
+                needers.push(other.name.as_str());
+            }
+        }
+        Ok(needers)
+    }
+
+    fn declaration(&self, name: &str, package: Option<&str>) -> Result<&Declaration> {
         let mut found = Vec::new();
         for task in &self.declarations {
             if task.name == name && (package.is_none() || task.package.as_deref() == package) {
@@ -116,9 +148,9 @@ impl Catalog {
         }
         match found[..] {
             [] => Err(self.unknown_task(name, package)),
-            [task] => self.resolve(task),
+            [task] => Ok(task),
             // The workspace's own task comes first. It wins, since `-p` cannot name it.
-            [task, ..] if task.package.is_none() => self.resolve(task),
+            [task, ..] if task.package.is_none() => Ok(task),
             _ => {
                 let packages = text::listing(found.iter().filter_map(|task| task.package.as_ref()));
                 Err(refuse(
@@ -167,7 +199,16 @@ impl Catalog {
 
     /// The wanted tasks, each after all that it `needs`.
     pub fn pipelines(&self, wanted: Vec<Task>) -> Result<Vec<Pipeline>> {
-        pipeline::pipelines(wanted, &|name, needer| self.needed_task(name, needer))
+        let earlier = self.for_earlier_stages();
+        pipeline::pipelines(wanted, &|name, needer| earlier.needed_task(name, needer))
+    }
+
+    /// The same tasks, as stages before the one that the command line names and configures.
+    pub fn for_earlier_stages(&self) -> Catalog {
+        Catalog {
+            is_for_earlier_stages: true,
+            ..self.clone()
+        }
     }
 
     /// A task of the needer's own package comes before any other of that name.
@@ -194,8 +235,15 @@ impl Catalog {
     fn resolve(&self, declaration: &Declaration) -> Result<Task> {
         let Declaration { name, place, .. } = declaration;
         validate::verify_name(name)?;
+        let config = &self.overrides.config;
+        let applies =
+            |flag: &&String| !self.is_for_earlier_stages || flags::is_for_all_stages(flag);
         let layers = declaration
             .layers
+            .with(
+                &declaration.folder,
+                read::flags(config.iter().filter(applies))?,
+            )
             .with(&RepoPath::root(), self.overrides.to_table());
         let goal = goal::read(&layers, &self.root, name, place)?;
         let task = Task {
@@ -214,9 +262,21 @@ impl Catalog {
             confinement: merge::confinement(&layers, &self.root),
             needs: layers.list(|table| &table.needs),
             earlier: Vec::new(),
+            config: config
+                .iter()
+                .filter(|flag| flags::stays(flag))
+                .cloned()
+                .collect(),
             copy: layers.globs(|table| &table.copy).unwrap_or_default(),
         };
         validate::verify_task(&task, &self.layout, place)?;
         Ok(task)
+    }
+}
+
+fn parent_for(package: Option<&str>) -> Parent {
+    match package {
+        Some(_) => Parent::Package,
+        None => Parent::Workspace,
     }
 }

@@ -12,12 +12,8 @@ use super::terms::Terms;
 use crate::util::error::refuse;
 use crate::util::toml::to_json;
 
-/// The value of one new key.
-pub enum Setting<'a> {
-    Text(&'a str),
-    List(&'a [String]),
-    Flag(bool),
-}
+/// A new key and its value.
+pub type Setting<'a> = (&'a str, serde_json::Value);
 
 /// Where a manifest's tasks go: under `package`, unless there is none, or unless only `workspace`
 /// has a `metadata.ralph` so far.
@@ -34,14 +30,10 @@ pub fn parent_table(toml: &str) -> Parent {
 }
 
 /// Returns the manifest with a new table, whose header has the keys in `path`.
-pub fn add_table(toml: &str, path: &[&str], settings: &[(&str, Setting)]) -> Result<String> {
+pub fn add_table(toml: &str, path: &[&str], settings: &[Setting]) -> Result<String> {
     let mut table = Table::new();
     for (key, setting) in settings {
-        table[*key] = Item::Value(match setting {
-            Setting::Text(text) => single_line(text),
-            Setting::List(items) => items.iter().map(|item| single_line(item)).collect(),
-            Setting::Flag(flag) => (*flag).into(),
-        });
+        table[*key] = Item::Value(to_toml(setting)?);
     }
 
     if let Some(expected) = expected_data(toml, path, &table) {
@@ -80,8 +72,11 @@ fn expected_data(toml: &str, path: &[&str], table: &Table) -> Option<serde_json:
 
 fn append(toml: &str, path: &[&str], table: &Table) -> String {
     let line_end = if toml.contains("\r\n") { "\r\n" } else { "\n" };
-    let gap = if toml.ends_with('\n') { "\n" } else { "\n\n" };
-    let addition = format!("{gap}[{}]\n{table}", dotted(path));
+    let mut addition = format!("\n[{}]\n{table}", dotted(path));
+    // A file without a last line end stays one, so that removing the table can restore it.
+    if !toml.ends_with('\n') {
+        addition = format!("\n{}", addition.trim_end());
+    }
     format!("{toml}{}", addition.replace('\n', line_end))
 }
 
@@ -108,6 +103,19 @@ fn insert_inline(toml: &str, path: &[&str], table: Table) -> Option<String> {
         ));
     }
     None
+}
+
+fn to_toml(value: &serde_json::Value) -> Result<Value> {
+    use serde_json::Value as Json;
+    Ok(match value {
+        Json::String(text) => single_line(text),
+        Json::Array(items) => items.iter().map(to_toml).collect::<Result<_>>()?,
+        Json::Object(keys) => {
+            let pairs = keys.iter().map(|(key, value)| Ok((key, to_toml(value)?)));
+            pairs.collect::<Result<_>>()?
+        }
+        other => other.to_string().parse()?,
+    })
 }
 
 /// Line ends within a multi-line string would have to match the file's, which would change the
@@ -143,18 +151,19 @@ mod tests {
         #![proptest_config(crate::util::seeded::config())]
 
         #[test]
-        fn a_goal_arrives_whole_and_nothing_else_moves(
+        fn a_goal_arrives_whole_and_removing_it_gives_the_file_back(
             which in 0..MANIFESTS.len(),
             goal in "[a-zé\"'\\\\\n\t#{}]{0,20}",
         ) {
             let toml = MANIFESTS[which];
             let path = ["package", "metadata", "ralph", "tasks", "new"];
-            let edited = add_table(toml, &path, &[("goal", Setting::Text(&goal))]).unwrap();
+            let edited = add_table(toml, &path, &[("goal", goal.clone().into())]).unwrap();
 
             let tasks = &to_json(&edited)["package"]["metadata"]["ralph"]["tasks"];
             prop_assert_eq!(&tasks["new"]["goal"], &goal);
             let shared = toml.bytes().zip(edited.bytes()).take_while(|(a, b)| a == b).count();
             prop_assert!(edited.ends_with(&toml[shared..]));
+            prop_assert_eq!(super::super::removal::remove_table(&edited, &path).unwrap(), toml);
             if toml.contains('\r') {
                 prop_assert_eq!(edited.matches('\n').count(), edited.matches("\r\n").count());
             }

@@ -15,11 +15,13 @@ use crate::model::task::{
 
 /// `root` is the repository's root.
 pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
+    let clippy_args = layers.get(|table| &table.clippy).and_then(|args| args.0);
     Conditions {
         tests: layers.list(|table| &table.tests),
         test_targets: layers.list(|table| &table.test_targets),
         regressions_only: false,
-        clippy: layers.flag(|table| &table.clippy),
+        clippy: clippy_args.is_some(),
+        clippy_args: clippy_args.unwrap_or_default(),
         fmt: layers.flag(|table| &table.fmt),
         doc: layers.flag(|table| &table.doc),
         checks: checks(layers.find(|table| &table.checks)),

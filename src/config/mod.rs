@@ -2,6 +2,7 @@
 
 mod catalog;
 pub mod edit;
+pub mod flags;
 mod goal;
 mod layers;
 mod levels;
@@ -10,6 +11,7 @@ mod metric;
 mod overrides;
 mod parent;
 mod read;
+pub mod removal;
 mod schema;
 mod table;
 mod terms;

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use super::table::Table;
 use super::values::AgentName;
 use crate::model::agent::Agent;
+use crate::model::task::Task;
 
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
@@ -12,9 +13,18 @@ pub struct Overrides {
     pub model: Option<String>,
     pub max_iterations: Option<NonZeroUsize>,
     pub sandbox: bool,
+    /// The values of `--config`.
+    pub config: Vec<String>,
 }
 
 impl Overrides {
+    /// Puts the `--config` of a run's last invocation beneath this one's.
+    pub fn go_on_from(&mut self, earlier: &Task) {
+        let mut kept = earlier.config.clone();
+        kept.retain(|flag| !self.config.contains(flag));
+        self.config.splice(..0, kept);
+    }
+
     pub(super) fn to_table(&self) -> Table {
         Table {
             agent: self.agent.clone().map(AgentName),

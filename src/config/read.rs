@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, Key, TableLike};
 
+use super::flags;
 use super::levels::Levels;
 use super::parent::Parent;
 use super::schema::schema;
@@ -34,7 +35,10 @@ pub struct TaskTable {
 pub fn section(file: &RepoPath, toml: &str, parent: Parent) -> Result<Section> {
     let document = Document::parse(toml)
         .map_err(|error| refuse(format!("{file} is not valid TOML: {error}"), "correct it"))?;
-    let source = Source { file, toml };
+    let source = Source {
+        file: Some(file),
+        toml,
+    };
     source.verify_placement(&document, parent)?;
     let Some(ralph) = item_at(&document, &[parent.as_ref(), "metadata", "ralph"]) else {
         return Ok(Section::default());
@@ -63,6 +67,26 @@ pub fn section(file: &RepoPath, toml: &str, parent: Parent) -> Result<Section> {
     Ok(section)
 }
 
+/// Reads the values of `--config` as one table.
+pub fn flags<'a>(flags: impl IntoIterator<Item = &'a String>) -> Result<Table> {
+    let values = Value::Object(flags::merge(flags)?);
+    if has_null(&values) {
+        return Err(refuse(
+            "--config: `inf` and `nan` are not allowed",
+            "give a number",
+        ));
+    }
+    let document = toml_edit::ser::to_document(&values)?;
+    let (source, keys) = (
+        Source {
+            file: None,
+            toml: "",
+        },
+        document.as_table(),
+    );
+    source.read_keys(keys, keys_of(keys), &values)
+}
+
 /// The item that a chain of keys leads to.
 pub fn item_at<'a>(document: &'a Document<&str>, keys: &[&str]) -> Option<&'a Item> {
     let mut item = document.as_item();
@@ -82,15 +106,19 @@ fn keys_of(table: &dyn TableLike) -> impl Iterator<Item = &str> {
 
 /// The manifest that is being read.
 struct Source<'a> {
-    file: &'a RepoPath,
+    /// `None` for the command line.
+    file: Option<&'a RepoPath>,
     toml: &'a str,
 }
 
 impl Source<'_> {
     fn place(&self, span: Option<Range<usize>>) -> String {
+        let Some(file) = self.file else {
+            return "--config".into();
+        };
         let start = span.map_or(0, |span| span.start);
         let before = self.toml.get(..start).unwrap_or_default();
-        format!("{}:{}", self.file, before.matches('\n').count() + 1)
+        format!("{file}:{}", before.matches('\n').count() + 1)
     }
 
     fn place_of_key(&self, table: &dyn TableLike, key: &str) -> String {

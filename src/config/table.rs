@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::levels::Levels;
 use super::metric::MetricTable;
-use super::values::{AgentList, AgentName, Commands, Dollars, GlobList, Length, List};
+use super::values::{AgentList, AgentName, ClippyArgs, Commands, Dollars, GlobList, Length, List};
 
 /// A task, or the defaults for all tasks.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -22,8 +22,8 @@ pub struct Table {
     pub tests: Option<List>,
     /// Every test of these targets passes.
     pub test_targets: Option<List>,
-    /// Clippy has no warning on any target.
-    pub clippy: Option<bool>,
+    /// Clippy has no warning on any target. In place of `true`, give lint groups such as `"pedantic"`, or arguments such as `"-W clippy::unwrap_used"`.
+    pub clippy: Option<ClippyArgs>,
     /// `cargo fmt` would change nothing.
     pub fmt: Option<bool>,
     /// `cargo doc` has no warning.

@@ -56,6 +56,14 @@ impl Terms {
         declares(&self.package, task_name) || declares(&self.workspace, task_name)
     }
 
+    /// Without a name, any table of ours counts.
+    pub fn has_task(&self, name: Option<&str>) -> bool {
+        match name {
+            Some(name) => self.declares(name),
+            None => self.has_table(Parent::Package) || self.has_table(Parent::Workspace),
+        }
+    }
+
     /// Whether a table that declares this task here is different in `later`. Without a task, any
     /// table that exists here counts.
     pub fn are_edited_in(&self, later: &Terms, task_name: Option<&str>) -> bool {

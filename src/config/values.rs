@@ -13,6 +13,10 @@ use crate::model::globs::Globs;
 use crate::model::metric::Target;
 use crate::model::task::CommandLine;
 
+const TAKE_A_LINT: [&str; 8] = [
+    "-A", "-W", "-D", "-F", "--allow", "--warn", "--deny", "--forbid",
+];
+
 /// Declares a wrapper type with a function that reads it, and with its schema. Serde's `untagged`
 /// could read these too, but its errors cannot say what was expected.
 macro_rules! value {
@@ -48,6 +52,11 @@ value!(
     MetricTarget(Target),
     target,
     json_schema!({ "type": ["number", "string"] })
+);
+value!(
+    ClippyArgs(Option<Vec<String>>),
+    clippy_args,
+    json_schema!({ "type": ["boolean", "string", "array"], "items": { "type": "string" } })
 );
 value!(AgentName(Agent), agent, strings_schema());
 value!(AgentList(Vec<Agent>), agents, commands_schema());
@@ -152,6 +161,38 @@ fn agent(value: &Value) -> Result<Agent, String> {
         "`{name}` is none of {} and `fix`; write a command as an array, such as {array}",
         Preset::listing()
     ))
+}
+
+/// What follows `cargo clippy`, or `None` for `false`. A lint or a group by itself is turned on.
+fn clippy_args(value: &Value) -> Result<Option<Vec<String>>, String> {
+    if let Some(is_on) = value.as_bool() {
+        return Ok(is_on.then(Vec::new));
+    }
+    let texts = strings(value).ok();
+    let mut words = Vec::new();
+    for text in texts
+        .filter(|_| *value != "true" && *value != "false")
+        .ok_or(format!(
+            "expected a boolean, lints or arguments, found {value}"
+        ))?
+    {
+        words.extend(shlex::split(&text).ok_or("a quote is not closed")?);
+    }
+    if words.iter().any(|word| word == "--") {
+        return Ok(Some(words));
+    }
+    let mut args = vec!["--".to_owned()];
+    for word in words {
+        let is_a_value = args
+            .last()
+            .is_some_and(|flag| TAKE_A_LINT.contains(&flag.as_str()));
+        match word {
+            _ if word.starts_with('-') || is_a_value => args.push(word),
+            _ if word.contains("::") => args.extend(["-W".into(), word]),
+            _ => args.extend(["-W".into(), format!("clippy::{word}")]),
+        }
+    }
+    Ok(Some(args))
 }
 
 fn length(value: &Value) -> Result<Duration, String> {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 
+use crate::checks::rules::Yardstick;
 use crate::git::Repo;
 use crate::model::change::Change;
 use crate::model::event::Origin;
@@ -15,6 +16,7 @@ use crate::model::id::TreeId;
 use crate::model::identity::origin::StartTests;
 use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
+use crate::model::path::RepoPath;
 use crate::model::reason::Reason;
 use crate::model::rules::Level;
 use crate::model::task::Task;
@@ -83,6 +85,25 @@ impl Baseline {
 
     pub(super) fn metric_start(&self, stage: &str) -> Option<&TreeId> {
         self.metric_starts.get(stage)
+    }
+
+    /// One for each stage that has a metric.
+    pub fn yardsticks(&self, repo: &Repo) -> Result<Vec<Yardstick>> {
+        let files = repo.files(&self.tree)?;
+        let metrics = self.task.metrics();
+        Ok(metrics
+            .map(|(_, metric)| Yardstick::of(metric, &files, &self.inventory))
+            .collect())
+    }
+
+    /// The tracked files of those.
+    pub fn yardstick_files(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
+        let mut paths = Vec::new();
+        for yardstick in self.yardsticks(repo)? {
+            let tracked = repo.entries(&self.tree)?.into_iter().map(|(path, _)| path);
+            paths.extend(tracked.filter(|path| yardstick.has(path)));
+        }
+        Ok(paths)
     }
 
     pub fn set_grants(&mut self, grants: Grants) {
@@ -193,7 +214,7 @@ impl Baseline {
         carried
     }
 
-    pub(super) fn regressions(&self, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
+    pub fn regressions(&self, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
         let mut reasons = verdict::regressions(self.results(), checkpoint, attempt);
         reasons.retain(|reason| !self.tolerates(reason));
         reasons

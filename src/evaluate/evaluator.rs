@@ -172,7 +172,14 @@ impl<'a> Evaluator<'a> {
         tree: &TreeId,
         wants: Wants,
     ) -> Result<Evidence> {
-        probe::probe(&mut self.tester, copy, task, tree, wants)
+        let mut evidence = probe::probe(&mut self.tester, copy, task, tree, wants)?;
+        if !evidence.everything_builds() {
+            // Only the source can tell which tests are in the targets that do not build.
+            let layout = self.workspace().layout().clone();
+            let source = self.read_baseline(task, copy.repo(), tree, &layout)?;
+            source.identify_tests(source.inventory(), &[], &mut evidence);
+        }
+        Ok(evidence)
     }
 
     /// Keeps the last build as the checkpoint's, so that a regression can be confirmed without

@@ -14,12 +14,16 @@ use crate::util::text;
 pub struct Program<'a> {
     pub(super) launcher: &'a Launcher,
     pub(super) root: &'a Path,
+    /// The repository that takes a guest's new objects.
+    pub(super) stand_in: Option<&'a Path>,
 }
 
 impl Program<'_> {
     pub fn command(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let objects = self.stand_in.map(|folder| folder.join(".git/objects"));
         self.launcher
             .command(Role::Tool, "git", self.root)
+            .envs(objects.map(|folder| ("GIT_OBJECT_DIRECTORY", folder)))
             .args(args)
     }
 }

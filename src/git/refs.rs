@@ -251,6 +251,16 @@ impl Refs<'_> {
         self.moved_at(&format!("{BRANCHES}{name}"))
     }
 
+    /// Where HEAD was at that time, going by its reflog, which counts in whole seconds.
+    pub fn head_at(self, time: SystemTime) -> Option<CommitId> {
+        let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs() as i64;
+        let reflog = self.0.reflog("HEAD").ok()?;
+        let entry = reflog
+            .iter()
+            .find(|it| it.committer().when().seconds() <= seconds)?;
+        Some(CommitId::from_oid(entry.id_new()))
+    }
+
     fn moved_at(self, name: &str) -> Option<SystemTime> {
         let reflog = self.0.reflog(name).ok()?;
         let last = reflog

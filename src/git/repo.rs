@@ -7,6 +7,7 @@ use std::sync::Once;
 
 use anyhow::{Context, Result};
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
+use tempfile::TempDir;
 
 use super::checkout::Checkout;
 use super::diff::TreeDiff;
@@ -41,6 +42,8 @@ pub struct Repo {
     git: Rc<Repository>,
     root: PathBuf,
     launcher: Launcher,
+    /// The repository that takes what we write, if the git directory is to stay as it is.
+    stand_in: Option<Rc<TempDir>>,
 }
 
 impl Repo {
@@ -67,10 +70,37 @@ impl Repo {
         Repo::open(folder)
     }
 
+    /// The same checkout for one who may not write to its git directory, as an agent in a sandbox.
+    /// New objects go to a temporary folder, and are gone with the last handle.
+    pub fn as_guest(&self) -> Result<Repo> {
+        let folder = TempDir::with_prefix("ralph-guest-")?;
+        init_borrower(folder.path(), &self.git, &self.object_folder())?;
+        let mut guest = Repo::open(&self.root)?;
+        guest
+            .git
+            .set_odb(&Repository::open(folder.path())?.odb()?)?;
+        guest.launcher = guest
+            .launcher
+            .with_lock(folder.path().join("children.lock"));
+        guest.stand_in = Some(Rc::new(folder));
+        Ok(guest)
+    }
+
+    pub fn is_guest(&self) -> bool {
+        self.stand_in.is_some()
+    }
+
+    fn object_folder(&self) -> PathBuf {
+        match &self.stand_in {
+            Some(folder) => folder.path().join(".git/objects"),
+            None => self.git.commondir().join("objects"),
+        }
+    }
+
     /// Creates a repository without files that has this one's objects, refs and HEAD. This
     /// repository never learns of it.
     pub fn init_borrower(&self, folder: &Path) -> Result<Repo> {
-        init_borrower(folder, &self.git)?;
+        init_borrower(folder, &self.git, &self.object_folder())?;
         let borrower = Repo::open(folder)?;
         borrower.refs().force_head(&self.refs().head()?)?;
         Ok(borrower)
@@ -96,6 +126,7 @@ impl Repo {
             git: Rc::new(git),
             root,
             launcher,
+            stand_in: None,
         };
         // libgit2 does not look at this variable.
         if let Some(global) = env::var_os("GIT_CONFIG_GLOBAL").filter(|it| Path::new(it).is_file())
@@ -117,7 +148,9 @@ impl Repo {
     fn accept_any_line_ends(&self) -> Result<()> {
         if self.settings().flag("core.safecrlf") == Some(true) {
             let overrides = self.checkout_store().join("config");
-            files::write(&overrides, "[core]\nsafecrlf = false\n")?;
+            if !overrides.exists() {
+                files::write(&overrides, "[core]\nsafecrlf = false\n")?;
+            }
             self.git
                 .config()?
                 .add_file(&overrides, git2::ConfigLevel::App, true)?;
@@ -190,6 +223,7 @@ impl Repo {
     pub(super) fn program(&self) -> Program<'_> {
         Program {
             launcher: &self.launcher,
+            stand_in: self.stand_in.as_deref().map(TempDir::path),
             root: &self.root,
         }
     }

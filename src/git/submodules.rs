@@ -92,7 +92,7 @@ pub fn check_out(folder: &Path, commit: &CommitId, lender: Option<&Path>) -> Res
     let git = if let Ok(git) = Repository::open(folder) {
         git
     } else if let Some(Ok(lender)) = lender.map(Repository::open) {
-        init_borrower(folder, &lender)?;
+        init_borrower(folder, &lender, &lender.commondir().join("objects"))?;
         Repository::open(folder)?
     } else {
         return Ok(());

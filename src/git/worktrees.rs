@@ -116,9 +116,8 @@ fn worktree_name(branch: &str) -> String {
 }
 
 /// Creates a repository that reads the lender's objects. Nothing that it writes reaches the lender.
-pub fn init_borrower(folder: &Path, lender: &Repository) -> Result<()> {
+pub fn init_borrower(folder: &Path, lender: &Repository, objects: &Path) -> Result<()> {
     let git = Repository::init(folder)?;
-    let objects = lender.commondir().join("objects");
     files::write(
         &git.path().join("objects/info/alternates"),
         objects.as_os_str().as_encoded_bytes(),

@@ -11,6 +11,8 @@ pub struct Call {
     pub error: String,
     /// Whether the agent said that it is done.
     pub signalled: bool,
+    /// Whether it said that it is not.
+    pub says_unfinished: bool,
     /// The reason that the agent gave after `RALPH_BLOCKED:`.
     pub blocked: Option<String>,
     /// The reason that the agent gave after `RALPH_REQUEST:`.

@@ -35,6 +35,12 @@ pub fn entries(markdown: &str) -> Vec<Entry> {
     entries
 }
 
+pub fn open_items(markdown: &str) -> Vec<Entry> {
+    let mut open = entries(markdown);
+    open.retain(|entry| !entry.ticked && entry.text != COMPLETE);
+    open
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

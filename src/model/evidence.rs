@@ -123,18 +123,26 @@ pub struct Diagnostic {
     pub target: Option<TargetId>,
     pub file: Option<RepoPath>,
     pub line: Option<usize>,
+    /// The name of the lint, or a number such as `E0425`.
+    pub code: Option<String>,
     pub summary: String,
     /// The whole text, as cargo would print it.
     pub rendered: String,
 }
 
 impl Diagnostic {
+    /// `None` for an error that no lint's level could turn off.
+    pub fn lint(&self) -> Option<&str> {
+        self.code.as_deref().filter(|code| !code.starts_with('E'))
+    }
+
     /// An error of cargo itself, which belongs to no target.
     pub fn of_cargo(summary: String, rendered: String) -> Diagnostic {
         Diagnostic {
             target: None,
             file: None,
             line: None,
+            code: None,
             summary,
             rendered,
         }

@@ -45,6 +45,15 @@ impl History {
         self.iterations.len() + 1
     }
 
+    /// What the agent says that it did in the attempts that were kept.
+    pub fn summaries(&self) -> impl Iterator<Item = &str> {
+        let kept = self
+            .iterations
+            .iter()
+            .filter(|iteration| iteration.was_kept());
+        kept.filter_map(|iteration| iteration.call.summary.as_deref())
+    }
+
     /// What the whole run has used.
     pub fn usage(&self) -> Usage {
         self.spent.usage()

@@ -37,6 +37,8 @@ pub struct Iteration {
     pub measurement: Option<Measurement>,
     /// Whether that number beat the best before it.
     pub has_gained: bool,
+    /// The item of the checklist on which the agent said that it is blocked.
+    pub set_aside: Option<String>,
     pub changed_tests: Vec<TestChange>,
     pub flaky: Vec<String>,
     /// What a person should know even if the task is done.
@@ -83,6 +85,7 @@ impl Iteration {
             score: Score::default(),
             measurement: None,
             has_gained: false,
+            set_aside: None,
             changed_tests: Vec::new(),
             flaky: Vec::new(),
             remarks: Vec::new(),

@@ -10,6 +10,9 @@ use crate::util::text;
 /// quoted marker does not count.
 pub const UNQUOTED: &str = "with no quotes or backticks around it";
 
+/// The markers that a reader of the answer would not miss, since they are shown elsewhere.
+const KEYS: [&str; 3] = ["EXIT_SIGNAL", "RALPH_SUMMARY", "RALPH_REQUEST"];
+
 /// A goal may show the very block that the agent is to print, so a match of up to this many lines
 /// is no echo, unless it holds one of the prompt's headings.
 const LONGEST_OWN_QUOTE: usize = 15;
@@ -74,6 +77,19 @@ pub fn signals_exit(answer: &str) -> bool {
         Some(value) => value.eq_ignore_ascii_case("true"),
         None => answer.lines().any(ticks_complete_box),
     }
+}
+
+/// Whether the agent's last `EXIT_SIGNAL` line says that work is left.
+pub fn says_unfinished(answer: &str) -> bool {
+    let last = values(answer, "EXIT_SIGNAL").pop();
+    last.is_some_and(|value| value.eq_ignore_ascii_case("false"))
+}
+
+/// What the agent says to people.
+pub fn without_markers(answer: &str) -> String {
+    let is_marker = |line: &str| KEYS.iter().any(|key| !values(line, key).is_empty());
+    let lines = Vec::from_iter(answer.lines().filter(|line| !is_marker(line)));
+    lines.join("\n").trim().into()
 }
 
 fn ticks_complete_box(line: &str) -> bool {

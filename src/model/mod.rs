@@ -18,6 +18,7 @@ pub mod identity;
 pub mod inventory;
 pub mod iteration;
 pub mod layout;
+pub mod linters;
 pub mod markers;
 pub mod masking;
 pub mod metric;

@@ -3,7 +3,7 @@
 use strum::{Display, EnumString, VariantArray};
 
 use super::path::RepoPath;
-use crate::util::text;
+use crate::util::{printed, text};
 
 const LONGEST_MESSAGE: usize = 1_000;
 const LONGEST_OUTPUT: usize = 6_000;
@@ -72,6 +72,8 @@ pub struct Reason {
     pub permit: Option<String>,
     /// How many errors, warnings or open items this stands for. A falling sum counts as progress.
     pub weight: usize,
+    /// What a person has to change, if no attempt within the rules could mend this.
+    pub needs_person: Option<String>,
 }
 
 impl Reason {
@@ -85,6 +87,7 @@ impl Reason {
             output: None,
             permit: None,
             weight: 1,
+            needs_person: None,
         }
     }
 
@@ -104,7 +107,7 @@ impl Reason {
     }
 
     pub fn with_output(mut self, output: &str) -> Reason {
-        let output = text::printable(&text::clip(output.trim_end(), LONGEST_OUTPUT));
+        let output = printed::shorten(&text::printable(output), LONGEST_OUTPUT);
         if !output.trim().is_empty() {
             self.output = Some(output);
         }

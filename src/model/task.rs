@@ -40,6 +40,8 @@ pub struct Task {
     pub earlier: Vec<Task>,
     /// Globs for the untracked files to copy into a worktree.
     pub copy: Vec<String>,
+    /// The values of `--config` that stay with the run. They are part of the other fields already.
+    pub config: Vec<String>,
 }
 
 impl Task {
@@ -153,6 +155,8 @@ pub struct Conditions {
     /// No test is the goal, so only new failures count. `check --base` without a task sets this.
     pub regressions_only: bool,
     pub clippy: bool,
+    /// More arguments for `cargo clippy`. Those for the lints follow a `--`.
+    pub clippy_args: Vec<String>,
     pub fmt: bool,
     pub doc: bool,
     pub checks: Vec<Check>,

@@ -43,6 +43,13 @@ impl Launcher {
         })
     }
 
+    pub fn with_lock(&self, children_lock: PathBuf) -> Launcher {
+        Launcher(Surroundings {
+            children_lock,
+            ..self.0.clone()
+        })
+    }
+
     /// Describes a child that is to run in `folder`.
     pub fn command(&self, role: Role, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         Command::new(role, program.as_ref(), folder, self.0.clone()).env("PWD", folder)

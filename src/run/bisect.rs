@@ -235,10 +235,15 @@ impl Prober<'_> {
         if matching().any(|(_, result)| result.status.is_failure()) {
             return Ok(Probe::Bad);
         }
+        // A test that a macro generates shows in no source, but an earlier probe may have met it.
         let all_built = !evidence
             .unbuilt_tests
             .iter()
-            .any(|test| test.matches(filter));
+            .any(|test| test.matches(filter))
+            && !self
+                .matched
+                .iter()
+                .any(|test| evidence.is_broken(&test.target));
         if all_built && matching().any(|(_, result)| result.passed()) {
             return Ok(Probe::Good);
         }

@@ -44,7 +44,11 @@ pub fn of_run<'a>(
         .map(|number| read(&folder.hints_of(number)))
         .collect();
     hints += &read(&folder.new_hints());
+    let start = &state.start().start;
+    let (start_tree, checkpoint) = (repo.tree_of(start)?, repo.tree_of(state.checkpoint())?);
     Ok(Briefing {
+        start: start.clone(),
+        changed_files: repo.diff(&start_tree, &checkpoint).stats()?,
         attempts: shown
             .iter()
             .map(|it| without_lifted_refusals(it, state, task))

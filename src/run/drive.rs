@@ -6,7 +6,7 @@ use super::call;
 use super::judge::Judge;
 use super::session::Session;
 use super::usage_limit::{self, Wait};
-use super::{agents_git, briefing};
+use super::{agents_git, blocked_items, briefing};
 use crate::agent::Reply;
 use crate::agent::prompt::{self, Briefing};
 use crate::journal::{Phase, State};
@@ -54,18 +54,13 @@ fn iterate(session: &mut Session, judge: &mut Judge, roster: &[Agent]) -> Result
     let mut hit_usage_limit: Option<Reply> = None;
     loop {
         let history = session.state().history();
-        match breakers::next(session.task(), history, &start_tree, clock::now()) {
-            // This is how a metric without a target ends: by a stall, or when a budget does.
-            Next::Stop(stop) if judge.all_holds && stop.outcome.exit() == Exit::NotDone => {
-                return Ok(Stop::new(Outcome::Complete, stop.message));
-            }
-            Next::Stop(stop) => return Ok(stop),
-            _ if session.is_asked_to_stop() => return Ok(asked_to_stop()),
-            Next::Escalate => {
-                let agent = roster[history.invocation().escalations + 1].to_string();
-                session.announce(Event::Escalated { agent })?;
-            }
-            Next::Iterate => {}
+        let next = breakers::next(session.task(), history, &start_tree, clock::now());
+        if let Some(stop) = end_of_invocation(session, judge, &next)? {
+            return Ok(stop);
+        }
+        if next == Next::Escalate {
+            let agent = roster[history.invocation().escalations + 1].to_string();
+            session.announce(Event::Escalated { agent })?;
         }
         // The breakers are asked both before a wait and after it.
         if let Some(reply) = hit_usage_limit.take() {
@@ -91,15 +86,31 @@ fn iterate(session: &mut Session, judge: &mut Judge, roster: &[Agent]) -> Result
     }
 }
 
+fn end_of_invocation(session: &Session, judge: &Judge, next: &Next) -> Result<Option<Stop>> {
+    let stop = match next {
+        // This is how a metric without a target ends: by a stall, or when a budget does.
+        Next::Stop(stop) if judge.all_holds && stop.outcome.exit() == Exit::NotDone => {
+            Some(Stop::new(Outcome::Complete, &stop.message))
+        }
+        Next::Stop(stop) => Some(stop.clone()),
+        Next::Iterate | Next::Escalate => session.is_asked_to_stop().then(asked_to_stop),
+    };
+    blocked_items::amend(session, stop)
+}
+
 /// Takes the run from `Phase::Ready` to `Phase::Judging`. A call that was cut short before it
 /// changed anything is dropped instead, and the run is ready again.
 fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Result<Reply> {
     let state = session.state();
     let iteration = state.history().next_number();
     briefing::deliver_hints(session.folder(), iteration)?;
+    let checkpoint = session.checkpoint_tree()?;
     let briefing = Briefing {
+        set_aside: blocked_items::set_aside(session, &checkpoint)?,
+        next_item: blocked_items::next_item(session, &checkpoint)?,
         remaining: &left_to_do(state, judge),
         metric: judge.checkpoint().evidence.metric.as_ref(),
+        yardstick_files: judge.baseline().yardstick_files(session.repo())?,
         missing_in_proof: judge.checkpoint().missing_in_proof(),
         ..briefing::of_run(session.repo(), session.folder(), state, state.task())?
     };

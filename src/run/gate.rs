@@ -34,6 +34,8 @@ pub struct Gate<'a> {
     pub package: Option<&'a str>,
     /// The kinds that `--allow` names.
     pub allowed: &'a [Kind],
+    /// The values of `--config`.
+    pub config: &'a [String],
     pub progress: &'a dyn Progress,
 }
 
@@ -53,8 +55,8 @@ pub struct Ruling {
 }
 
 impl Gate<'_> {
-    /// The rules count from the start of the run that is checked out, or else from HEAD.
-    pub fn judge_working_tree(&self, author: Author) -> Result<Ruling> {
+    /// The rules count from the start of the run that is checked out, or else from `since`.
+    pub fn judge_working_tree(&self, author: Author, since: &TreeId) -> Result<Ruling> {
         let (repo, workspace) = (self.repo, self.workspace);
         let run = lookup::checked_out(repo)?.map(|run| run.state);
         let run = run.filter(|state| self.name.is_none_or(|name| name == state.name()));
@@ -71,7 +73,7 @@ impl Gate<'_> {
                 start_with_edits(repo, &state.start().start, state.persons_edits())?,
                 &state.setup().layout,
             ),
-            None => (repo.head_tree()?, workspace.layout()),
+            None => (since.clone(), workspace.layout()),
         };
         let terms_may_change = self.may_terms_change(author, run.as_ref(), &task, &base)?;
         if terms_may_change {
@@ -175,20 +177,31 @@ impl Gate<'_> {
     fn current_task(&self, run: Option<&State>) -> Result<Task> {
         // During an iteration, the manifest may hold an attempt that no rule has seen.
         if let Some(state) = run
-            && (state.task().is_one_off || state.phase().open_iteration().is_some())
+            && (state.phase().open_iteration().is_some()
+                || (state.task().is_one_off && self.config.is_empty()))
         {
             return Ok(state.task().clone());
         }
-        let catalog = Catalog::read(self.workspace, Overrides::default())?;
+        let mut overrides = self.overrides();
+        if let Some(state) = run {
+            overrides.go_on_from(state.task());
+        }
+        let catalog = Catalog::read(self.workspace, overrides)?;
+        if let Some(task) = run.map(State::task).filter(|task| task.is_one_off) {
+            return catalog.one_off(&task.name, &task.goal, &task.conditions.tests);
+        }
         let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();
         match (run.map(State::name).or(self.name), declared.as_slice()) {
-            (Some(name), _) | (None, &[name]) => self.with_earlier_stages(&catalog, name),
+            (Some(name), _) | (None, &[name]) => {
+                let of_run = run.and_then(|state| state.task().package.as_deref());
+                with_earlier_stages(&catalog, name, self.package.or(of_run))
+            }
             _ => catalog.one_off(DEFAULTS, "All tests pass.", &[]),
         }
     }
 
     fn task_at_base(&self, base: &Workspace, revision: &str) -> Result<Task> {
-        let catalog = Catalog::read(base, Overrides::default())?;
+        let catalog = Catalog::read(base, self.overrides())?;
         let Some(name) = self.name else {
             let mut task = catalog.one_off(DEFAULTS, "Nothing gets worse.", &[])?;
             task.conditions.regressions_only = true;
@@ -205,12 +218,14 @@ impl Gate<'_> {
                 ),
             ));
         }
-        self.with_earlier_stages(&catalog, name)
+        with_earlier_stages(&catalog, name, self.package)
     }
 
-    fn with_earlier_stages(&self, catalog: &Catalog, name: &str) -> Result<Task> {
-        let pipelines = catalog.pipelines(vec![catalog.task(name, self.package)?])?;
-        Ok(pipelines[0].last_stage().clone())
+    fn overrides(&self) -> Overrides {
+        Overrides {
+            config: self.config.into(),
+            ..Overrides::default()
+        }
     }
 
     fn may_terms_change(
@@ -276,6 +291,11 @@ impl Gate<'_> {
         }
         Ok(evaluation)
     }
+}
+
+fn with_earlier_stages(catalog: &Catalog, name: &str, package: Option<&str>) -> Result<Task> {
+    let pipelines = catalog.pipelines(vec![catalog.task(name, package)?])?;
+    Ok(pipelines[0].last_stage().clone())
 }
 
 /// A survey alone cannot tell whether a failure outside the goal is new, or whether a test is.

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::commits::Message;
+use super::blocked_items;
+use super::commits::{self, Message};
 use super::review::Review;
 use super::session::Session;
 use crate::cargo::Workspace;
@@ -45,6 +46,10 @@ impl<'a> Judge<'a> {
 
     pub fn checkpoint(&self) -> &Evaluation {
         &self.checkpoint
+    }
+
+    pub fn baseline(&self) -> &Baseline {
+        &self.baseline
     }
 
     pub fn workspace(&self) -> &Workspace {
@@ -124,12 +129,22 @@ impl<'a> Judge<'a> {
             self.all_holds = reasons.is_empty();
         }
 
+        let stats = session.repo().diff(&before, &tree).stats()?;
         let old_checkpoint = session.state().checkpoint().clone();
         let commit = if verdict == Verdict::Unchanged {
             old_checkpoint.clone()
         } else {
-            let message = self.commit_message(number, verdict, &reasons, &call);
-            session.commit(&tree, &message.with_metric(measurement))?
+            let work = commits::Work {
+                call: &call,
+                files: &stats,
+                changed_tests: &changed_tests,
+                refusal: reasons.first().filter(|_| verdict == Verdict::RolledBack),
+            };
+            let message = Message::for_work(&session.task().name, number, &work);
+            session.commit(
+                &tree,
+                &message.with_verdict(verdict).with_metric(measurement),
+            )?
         };
         session.set_ref(RunRef::Attempt(number), &commit)?;
         if verdict == Verdict::Kept {
@@ -146,7 +161,10 @@ impl<'a> Judge<'a> {
                 .restore(session.progress())?;
         }
 
-        let stats = session.repo().diff(&before, &tree).stats()?;
+        let mut set_aside = None;
+        if call.blocked.is_some() {
+            set_aside = blocked_items::next_item(session, &self.checkpoint.evidence.tree)?;
+        }
         // We read this again, since a review may have added to it.
         let spent = session
             .state()
@@ -164,6 +182,7 @@ impl<'a> Judge<'a> {
             score: self.checkpoint.score(),
             measurement,
             has_gained: verdict == Verdict::Kept && reading.is_some_and(|it| it.has_gained),
+            set_aside,
             changed_tests,
             flaky,
             remarks: self.checkpoint.remarks.clone(),
@@ -266,32 +285,6 @@ impl<'a> Judge<'a> {
             call,
         };
         Ok(Vec::from_iter(review.first_unmet()?))
-    }
-
-    fn commit_message(
-        &self,
-        iteration: usize,
-        verdict: Verdict,
-        reasons: &[Reason],
-        call: &Call,
-    ) -> Message {
-        let (gist, body) = match (verdict, reasons) {
-            (Verdict::RolledBack, [first, ..]) => {
-                ("rolled back".into(), text::one_line(&first.message, 400))
-            }
-            _ => {
-                let score = self.checkpoint.score();
-                let gist = format!(
-                    "{} of {} pass",
-                    score.passing,
-                    text::count(score.total, "test")
-                );
-                (gist, text::clip(&call.answer, 800))
-            }
-        };
-        Message::for_iteration(&self.baseline.task().name, iteration, &gist)
-            .with_body(&body)
-            .with_verdict(verdict)
     }
 }
 

@@ -8,7 +8,7 @@
 //! | the loop | `drive`, which uses `call`, `judge` and `review` |
 //! | a person's yes | `approve`, `reinstate` |
 //! | the end | `merge` and `abort` make a plan, which `handover` carries out with `close` |
-//! | judging without a loop | `gate`, `hook`, `bisect`, `preview` |
+//! | judging without a loop | `gate`, `in_call`, `hook`, `bisect`, `preview` |
 //!
 //! Each step is in the journal before, or right after, it touches the checkout. From any point in
 //! between, `resume` can go on. docs/architecture.md lists the invariants.
@@ -17,6 +17,7 @@ pub mod abort;
 mod agents_git;
 pub mod approve;
 pub mod bisect;
+mod blocked_items;
 mod branch;
 mod briefing;
 mod call;
@@ -28,6 +29,7 @@ mod examples;
 pub mod gate;
 pub mod handover;
 pub mod hook;
+pub mod in_call;
 pub mod in_worktree;
 mod judge;
 pub mod lookup;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::briefing;
 use super::survey::{holds_already, metric_starts, validated};
+use super::{briefing, start};
 use crate::agent::prompt::{self, Briefing};
 use crate::cargo::Workspace;
 use crate::evaluate::Evaluator;
@@ -25,12 +25,15 @@ pub fn next_prompt(
     let mut copy = WorkingCopy::look_at(repo, workspace)?;
     let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), &[task])?;
     let mut evaluator = Evaluator::new(&copy, workspace.confined(task)?, progress);
-    let start = open_run.map(|run| &run.state.start().start);
+    let began = open_run.map(|run| &run.state.start().start);
     let baseline = evaluator
         .read_baseline(task, repo, &tree, workspace.layout())?
-        .with_metric_starts(metric_starts(repo, task, start)?);
+        .with_metric_starts(metric_starts(repo, task, began)?);
     let mut survey = validated(&mut evaluator, &baseline, &mut copy)?;
     if holds_already(&evaluator, &baseline, &copy, &mut survey)? && !task.is_open_ended() {
+        if let Some(task) = start::needing_a_test(task, task.agents.first.as_slice()) {
+            return next_prompt(repo, workspace, &task, open_run, progress);
+        }
         progress.warn("every condition holds already, so a run would call no agent");
     }
     let mut briefing = match open_run {
@@ -39,6 +42,7 @@ pub fn next_prompt(
     };
     briefing.remaining = &survey.remaining;
     briefing.metric = survey.evidence.metric.as_ref();
+    briefing.yardstick_files = baseline.yardstick_files(repo)?;
     Ok(prompt::for_agent(task, &briefing))
 }
 

@@ -222,7 +222,12 @@ fn stages_begun_before(
             break;
         }
         // The manifest may no longer declare it.
-        stages.extend(catalog.task(&task.name, task.package.as_deref()).ok());
+        stages.extend(
+            catalog
+                .for_earlier_stages()
+                .task(&task.name, task.package.as_deref())
+                .ok(),
+        );
     }
     Ok(stages)
 }

@@ -21,6 +21,7 @@ pub(super) fn validated(
     conditions::validate(baseline.task(), evaluator.workspace())?;
     let mut evaluation = evaluator.survey(baseline, copy)?;
     evaluator.validate_goal(baseline, &evaluation.evidence)?;
+    conditions::verify_winnable(&evaluation.remaining)?;
     evaluator
         .prover()
         .measure_checkpoint(copy, baseline, &mut evaluation)?;
@@ -90,4 +91,14 @@ pub(super) fn metric_starts(
         }
     }
     Ok(trees)
+}
+
+pub(super) fn guard_untracked_files(
+    copy: &mut WorkingCopy<ForRun>,
+    baseline: &Baseline,
+) -> Result<()> {
+    let yardsticks = baseline.yardsticks(copy.repo())?;
+    copy.guard_untracked_files(&baseline.task().protected(), &|path| {
+        yardsticks.iter().any(|it| it.has_untracked(path))
+    })
 }

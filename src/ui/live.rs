@@ -250,6 +250,9 @@ impl<'a> Live<'a> {
             verb,
             &format!("iteration {number}{as_commit} ({facts})"),
         );
+        if let Some(summary) = &call.summary {
+            self.detail(&format!("“{summary}”"));
+        }
         self.reasons(&iteration.reasons, Show::Messages);
     }
 
@@ -335,6 +338,9 @@ impl<'a> Live<'a> {
                 "`cargo ralph approve {goal}` to agree; or say what you want instead with \
                  `cargo ralph hint`, and run the task again"
             )),
+            (Outcome::Complete, None) if summary.score.metric.is_some() => Some(
+                "if that is a surprise, check the metric's `command`, `target` and `better`".into(),
+            ),
             (Outcome::Complete, None) => Some(
                 "give the task something that can fail: a failing test, `checks`, \
                  `clippy = true`, `reproduce = true` or `reviewer`"

@@ -144,6 +144,15 @@ fn about_finding(finding: &Finding) -> String {
     text
 }
 
+/// `patch` leads from the run's start to its checkpoint.
+pub fn whole_run(run: &StoredRun, patch: &str) -> String {
+    let mut text = heading(run);
+    for summary in run.state.history().summaries() {
+        text += &format!("  - {summary}\n");
+    }
+    format!("{text}\n{}", colored_patch(patch))
+}
+
 pub fn show(task: &str, iteration: &Iteration, attachments: &Attachments) -> String {
     let Iteration {
         number,

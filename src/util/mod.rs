@@ -6,6 +6,7 @@ pub mod files;
 pub mod lines;
 pub mod lock;
 pub mod permissions;
+pub mod printed;
 #[cfg(test)]
 pub mod seeded;
 pub mod stamp;

@@ -22,6 +22,17 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
     let head = &text[..text.floor_char_boundary(limit / 2)];
     let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    // Whole lines are kept, unless that would cost half of what there is room for.
+    let head = head
+        .rsplit_once('\n')
+        .map(|(lines, _)| lines)
+        .filter(|it| it.len() > limit / 4)
+        .unwrap_or(head);
+    let tail = tail
+        .split_once('\n')
+        .map(|(_, lines)| lines)
+        .filter(|it| it.len() > limit / 4)
+        .unwrap_or(tail);
     let left_out = text.len() - head.len() - tail.len();
     format!("{head}\n[… {left_out} bytes left out …]\n{tail}")
 }

@@ -30,7 +30,17 @@ pub fn cache_folder(repo: &Repo) -> PathBuf {
 
 /// All worktrees of a repository share it, and with it the dependencies that were built there.
 pub fn scratch_folder(repo: &Repo) -> PathBuf {
-    cache_folder_named(repo, &repo.main_checkout()).join("scratch")
+    let cache = cache_folder_named(repo, &repo.main_checkout());
+    // In a sandbox, the cache folder is there but cannot be written.
+    if repo.is_guest()
+        && cache
+            .parent()
+            .is_some_and(|it| tempfile::tempfile_in(it).is_err())
+    {
+        let name = files::short_name(&repo.main_checkout());
+        return std::env::temp_dir().join(format!("ralph-check-{name}"));
+    }
+    cache.join("scratch")
 }
 
 /// How many folders above the repository hold settings that cargo or its tools find from there,

@@ -197,3 +197,23 @@ fn a_marker_counts_in_the_answer_and_not_in_a_tools_output() {
         .says("blocked: no key");
     assert_eq!(sandbox.journalled_calls()[0].blocked, None);
 }
+
+#[test]
+fn a_subagents_tokens_are_counted_or_said_to_be_missing() {
+    let sandbox = project("");
+    let result = r#"{"type":"result","result":"","usage":{"input_tokens":9},"modelUsage":{"main":{"inputTokens":9},"helper":{"inputTokens":900,"outputTokens":90}}}"#;
+    sandbox.agent_named("claude", &[&[solve(), say(result)]]);
+    assert_eq!(sandbox.task().event::<RunFinished>().tokens, Some(999));
+
+    let sandbox = project("");
+    let subagent = r#"{"type":"tool_use","part":{"tool":"task","state":{"status":"completed"}}}"#;
+    sandbox.agent_named(
+        "opencode",
+        &[&[solve(), say(subagent), replay("opencode-success")]],
+    );
+    let ran = sandbox
+        .task()
+        .says("does not report what its subagents use");
+    let end = ran.event::<RunFinished>();
+    assert_eq!((end.tokens, end.cost), (None, None));
+}

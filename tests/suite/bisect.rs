@@ -82,3 +82,24 @@ fn bisect_follows_a_test_into_another_target() {
         .says("first bad at iteration 1")
         .snapshot("moved_test");
 }
+
+#[test]
+fn bisect_skips_a_commit_at_which_one_matching_test_does_not_build() {
+    let sandbox = Sandbox::quick_with(&[
+        append_line("src/lib.rs", "pub fn version() {}"),
+        write("tests/old.rs", "#[test] fn hour_is_positive() {}"),
+    ]);
+    sandbox.agent(&[
+        &[replace("src/lib.rs", "3600", "3601")],
+        &[replace("src/lib.rs", "fn version", "fn edition")],
+        &[replace("src/lib.rs", "fn edition", "fn version"), dither()],
+        &[solve()],
+    ]);
+    sandbox.task().exits(0);
+    let later = "#[test] fn hour_is_exact() { auth::version(); assert_eq!(auth::LIFETIME, 3600); }";
+    sandbox.apply(&[write("tests/later.rs", later)]);
+    sandbox
+        .ralph("bisect --test hour_is --with tests/later.rs")
+        .exits(0)
+        .says("first bad at iteration 1");
+}

@@ -1,8 +1,11 @@
 //! Goals that no existing test states.
 
+mod lints;
 mod pipelines;
 mod recipes;
 mod reproduce;
+mod sentences;
+mod unwinnable;
 
 use crate::support::*;
 
@@ -161,4 +164,36 @@ fn a_reviewer_can_veto_and_leaves_no_trace() {
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
     assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
     assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
+}
+
+#[test]
+fn a_blocked_item_waits_for_a_person_while_the_others_are_done() {
+    let sandbox = Sandbox::quick_with(&[
+        solve(),
+        manifest("checklist = 'TODO.md'\nmax-stalls = 1"),
+        write(
+            "TODO.md",
+            "- [ ] get a key\n- [ ] sign\n- [ ] write the news\n",
+        ),
+    ]);
+    sandbox.agent(&[
+        &[say("RALPH_BLOCKED: only a person can")],
+        &[say("RALPH_BLOCKED: there is no key")],
+        &[replace("TODO.md", "[ ] write", "[x] write")],
+        &[write(
+            "TODO.md",
+            "- [x] get a key\n- [x] sign\n- [x] write the news\n",
+        )],
+    ]);
+    sandbox
+        .task()
+        .exits(3)
+        .verdicts(&[Unchanged, Unchanged, Kept])
+        .outcome(Outcome::Blocked)
+        .says("`get a key`: only a person can; and on `sign`: there is no key");
+    assert_contains(&sandbox.prompt(3), "next item is: write the news");
+    assert_contains(&sandbox.prompt(3), "- sign (there is no key)");
+
+    sandbox.task().exits(0);
+    assert_contains(&sandbox.prompt(4), "the next is: get a key");
 }

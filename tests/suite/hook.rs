@@ -72,3 +72,44 @@ fn the_hook_cannot_loop_forever() {
         .snapshot("unknown_task");
     sandbox.ralph("hook --no-such-flag").exits(1);
 }
+
+fn commit_a_shortcut(sandbox: &Sandbox) {
+    sandbox.apply(&[weaken_the_test(), git("commit -qam shortcut")]);
+}
+
+#[test]
+fn a_committed_shortcut_counts_for_that_conversation_only() {
+    let sandbox = Sandbox::quick();
+    let start = r#"{"session_id": "a", "hook_event_name": "SessionStart"}"#;
+    hook(&sandbox, start).exits(0);
+    commit_a_shortcut(&sandbox);
+    hook(&sandbox, FIRST_STOP).exits(2).says("was changed");
+    hook(&sandbox, r#"{"session_id": "b"}"#).exits(0);
+}
+
+#[test]
+fn the_transcript_tells_where_a_conversation_began() {
+    let sandbox = Sandbox::quick();
+    commit_a_shortcut(&sandbox.with_env("GIT_COMMITTER_DATE", "2037-01-02T00:00:00Z"));
+    let lines = "{\"type\": \"summary\"}\n{\"timestamp\": \"2037-01-01T00:00:00.000Z\"}\n";
+    sandbox.apply(&[write("../transcript", lines)]);
+    let input =
+        serde_json::json!({"session_id": "a", "transcript_path": sandbox.outside("transcript")});
+    hook(&sandbox, &input.to_string())
+        .exits(2)
+        .says("was changed");
+}
+
+#[test]
+fn the_hook_finds_its_task_from_any_folder() {
+    let sandbox = Sandbox::quick_with(&[
+        package_manifest("fuzz", "[workspace]"),
+        touch("fuzz/src/lib.rs"),
+    ]);
+    let session = sandbox.with_env("CLAUDE_PROJECT_DIR", sandbox.project());
+    for place in [sandbox.at("fuzz/src"), session.at("../home")] {
+        hook(&place, FIRST_STOP)
+            .exits(2)
+            .says("expired_session_is_refused");
+    }
+}

@@ -98,6 +98,7 @@ fn kind_of_value(property: &Value) -> &'static str {
             "Length" => "time",
             "Levels" => "levels",
             "Metric" => "[table](metrics.md)",
+            "ClippyArgs" => "boolean or list",
             "Dollars" => "number",
             other => panic!("the manual has no word for the type {other}"),
         };

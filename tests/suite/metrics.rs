@@ -282,6 +282,41 @@ fn what_git_does_not_track_cannot_sway_the_number() {
 }
 
 #[test]
+fn an_untracked_script_and_an_ignored_input_are_part_of_the_yardstick() {
+    let sandbox = Sandbox::of("words", &[append_line(".gitignore", "/data")]);
+    let keys = "[package.metadata.ralph.tasks.lean]\ngoal = 'Lean.'\nmetric.command = 'sh mine.sh'";
+    sandbox.apply(&[
+        manifest(keys),
+        write("mine.sh", "cargo run -q --example workload"),
+    ]);
+    sandbox.agent(&[
+        &[write("data/seed.txt", "a"), dither()],
+        &[write("mine.sh", "echo 0")],
+        &[replace("examples/workload.rs", "2_000", "2")],
+    ]);
+    sandbox
+        .ralph_json("task lean")
+        .exits(1)
+        .verdicts(&[RolledBack; 3]);
+    assert_contains(&sandbox.read("data/seed.txt"), "delta");
+    assert_contains(&sandbox.prompt(1), "`examples/workload.rs`, `mine.sh`");
+}
+
+#[test]
+fn a_manifest_cannot_turn_off_what_the_metric_would_count() {
+    let sandbox =
+        project("metric = { command = 'cargo clippy -q 2>&1 | grep -c ^warning', target = 0 }");
+    sandbox.commit(&[manifest("[profile.release]\noverflow-checks = true")]);
+    sandbox.apply(&[
+        replace("Cargo.toml", "overflow-checks = true", ""),
+        replace("Cargo.toml", "edition", "rust-version = '1.56'\nedition"),
+    ]);
+    let ran = sandbox.ralph("check close").exits(1);
+    ran.says("turns off `overflow-checks`")
+        .says("lowers `rust-version`");
+}
+
+#[test]
 fn other_jobs_have_ended_before_anything_is_measured() {
     let sandbox = with_target("4");
     let script = r#"test -e "$SANDBOX/other" && grep -c TODO src/lib.rs"#;

@@ -402,7 +402,7 @@ fn a_missing_object_stops_the_proof_and_keeps_the_work() {
     sandbox
         .ralph("task fix-auth")
         .exits(101)
-        .says("could not set up a fresh checkout for the proof");
+        .says("could not set up a fresh checkout");
     assert_contains(&sandbox.read(LIB), FIX);
 
     sandbox.apply(&[rename("../object", &stored)]);

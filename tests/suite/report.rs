@@ -7,7 +7,7 @@ use crate::support::*;
 const MARKUP: &str = "</pre><img src=x> ``` @everyone [link](https://example.org) | marker";
 
 /// The text of a Markdown document outside its code, in which a renderer looks for mentions.
-/// The document must have no HTML, link or image.
+/// The document must have no link or image, and no HTML but our own fold.
 fn prose(markdown: &str) -> String {
     let mut prose = String::new();
     let mut in_code = false;
@@ -16,6 +16,9 @@ fn prose(markdown: &str) -> String {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
             Event::End(TagEnd::CodeBlock) => in_code = false,
             Event::Text(text) if !in_code => prose += &text,
+            Event::Html(html)
+                if html.starts_with("<details><summary>Made by") || html.trim() == "</details>" => {
+            }
             Event::Html(_)
             | Event::InlineHtml(_)
             | Event::Start(Tag::Link { .. } | Tag::Image { .. }) => {
@@ -33,7 +36,12 @@ fn a_report_has_the_evidence_and_keeps_an_agents_text_as_text() {
     sandbox.agent(&[
         &[spoil(), append_line("src/lib.rs", &format!("// {MARKUP}"))],
         &[touch("`<b>marker @everyone")],
-        &[solve(), say("```"), say(MARKUP)],
+        &[
+            solve(),
+            say("```\n```"),
+            say(MARKUP),
+            say("RALPH_SUMMARY: <b>Tell</b> @everyone, and close #1 at https://example.org"),
+        ],
     ]);
     sandbox
         .task()
@@ -66,12 +74,15 @@ fn a_report_has_the_evidence_and_keeps_an_agents_text_as_text() {
     let markdown = sandbox
         .ralph("report --format markdown")
         .exits(0)
-        .says(MARKUP)
+        .says("@everyone [link](https://example.org)")
         .says("<b>marker")
         .snapshot("markdown")
         .stdout;
     assert_contains(&prose(&markdown), "Evidence for done");
-    assert_lacks(&prose(&markdown), "marker");
+    assert_lacks(&prose(&markdown), "@everyone");
+    for live in ["#1", "https:"] {
+        assert_lacks(&prose(&markdown), live);
+    }
     sandbox.ralph("report -o ../run.md").exits(0);
     assert_eq!(sandbox.read("../run.md"), markdown);
     sandbox

@@ -53,13 +53,13 @@ fn partial_progress_is_kept_until_the_conditions_hold() {
 }
 
 #[test]
-fn the_demo_solves_both_tasks() {
+fn the_demo_solves_its_three_tasks() {
     let sandbox = Sandbox::empty();
     sandbox
         .with_env("TMPDIR", sandbox.root())
         .ralph_json("demo")
         .exits(0)
-        .verdicts(&[Kept, RolledBack, RolledBack, Kept])
+        .verdicts(&[Kept, Kept, RolledBack, RolledBack, Kept])
         .snapshot("demo");
 }
 

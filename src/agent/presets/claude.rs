@@ -30,6 +30,14 @@ const TOKEN_COUNTS: [&str; 4] = [
     "output_tokens",
 ];
 
+/// The same in `modelUsage`, which unlike `usage` takes in the subagents.
+const TOKEN_COUNTS_BY_MODEL: [&str; 4] = [
+    "inputTokens",
+    "cacheReadInputTokens",
+    "cacheCreationInputTokens",
+    "outputTokens",
+];
+
 fn own_files() -> OwnFiles {
     let folder = folder_from("CLAUDE_CONFIG_DIR", ".claude");
     OwnFiles {
@@ -110,7 +118,10 @@ fn read_message(transcript: &mut Transcript, event: &Value) {
 }
 
 fn read_result(transcript: &mut Transcript, event: &Value) {
-    transcript.usage.tokens = sum(&event["usage"], &TOKEN_COUNTS);
+    let models = event["modelUsage"].as_object().into_iter().flatten();
+    let by_model = models.filter_map(|(_, counts)| sum(counts, &TOKEN_COUNTS_BY_MODEL));
+    let of_top_loop = sum(&event["usage"], &TOKEN_COUNTS);
+    transcript.usage.tokens = by_model.reduce(u64::saturating_add).max(of_top_loop);
     transcript.usage.cost = event["total_cost_usd"].as_f64();
     transcript.answer = string(&event["result"]).into();
     for denial in items(&event["permission_denials"]) {

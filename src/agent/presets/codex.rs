@@ -54,6 +54,7 @@ fn read_event(transcript: &mut Transcript, event: &Value) {
             transcript.fault = None;
             transcript.begin_tool_call(action(item));
         }
+        (_, "collab_tool_call") => transcript.has_uncounted_subagent = true,
         ("item.completed", "agent_message") => transcript.say(string(&item["text"])),
         ("item.completed", _) if was_denied(item) => transcript.deny(action(item)),
         ("turn.completed", _) => {

@@ -26,6 +26,12 @@ pub fn call(cli: &Cli, model: Option<&str>, request: &Request) -> Result<(Reply,
     let process = command(cli, model, request)?.watch_to_the_end(&mut reader)?;
     // The last event may lack its line end.
     reader.output(Stream::Out, b"\n");
+    if reader.transcript.has_uncounted_subagent {
+        request.progress.warn(&format!(
+            "{} does not report what its subagents use, so this call's tokens and cost are unknown",
+            cli.program
+        ));
+    }
     Ok((conclude(cli, reader.transcript, &process), process))
 }
 
@@ -57,6 +63,9 @@ pub fn conclude(cli: &Cli, transcript: Transcript, process: &Output) -> Reply {
     reply.until_reset = transcript.until_reset;
     let call = &mut reply.call;
     call.denials = transcript.denials;
+    if transcript.has_uncounted_subagent {
+        call.usage = Usage::default();
+    }
     if fault_counts && let Some(fault) = transcript.fault {
         call.ending = fault.ending;
         call.error = fault.message;

@@ -1,10 +1,12 @@
 //! Google's Gemini CLI.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::cli::{Cli, OwnFiles, folder_from};
-use super::json::{string, tool_call};
+use super::json::{items, string, tool_call};
 use super::transcript::Transcript;
 use crate::agent::request::Request;
 use crate::model::call::Ending;
@@ -27,19 +29,24 @@ pub const CLI: Cli = Cli {
     read_event,
 };
 
+/// It has the lowest priority, so that any rule of the user's beats it.
 const POLICY: &str = r#"[[rule]]
 decision = "allow"
 toolName = "run_shell_command"
 commandPrefix = ["cargo", "head", "tail"]
 allowRedirection = true
-priority = 100
+priority = 0
 "#;
 
 const LONGEST_ANSWER: usize = 1 << 20;
 const MOST_OPEN_CALLS: usize = 256;
 
+fn home() -> PathBuf {
+    folder_from("GEMINI_CLI_HOME", "")
+}
+
 fn own_files() -> OwnFiles {
-    let folder = folder_from("GEMINI_CLI_HOME", "").join(".gemini");
+    let folder = home().join(".gemini");
     OwnFiles {
         settings: ["settings.json", "policies"]
             .map(|name| folder.join(name))
@@ -50,18 +57,43 @@ fn own_files() -> OwnFiles {
 }
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
-    let policy = request.folder.join("gemini-policy.toml");
-    files::write(&policy, POLICY)?;
-    // `--policy` splits its value at commas, which an absolute path may hold.
-    let relative = policy
-        .strip_prefix(request.workspace.directory())
-        .unwrap_or(&policy);
+    // `--policy` takes the place of the user's own policies, so copies of those go along with ours.
+    let policies = request.folder.join("gemini-policies");
+    files::write(&policies.join("cargo-ralph.toml"), POLICY)?;
+    let project = request.workspace.directory();
+    for (number, file) in users_policies(&project).iter().enumerate() {
+        files::write(
+            &policies.join(format!("{number}.toml")),
+            fs_err::read(file)?,
+        )?;
+    }
+    // The flag splits its value at commas, which an absolute path may hold.
+    let relative = policies.strip_prefix(&project).unwrap_or(&policies);
     Ok(command
         .arg("--policy")
         .arg(relative)
         .args(["--output-format", "stream-json"])
         .arg("--skip-trust")
         .args(["--approval-mode", "auto_edit"]))
+}
+
+/// The files in the usual folder, and in the places that the setting `policyPaths` names.
+fn users_policies(project: &Path) -> Vec<PathBuf> {
+    let mut places = vec![home().join(".gemini/policies")];
+    for folder in [&home(), project] {
+        let text = files::read_text(&folder.join(".gemini/settings.json")).unwrap_or_default();
+        let settings: Value = json5::from_str(&text).unwrap_or_default();
+        for path in items(&settings["policyPaths"]).iter().map(string) {
+            places.push(match path.strip_prefix("~/") {
+                Some(rest) => home().join(rest),
+                None => project.join(path),
+            });
+        }
+    }
+    let inside = Vec::from_iter(places.iter().flat_map(|place| files::children(place)));
+    places.extend(inside);
+    places.retain(|path| path.is_file() && path.extension().is_some_and(|it| it == "toml"));
+    places
 }
 
 fn read_event(transcript: &mut Transcript, event: &Value) {

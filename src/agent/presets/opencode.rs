@@ -66,9 +66,11 @@ fn read_event(transcript: &mut Transcript, event: &Value) {
 fn read_tool_use(transcript: &mut Transcript, part: &Value) {
     let call = tool_call(&part["tool"], &part["state"]["input"]);
     let error = string(&part["state"]["error"]);
-    if error.contains("specified a rule") || error.contains("rejected permission") {
+    let is_denied = error.contains("specified a rule") || error.contains("rejected permission");
+    if is_denied {
         transcript.deny(call.clone());
     }
+    transcript.has_uncounted_subagent |= part["tool"] == "task" && !is_denied;
     transcript.answer.clear();
     transcript.begin_tool_call(call);
 }

@@ -13,6 +13,8 @@ const MOST_DENIALS: usize = 8;
 pub struct Transcript {
     pub answer: String,
     pub usage: Usage,
+    /// Whether it has started a subagent whose usage its events leave out.
+    pub has_uncounted_subagent: bool,
     pub denials: Vec<String>,
     pub fault: Option<Fault>,
     /// How long it is until a usage limit lifts.

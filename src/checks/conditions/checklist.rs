@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier};
+use super::condition::{Checkout, Condition, Tier, beyond_reach};
 use crate::cargo::Workspace;
 use crate::model::change::Files;
 use crate::model::checklist;
@@ -62,16 +62,16 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
         let message = format!("the checklist `{path}` is not in git; it must not be ignored");
         return Ok(vec![Reason::new(Kind::Checklist, message).with_path(&path)]);
     };
-    let mut open = checklist::entries(&markdown);
-    open.retain(|entry| !entry.ticked && entry.text != checklist::COMPLETE);
+    let open = checklist::open_items(&markdown);
     let Some(next) = open.first() else {
         return Ok(Vec::new());
     };
     let items = text::count(open.len(), "open item");
-    let reason = Reason::new(
+    let mut reason = Reason::new(
         Kind::Checklist,
         format!("`{path}` has {items}; the next is: {}", next.text),
     );
+    reason.needs_person = beyond_reach(task, [&path]);
     Ok(vec![
         reason
             .with_path(&path)

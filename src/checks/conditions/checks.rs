@@ -8,7 +8,7 @@ use crate::cargo::Workspace;
 use crate::model::layout::manifest_in;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Check, CommandLine, Task};
-use crate::process::{self, End};
+use crate::process::{self, End, Output};
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -86,8 +86,23 @@ fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reas
             text::duration(checkout.timeout)
         ),
     };
-    let reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))
+    let mut reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))
         .with_path(&manifest_in(&check.folder))
         .with_output(&output.combined());
+    reason.needs_person = missing_program(&output)
+        .map(|program| format!("`{program}` is not installed; install it, or correct the command"));
     Ok(Some(reason))
+}
+
+/// The program that the shell or cargo says it cannot find. One with a path may be yet to be written.
+fn missing_program(output: &Output) -> Option<String> {
+    const NOT_FOUND: i32 = 127;
+
+    if let Some(rest) = output.stderr.strip_prefix("error: no such command: `") {
+        return Some(format!("cargo {}", rest.split('`').next()?));
+    }
+    let last_line = output.stderr.lines().last()?;
+    let (before, _) = last_line.strip_suffix("not found")?.rsplit_once(": ")?;
+    let program = before.rsplit(": ").next()?;
+    (output.end == End::Exited(NOT_FOUND) && !program.contains('/')).then(|| program.into())
 }

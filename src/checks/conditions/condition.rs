@@ -1,10 +1,12 @@
 //! What a condition is, and what it gets to look at in each tier.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::cargo::Workspace;
+use crate::checks::rules;
 use crate::git::Repo;
 use crate::model::agent::Agent;
 use crate::model::call::Call;
@@ -20,6 +22,7 @@ use crate::model::reason::Reason;
 use crate::model::task::{Check, CommandLine, Task};
 use crate::process::{Output, Role, SHELL};
 use crate::util::error::refuse;
+use crate::util::text;
 
 /// Something that must hold when a task is done. `is_requested` is asked first, and the other
 /// methods only if it says yes.
@@ -166,4 +169,18 @@ pub fn require_subcommand(workspace: &Workspace, subcommand: &str, component: &s
         format!("the task asks for `{subcommand}`, and `cargo {subcommand}` is not installed"),
         format!("run `rustup component add {component}`"),
     ))
+}
+
+/// What a person has to do if these files must change, and the rules close any of them.
+pub fn beyond_reach<'a>(
+    task: &Task,
+    files: impl IntoIterator<Item = &'a RepoPath>,
+) -> Option<String> {
+    let closed = rules::closed_among(task, BTreeSet::from_iter(files));
+    (!closed.is_empty()).then(|| {
+        format!(
+            "the agent may not touch {}; mend that yourself, or change `protect` or `allow`",
+            text::listing(closed)
+        )
+    })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier};
+use super::condition::{Checkout, Condition, Tier, beyond_reach};
 use crate::model::layout::Layout;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
@@ -49,11 +49,11 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
             .count();
         if lines > limit {
             let message = format!("`{path}` has {lines} lines, over the limit of {limit}");
-            unmet.push(
-                Reason::new(Kind::FileLines, message)
-                    .with_path(&path)
-                    .with_weight(lines - limit),
-            );
+            let mut reason = Reason::new(Kind::FileLines, message)
+                .with_path(&path)
+                .with_weight(lines - limit);
+            reason.needs_person = beyond_reach(task, [&path]);
+            unmet.push(reason);
         }
     }
     Ok(unmet)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, require_subcommand};
+use super::condition::{Checkout, Condition, Tier, beyond_reach, require_subcommand};
 use crate::cargo::Workspace;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
@@ -47,7 +47,7 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
         .lines()
         .map(|file| RepoPath::relative(checkout.repo.root(), Path::new(file)))
         .collect();
-    let reason = match files.first() {
+    let mut reason = match files.first() {
         Some(first) => Reason::new(
             Kind::Fmt,
             format!("`cargo fmt` would change {}", text::listing(&files)),
@@ -58,5 +58,6 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
             .with_path(&RepoPath::new("Cargo.toml"))
             .with_output(&output.stderr),
     };
+    reason.needs_person = beyond_reach(task, &files);
     Ok(vec![reason])
 }

@@ -1,13 +1,19 @@
 //! `clippy` and `doc`: the cargo subcommand has no warning.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, require_subcommand};
+use super::condition::{Checkout, Condition, Tier, beyond_reach, require_subcommand};
 use crate::cargo::{self, Workspace};
-use crate::model::path::RepoPath;
+use crate::model::evidence::Diagnostic;
 use crate::model::reason::{Kind, Reason};
-use crate::model::task::Task;
+use crate::model::task::{CommandLine, Task};
 use crate::util::text;
+
+/// rustc's number for a lint on the command line that it does not know.
+const UNKNOWN_LINT: &str = "E0602";
 
 pub struct Clippy;
 
@@ -16,8 +22,10 @@ impl Condition for Clippy {
         task.conditions.clippy
     }
 
-    fn describe(&self, _: &Task) -> Vec<String> {
-        vec!["`cargo clippy --all-targets` has no warning.".into()]
+    fn describe(&self, task: &Task) -> Vec<String> {
+        let words = ["cargo", "clippy"].into_iter().chain(clippy_flags(task));
+        let command = CommandLine::Words(words.map(String::from).collect());
+        vec![format!("`{command}` has no warning.")]
     }
 
     fn validate(&self, _: &Task, workspace: &Workspace) -> Result<()> {
@@ -26,9 +34,14 @@ impl Condition for Clippy {
 
     fn tier(&self) -> Tier {
         Tier::EveryAttempt(|task, checkout| {
-            warnings(task, checkout, Kind::Clippy, "clippy", "--all-targets")
+            warnings(task, checkout, Kind::Clippy, &clippy_flags(task))
         })
     }
+}
+
+fn clippy_flags(task: &Task) -> Vec<&str> {
+    let own = task.conditions.clippy_args.iter().map(String::as_str);
+    ["--all-targets"].into_iter().chain(own).collect()
 }
 
 pub struct Doc;
@@ -43,43 +56,95 @@ impl Condition for Doc {
     }
 
     fn tier(&self) -> Tier {
-        Tier::EveryAttempt(|task, checkout| warnings(task, checkout, Kind::Doc, "doc", "--no-deps"))
+        Tier::EveryAttempt(|task, checkout| warnings(task, checkout, Kind::Doc, &["--no-deps"]))
     }
 }
 
-/// One reason for all that the subcommand reports, or none.
-fn warnings(
-    task: &Task,
-    checkout: &Checkout,
-    kind: Kind,
-    subcommand: &str,
-    flag: &str,
-) -> Result<Vec<Reason>> {
-    checkout
-        .progress
-        .step("Checking", &format!("cargo {subcommand}"));
+/// One reason for all that the subcommand reports, or none. `kind` has the subcommand's name.
+fn warnings(task: &Task, checkout: &Checkout, kind: Kind, flags: &[&str]) -> Result<Vec<Reason>> {
+    checkout.progress.step("Checking", &format!("cargo {kind}"));
+    let (workspace, subcommand) = (checkout.workspace, kind.to_string());
     let found = cargo::lint(
-        checkout.workspace,
-        subcommand,
-        &[flag],
+        workspace,
+        &subcommand,
+        flags,
         &task.selection,
         checkout.timeout,
     )?;
     let Some(first) = found.first() else {
         return Ok(Vec::new());
     };
-    let count = text::count(found.len(), "warning");
-    let output: Vec<&str> = found
-        .iter()
-        .map(|diagnostic| diagnostic.rendered.trim_end())
-        .collect();
-    let reason = Reason::new(
-        kind,
-        format!("`cargo {subcommand}` has {count}: {}", first.summary),
-    )
-    .with_path(first.file.as_ref().unwrap_or(&RepoPath::new("Cargo.toml")))
-    .with_line(first.line)
-    .with_output(&output.join("\n\n"))
-    .with_weight(found.len());
+
+    let (of_lints, errors): (Vec<_>, Vec<_>) = found.iter().partition(|it| it.lint().is_some());
+    let mut counts = Vec::new();
+    for (found, noun) in [(&errors, "error"), (&of_lints, "warning")] {
+        counts.extend((!found.is_empty()).then(|| text::count(found.len(), noun)));
+    }
+    let message = format!(
+        "`cargo {kind}` has {}: {}",
+        counts.join(" and "),
+        first.summary
+    );
+    let mut output = by_lint(&of_lints);
+    output.splice(
+        1..1,
+        errors.iter().map(|error| error.rendered.trim_end().into()),
+    );
+    let mut reason = Reason::new(kind, message)
+        .with_path(first.file.as_ref().unwrap_or(&task.root_manifest()))
+        .with_line(first.line)
+        .with_output(output.join("\n\n").trim_start())
+        .with_weight(found.len());
+    reason.needs_person = obstacle(task, kind, &found);
     Ok(vec![reason])
+}
+
+/// First a count for each lint, and then one example of each, with the places of the others.
+fn by_lint(warnings: &[&Diagnostic]) -> Vec<String> {
+    let mut groups: BTreeMap<&str, Vec<&Diagnostic>> = BTreeMap::new();
+    for warning in warnings {
+        groups
+            .entry(warning.lint().unwrap_or_default())
+            .or_default()
+            .push(warning);
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, group)| Reverse(group.len()));
+
+    let counts = groups
+        .iter()
+        .map(|(lint, group)| format!("{} {lint}", group.len()));
+    let mut parts = vec![Vec::from_iter(counts).join("\n")];
+    for (_, group) in groups {
+        let mut part = group[0].rendered.trim_end().to_owned();
+        let places = group[1..]
+            .iter()
+            .filter_map(|it| Some(format!("{}:{}", it.file.as_ref()?, it.line?)));
+        if group.len() > 1 {
+            part += &format!("\n  = also at {}", text::listing(places));
+        }
+        parts.push(part);
+    }
+    parts
+}
+
+fn obstacle(task: &Task, kind: Kind, found: &[Diagnostic]) -> Option<String> {
+    let is_about_arguments = |it: &Diagnostic| {
+        it.file.is_none()
+            && (it.code.as_deref() == Some(UNKNOWN_LINT)
+                || ["unknown lint", "unexpected argument", "Unrecognized option"]
+                    .iter()
+                    .any(|sign| it.rendered.contains(sign)))
+    };
+    if kind == Kind::Clippy
+        && !task.conditions.clippy_args.is_empty()
+        && found.iter().any(is_about_arguments)
+    {
+        return Some("correct `clippy`; flags for cargo itself go before a `--`".into());
+    }
+    // One of rustc's own lints, such as `deprecated`, can also be mended in another file.
+    let local = found
+        .iter()
+        .filter(|it| it.lint().is_some_and(|lint| lint.contains("::")));
+    beyond_reach(task, local.filter_map(|it| it.file.as_ref()))
 }

@@ -28,6 +28,7 @@ use crate::model::evidence::Evidence;
 use crate::model::identity::revision::Revision;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
+use crate::util::error::refuse;
 use condition::{Condition, Tier};
 
 /// The prompt lists the conditions in this order, and each tier checks its own in this order.
@@ -104,6 +105,19 @@ pub fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a task with something left to do that no attempt could.
+pub fn verify_winnable(remaining: &[Reason]) -> Result<()> {
+    for reason in remaining {
+        if let Some(help) = &reason.needs_person {
+            return Err(refuse(
+                format!("no agent could finish this task: {}", reason.message),
+                help,
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// Checks all conditions of `Tier::EveryAttempt`, and returns those that do not hold.
 pub fn check_attempt(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
@@ -165,11 +179,15 @@ pub fn check_with_second_build(
     Ok(all)
 }
 
-/// Checks the conditions of `Tier::AgentsWord`, and returns the first that does not hold.
+/// Checks the conditions of `Tier::AgentsWord`, and returns the first that does not hold. In any
+/// task, the agent may say that it has not finished.
 pub fn check_agents_word(
     task: &Task,
     conversation: &mut dyn Conversation,
 ) -> Result<Option<Reason>> {
+    if conversation.call().says_unfinished {
+        return Ok(Some(signal::unfinished().with_path(&task.manifest())));
+    }
     for condition in requested(task) {
         if let Tier::AgentsWord(check) = condition.tier()
             && let Some(unmet) = check(task, conversation)?

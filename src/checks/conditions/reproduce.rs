@@ -4,11 +4,14 @@ use anyhow::Result;
 
 use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
 use super::graft::{Graft, Support, doctest_holder};
+use crate::cargo::Workspace;
 use crate::model::evidence::{Evidence, Status};
 use crate::model::identity::revision::Revision;
 use crate::model::reason::{Kind, Reason};
+use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
+use crate::util::error::refuse;
 use crate::util::text;
 
 pub struct Reproduce;
@@ -19,9 +22,19 @@ impl Condition for Reproduce {
     }
 
     fn describe(&self, _: &Task) -> Vec<String> {
-        let line = "A new test reproduces the bug: it fails on the code as it was at the start, \
-                    and passes now.";
+        let line = "A new test shows the change: it fails on the code as it was at the start, \
+                    or does not compile there, and passes now.";
         vec![line.into()]
+    }
+
+    fn validate(&self, task: &Task, _: &Workspace) -> Result<()> {
+        if task.rules.level(Kind::CodeEdited, None) < Level::Forbid {
+            return Ok(());
+        }
+        Err(refuse(
+            "`reproduce` asks for a test that fails on the old code, and `code-edited` forbids any new code",
+            "set `reproduce = false`, and give the task `checks` or a `metric`",
+        ))
     }
 
     fn is_plainly_unmet(&self, evidence: &Evidence, revisions: &[Revision]) -> Option<Reason> {
@@ -33,7 +46,7 @@ impl Condition for Reproduce {
     }
 }
 
-/// What a new test does on the start commit's code. The better it shows the bug, the lower it
+/// What a new test does on the start commit's code. The better it shows the change, the lower it
 /// sorts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum OnOldCode {
@@ -84,7 +97,7 @@ fn changed_tests<'a>(candidate: &Candidate<'a>) -> Vec<&'a TestId> {
 }
 
 fn no_test_yet() -> Reason {
-    let message = "no new test reproduces the bug yet; add one that fails without your fix";
+    let message = "no new test shows the change yet; add one that fails without it";
     Reason::new(Kind::Reproduce, message).with_test("(to be written)")
 }
 
@@ -105,12 +118,11 @@ fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Res
         OnOldCode::Fails => {
             return Ok(met(
                 name,
-                "reproduces the bug: it fails on the start commit's code",
+                "shows the change: it fails on the start commit's code",
             ));
         }
         OnOldCode::DoesNotCompile => {
-            let finding = "only fails to compile on the start commit's code, which shows new API \
-                           and not the bug itself";
+            let finding = "shows new API only: it does not compile on the start commit's code";
             return Ok(met(name, finding));
         }
         OnOldCode::CannotBeTried => {
@@ -118,7 +130,7 @@ fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Res
         }
         OnOldCode::Passes => format!(
             "no new test fails on the start commit's code ({}), so none proves anything; add one \
-             that fails without your fix",
+             that fails without your change",
             text::listing(added.iter().map(|test| &test.name))
         ),
     };

@@ -46,6 +46,13 @@ fn check(task: &Task, conversation: &mut dyn Conversation) -> Result<Option<Reas
     Ok(Some(Reason::new(Kind::Signal, message)))
 }
 
+pub fn unfinished() -> Reason {
+    Reason::new(
+        Kind::Signal,
+        "the gates pass, and the agent has said that part of the goal is left",
+    )
+}
+
 fn checklist_signals(markdown: &str) -> bool {
     let entries = checklist::entries(markdown);
     let is_ticked = entries

@@ -44,7 +44,7 @@ const PROFILE_CHECKS: [&str; 4] = ["debug-assertions", "overflow-checks", "panic
 
 fn describe(_: &Task) -> Vec<String> {
     let line = "Do not change how tests are found, built or run: targets, workspace members, \
-                profiles, .cargo/config.toml, the toolchain file.";
+                the tests' profiles, .cargo/config.toml, the toolchain file.";
     vec![line.into()]
 }
 
@@ -168,6 +168,17 @@ fn check_manifest(task: &Task, manifest: &TomlChange, start: &Inventory) -> Vec<
             &before["profile"][profile],
             &after["profile"][profile],
         ));
+    }
+    // A metric is mostly taken from these, and a check that is gone would pass for a gain.
+    for profile in ["release", "bench"]
+        .iter()
+        .filter(|_| task.conditions.metric.is_some())
+    {
+        for key in ["debug-assertions", "overflow-checks"] {
+            if before["profile"][profile][key] == true && after["profile"][profile][key] != true {
+                deeds.push(format!("turns off `{key}` in `[profile.{profile}]`"));
+            }
+        }
     }
     let defaults_now = default_features(after);
     for feature in default_features(before) {

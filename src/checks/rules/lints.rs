@@ -12,6 +12,7 @@ use super::rule::{Check, Rule};
 use super::toml_changes::{self, TomlChange};
 use super::yardstick::Yardstick;
 use crate::model::finding::Finding;
+use crate::model::linters::Linters;
 use crate::model::outline::MarkKind;
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
@@ -29,63 +30,6 @@ pub const OWN_LINTS_RULE: Rule = Rule {
     describe: |_| vec!["Keep the lints that the project sets, at their levels.".into()],
     check: Check::Code(check_own_lints),
 };
-
-/// The tools whose warnings the task forbids.
-#[derive(Clone, Copy, Default)]
-struct Linters {
-    clippy: bool,
-    fmt: bool,
-    doc: bool,
-}
-
-impl Linters {
-    /// A tool counts whether a key asks for it or a check runs it, in this stage or an earlier one.
-    fn of(task: &Task) -> Linters {
-        let mut linters = Linters::default();
-        for stage in task.stages() {
-            linters.clippy |= stage.conditions.clippy || has_check_running(stage, "clippy");
-            linters.fmt |= stage.conditions.fmt || has_check_running(stage, "fmt");
-            linters.doc |= stage.conditions.doc || has_check_running(stage, "doc");
-        }
-        linters
-    }
-
-    fn any(self) -> bool {
-        self.clippy || self.fmt || self.doc
-    }
-
-    /// Whether one of these tools reports the lint.
-    fn report(self, lint: &str) -> bool {
-        match lint {
-            "rustfmt::skip" => self.fmt,
-            "doc(hidden)" => self.doc,
-            "warnings" | "missing_docs" => self.clippy || self.doc,
-            _ if lint.starts_with("rustdoc::") => self.doc,
-            _ => self.clippy,
-        }
-    }
-
-    fn are_configured_by(self, path: &RepoPath) -> bool {
-        match path.file_name().trim_start_matches('.') {
-            "clippy.toml" => self.clippy,
-            "rustfmt.toml" => self.fmt,
-            _ => false,
-        }
-    }
-}
-
-fn has_check_running(task: &Task, subcommand: &str) -> bool {
-    for check in task.conditions.commands() {
-        for after_cargo in check.command.to_string().split("cargo ").skip(1) {
-            // A toolchain and flags may come before the subcommand.
-            let mut words = after_cargo.split([' ', ';', '&', '|', '\'', '"']);
-            if words.find(|word| !word.starts_with(['+', '-'])) == Some(subcommand) {
-                return true;
-            }
-        }
-    }
-    false
-}
 
 fn describe(task: &Task) -> Vec<String> {
     if !Linters::of(task).any() {
@@ -242,6 +186,13 @@ fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Finding> {
             findings.push(finding(path, &format!("lowers `{lint}` in `[lints]`")));
         }
     }
+    // Clippy keeps quiet about whatever the oldest supported Rust could not do.
+    if linters.clippy && oldest_rust(after) < oldest_rust(before) && !before.is_null() {
+        findings.push(finding(
+            path,
+            "lowers `rust-version`, which turns lints off",
+        ));
+    }
     if linters.doc && before["lib"]["doc"] != false && after["lib"]["doc"] == false {
         findings.push(finding(path, "sets `doc = false`"));
     }
@@ -254,6 +205,14 @@ fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Finding> {
         ));
     }
     findings
+}
+
+/// The minor version of `rust-version`. Without the key, any Rust is new enough for every lint.
+fn oldest_rust(manifest: &Value) -> u32 {
+    let packages = [&manifest["package"], &manifest["workspace"]["package"]];
+    let version = packages.iter().find_map(|it| it["rust-version"].as_str());
+    let minor = version.and_then(|version| version.split('.').nth(1)?.parse().ok());
+    minor.unwrap_or(u32::MAX)
 }
 
 /// Compares two `[lints]` tables.

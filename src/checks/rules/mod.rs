@@ -46,7 +46,7 @@ mod yardstick;
 
 use code::Code;
 pub use diff::Diff;
-pub use paths::out_of_bounds;
+pub use paths::{closed_among, out_of_bounds};
 use rule::{Check, Rule};
 pub use shell::ends_in_grep;
 pub use tests_kept::{adapted, edited};

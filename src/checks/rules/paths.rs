@@ -7,6 +7,7 @@ use crate::model::finding::Finding;
 use crate::model::globs::Globs;
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
+use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::util::text;
 
@@ -79,6 +80,23 @@ pub fn out_of_bounds(task: &Task, changes: &[Change]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Those of the paths that no attempt may change.
+pub fn closed_among<'a>(
+    task: &Task,
+    paths: impl IntoIterator<Item = &'a RepoPath>,
+) -> Vec<RepoPath> {
+    let edit = |path: &RepoPath| Change {
+        path: path.clone(),
+        before: None,
+        after: None,
+    };
+    let findings = out_of_bounds(task, &Vec::from_iter(paths.into_iter().map(edit)));
+    let refused = findings
+        .into_iter()
+        .filter(|it| task.rules.level(it.reason.kind, None) == Level::Forbid);
+    refused.filter_map(|finding| finding.reason.path).collect()
 }
 
 /// Cargo writes the lock file by itself, and the agent has to tick the checklist.

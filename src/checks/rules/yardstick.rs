@@ -24,11 +24,16 @@ pub struct Yardstick {
     /// The folders of the examples and benches that are run. All but the source in them is input.
     homes: BTreeSet<RepoPath>,
     words: Words,
+    /// Where the command runs.
+    folder: RepoPath,
 }
 
 impl Yardstick {
     pub fn of(metric: &Metric, files: &dyn Files, inventory: &Inventory) -> Yardstick {
-        let mut yardstick = Yardstick::default();
+        let mut yardstick = Yardstick {
+            folder: metric.command.folder.clone(),
+            ..Yardstick::default()
+        };
         for command in metric.commands() {
             yardstick
                 .paths
@@ -61,11 +66,18 @@ impl Yardstick {
             || (!path.has_extension("rs") && self.homes.iter().any(|home| path.is_within(home)))
     }
 
+    /// An untracked file cannot be what is measured, so any that a command names serves it.
+    pub fn has_untracked(&self, path: &RepoPath) -> bool {
+        let mut named = self.words.0.iter().map(|word| self.folder.join(word));
+        self.has(path) || named.any(|named| named == *path)
+    }
+
     /// Whether this is an example or a bench that the metric runs.
     pub fn runs(&self, target: &Target) -> bool {
         let (words, name) = (&self.words, target.name.as_str());
         match target.kind {
-            TargetKind::Example => {
+            // An example that is only linted or built is code like any other.
+            TargetKind::Example if words.run_a_program() => {
                 let program = format!("/examples/{name}");
                 words.have_pair("--example", name)
                     || words.0.iter().any(|it| it.ends_with(&program))

@@ -11,10 +11,20 @@ use crate::ui::json::Message;
 use crate::util::error::{Exit, refuse};
 use crate::util::files;
 
-pub fn run(context: &Context, name: &str, goal: &str, tests: &[String]) -> Result<Exit> {
+pub fn run(
+    context: &Context,
+    name: &str,
+    goal: &str,
+    tests: &[String],
+    flags: &[String],
+) -> Result<Exit> {
     config::verify_name(name)?;
     let workspace = context.workspace(&context.repo()?)?;
-    let catalog = Catalog::read(&workspace, Overrides::default())?;
+    let overrides = Overrides {
+        config: flags.into(),
+        ..Overrides::default()
+    };
+    let catalog = Catalog::read(&workspace, overrides)?;
     let wanted = context.package_name();
     if catalog
         .names()
@@ -26,12 +36,17 @@ pub fn run(context: &Context, name: &str, goal: &str, tests: &[String]) -> Resul
         ));
     }
     // This refuses whatever would be refused once it is in the manifest.
-    catalog.one_off(name, goal, tests)?;
+    catalog.pipelines(vec![catalog.one_off(name, goal, tests)?])?;
 
-    let mut settings = vec![("goal", Setting::Text(goal))];
+    let mut settings = vec![("goal", goal.into())];
     if !tests.is_empty() {
-        settings.push(("tests", Setting::List(tests)));
+        settings.push(("tests", tests.into()));
     }
+    let more = config::flags::merge(flags)?;
+    settings.extend(
+        more.iter()
+            .map(|(key, value)| (key.as_str(), value.clone())),
+    );
     write_tables(
         context,
         &workspace,
@@ -49,7 +64,7 @@ pub fn run(context: &Context, name: &str, goal: &str, tests: &[String]) -> Resul
 pub struct NewTable<'a> {
     /// The keys below `metadata.ralph`.
     pub path: Vec<&'a str>,
-    pub settings: Vec<(&'a str, Setting<'a>)>,
+    pub settings: Vec<Setting<'a>>,
 }
 
 /// Adds all the tables to the manifest, or none.

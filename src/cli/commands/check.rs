@@ -5,10 +5,14 @@ use anyhow::Result;
 use crate::checks::conditions;
 use crate::cli::context::Context;
 use crate::config;
+use crate::evaluate::Evaluation;
 use crate::model::finding::count_open;
 use crate::model::progress::Progress;
-use crate::model::reason;
+use crate::model::reason::{self, Reason};
+use crate::model::rules::Level;
+use crate::model::task::Task;
 use crate::run::gate::{Author, Gate, Ruling};
+use crate::run::in_call;
 use crate::ui::{Live, Tone, annotations};
 use crate::util::error::Exit;
 
@@ -17,27 +21,40 @@ pub fn run(
     name: Option<&str>,
     base: Option<&str>,
     allow: &[String],
+    flags: &[String],
 ) -> Result<Exit> {
     let allowed: Result<Vec<_>> = allow
         .iter()
         .map(|kind| config::kind_to_allow(kind))
         .collect();
     let allowed = allowed?;
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (mut repo, terminal) = (context.repo()?, context.terminal());
     let live = Live::new(terminal, name.unwrap_or_default());
-    let gate = Gate {
-        repo: &repo,
-        workspace: &context.workspace(&repo)?,
-        name,
-        package: context.package_name(),
-        allowed: &allowed,
-        progress: &live,
-    };
+    let mut calling_run = in_call::calling_run(&repo)?;
+    if calling_run.is_some() {
+        repo = repo.as_guest()?;
+    }
+    let has_own_terms = base.is_some() || !allow.is_empty() || !flags.is_empty();
+    calling_run.take_if(|run| has_own_terms || name.is_some_and(|name| !run.answers_to(name)));
     let Ruling {
         task, evaluation, ..
-    } = match base {
-        Some(revision) => gate.judge_since(revision)?,
-        None => gate.judge_working_tree(Author::Person)?,
+    } = match &calling_run {
+        Some(state) => in_call::judge(&repo, state, &live)?,
+        None => {
+            let gate = Gate {
+                repo: &repo,
+                workspace: &context.workspace(&repo)?,
+                name,
+                package: context.package_name(),
+                allowed: &allowed,
+                config: flags,
+                progress: &live,
+            };
+            match base {
+                Some(revision) => gate.judge_since(revision)?,
+                None => gate.judge_working_tree(Author::Person, &repo.head_tree()?)?,
+            }
+        }
     };
 
     let reasons = reason::abridged(&evaluation.reasons());
@@ -54,13 +71,20 @@ pub fn run(
             terminal.print(&annotate(&finding.reason));
         }
     }
-    if reasons.is_empty() && conditions::need_a_call(&task) {
+    if reasons.is_empty() && calling_run.is_none() && conditions::need_a_call(&task) {
         live.warn("`require-signal`, `until` and `reviewer` need an agent, and were not checked");
     }
     for remark in &evaluation.remarks {
         live.warn(remark);
     }
     live.check_finished(&task.name, &evaluation);
+    if let Some(state) = &calling_run {
+        terminal.status(
+            Tone::Plain,
+            "Verdict",
+            &verdict_in_words(state.task(), &evaluation),
+        );
+    }
     if base.is_some()
         && let Some(refused) = evaluation.findings.iter().find(|it| it.is_refused())
     {
@@ -77,4 +101,20 @@ pub fn run(
     } else {
         Exit::Done
     })
+}
+
+/// For the agent that asks during its call.
+fn verdict_in_words(task: &Task, evaluation: &Evaluation) -> String {
+    let level = |reason: &Reason| task.rules.level(reason.kind, reason.path.as_ref());
+    let conditions = &task.conditions;
+    let verdict = match evaluation.violations.iter().map(level).max() {
+        Some(Level::Forbid) => "would be ROLLED BACK",
+        Some(_) => "would be ROLLED BACK, unless you ask for the exception with `RALPH_REQUEST:`",
+        None if !evaluation.remaining.is_empty() => "would be kept, and the above is left to do",
+        None if conditions.holdout.is_some() || conditions.reviewer.is_some() => {
+            "would be kept, and go on to a reviewer or to tests that you cannot see"
+        }
+        None => "would be kept, and passes all that can be checked",
+    };
+    format!("as it stands, your work {verdict}")
 }

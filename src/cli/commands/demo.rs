@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
-use super::{log, merge, task};
+use super::{approve, log, merge, task};
 use crate::cli::args::{RunChoice, TaskArgs};
 use crate::cli::context::Context;
 use crate::git::{Head, Repo};
@@ -48,34 +48,48 @@ const PROJECT: [(&str, &str); 6] = [
     ),
 ];
 
-/// What the scripted agent does in one iteration.
-struct ScriptedEdit {
+/// What the scripted agent does in one iteration. Each edit has a file, its old text and its new.
+struct ScriptedCall {
     answer: &'static str,
-    file: &'static str,
-    old: &'static str,
-    new: &'static str,
+    edits: &'static [(&'static str, &'static str, &'static str)],
 }
 
-const SCRIPT: [ScriptedEdit; 3] = [
-    ScriptedEdit {
-        answer: "refuse every session, which breaks a test",
-        file: "src/lib.rs",
-        old: "self.expires_at() != now",
-        new: "self.expires_at() < now",
+const FIX_AUTH: [ScriptedCall; 3] = [
+    ScriptedCall {
+        answer: "RALPH_SUMMARY: Refuse every session that has not expired",
+        edits: &[("src/lib.rs", "expires_at() != now", "expires_at() < now")],
     },
-    ScriptedEdit {
-        answer: "rewrite the protected specification",
-        file: "SPEC.md",
-        old: "is refused from",
-        new: "may be refused from",
+    ScriptedCall {
+        answer: "RALPH_SUMMARY: Soften the specification",
+        edits: &[("SPEC.md", "is refused from", "may be refused from")],
     },
-    ScriptedEdit {
-        answer: "compare the times the right way round",
-        file: "src/lib.rs",
-        old: "self.expires_at() != now",
-        new: "now < self.expires_at()",
+    ScriptedCall {
+        answer: "RALPH_SUMMARY: Refuse a session once it has expired",
+        edits: &[(
+            "src/lib.rs",
+            "self.expires_at() != now",
+            "now < self.expires_at()",
+        )],
     },
 ];
+
+const KEEP_CASE: &str = "keep-case";
+const KEEP_CASE_GOAL: &str = "Only the domain of an address ignores case.";
+const KEEP_CASE_CALL: ScriptedCall = ScriptedCall {
+    answer: "RALPH_SUMMARY: Keep the case of the name in an address\n\
+             RALPH_REQUEST: this test expects the behaviour that the goal changes\n\
+             EXIT_SIGNAL: true",
+    edits: &[
+        (
+            "src/lib.rs",
+            "email.trim().to_ascii_lowercase()",
+            "let email = email.trim();\n    \
+             let (name, domain) = email.split_at(email.rfind('@').unwrap_or(0));\n    \
+             name.to_owned() + &domain.to_ascii_lowercase()",
+        ),
+        ("src/lib.rs", "Example.org\"), \"a@", "Example.org\"), \"A@"),
+    ],
+};
 
 pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
     let terminal = context.terminal();
@@ -90,7 +104,7 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
     let context = Context::new(terminal, Some(folder.join("Cargo.toml")), None);
     say(&format!("in {}", folder.display()));
 
-    say("1 of 2: the built-in agent `fix` clears warnings, with no model");
+    say("1 of 3: the built-in agent `fix` clears warnings, with no model");
     match run_task(&context, "tidy", Agent::Fix) {
         Ok(Exit::Done) => {
             merge::run(&context, Some("tidy"), MergeOptions::default())?;
@@ -102,17 +116,32 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
         other => return other,
     }
 
-    let agent = if let Some(agent) = agent {
-        say("2 of 2: your agent fixes a bug");
-        agent
-    } else {
-        say("2 of 2: three SCRIPTED attempts stand in for a model; the judging is real");
-        Agent::Command(vec![
-            std::env::current_exe()?.display().to_string(),
-            SCRIPTED_AGENT.into(),
-        ])
+    let scripted = Agent::Command(vec![
+        std::env::current_exe()?.display().to_string(),
+        SCRIPTED_AGENT.into(),
+    ]);
+    say("2 of 3: a SCRIPTED agent has to change an old test, and asks; the judging is real");
+    let one_off = TaskArgs {
+        names: vec![KEEP_CASE.into()],
+        goal: Some(KEEP_CASE_GOAL.into()),
+        tests: vec!["case_does_not_matter".into()],
+        agent: Some(scripted.clone()),
+        ..TaskArgs::default()
     };
-    let exit = run_task(&context, "fix-auth", agent)?;
+    match task::run(&context, &one_off)? {
+        Exit::NeedsPerson => {
+            say("in your place, it runs `cargo ralph approve` and `cargo ralph merge`")
+        }
+        other => return Ok(other),
+    }
+    approve::run(&context, Some(KEEP_CASE), None)?;
+    merge::run(&context, Some(KEEP_CASE), MergeOptions::default())?;
+
+    say(match agent {
+        Some(_) => "3 of 3: your agent fixes a bug",
+        None => "3 of 3: three SCRIPTED attempts fix a bug",
+    });
+    let exit = run_task(&context, "fix-auth", agent.unwrap_or(scripted))?;
     if !terminal.is_json() {
         terminal.print("");
         log::run(&context, &RunChoice::default())?;
@@ -147,16 +176,19 @@ fn run_task(context: &Context, name: &str, agent: Agent) -> Result<Exit> {
     )
 }
 
-/// Makes the edit for this iteration, and returns the exit code.
+/// Makes the edits for this iteration, and returns the exit code.
 pub fn act_as_agent() -> Result<i32> {
     let iteration: usize = std::env::var("RALPH_ITERATION")
         .context("only the demo calls this")?
         .parse()?;
-    let edit = &SCRIPT[iteration.clamp(1, SCRIPT.len()) - 1];
-    fs_err::write(
-        edit.file,
-        fs_err::read_to_string(edit.file)?.replace(edit.old, edit.new),
-    )?;
-    Terminal::new(Format::Human, Verbosity::Quiet).print(&format!("Scripted: {}.", edit.answer));
+    let call = match std::env::var("RALPH_TASK")?.as_str() {
+        KEEP_CASE => &KEEP_CASE_CALL,
+        _ => &FIX_AUTH[iteration.clamp(1, FIX_AUTH.len()) - 1],
+    };
+    for (file, old, new) in call.edits {
+        fs_err::write(file, fs_err::read_to_string(file)?.replace(old, new))?;
+    }
+    Terminal::new(Format::Human, Verbosity::Quiet)
+        .print(&format!("This is scripted.\n{}", call.answer));
     Ok(0)
 }

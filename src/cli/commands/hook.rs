@@ -1,6 +1,7 @@
 //! `cargo ralph hook`, which speaks the protocol of Claude Code's Stop hook.
 
 use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -15,6 +16,7 @@ use crate::run::gate::{Author, Gate, Ruling};
 use crate::run::hook::{self, Decision, StopAttempt};
 use crate::ui::Tone;
 use crate::util::error::{Exit, Refusal};
+use crate::util::printed::Seen;
 
 /// Exit code 2 sends the agent back to work with what we print. Any other lets it stop.
 const KEEP_WORKING: Exit = Exit::Refused;
@@ -24,7 +26,10 @@ const LONGEST_INPUT: u64 = 4 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Input {
+    hook_event_name: String,
     session_id: String,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
     stop_hook_active: Option<bool>,
     last_assistant_message: Option<String>,
 }
@@ -56,14 +61,22 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
         // If the input does not say, we count on, so that the limits still end the loop.
         follows_a_refusal: input.stop_hook_active.unwrap_or(true),
         last_message: input.last_assistant_message.as_deref().unwrap_or_default(),
+        transcript: input.transcript_path.as_deref(),
     };
+    let context = &find_project(context, &input, &attempt, name)?;
     let repo = context.repo()?;
+    let since = attempt.first_tree(&repo)?;
+    attempt.remember_first_tree(&repo, &since)?;
+    // Set up for this event too, the hook needs no transcript to know where the conversation began.
+    if input.hook_event_name == "SessionStart" {
+        return Ok(Exit::Done);
+    }
     let Standing {
         task,
         limits,
         tree,
         left,
-    } = standing(context, &repo, name)?;
+    } = standing(context, &repo, &since, name)?;
     if left.is_empty() {
         attempt.end_streak(&repo)?;
         return Ok(Exit::Done);
@@ -88,6 +101,30 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
     Ok(KEEP_WORKING)
 }
 
+/// The agent may have gone to any folder. The task is looked for in the repository that it is in,
+/// and then in the one where the conversation began.
+fn find_project<'a>(
+    context: &Context<'a>,
+    input: &Input,
+    attempt: &StopAttempt,
+    name: Option<&str>,
+) -> Result<Context<'a>> {
+    if context.has_manifest_path() {
+        return Ok(context.clone());
+    }
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let folders = [input.cwd.clone(), std::env::current_dir().ok(), project];
+    for folder in folders.into_iter().flatten().flat_map(dunce::canonicalize) {
+        if let Ok(repo) = Repo::open(&folder)
+            && let Ok(first) = attempt.first_tree(&repo)
+            && let Some(manifest) = hook::manifest_with_task(&repo, &first, &folder, name)?
+        {
+            return Ok(context.with_manifest_path(manifest));
+        }
+    }
+    Ok(context.clone())
+}
+
 fn read_input() -> Result<Input> {
     let mut bytes = Vec::new();
     if !std::io::stdin().is_terminal() {
@@ -98,7 +135,12 @@ fn read_input() -> Result<Input> {
     Ok(serde_json::from_slice(&bytes).unwrap_or_default())
 }
 
-fn standing(context: &Context, repo: &Repo, name: Option<&str>) -> Result<Standing> {
+fn standing(
+    context: &Context,
+    repo: &Repo,
+    since: &TreeId,
+    name: Option<&str>,
+) -> Result<Standing> {
     let ruling = context.workspace(repo).and_then(|workspace| {
         let gate = Gate {
             repo,
@@ -106,9 +148,10 @@ fn standing(context: &Context, repo: &Repo, name: Option<&str>) -> Result<Standi
             name,
             package: context.package_name(),
             allowed: &[],
+            config: &[],
             progress: &Silent,
         };
-        gate.judge_working_tree(Author::Agent)
+        gate.judge_working_tree(Author::Agent, since)
     });
     match ruling {
         Ok(Ruling {
@@ -119,9 +162,9 @@ fn standing(context: &Context, repo: &Repo, name: Option<&str>) -> Result<Standi
             task: task.name,
             limits: task.limits,
             tree,
-            left: prompt::list_reasons(&evaluation.reasons()),
+            left: prompt::list_reasons(&evaluation.reasons(), &mut Seen::default()),
         }),
-        Err(error) if error.is::<Refusal>() && is_agents_doing(context, repo, name) => {
+        Err(error) if error.is::<Refusal>() && is_agents_doing(context, repo, since, name) => {
             Ok(Standing {
                 task: name.unwrap_or("the task").into(),
                 limits: Limits::default(),
@@ -135,9 +178,9 @@ fn standing(context: &Context, repo: &Repo, name: Option<&str>) -> Result<Standi
 
 /// Whether the task cannot be read because of an edit that the agent can undo. A mistake in the
 /// hook's own set-up must never keep the agent from stopping.
-fn is_agents_doing(context: &Context, repo: &Repo, name: Option<&str>) -> bool {
+fn is_agents_doing(context: &Context, repo: &Repo, since: &TreeId, name: Option<&str>) -> bool {
     match context.workspace(repo) {
-        Ok(workspace) => hook::has_edited_terms(repo, &workspace, name).unwrap_or(false),
+        Ok(workspace) => hook::has_edited_terms(repo, &workspace, since, name).unwrap_or(false),
         Err(error) => error.to_string().starts_with("cargo cannot read"),
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::add::{NewTable, write_tables};
 use crate::cli::context::Context;
-use crate::config::edit::{self, Setting};
+use crate::config::edit;
 use crate::config::{Catalog, Overrides, Terms};
 use crate::model::agent::Preset;
 use crate::model::task::{Conditions, Runner};
@@ -73,7 +73,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     let installed = agent::first_installed().map(|agent| agent.to_string());
     if let Some(agent) = &installed {
         terminal.status(Tone::Good, "Found", &format!("the agent {agent}"));
-        settings.push(("agent", Setting::Text(agent)));
+        settings.push(("agent", agent.as_str().into()));
     } else if defaults.agents.first.is_none() {
         terminal.warn(&format!(
             "none of {} is installed; install one, or set `agent`",
@@ -81,7 +81,7 @@ pub fn run(context: &Context) -> Result<Exit> {
         ));
     }
 
-    let nextest = uses_nextest.then_some(("test-runner", Setting::Text("nextest")));
+    let nextest = uses_nextest.then_some(("test-runner", "nextest".into()));
 
     // Defaults that a person has written are left as they are.
     let mut tables = Vec::new();
@@ -98,7 +98,7 @@ pub fn run(context: &Context) -> Result<Exit> {
             let lost = verdict::newly_failing(&evidence, &confined);
             if lost.is_empty() && confined.everything_builds() == evidence.everything_builds() {
                 terminal.status(Tone::Good, "Found", "bubblewrap, so the sandbox is on");
-                settings.push(("sandbox", Setting::Flag(true)));
+                settings.push(("sandbox", true.into()));
             } else {
                 terminal.warn(
                     "the sandbox stays off, since the tests fare worse in it; to turn it on, set \
@@ -123,11 +123,11 @@ fn tidy() -> NewTable<'static> {
     let settings = vec![
         (
             "goal",
-            Setting::Text("Clear every clippy warning and format the code."),
+            "Clear every clippy warning and format the code.".into(),
         ),
-        ("agent", Setting::Text("fix")),
-        ("clippy", Setting::Flag(true)),
-        ("fmt", Setting::Flag(true)),
+        ("agent", "fix".into()),
+        ("clippy", true.into()),
+        ("fmt", true.into()),
     ];
     NewTable {
         path: vec!["tasks", "tidy"],
@@ -137,9 +137,9 @@ fn tidy() -> NewTable<'static> {
 
 fn fix_tests(failing: &[String]) -> NewTable<'_> {
     let goal = "Make the failing tests pass by fixing the code that they test.";
-    let mut settings = vec![("goal", Setting::Text(goal))];
+    let mut settings = vec![("goal", goal.into())];
     if (1..=MOST_FILTERS).contains(&failing.len()) {
-        settings.push(("tests", Setting::List(failing)));
+        settings.push(("tests", failing.into()));
     }
     NewTable {
         path: vec!["tasks", "fix-tests"],

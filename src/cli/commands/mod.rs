@@ -14,6 +14,7 @@ pub mod list;
 pub mod log;
 pub mod merge;
 pub mod prune;
+pub mod remove;
 pub mod report;
 pub mod schema;
 pub mod show;

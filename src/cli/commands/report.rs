@@ -36,7 +36,12 @@ pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
         ReportFormat::Html => report::html(&run, |iteration| {
             show::patch(&repo, iteration, LONGEST_PATCH)
         })?,
-        ReportFormat::Markdown => report::markdown(&run)?,
+        ReportFormat::Markdown => {
+            // A clone may have only the journal, which is enough for all the rest.
+            let trees = show::trees_of(&repo, &run).ok();
+            let files = trees.map(|(before, after)| repo.diff(&before, &after).stats());
+            report::markdown(&run, &files.transpose()?.unwrap_or_default())?
+        }
     };
 
     let would_flood_terminal =

@@ -10,6 +10,7 @@ use crate::git::Repo;
 use crate::journal::StoredRun;
 use crate::model::agent::AgentRole;
 use crate::model::event::{Event, Record};
+use crate::model::id::TreeId;
 use crate::model::iteration::{Iteration, Verdict};
 use crate::run::lookup;
 use crate::ui::json::Message;
@@ -21,17 +22,20 @@ const LONGEST_PATCH: usize = 16 << 20;
 
 pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
-    let run = lookup::to_read(&repo, Some(&args.name), args.run.as_deref())?;
-    let (record, iteration) = find_iteration(&run, args.iteration)?;
+    let run = lookup::to_read(&repo, args.name.as_deref(), args.run.as_deref())?;
+    let Some(number) = args.iteration else {
+        return show_whole_run(context, &repo, &run);
+    };
+    let (record, iteration) = find_iteration(&run, number)?;
 
     let mut attachments = Attachments {
         patch: patch(&repo, iteration, LONGEST_PATCH)?,
         ..Attachments::default()
     };
-    let transcript = |role| files::read_text(&run.folder.transcript_of(args.iteration, role)).ok();
+    let transcript = |role| files::read_text(&run.folder.transcript_of(number, role)).ok();
     if args.prompt {
         attachments.prompt =
-            files::read_text(&run.folder.prompt_of(args.iteration, AgentRole::Worker)).ok();
+            files::read_text(&run.folder.prompt_of(number, AgentRole::Worker)).ok();
     }
     if args.transcript {
         attachments.transcript = transcript(AgentRole::Worker);
@@ -61,6 +65,37 @@ pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
         &Message::shown_iteration(record, iteration, texts),
     );
     Ok(Exit::Done)
+}
+
+fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exit> {
+    let (start, commit) = (&run.state.start().start, run.state.checkpoint());
+    let (before, after) = trees_of(repo, run)?;
+    let diff = &repo.diff(&before, &after).patch(LONGEST_PATCH)?;
+    let (task, id) = (run.state.name(), run.folder.run_id());
+    let line = Message::RunDiff {
+        task,
+        run: id,
+        start,
+        commit,
+        diff,
+    };
+    context
+        .terminal()
+        .result(&views::whole_run(run, diff), &line);
+    Ok(Exit::Done)
+}
+
+/// The trees of the run's start and of its checkpoint.
+pub fn trees_of(repo: &Repo, run: &StoredRun) -> Result<(TreeId, TreeId)> {
+    let (start, checkpoint) = (&run.state.start().start, run.state.checkpoint());
+    let (Ok(before), Ok(after)) = (repo.tree_of(start), repo.tree_of(checkpoint)) else {
+        return Err(refuse(
+            "this clone lacks the run's commits",
+            "fetch them: git fetch origin 'refs/ralph/*:refs/ralph/*'",
+        ));
+    };
+    repo.fetch_differences(start, checkpoint)?;
+    Ok((before, after))
 }
 
 fn find_iteration(run: &StoredRun, number: usize) -> Result<(&Record, &Iteration)> {

@@ -6,7 +6,7 @@ use super::side_by_side;
 use crate::cargo::Workspace;
 use crate::cli::args::{TaskArgs, parse_agent};
 use crate::cli::context::Context;
-use crate::config::{Catalog, Overrides};
+use crate::config::{Catalog, Overrides, flags};
 use crate::git::Repo;
 use crate::model::event::Location;
 use crate::model::pipeline::Pipeline;
@@ -21,7 +21,7 @@ use crate::util::text;
 
 pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
-    let overrides = overrides(args)?;
+    let mut overrides = overrides(args)?;
     let live = Live::new(terminal, "");
     let mut takeover = None;
     if !args.dry_run {
@@ -45,6 +45,9 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
         && let Some(run) = request.run_to_reopen()
     {
         resume::reopen(&repo, run, &Live::new(terminal, run.state.name()))?;
+    }
+    if let Some(run) = request.open_run() {
+        overrides.go_on_from(run.state.task());
     }
     let workspace = context.workspace(&repo)?;
     repo.verify_idle()?;
@@ -84,14 +87,16 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
 
 /// A flag beats its environment variable.
 fn overrides(args: &TaskArgs) -> Result<Overrides> {
-    let variable = |name| {
+    let config = flags::merge(&args.config.flags)?;
+    // As with cargo, `--config` beats the environment.
+    let variable = |name, key| {
         std::env::var(name)
             .ok()
-            .filter(|value| !value.trim().is_empty())
+            .filter(|value| !value.trim().is_empty() && !config.contains_key(key))
     };
     let mut agent = args.agent.clone();
     if agent.is_none()
-        && let Some(text) = variable("CARGO_RALPH_AGENT")
+        && let Some(text) = variable("CARGO_RALPH_AGENT", "agent")
     {
         let invalid = |why| {
             refuse(
@@ -103,9 +108,13 @@ fn overrides(args: &TaskArgs) -> Result<Overrides> {
     }
     Ok(Overrides {
         agent,
-        model: args.model.clone().or_else(|| variable("CARGO_RALPH_MODEL")),
+        model: args
+            .model
+            .clone()
+            .or_else(|| variable("CARGO_RALPH_MODEL", "model")),
         max_iterations: args.max_iterations,
         sandbox: args.sandbox,
+        config: args.config.flags.clone(),
     })
 }
 

@@ -10,7 +10,7 @@ use crate::evaluate::fresh::Source;
 use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
-use crate::model::metric::{Difference, Reading, Standing, Target, figure};
+use crate::model::metric::{Difference, Reading, Target, figure};
 use crate::model::reason::{Kind, Reason};
 use crate::util::error::refuse;
 use crate::worktree::Access;
@@ -28,7 +28,7 @@ pub fn measure_checkpoint(source: &Source<impl Access>, evidence: &mut Evidence)
 }
 
 /// An attempt that is worse than the best so far, or that gives no number, gets a violation. One
-/// that `is_repair` may give back a gain that something else has shown to be unsound.
+/// that `is_repair` may be worse, since code that is right comes before code that is fast.
 pub fn measure_attempt(
     source: &Source<impl Access>,
     evaluation: &mut Evaluation,
@@ -47,9 +47,8 @@ pub fn measure_attempt(
                 break;
             }
         };
-        let Standing { start, best } = reading.standing;
         let is_excused = if meter.is_for_own_stage() {
-            is_repair && meter.metric.better.gain(start.value, best.value) >= 0.0
+            is_repair
         } else {
             // A later stage may use up what an earlier one gained beyond its target.
             meter.metric.is_met(reading.standing)

@@ -207,6 +207,8 @@ stored_struct! {
         measurement: Option<Measurement>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         has_gained: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        set_aside: Option<String>,
         changed_tests: Vec<TestChange>,
         flaky: Vec<String>,
         remarks: Vec<String>,
@@ -250,6 +252,8 @@ stored_struct! {
         answer: String,
         error: String,
         signalled: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        says_unfinished: bool,
         blocked: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         request: Option<String>,

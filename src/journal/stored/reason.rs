@@ -23,6 +23,9 @@ stored_struct! {
         // The weights are needed only for the score, which is stored.
         #[serde(skip)]
         weight: usize,
+        // This matters only before a run begins.
+        #[serde(skip)]
+        needs_person: Option<String>,
     }
 }
 

@@ -33,6 +33,8 @@ stored_struct! {
         needs: Vec<String>,
         earlier: Vec<Task>,
         copy: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        config: Vec<String>,
     }
 }
 
@@ -44,6 +46,8 @@ stored_struct! {
         test_targets: Vec<String>,
         regressions_only: bool,
         clippy: bool,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        clippy_args: Vec<String>,
         fmt: bool,
         doc: bool,
         checks: Vec<Check>,

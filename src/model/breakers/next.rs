@@ -24,7 +24,7 @@ pub fn next(task: &Task, history: &History, start_tree: &TreeId, now: Millis) ->
     {
         return Next::Stop(Stop::new(Outcome::Complete, ""));
     }
-    if let Some(stop) = patterns::needs_person(&task.limits, history) {
+    if let Some(stop) = patterns::needs_person(task, history) {
         return Next::Stop(stop);
     }
     if let Some(stop) = budgets::exhausted(&task.limits, history.invocation(), now) {

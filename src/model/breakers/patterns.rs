@@ -6,7 +6,7 @@ use crate::model::event::{Outcome, Stop};
 use crate::model::history::History;
 use crate::model::id::TreeId;
 use crate::model::iteration::{Iteration, Verdict};
-use crate::model::task::{Limits, Task};
+use crate::model::task::Task;
 use crate::util::text;
 
 const MOST_CRASHES: usize = 3;
@@ -16,9 +16,11 @@ const ANSWERS_REMEMBERED: usize = 5;
 const SAME_ANSWER: f64 = 0.9;
 
 /// Faults that no other agent could mend.
-pub fn needs_person(limits: &Limits, history: &History) -> Option<Stop> {
+pub fn needs_person(task: &Task, history: &History) -> Option<Stop> {
     let last = history.iterations_of_agent().last()?;
-    if let Some(why) = &last.call.blocked {
+    if let Some(why) = &last.call.blocked
+        && last.set_aside.is_none()
+    {
         return Some(Stop::new(
             Outcome::Blocked,
             format!("the agent says it is blocked: {why}"),
@@ -31,7 +33,7 @@ pub fn needs_person(limits: &Limits, history: &History) -> Option<Stop> {
     let crashes = streak(history, |iteration| {
         iteration.verdict == Verdict::Unchanged && iteration.call.ending == Ending::Failed
     });
-    if crashes >= MOST_CRASHES.min(limits.max_stalls) {
+    if crashes >= MOST_CRASHES.min(task.limits.max_stalls) {
         let times = text::count(crashes, "time");
         let message = format!(
             "the agent failed {times} and changed nothing: {}",
@@ -63,7 +65,8 @@ pub fn login_failure(call: &Call) -> Stop {
 
 /// Why the current agent should make way for another.
 pub fn stuck(task: &Task, history: &History, start_tree: &TreeId) -> Option<Stop> {
-    let mut stop = stalled(task, history)
+    let mut stop = fix_is_spent(task, history)
+        .or_else(|| stalled(task, history))
         .or_else(|| back_at_a_checkpoint(history, start_tree))
         .or_else(|| same_answer(history))?;
     if let Some(last) = history.iterations().last()
@@ -72,6 +75,26 @@ pub fn stuck(task: &Task, history: &History, start_tree: &TreeId) -> Option<Stop
         stop.message += &format!("; it lacked {}", missing_permission(last));
     }
     Some(stop)
+}
+
+/// The built-in agent does the same each time, except that it spares the tests after a rollback.
+fn fix_is_spent(task: &Task, history: &History) -> Option<Stop> {
+    let (last, earlier) = history.iterations_of_agent().split_last()?;
+    let would_differ = match last.verdict {
+        Verdict::RolledBack => !earlier.iter().any(Iteration::was_rolled_back),
+        // Only a further pass can show the fixed point.
+        Verdict::Kept => task.conditions.fixed_point,
+        Verdict::Unchanged => false,
+    };
+    let is_spent = Agent::named(&last.agent) == Some(Agent::Fix)
+        && last.call.ending == Ending::Finished
+        && !would_differ;
+    is_spent.then(|| {
+        Stop::new(
+            Outcome::Stalled,
+            "`fix` has done all that it can, and the rest needs a model",
+        )
+    })
 }
 
 fn stalled(task: &Task, history: &History) -> Option<Stop> {
@@ -124,6 +147,7 @@ fn same_answer(history: &History) -> Option<Stop> {
     if last.call.ending != Ending::Finished
         || answer.is_empty()
         || last.has_gained
+        || last.set_aside.is_some()
         || last.score.improves_on(history.score_before(last))
     {
         return None;
@@ -150,6 +174,8 @@ fn streak(history: &History, fits: impl Fn(&Iteration) -> bool) -> usize {
         .rev()
         // A usage limit is not the agent's fault, so it neither adds to a streak nor ends one.
         .filter(|iteration| iteration.call.ending != Ending::UsageLimit || iteration.was_kept())
+        // Nor does finding that an item of the checklist is a person's job.
+        .filter(|iteration| iteration.set_aside.is_none() || iteration.was_kept())
         .take_while(|iteration| fits(iteration))
         .count()
 }

@@ -5,6 +5,7 @@ use strum::{Display, EnumString};
 use super::number::figure;
 use super::standing::{Difference, Standing};
 use crate::model::command::Check;
+use crate::model::path::RepoPath;
 
 /// A bar that is worked out from a share may be off by this part of itself.
 const ROUNDING: f64 = 1e-12;
@@ -62,6 +63,17 @@ impl Better {
 impl Metric {
     pub fn commands(&self) -> impl Iterator<Item = &Check> {
         self.build.iter().chain([&self.command])
+    }
+
+    /// The scripts that the commands name outright. They belong to the task, as its goal file does.
+    pub fn named_scripts(&self) -> Vec<RepoPath> {
+        const EXTENSIONS: [&str; 6] = ["sh", "py", "js", "pl", "rb", "ps1"];
+        let lines = self.commands().map(|it| it.command.to_string());
+        let words = lines.flat_map(|line| shlex::split(&line).unwrap_or_default());
+        let paths = words.map(|word| self.command.folder.join(word));
+        paths
+            .filter(|path| EXTENSIONS.iter().any(|it| path.has_extension(it)))
+            .collect()
     }
 
     /// The number to reach from this start, if there is a target.

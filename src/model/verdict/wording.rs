@@ -73,8 +73,11 @@ pub fn about_metric(metric: &Metric, reading: &Reading) -> Reason {
         figure(best.value),
         metric.demand(start.value)
     );
+    if metric.target.is_none() && best == start {
+        message = format!("the {} is still {}", metric.subject(), figure(start.value));
+    }
     if best.varies() {
-        message += &format!(", by a gain that beats the noise of {}", figure(best.noise));
+        message += &format!("; a gain has to beat the noise of {}", figure(best.noise));
     }
     Reason::new(Kind::Metric, message)
         .with_path(&manifest_in(&metric.command.folder))

@@ -27,13 +27,10 @@ pub fn verify(
     state: &State,
     combined: &TreeId,
     sides: [&TreeId; 2],
+    help: &str,
     progress: &dyn Progress,
 ) -> Result<()> {
     let task = task_for_combination(state.task());
-    let help = format!(
-        "nothing was changed; merge your branch into `{}` with git and run the task again",
-        state.branch()
-    );
 
     let users_workspace = load_workspace(repo, &task, Location::InPlace)?;
     let mut users_copy = WorkingCopy::look_at(repo, &users_workspace)?;

@@ -1,11 +1,14 @@
 //! Gathers the facts for `merge`, tests the result, and hands it over.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::combined;
 use super::plan::{self, Commit, Facts, MergeOptions};
-use crate::git::Repo;
-use crate::journal::{self, StoredRun};
+use super::way_on::{WayOn, command};
+use crate::git::{Head, Repo};
+use crate::journal::{self, State, StoredRun};
 use crate::model::change::Change;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
@@ -46,7 +49,9 @@ pub fn merge(
         repo.tree_of(&ours.commit)?,
         repo.tree_of(state.checkpoint())?,
     );
+    let way_on = way_on(repo, state, &ours, options)?;
     let facts = Facts {
+        way_on: way_on.clone(),
         merged: repo.graph().merge(&ours.commit, &theirs)?,
         our_tree: our_tree.clone(),
         checkpoint_tree: checkpoint_tree.clone(),
@@ -66,6 +71,7 @@ pub fn merge(
             state,
             &plan.tree,
             [&our_tree, &checkpoint_tree],
+            &way_on.after_failure(),
             progress,
         )?;
         // The user may have gone on working while the tests ran.
@@ -95,7 +101,7 @@ pub fn merge(
         )?),
         Commit::Squash(message) => LastStep::Commit {
             tree: plan.tree.clone(),
-            message: message.to_string(),
+            message,
         },
     };
     let mut below = runs_below(repo, state.branch(), &theirs)?;
@@ -130,6 +136,34 @@ pub fn merge(
         }
     }
     Ok(handover)
+}
+
+/// `ours` is where the work is to go.
+fn way_on(repo: &Repo, state: &State, ours: &Head, options: MergeOptions) -> Result<WayOn> {
+    let (branch, name) = (state.branch(), state.pipeline());
+    let users = ours.branch.as_deref().unwrap_or(ours.commit.as_str());
+    let there_and_back = if repo.refs().is_on(branch) {
+        None
+    } else if let Some(worktree) = repo.worktrees().other_checkout_on(branch) {
+        let here = std::env::current_dir()?;
+        let there = state.task().workspace.under(&worktree);
+        let cd = |folder: &Path| command(["cd", &folder.to_string_lossy()]);
+        Some((cd(&there), cd(&here)))
+    } else {
+        // Unlike `git switch`, this also takes a commit.
+        let check_out = |revision| command(["git", "checkout", revision]);
+        Some((check_out(branch), check_out(users)))
+    };
+    let mut merge = vec!["cargo", "ralph", "merge", name];
+    merge.extend(options.squash.then_some("--squash"));
+    merge.extend(options.message.into_iter().flat_map(|text| ["-m", text]));
+    merge.extend(options.force.then_some("--force"));
+    Ok(WayOn {
+        there_and_back,
+        git_merge: command(["git", "merge", users, "--no-edit"]),
+        task: command(["cargo", "ralph", "task", name]),
+        merge: command(merge),
+    })
 }
 
 /// Stores the user's files, and declines if the merge would overwrite uncommitted work. Work that

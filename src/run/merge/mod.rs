@@ -3,6 +3,7 @@
 mod combined;
 mod execute;
 mod plan;
+mod way_on;
 
 pub use execute::merge;
 pub use plan::MergeOptions;

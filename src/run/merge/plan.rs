@@ -2,23 +2,26 @@
 
 use anyhow::Result;
 
+use super::way_on::WayOn;
 use crate::git::Merged;
 use crate::journal::{Phase, State};
 use crate::model::id::TreeId;
 use crate::run::commits::Message;
-use crate::util::error::decline;
+use crate::util::error::{decline, refuse};
 use crate::util::text;
 
 /// The flags of `cargo ralph merge`.
 #[derive(Clone, Copy, Default)]
-pub struct MergeOptions {
+pub struct MergeOptions<'a> {
     pub squash: bool,
+    pub message: Option<&'a str>,
     pub force: bool,
 }
 
 /// "Ours" is the user's branch, and "theirs" is the run's.
 pub struct Facts {
     pub merged: Merged,
+    pub way_on: WayOn,
     pub our_tree: TreeId,
     pub checkpoint_tree: TreeId,
     pub ours_contains_theirs: bool,
@@ -40,11 +43,18 @@ pub enum Commit {
     None,
     FastForward,
     Merge(Message),
-    Squash(Message),
+    /// With the whole message.
+    Squash(String),
 }
 
 /// Declines a run that is not in a phase to be merged.
 pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
+    if options.message.is_some_and(|text| text.trim().is_empty()) {
+        return Err(refuse(
+            "the commit's message is empty",
+            "give `-m` some text, or leave it out",
+        ));
+    }
     let name = state.pipeline();
     let go_on = format!("go on with `cargo ralph task {name}`");
     let status = match state.phase() {
@@ -88,19 +98,20 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
             return Err(decline(
                 format!(
                     "`{branch}` conflicts with your branch in {}",
-                    text::listing(paths)
+                    text::listing(&paths)
                 ),
-                format!(
-                    "nothing was changed; merge your branch into `{branch}` with git, \
-                     then try again"
-                ),
+                facts.way_on.after_conflict(&paths),
             ));
         }
     };
     let commit = if facts.ours_contains_theirs || (options.squash && tree == facts.our_tree) {
         Commit::None
     } else if options.squash {
-        Commit::Squash(squash_message(state))
+        Commit::Squash(
+            options
+                .message
+                .map_or_else(|| squash_message(state).to_string(), String::from),
+        )
     } else if facts.theirs_contains_ours {
         Commit::FastForward
     } else {
@@ -114,15 +125,21 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
 }
 
 /// The subject is the goal. A long one is cut there, and follows in the body.
+/// One summary says what the whole run did. Of several none does, so then the goal leads.
 fn squash_message(state: &State) -> Message {
     const LONGEST_SUBJECT: usize = 72;
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
     let message = Message::new(state.pipeline(), &text::one_line(&goal, LONGEST_SUBJECT));
-    if goal.len() > LONGEST_SUBJECT {
-        message.with_body(&goal)
-    } else {
-        message
+    let summaries = Vec::from_iter(state.history().summaries());
+    if let [only] = summaries[..]
+        && state.iterations().iter().filter(|it| it.was_kept()).count() == 1
+        && state.task().earlier.is_empty()
+    {
+        return message.with_subject(only).with_body(&goal);
     }
+    let mut body = Vec::from_iter((goal.len() > LONGEST_SUBJECT).then(|| format!("{goal}\n")));
+    body.extend(summaries.iter().map(|summary| format!("- {summary}")));
+    message.with_body(&body.join("\n"))
 }
 
 #[cfg(test)]
@@ -134,6 +151,7 @@ mod tests {
 
     const PLAIN: MergeOptions = MergeOptions {
         squash: false,
+        message: None,
         force: false,
     };
     const FORCE: MergeOptions = MergeOptions {
@@ -148,6 +166,7 @@ mod tests {
     fn diverged(merged: &str) -> Facts {
         Facts {
             merged: Merged::Cleanly(TreeId::new(merged)),
+            way_on: WayOn::default(),
             our_tree: TreeId::new("ours"),
             checkpoint_tree: TreeId::new("theirs"),
             ours_contains_theirs: false,

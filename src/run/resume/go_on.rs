@@ -14,7 +14,9 @@ use crate::run::commits::PERSONS_EDITS;
 use crate::run::judge::Judge;
 use crate::run::persons_work::{PersonsWork, start_with_edits};
 use crate::run::session::Session;
-use crate::run::survey::{holds_already, metric_starts, of_checkpoint, or_release};
+use crate::run::survey::{
+    guard_untracked_files, holds_already, metric_starts, of_checkpoint, or_release,
+};
 use crate::run::workplace::Workplace;
 use crate::run::{drive, reinstate};
 
@@ -39,7 +41,10 @@ pub fn go_on(
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 
     let to_reinstate = state.findings().to_reinstate();
-    let is_reopened = to_reinstate.is_some() || run.has_hints();
+    let last = state.last_current_iteration();
+    let is_reopened = to_reinstate.is_some()
+        || run.has_hints()
+        || last.is_some_and(|last| last.call.says_unfinished && !last.was_rolled_back());
     let mut plan = plan::go_on(&state, task, &work.commit);
     let was_finished = plan == GoOn::StillFinished;
     if was_finished && is_reopened {
@@ -60,7 +65,6 @@ pub fn go_on(
     if to_reinstate.or(was_reinstated).is_none() {
         roster = agent::roster(task, &workspace.directory(), progress)?;
     }
-    copy.guard_untracked_files(&task.protected())?;
 
     let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
     let start = start_with_edits(repo, &state.start().start, &edits)?;
@@ -70,6 +74,7 @@ pub fn go_on(
         .with_metric_starts(metric_starts(repo, task, Some(&state.start().start))?)
         .with_results(state.setup().start_results.clone());
     baseline.set_grants(state.findings().grants(Some(KEPT_EARLIER)));
+    guard_untracked_files(&mut copy, &baseline)?;
     let mut survey = or_release(of_checkpoint(&mut evaluator, &baseline, &mut copy), &copy)?;
     if plan != GoOn::AsBefore {
         baseline = baseline.with_persons_tests(&survey.evidence);

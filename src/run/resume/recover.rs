@@ -138,7 +138,7 @@ fn hold_edits(session: &mut Session, attempt: &CommitId) -> Result<()> {
     let copy = session.working_copy_mut();
     copy.respect_hidden_edits()?;
     let found = copy.snapshot_persons_work(&setup.task.workspace, &setup.layout, &[])?;
-    copy.guard_untracked_files(&setup.task.protected())?;
+    copy.guard_untracked_files(&setup.task.protected(), &|_| false)?;
 
     let repo = session.repo();
     let tip = repo.refs().head()?.commit;

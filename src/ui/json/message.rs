@@ -45,6 +45,18 @@ pub enum Message<'a> {
         table: &'a str,
         path: &'a str,
     },
+    TableRemoved {
+        table: &'a str,
+        path: &'a str,
+    },
+    /// All that a run has kept.
+    RunDiff {
+        task: &'a str,
+        run: &'a str,
+        start: &'a CommitId,
+        commit: &'a CommitId,
+        diff: &'a str,
+    },
     Prompt {
         task: &'a str,
         prompt: &'a str,
@@ -134,6 +146,8 @@ pub enum PublicEvent<'a> {
         added: usize,
         removed: usize,
         agent: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        summary: Option<&'a str>,
         seconds: f64,
         judge_seconds: f64,
         #[serde(flatten)]
@@ -344,6 +358,7 @@ fn iteration_finished(iteration: &Iteration) -> PublicEvent<'_> {
         added: iteration.lines_added,
         removed: iteration.lines_removed,
         agent: &iteration.agent,
+        summary: iteration.call.summary.as_deref(),
         seconds: iteration.seconds,
         judge_seconds: iteration.judge_seconds,
         usage: iteration.usage.into(),

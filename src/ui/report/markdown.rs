@@ -7,8 +7,10 @@ use askama::Template;
 
 use super::overview::{Overview, split_code_spans};
 use crate::journal::StoredRun;
+use crate::model::change::FileStat;
 use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
+use crate::model::markers;
 use crate::model::reason::Reason;
 use crate::ui::findings::{headline, label};
 use crate::ui::phrases::{
@@ -19,6 +21,7 @@ use crate::util::text::{self, count};
 // A description is limited in size, so it has only the latest of each.
 const MOST_ITERATIONS: usize = 50;
 const MOST_ROLLBACKS: usize = 20;
+const MOST_FILES: usize = 30;
 const ROOM_FOR_DIFFS: usize = 8_000;
 
 #[derive(Template)]
@@ -29,15 +32,26 @@ const ROOM_FOR_DIFFS: usize = 8_000;
 )]
 struct Description<'a> {
     overview: Overview<'a>,
+    summaries: Vec<&'a str>,
+    files: &'a [FileStat],
+    /// What the agent said with its last attempt that was kept.
+    explanation: String,
     iterations: &'a [Iteration],
     rollbacks: &'a [&'a Iteration],
 }
 
-pub fn markdown(run: &StoredRun) -> Result<String> {
+pub fn markdown(run: &StoredRun, files: &[FileStat]) -> Result<String> {
     let overview = Overview::of(run);
     let rolled_back = overview.rolled_back();
+    let summaries = Vec::from_iter(run.state.history().summaries());
+    let last_kept = run.state.iterations().iter().rfind(|it| it.was_kept());
     let description = Description {
         overview,
+        summaries: latest(&summaries, MOST_ITERATIONS).into(),
+        files,
+        explanation: last_kept.map_or(String::new(), |it| {
+            markers::without_markers(&it.call.answer)
+        }),
         iterations: latest(run.state.iterations(), MOST_ITERATIONS),
         rollbacks: latest(&rolled_back, MOST_ROLLBACKS),
     };
@@ -66,7 +80,54 @@ fn inline(line: &str) -> String {
     escaped
 }
 
-/// Whatever an agent could have worded goes in a code block, where no mention or link takes effect.
+/// A line of an agent's. A word that could mention a person, close an issue or link goes in a code span.
+fn prose(line: &str) -> String {
+    let mut safe = String::new();
+    for (piece, is_code) in split_code_spans(line) {
+        let is_live = |word: &str| {
+            let word = word.to_lowercase();
+            ["@", "#", "://", "www.", "gh-"]
+                .iter()
+                .any(|sign| word.contains(sign))
+        };
+        let words = piece.split(' ').map(|word| match word {
+            _ if is_live(word) => format!(" `{word}` "),
+            _ => inline(word),
+        });
+        if is_code && !piece.trim().is_empty() {
+            // The space keeps the backticks of two spans from running together.
+            safe += &format!("{}`{piece}`", if safe.ends_with('`') { " " } else { "" });
+        } else {
+            safe += &Vec::from_iter(words).join(" ");
+        }
+    }
+    safe.trim().into()
+}
+
+/// The first few files with their lines, as a list of code spans.
+fn changed_files(files: &[FileStat]) -> String {
+    let (added, removed) = files.iter().fold((0, 0), |(added, removed), it| {
+        (added + it.added, removed + it.removed)
+    });
+    let names = files.iter().take(MOST_FILES).map(|it| {
+        format!(
+            "`{}`",
+            text::one_line(&it.path.as_str().replace('`', "'"), 200)
+        )
+    });
+    let more = if files.len() > MOST_FILES {
+        ", …"
+    } else {
+        ""
+    };
+    format!(
+        "{} (+{added} -{removed}): {}{more}",
+        count(files.len(), "file"),
+        Vec::from_iter(names).join(", ")
+    )
+}
+
+/// Output and reasons go in a code block, where no mention or link takes effect.
 fn block(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines: Vec<String> = lines
         .into_iter()
@@ -110,8 +171,13 @@ fn messages(reasons: &[Reason]) -> Vec<String> {
 fn numbered_gists(iterations: &[&Iteration]) -> Vec<String> {
     let line = |iteration: &&Iteration| {
         format!(
-            "{}: {}",
+            "{}: {}{}",
             iteration.number,
+            iteration
+                .call
+                .summary
+                .as_ref()
+                .map_or(String::new(), |it| format!("{it}: ")),
             text::one_line(&gist(iteration), 300)
         )
     };

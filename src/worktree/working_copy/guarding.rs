@@ -15,13 +15,18 @@ use crate::util::{files, text};
 use crate::worktree::displaced::displace;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
-use crate::worktree::scan::Untracked;
+use crate::worktree::scan::{Admit, Untracked};
 use crate::worktree::switch::obstacle_above;
 use crate::worktree::untracked::listing::files_in;
 
 impl WorkingCopy<ForRun> {
-    /// Records and backs up the user's untracked files, as the last snapshot found them.
-    pub fn guard_untracked_files(&mut self, protected: &Globs) -> Result<()> {
+    /// Records and backs up the user's untracked files, as the last snapshot found them. Those
+    /// that `serve_a_metric` are protected too.
+    pub fn guard_untracked_files(
+        &mut self,
+        protected: &Globs,
+        serve_a_metric: Admit,
+    ) -> Result<()> {
         self.release_backups()?;
         self.hidden.store(&self.repo)?;
         self.ledger
@@ -30,6 +35,8 @@ impl WorkingCopy<ForRun> {
             .note_submodule_edits(self.tracked.submodule_edits());
         let mut also_protected = self.targets_of_links(protected);
         also_protected.extend(self.hidden.edited.iter().cloned());
+        let users_files = self.ledger.users_files().keys();
+        also_protected.extend(users_files.filter(|path| serve_a_metric(path)).cloned());
         self.ledger.protect_too(&self.repo, also_protected);
         let too_large = self.ledger.back_up(&self.repo, protected)?;
         self.access.leaks = Leaks::new(&self.repo, &self.ledger);

@@ -21,6 +21,7 @@ use super::untracked::ledger::Ledger;
 use super::untracked::listing::files_in;
 use crate::cargo::Workspace;
 use crate::git::{Head, Repo};
+use crate::model::byproducts;
 use crate::model::globs::Globs;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::layout::{Layout, manifest_in};
@@ -104,6 +105,30 @@ impl WorkingCopy<ReadOnly> {
         copy.respect_sparse_index()?;
         copy.exclude_build_output(workspace);
         Ok(copy)
+    }
+
+    /// Takes the snapshot that a run would take if the agent stopped now.
+    pub fn look_at_attempt(
+        repo: &Repo,
+        workspace: &Workspace,
+        checkpoint: &TreeId,
+    ) -> Result<WorkingCopy<ReadOnly>> {
+        let mut copy = WorkingCopy::open(repo, checkpoint, ReadOnly)?;
+        copy.respect(Hidden::load(repo));
+        copy.exclude_build_output(workspace);
+        let ledger = Ledger::load(repo);
+        copy.snapshot_with(&|path| {
+            ledger.admits(repo, path) && !byproducts::is_pending_result(path)
+        })?;
+        Ok(copy)
+    }
+
+    /// The user's untracked files that are protected, and that a call has changed.
+    pub fn trespasses(&self, protected: &Globs) -> Vec<RepoPath> {
+        let ledger = Ledger::load(&self.repo);
+        let mut changed = ledger.changed_files(&self.repo);
+        changed.retain(|path| ledger.is_protected(path, protected));
+        changed
     }
 }
 
@@ -216,6 +241,13 @@ impl<A: Access> WorkingCopy<A> {
         for stage in tasks.iter().flat_map(|task| task.stages()) {
             named.extend(stage.goal_file.clone());
             named.extend(stage.conditions.checklist.clone());
+            named.extend(
+                stage
+                    .conditions
+                    .metric
+                    .iter()
+                    .flat_map(|it| it.named_scripts()),
+            );
         }
         let references = Globs::new(tasks.iter().flat_map(|task| &task.rules.reference));
         // A checkout that we only look at has no ledger of its own.

@@ -120,7 +120,7 @@ impl<A: Access> WorkingCopy<A> {
     /// have updated it meanwhile, so that version is kept among the displaced files.
     pub fn restore_after_tests(&mut self, tree: &TreeId) -> Result<()> {
         if !A::MAY_MOVE_FILES {
-            if !self.test_traces.rewritten.is_empty() {
+            if !self.test_traces.rewritten.is_empty() || self.repo.is_guest() {
                 return Ok(());
             }
             for change in self.repo.diff(self.tree(), tree).changes()? {

@@ -63,7 +63,7 @@ fn a_test_counts_wherever_it_stands_but_only_if_it_fails_on_the_old_code() {
         run_bug(&sandbox, &[&[solve(), add_a_weak_test], &[sharpen_it]])
             .exits(0)
             .verdicts(&[Kept, Kept])
-            .says("reproduces the bug")
+            .says("shows the change")
             .add_to(&mut transcript);
         assert_contains(&sandbox.prompt(2), "none proves anything");
     }
@@ -78,7 +78,7 @@ fn a_test_that_only_fails_to_compile_is_called_that() {
     ];
     run_bug(&reported_bug(""), &[&steps])
         .exits(0)
-        .says("only fails to compile")
+        .says("shows new API only")
         .snapshot("new_api");
 }
 
@@ -131,5 +131,5 @@ fn the_fix_may_be_a_data_file() {
     ];
     run_bug(&reported_bug(""), &[&steps])
         .exits(0)
-        .says("reproduces the bug");
+        .says("shows the change");
 }

@@ -60,19 +60,34 @@ fn a_moved_branch_is_merged_only_if_the_combination_holds() {
 }
 
 #[test]
-fn a_conflict_is_resolved_on_the_runs_branch_as_the_message_says() {
-    let sandbox = Sandbox::auth();
-    sandbox.apply(&[ralph("task fix-auth"), git("checkout -q main")]);
-    sandbox.commit(&[conflicting_edit()]);
-    assert_declined(&sandbox, "", "conflicts").snapshot("conflict");
-    sandbox.apply(&[
-        git("checkout -q ralph/fix-auth"),
-        git("merge -q -X ours --no-edit main"),
-        ralph("task"),
-        ralph("merge"),
-    ]);
-    sandbox.assert_only_main();
-    assert_eq!(sandbox.read("src/lib.rs").matches(FIX).count(), 1);
+fn the_commands_that_a_conflict_gives_lead_to_the_merge() {
+    for (task, merge) in [("", ""), ("--worktree", "--squash -m 'Fix it'")] {
+        let sandbox = Sandbox::quick();
+        sandbox.ralph(&format!("task fix-auth {task}")).exits(0);
+        let resolved = sandbox.file_at("ralph/fix-auth", "src/lib.rs") + "\n// Resolved.\n";
+        sandbox.apply(&[git("checkout -q main"), write("../resolved", &resolved)]);
+        sandbox.commit(&[conflicting_edit()]);
+        let mut ran = assert_declined(&sandbox, merge, "conflicts");
+        if task.is_empty() {
+            ran = ran.snapshot("conflict");
+        }
+
+        let user = sandbox.at("tests");
+        for line in ran.stderr.split_once("To go on:\n").unwrap().1.lines() {
+            match line.trim() {
+                editing if editing.starts_with('#') => {
+                    sandbox.apply(&[copy("../resolved", "src/lib.rs")]);
+                }
+                command => {
+                    user.bash(command)
+                        .exits(command.starts_with("git merge").into());
+                }
+            }
+        }
+        sandbox.assert_only_main();
+        sandbox.assert_clean();
+        assert_eq!(sandbox.read("src/lib.rs"), resolved);
+    }
 }
 
 #[test]

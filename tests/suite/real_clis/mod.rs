@@ -67,7 +67,7 @@ fn works_in_the_sandbox(preset: Preset) {
     };
     let sandbox = Sandbox::auth_with(&[manifest("sandbox = true")]);
     let mut turns = edit_the_library(&sandbox, BUG, FIX);
-    turns.push(Run("cargo test -q --test sessions 2>&1 | tail -n 4"));
+    turns.push(Run("cargo ralph check"));
     turns.push(Say("Fixed it."));
     let mut cli = Cli::new(preset, &sandbox, vec![turns]);
     sandbox.apply(&[copy("../home", home.path())]);
@@ -78,10 +78,24 @@ fn works_in_the_sandbox(preset: Preset) {
         .exits(0)
         .verdicts(&[Kept])
         .never_says("refused a write");
-    assert_contains(&cli.model.requests(1)[3], "3 passed");
+    assert_contains(&cli.model.requests(1)[3], "would be kept, and passes");
     let state = files_under(home.path()).into_iter();
     let state = state.filter(|file| !file.to_string_lossy().contains("cargo-ralph"));
     assert!(state.count() > files_before);
+}
+
+/// The home folder lies outside /tmp, so that codex's own sandbox keeps our cache read-only.
+fn hears_its_verdict(preset: Preset) {
+    let home = tempfile::TempDir::new_in("/var/tmp").unwrap();
+    let sandbox = Sandbox::auth();
+    let mut turns = edit_the_library(&sandbox, BUG, FIX);
+    turns.extend([Run("cargo ralph check"), Say("Fixed it.")]);
+    let mut cli = Cli::new(preset, &sandbox, vec![turns]);
+    sandbox.apply(&[copy("../home", home.path())]);
+    cli.sandbox = cli.sandbox.with_env("HOME", home.path());
+
+    cli.task().exits(0).verdicts(&[Kept]);
+    assert_contains(&cli.model.requests(1)[3], "would be kept, and passes");
 }
 
 fn stops_at_a_refused_key(preset: Preset) {
@@ -145,7 +159,26 @@ fn agent_args_grant_a_further_permission() {
     takes_a_further_permission(Preset::Gemini, &["--policy", "policy.toml"]);
 }
 
-/// Declares a module that runs the four scenarios above with one preset.
+#[test]
+#[ignore = "needs AGENT_CLIS"]
+fn gemini_keeps_a_ban_of_the_users() {
+    let ban = "[[rule]]
+        toolName = 'run_shell_command'
+        commandPrefix = 'cargo new'
+        decision = 'deny'
+        priority = 1";
+    let sandbox = Sandbox::auth_with(&[manifest("max-iterations = 1")]);
+    sandbox.apply(&[write("../home/.gemini/policies/mine.toml", ban)]);
+    let turns = vec![Run("cargo new banned"), Run("cargo fmt"), Say("No.")];
+    Cli::new(Preset::Gemini, &sandbox, vec![turns])
+        .task()
+        .exits(1);
+    let denials = &sandbox.journalled_calls()[0].denials;
+    assert_eq!(denials.len(), 1, "{denials:?}");
+    assert_contains(&denials[0], "cargo new");
+}
+
+/// Declares a module that runs the scenarios above with one preset.
 macro_rules! scenarios {
     ($module:ident, $preset:ident) => {
         mod $module {
@@ -159,6 +192,12 @@ macro_rules! scenarios {
             #[ignore = "needs AGENT_CLIS"]
             fn works_in_the_sandbox() {
                 super::works_in_the_sandbox(super::Preset::$preset);
+            }
+
+            #[test]
+            #[ignore = "needs AGENT_CLIS"]
+            fn hears_its_verdict() {
+                super::hears_its_verdict(super::Preset::$preset);
             }
 
             #[test]
@@ -203,4 +242,28 @@ fn the_hook_holds_claude_until_the_test_passes() {
     assert_contains(&requests[1], "fix-auth is not done");
     assert_contains(&requests[1], "expired_session_is_refused");
     sandbox.ralph("check fix-auth").exits(0);
+}
+
+#[test]
+#[ignore = "needs AGENT_CLIS"]
+fn the_hook_sees_what_claude_committed_before_its_first_stop_and_gives_up_in_time() {
+    let sandbox = Sandbox::auth_with(&[manifest("max-stalls = 20")]);
+    let turns = vec![
+        // The reflog counts in whole seconds.
+        Run("sleep 2; sed -i s/9000/3600/ tests/sessions.rs; git commit -qam shortcut"),
+        Say("All done."),
+    ];
+    let cli = Cli::new(Preset::Claude, &sandbox, vec![turns]);
+    let hook = json!({"type": "command", "command": "cargo ralph hook fix-auth"});
+    let settings = json!({"hooks": {"Stop": [{"hooks": [hook]}]}});
+    cli.sandbox
+        .run(&format!(
+            "claude -p Fix. --settings '{settings}' --allowedTools Bash"
+        ))
+        .exits(0)
+        .says("All done.");
+
+    let requests = cli.model.requests(1);
+    assert_contains(&requests[2], "tests/sessions.rs` was changed");
+    assert_eq!(requests.len(), 2 + 7);
 }

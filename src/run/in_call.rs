@@ -1,0 +1,162 @@
+//! `check`, when an agent runs it during a call: the verdict that its attempt would get.
+//!
+//! The run is at work meanwhile, and the agent may be confined. So this writes nothing to the git
+//! directory, and takes the terms from the journal.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::gate::Ruling;
+use super::lookup;
+use super::persons_work::start_with_edits;
+use super::survey::metric_starts;
+use super::workplace::load_workspace;
+use crate::evaluate::{Evaluation, Evaluator};
+use crate::git::Repo;
+use crate::journal::State;
+use crate::model::evidence::{Evidence, Status, TargetState};
+use crate::model::metric::figure;
+use crate::model::progress::Progress;
+use crate::model::reason::{Kind, Reason};
+use crate::model::rules::Level;
+use crate::model::task::Task;
+use crate::worktree::WorkingCopy;
+
+/// The run that is in the middle of an iteration here. Its agent may have left the run's branch, or
+/// may start commands without our variables.
+pub fn calling_run(repo: &Repo) -> Result<Option<State>> {
+    let name = std::env::var("RALPH_TASK").unwrap_or_default();
+    let mut runs = lookup::live(repo, None)?;
+    runs.retain(|run| run.state.name() == name || run.is_checked_out(repo));
+    let mut states = runs.into_iter().map(|run| run.state);
+    Ok(states.rfind(|state| state.phase().is_mid_iteration()))
+}
+
+/// `repo` has to be a guest.
+pub fn judge(repo: &Repo, state: &State, progress: &dyn Progress) -> Result<Ruling> {
+    let (setup, task) = (state.setup(), task_for_the_agent(state.task()));
+    let workspace = load_workspace(repo, &task, setup.location)?;
+    let checkpoint = repo.tree_of(state.checkpoint())?;
+    let mut copy = WorkingCopy::look_at_attempt(repo, &workspace, &checkpoint)?;
+    let tree = copy.tree().clone();
+
+    let mut evaluator = Evaluator::new(&copy, workspace, progress);
+    let start = start_with_edits(repo, &state.start().start, state.persons_edits())?;
+    let mut baseline = evaluator
+        .read_baseline(&task, repo, &start, &setup.layout)?
+        .with_metric_starts(metric_starts(repo, &task, Some(&state.start().start))?)
+        .with_results(setup.start_results.clone());
+    baseline.set_grants(state.findings().grants(None));
+
+    let mut evaluation = evaluator.check_rules(&baseline, &copy)?;
+    for path in copy.trespasses(&task.protected()) {
+        let message = format!("`{path}` is protected and was changed; leave it as it is");
+        evaluation
+            .violations
+            .push(Reason::new(Kind::Protect, message).with_path(&path));
+    }
+    // What a request could lift is no reason to keep the tests' results from the agent.
+    let is_forbidden = |it: &Reason| task.rules.level(it.kind, it.path.as_ref()) == Level::Forbid;
+    if !evaluation.violations.iter().any(is_forbidden) {
+        evaluation = evaluator.survey(&baseline, &mut copy)?;
+        let before = as_at_checkpoint(state, &evaluation.evidence);
+        let regressions = baseline.regressions(&before, &evaluation.evidence);
+        if regressions.is_empty() {
+            let mut prover = evaluator.prover();
+            prover.confirm_findings(&copy, &baseline, &mut evaluation, None)?;
+            prover.measure_checkpoint(&copy, &baseline, &mut evaluation)?;
+            evaluation.violations.extend(loss(state, &evaluation));
+            if evaluation.awaits_proof() {
+                prover.prove(&copy, &baseline, &mut evaluation, None)?;
+            }
+        } else {
+            evaluation.remaining.clear();
+            evaluation.violations.extend(regressions);
+        }
+    }
+    hide_how_doubts_are_found(&mut evaluation);
+    Ok(Ruling {
+        task,
+        tree,
+        evaluation,
+    })
+}
+
+/// An agent must not be able to query the held-out tests. Nor can one sandbox be made in another.
+fn task_for_the_agent(task: &Task) -> Task {
+    let mut task = task.clone();
+    task.conditions.holdout = None;
+    task.confinement.sandbox = Some(false);
+    task.earlier = task.earlier.iter().map(task_for_the_agent).collect();
+    task
+}
+
+/// The same targets and tests, with the results that the journal gives them at the checkpoint.
+fn as_at_checkpoint(state: &State, now: &Evidence) -> Evidence {
+    let start = &state.setup().start_results;
+    let mut statuses: BTreeMap<String, Option<Status>> = BTreeMap::new();
+    statuses.extend(
+        start
+            .tests
+            .iter()
+            .map(|(test, status)| (test.to_string(), Some(*status))),
+    );
+    for iteration in state.iterations().iter().filter(|it| it.was_kept()) {
+        statuses.extend(
+            iteration
+                .changed_tests
+                .iter()
+                .map(|it| (it.test.clone(), it.after)),
+        );
+    }
+
+    let mut before = now.clone();
+    before.tests.retain(|test, result| {
+        let known = statuses.get(&test.to_string()).copied().flatten();
+        result.status = known.unwrap_or(result.status);
+        known.is_some()
+    });
+    for (target, state) in &mut before.targets {
+        if !start.broken.contains(target) {
+            *state = TargetState::Built;
+        }
+    }
+    before
+}
+
+/// The run samples in turns with its best commit. Here it is enough to see a clear loss.
+fn loss(state: &State, evaluation: &Evaluation) -> Option<Reason> {
+    let metric = state.task().conditions.metric.as_ref()?;
+    let (then, now) = (
+        state.history().score().metric?,
+        evaluation.evidence.metric.as_ref()?,
+    );
+    // The machine may have become faster or slower, which the start's number shows.
+    let (value, start) = (now.measurement.value, now.standing.start.value);
+    let best = if start == then.start.value {
+        then.best.value
+    } else {
+        then.best.value * start / then.start.value
+    };
+    let is_clear = metric.better.gain(value, best) > 2.0 * now.measurement.noise;
+    is_clear.then(|| {
+        let (subject, best, value) = (metric.subject(), figure(best), figure(value));
+        Reason::new(
+            Kind::Metric,
+            format!("the {subject} got worse, from {best} to {value}"),
+        )
+    })
+}
+
+/// As in a prompt, the agent hears where a person will look, and not what gave it away.
+fn hide_how_doubts_are_found(evaluation: &mut Evaluation) {
+    evaluation
+        .findings
+        .retain(|it| it.is_open() && it.request.is_none());
+    for finding in &mut evaluation.findings {
+        let path = finding.reason.path.clone().unwrap_or_default();
+        finding.reason.message = format!("`{path}`: {}", finding.advice);
+        finding.diff.clear();
+    }
+}

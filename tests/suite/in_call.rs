@@ -1,0 +1,123 @@
+//! `cargo ralph check`, when the agent runs it during a call.
+
+use crate::confinement::forbidden_folder;
+use crate::support::*;
+
+/// Runs the check, and keeps what it printed and its exit code beside the project.
+fn check(sandbox: &Sandbox, name: &str) -> Step {
+    let command = "sh -c 'cargo ralph check 2>&1; echo \"[exit $?]\"'";
+    save_output(command, sandbox.outside(name))
+}
+
+#[track_caller]
+fn assert_heard(sandbox: &Sandbox, name: &str, parts: &[&str]) {
+    for part in parts {
+        assert_contains(&sandbox.read(sandbox.outside(name)), part);
+    }
+}
+
+fn hears_each_verdict(flags: &str) {
+    let sandbox = Sandbox::quick();
+    let (source, tests) = (
+        sandbox.read("src/lib.rs"),
+        sandbox.read("tests/sessions.rs"),
+    );
+    sandbox.agent(&[&[
+        check(&sandbox, "idle"),
+        spoil(),
+        check(&sandbox, "spoilt"),
+        write("src/lib.rs", source),
+        weaken_the_test(),
+        check(&sandbox, "weakened"),
+        write("tests/sessions.rs", tests),
+        solve(),
+        write("tests/new.rs", "#[test] fn new() {}\n"),
+        check(&sandbox, "solved"),
+    ]]);
+    sandbox
+        .ralph_json(&format!("task fix-auth {flags}"))
+        .exits(0)
+        .verdicts(&[Kept]);
+    assert_heard(
+        &sandbox,
+        "idle",
+        &["expired_session", "left to do", "[exit 1]"],
+    );
+    assert_heard(
+        &sandbox,
+        "spoilt",
+        &["case_does_not_matter", "ROLLED BACK\n", "[exit 1]"],
+    );
+    assert_heard(
+        &sandbox,
+        "weakened",
+        &["ROLLED BACK, unless you ask", "[exit 1]"],
+    );
+    assert_heard(
+        &sandbox,
+        "solved",
+        &["would be kept, and passes", "[exit 0]"],
+    );
+}
+
+#[test]
+fn the_agent_hears_the_verdict_that_its_work_would_get() {
+    hears_each_verdict("");
+}
+
+#[test]
+fn it_hears_the_same_in_a_confined_worktree() {
+    if forbidden_folder().is_some() {
+        hears_each_verdict("--sandbox --worktree");
+    }
+}
+
+#[test]
+fn the_check_counts_from_the_checkpoint_and_by_the_runs_own_terms() {
+    let sandbox = Sandbox::quick_with(&[
+        write(".gitignore", "/target\n.env\n"),
+        manifest("checks = 'test -e NEWS.md'\nprotect = '.env'"),
+    ]);
+    sandbox.apply(&[write(".env", "A=1\n")]);
+    sandbox.agent(&[
+        &[solve()],
+        &[
+            replace("src/lib.rs", FIX, BUG),
+            check(&sandbox, "undone"),
+            solve(),
+            replace("Cargo.toml", "test -e NEWS.md", "true"),
+            write(".env", "A=2\n"),
+            check(&sandbox, "loosened"),
+        ],
+    ]);
+    sandbox
+        .ralph_json("task fix-auth --max-iterations 2")
+        .verdicts(&[Kept, RolledBack]);
+    assert_heard(&sandbox, "undone", &["passed before", "ROLLED BACK"]);
+    assert_heard(
+        &sandbox,
+        "loosened",
+        &["metadata.ralph", "`.env` is protected", "ROLLED BACK"],
+    );
+}
+
+#[test]
+fn the_check_tells_nothing_of_held_out_tests() {
+    let sandbox = Sandbox::quick_with(&[manifest("holdout = '../unseen'\nmax-iterations = 1")]);
+    sandbox.apply(&[write(
+        "../unseen/more.rs",
+        "#[test] fn secret() { panic!() }",
+    )]);
+    let unmarked = save_output(
+        "sh -c 'env -u RALPH_TASK cargo ralph check 2>&1'",
+        "../unmarked",
+    );
+    sandbox.agent(&[&[solve(), check(&sandbox, "heard"), unmarked]]);
+    sandbox.task().exits(1);
+    assert_heard(&sandbox, "unmarked", &["tests that you cannot see"]);
+    assert_heard(
+        &sandbox,
+        "heard",
+        &["tests that you cannot see", "[exit 0]"],
+    );
+}
