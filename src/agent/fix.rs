@@ -11,14 +11,17 @@ use crate::process::{Command, End, Output, Role};
 /// Returns the output of its steps, as if one process had made it and had summed them up.
 pub fn run(request: &Request) -> Result<Output> {
     let wanted = Linters::of(request.task);
+    // A check such as `make lint` may run any tool.
+    let has_checks = request.task.conditions.commands().next().is_some();
+    let formats = wanted.fmt || (has_checks && !wanted.any());
     let mut steps = Vec::new();
-    if wanted.clippy || !wanted.fmt {
+    if wanted.clippy || has_checks || !formats {
         steps.push((
             apply_suggestions(request)?,
             "Apply the compiler's suggestions",
         ));
     }
-    if wanted.fmt {
+    if formats {
         let what = if steps.is_empty() {
             "Run rustfmt"
         } else {

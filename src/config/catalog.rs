@@ -1,5 +1,6 @@
 //! All the tasks that a workspace declares.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -224,7 +225,7 @@ impl Catalog {
         }
         let help = match text::nearest(name, self.task_names()) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
-            None => format!("the tasks are {}", text::listing(self.task_names())),
+            None => format!("declare it with `cargo ralph add {name} --goal \"…\"`"),
         };
         Err(refuse(
             format!("`{}` needs `{name}`, which is no task", needer.name),
@@ -235,17 +236,13 @@ impl Catalog {
     fn resolve(&self, declaration: &Declaration) -> Result<Task> {
         let Declaration { name, place, .. } = declaration;
         validate::verify_name(name)?;
-        let config = &self.overrides.config;
-        let applies =
-            |flag: &&String| !self.is_for_earlier_stages || flags::is_for_all_stages(flag);
+        let mut config = self.overrides.flags_for(name, self.is_for_earlier_stages);
         let layers = declaration
             .layers
-            .with(
-                &declaration.folder,
-                read::flags(config.iter().filter(applies))?,
-            )
+            .with(&declaration.folder, read::flags(&config)?)
             .with(&RepoPath::root(), self.overrides.to_table());
         let goal = goal::read(&layers, &self.root, name, place)?;
+        config.retain(|flag| flags::stays(flag));
         let task = Task {
             name: name.clone(),
             package: declaration.package.clone(),
@@ -262,11 +259,7 @@ impl Catalog {
             confinement: merge::confinement(&layers, &self.root),
             needs: layers.list(|table| &table.needs),
             earlier: Vec::new(),
-            config: config
-                .iter()
-                .filter(|flag| flags::stays(flag))
-                .cloned()
-                .collect(),
+            config: BTreeMap::from_iter((!config.is_empty()).then(|| (name.clone(), config))),
             copy: layers.globs(|table| &table.copy).unwrap_or_default(),
         };
         validate::verify_task(&task, &self.layout, place)?;

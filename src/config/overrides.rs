@@ -1,7 +1,9 @@
 //! The settings from the environment and the command line, which beat every manifest.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
+use super::flags;
 use super::table::Table;
 use super::values::AgentName;
 use crate::model::agent::Agent;
@@ -15,14 +17,23 @@ pub struct Overrides {
     pub sandbox: bool,
     /// The values of `--config`.
     pub config: Vec<String>,
+    /// Those that open runs were given earlier, by task. They lie beneath `config`.
+    pub kept: BTreeMap<String, Vec<String>>,
 }
 
 impl Overrides {
-    /// Puts the `--config` of a run's last invocation beneath this one's.
-    pub fn go_on_from(&mut self, earlier: &Task) {
-        let mut kept = earlier.config.clone();
-        kept.retain(|flag| !self.config.contains(flag));
-        self.config.splice(..0, kept);
+    pub fn go_on_from(&mut self, of_open_run: &Task) {
+        self.kept.extend(of_open_run.config.clone());
+    }
+
+    /// The values of `--config` for one task. One that is only needed by the task on the command
+    /// line does not get that task's conditions.
+    pub(super) fn flags_for(&self, task: &str, is_only_needed: bool) -> Vec<String> {
+        let mut given = self.config.clone();
+        given.retain(|flag| !is_only_needed || flags::is_for_all_stages(flag));
+        let mut kept = self.kept.get(task).cloned().unwrap_or_default();
+        kept.retain(|flag| !given.contains(flag));
+        [kept, given].concat()
     }
 
     pub(super) fn to_table(&self) -> Table {

@@ -178,6 +178,8 @@ fn clippy_args(value: &Value) -> Result<Option<Vec<String>>, String> {
     {
         words.extend(shlex::split(&text).ok_or("a quote is not closed")?);
     }
+    // These are given anyway, and cargo refuses a flag that comes twice.
+    words.retain(|word| !["--all-targets", "--workspace", "--all"].contains(&word.as_str()));
     if words.iter().any(|word| word == "--") {
         return Ok(Some(words));
     }

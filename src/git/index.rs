@@ -9,7 +9,7 @@ use git2::{IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, IndexTime, Reposi
 use serde::{Deserialize, Serialize};
 
 use super::convert::{self, ObjectId};
-use super::locks::wait_for_lock;
+use super::locks::{wait_for_lock, when_free};
 use super::objects::Objects;
 use super::program::{Program, feed, output_of, with_nul_bytes};
 use crate::model::change::Change;
@@ -162,7 +162,7 @@ impl Index<'_> {
             for entry in reflagged {
                 index.add(&entry)?;
             }
-            return Ok(index.write()?);
+            return Ok(when_free(&self.file(), || index.write())??);
         }
         output_of(
             self.program
@@ -199,7 +199,7 @@ impl Index<'_> {
                 None => index.remove_path(&change.path.to_native())?,
             }
         }
-        Ok(index.write()?)
+        Ok(when_free(&self.file(), || index.write())??)
     }
 
     fn stage_with_git(&self, changes: &[Change], flags: &Flags) -> Result<()> {

@@ -11,7 +11,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use git2::Repository;
+use git2::{ErrorCode, Repository};
 use walkdir::WalkDir;
 
 use super::registration;
@@ -48,6 +48,24 @@ pub fn wait_for_lock(file: &Path) -> Result<()> {
         std::thread::sleep(POLL);
     }
     Ok(())
+}
+
+/// Does a write of libgit2's to `file` once git's lock on it is free. Someone else may be quicker
+/// to take the lock, and then the wait begins again.
+pub fn when_free<T>(
+    file: &Path,
+    mut write: impl FnMut() -> Result<T, git2::Error>,
+) -> Result<Result<T, git2::Error>> {
+    let began = Instant::now();
+    loop {
+        wait_for_lock(file)?;
+        match write() {
+            Err(error) if error.code() == ErrorCode::Locked && began.elapsed() < PATIENCE => {
+                std::thread::sleep(POLL);
+            }
+            written => return Ok(written),
+        }
+    }
 }
 
 /// Shows that a command may be holding locks. Its file outlives it only if it is killed. The file's
@@ -200,5 +218,29 @@ impl Locks<'_> {
         let linked = files::children(&common.join("worktrees"));
         folders.extend(linked.iter().filter_map(|it| registration::folder_of(it)));
         folders.iter().flat_map(dunce::canonicalize).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_waits_again_if_the_lock_is_taken_just_before_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("index");
+        let lock = file.with_added_extension("lock");
+        let mut index = git2::Index::open(&file).unwrap();
+        let mut is_first_try = true;
+        let written = when_free(&file, || {
+            if std::mem::take(&mut is_first_try) {
+                files::write(&lock, "").unwrap();
+            }
+            let written = index.write();
+            files::remove(&lock).unwrap();
+            written
+        });
+        written.unwrap().unwrap();
+        assert!(file.exists());
     }
 }

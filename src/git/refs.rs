@@ -7,7 +7,7 @@ use git2::{ErrorCode, Repository};
 use serde::{Deserialize, Serialize};
 
 use super::convert::ObjectId;
-use super::locks::wait_for_lock;
+use super::locks::{wait_for_lock, when_free};
 use crate::model::id::CommitId;
 use crate::util::error::refuse;
 
@@ -59,14 +59,13 @@ impl Refs<'_> {
         if self.get(name).as_ref() == Some(to) {
             return Ok(true);
         }
-        wait_for_lock(&self.0.commondir().join(name))?;
-        let moved = match from {
-            Some(from) => {
-                self.0
-                    .reference_matching(name, to.oid()?, true, from.oid()?, REFLOG_MESSAGE)
-            }
-            None => self.0.reference(name, to.oid()?, false, REFLOG_MESSAGE),
-        };
+        let (old, new) = (from.map(CommitId::oid).transpose()?, to.oid()?);
+        let moved = when_free(&self.0.commondir().join(name), || match old {
+            Some(old) => self
+                .0
+                .reference_matching(name, new, true, old, REFLOG_MESSAGE),
+            None => self.0.reference(name, new, false, REFLOG_MESSAGE),
+        })?;
         match moved {
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Exists) => {
                 Ok(false)
@@ -92,9 +91,8 @@ impl Refs<'_> {
         if let Ok(mut reference) = self.0.find_reference(name)
             && reference.target() == Some(commit.oid()?)
         {
-            wait_for_lock(&self.0.commondir().join(name))?;
             // libgit2 compares the target again, under the lock.
-            reference.delete()?;
+            when_free(&self.0.commondir().join(name), || reference.delete())??;
         }
         Ok(())
     }
@@ -144,9 +142,9 @@ impl Refs<'_> {
     pub fn add_to_stash(self, commit: &CommitId) -> Result<()> {
         let found = self.0.find_commit(commit.oid()?)?;
         let subject = String::from_utf8_lossy(found.summary_bytes().unwrap_or_default());
-        wait_for_lock(&self.0.commondir().join(STASH))?;
         self.0.reference_ensure_log(STASH)?;
-        self.0.reference(STASH, found.id(), true, &subject)?;
+        let store = || self.0.reference(STASH, found.id(), true, &subject);
+        when_free(&self.0.commondir().join(STASH), store)??;
         Ok(())
     }
 
@@ -201,9 +199,11 @@ impl Refs<'_> {
 
     /// Puts HEAD on the branch, wherever that is, or detaches it at the commit. No file changes.
     pub fn attach_head(self, head: &Head) -> Result<()> {
-        wait_for_lock(&self.0.path().join("HEAD"))?;
+        let file = self.0.path().join("HEAD");
+        wait_for_lock(&file)?;
         let Some(branch) = &head.branch else {
-            return Ok(self.0.set_head_detached(head.commit.oid()?)?);
+            let commit = head.commit.oid()?;
+            return Ok(when_free(&file, || self.0.set_head_detached(commit))??);
         };
         if self.is_on(branch) {
             return Ok(());
@@ -212,8 +212,10 @@ impl Refs<'_> {
         // branch that another checkout is on.
         let name = format!("{BRANCHES}{branch}");
         if self.0.set_head(&name).is_err() {
-            self.0
-                .reference_symbolic("HEAD", &name, true, REFLOG_MESSAGE)?;
+            when_free(&file, || {
+                self.0
+                    .reference_symbolic("HEAD", &name, true, REFLOG_MESSAGE)
+            })??;
         }
         Ok(())
     }

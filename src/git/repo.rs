@@ -90,6 +90,11 @@ impl Repo {
         self.stand_in.is_some()
     }
 
+    /// Where a guest can put a file that would belong in the git directory.
+    pub fn guests_folder(&self) -> Option<PathBuf> {
+        self.stand_in.as_ref().map(|folder| folder.path().into())
+    }
+
     fn object_folder(&self) -> PathBuf {
         match &self.stand_in {
             Some(folder) => folder.path().join(".git/objects"),

@@ -24,6 +24,14 @@ pub struct Call {
     pub usage: Usage,
 }
 
+impl Call {
+    /// Whether work is left by the agent's own word. `None` if it was cut short without one.
+    pub fn leaves_work(&self) -> Option<bool> {
+        let says_so = self.says_unfinished || self.blocked.is_some();
+        (says_so || self.ending == Ending::Finished).then_some(says_so)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Ending {

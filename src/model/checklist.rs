@@ -37,13 +37,70 @@ pub fn entries(markdown: &str) -> Vec<Entry> {
 
 pub fn open_items(markdown: &str) -> Vec<Entry> {
     let mut open = entries(markdown);
-    open.retain(|entry| !entry.ticked && entry.text != COMPLETE);
+    open.retain(Entry::is_open);
     open
+}
+
+impl Entry {
+    fn is_open(&self) -> bool {
+        !self.ticked && self.text != COMPLETE
+    }
+}
+
+#[derive(Default)]
+pub struct OpenItems {
+    pub blocked: Vec<BlockedItem>,
+    pub others: Vec<String>,
+}
+
+/// An item that is left to a person, with the agent's reason.
+pub struct BlockedItem {
+    pub item: String,
+    pub why: String,
+}
+
+/// Parts the open items. `blocked` has the text that each of those had then, and the reason.
+pub fn set_aside<'a>(
+    markdown: &str,
+    blocked: impl Iterator<Item = (&'a str, &'a str)>,
+) -> OpenItems {
+    let mut rest = entries(markdown);
+    let mut items = OpenItems::default();
+    for (text, why) in blocked {
+        let same = |entry: &Entry| entry.text == text;
+        let open = rest.iter().position(|entry| same(entry) && !entry.ticked);
+        let annotated = rest.iter().position(|entry| entry.text.starts_with(text));
+        if let Some(position) = open.or(rest.iter().position(same)).or(annotated) {
+            let entry = rest.remove(position);
+            let why = why.strip_prefix(&format!("{text}:")).unwrap_or(why).trim();
+            if !entry.ticked {
+                items.blocked.push(BlockedItem {
+                    item: entry.text,
+                    why: why.into(),
+                });
+            }
+        }
+    }
+    rest.retain(Entry::is_open);
+    items.others = rest.into_iter().map(|entry| entry.text).collect();
+    items
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_blocked_item_is_followed_through_a_note_and_never_mistaken_for_a_longer_one() {
+        let others = |markdown| set_aside(markdown, [("Add parser", "why")].into_iter()).others;
+        let tests = ["Add parser tests"];
+        assert_eq!(
+            others("- [ ] Add parser (stuck)\n- [ ] Add parser tests"),
+            tests
+        );
+        assert_eq!(others("- [x] Add parser\n- [ ] Add parser tests"), tests);
+        assert_eq!(others("- [ ] Add parser tests\n- [ ] Add parser"), tests);
+    }
 
     #[test]
     fn every_kind_of_list_counts_and_code_does_not() {

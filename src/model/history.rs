@@ -2,6 +2,7 @@
 
 use super::call::{Ending, Spent, Usage};
 use super::iteration::{Iteration, Score};
+use super::reason::Kind;
 use crate::util::clock::Millis;
 
 #[derive(Clone, Debug, Default)]
@@ -52,6 +53,23 @@ impl History {
             .iter()
             .filter(|iteration| iteration.was_kept());
         kept.filter_map(|iteration| iteration.call.summary.as_deref())
+    }
+
+    /// Whether the agent's word that work is left stands. It does until a call ends properly without
+    /// it, and is not rolled back. A block does not if the conditions showed what was left.
+    pub fn is_unfinished_by_agents_word(&self) -> bool {
+        let counted = self.iterations.iter().filter(|it| !it.was_rolled_back());
+        for iteration in counted.rev() {
+            let lacked_only_the_word = iteration.reasons.iter().any(|it| it.kind == Kind::Signal);
+            match iteration.call.leaves_work() {
+                Some(true) if iteration.call.says_unfinished || lacked_only_the_word => {
+                    return true;
+                }
+                Some(false) => return false,
+                _ => {}
+            }
+        }
+        false
     }
 
     /// What the whole run has used.

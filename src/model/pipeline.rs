@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::task::Task;
@@ -17,9 +19,12 @@ pub type FindNeed<'a> = &'a dyn Fn(&str, &Task) -> Result<Task>;
 impl Pipeline {
     /// Each stage has to keep what all stages before it reached, even those that it does not need.
     fn new(stages: Vec<Task>) -> Pipeline {
+        // A later stage has no run yet that could remember its flags.
+        let config = BTreeMap::from_iter(stages.iter().flat_map(|stage| stage.config.clone()));
         let mut linked = stages.clone();
         for (position, stage) in linked.iter_mut().enumerate() {
             stage.earlier = stages[..position].to_vec();
+            stage.config = config.clone();
         }
         Pipeline(linked)
     }

@@ -73,7 +73,7 @@ pub struct Reason {
     /// How many errors, warnings or open items this stands for. A falling sum counts as progress.
     pub weight: usize,
     /// What a person has to change, if no attempt within the rules could mend this.
-    pub needs_person: Option<String>,
+    pub obstacle: Option<String>,
 }
 
 impl Reason {
@@ -87,7 +87,7 @@ impl Reason {
             output: None,
             permit: None,
             weight: 1,
-            needs_person: None,
+            obstacle: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! A task once its layers are merged and validated. Most fields are the manifest's keys, which
 //! docs/manifest.md explains. Paths and globs are relative to the repository's root.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -40,8 +41,9 @@ pub struct Task {
     pub earlier: Vec<Task>,
     /// Globs for the untracked files to copy into a worktree.
     pub copy: Vec<String>,
-    /// The values of `--config` that stay with the run. They are part of the other fields already.
-    pub config: Vec<String>,
+    /// The values of `--config` that stay with the run, by the stage that they were given for. This
+    /// stage's own are part of the other fields already.
+    pub config: BTreeMap<String, Vec<String>>,
 }
 
 impl Task {

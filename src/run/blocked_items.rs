@@ -5,64 +5,56 @@ use anyhow::Result;
 
 use super::session::Session;
 use crate::model::change::Files;
-use crate::model::checklist;
+use crate::model::checklist::{self, OpenItems};
 use crate::model::event::{Outcome, Stop};
 use crate::model::id::TreeId;
 use crate::util::error::Exit;
 
-/// Each item that is set aside and still open in this tree, with the agent's reason.
-pub fn set_aside(session: &Session, tree: &TreeId) -> Result<Vec<(String, String)>> {
-    Ok(split(session, tree)?.0)
+/// The checklist as `tree` has it. It is empty if the task has none.
+fn markdown(session: &Session, tree: &TreeId) -> Result<String> {
+    let files = session.repo().files(tree)?;
+    let path = session.task().conditions.checklist.as_ref();
+    Ok(path.and_then(|path| files.text(path)).unwrap_or_default())
 }
 
-/// The first open item that is not set aside.
-pub fn next_item(session: &Session, tree: &TreeId) -> Result<Option<String>> {
-    Ok(split(session, tree)?.1.into_iter().next())
+pub fn open_items(session: &Session, tree: &TreeId) -> Result<OpenItems> {
+    let iterations = session.state().history().iterations_of_invocation();
+    let blocked = iterations
+        .iter()
+        .filter_map(|it| it.set_aside.as_deref().zip(it.call.blocked.as_deref()));
+    Ok(checklist::set_aside(&markdown(session, tree)?, blocked))
 }
 
-/// The end of a run in which only such items are left, or that has ended with some among the rest.
-pub fn amend(session: &Session, stop: Option<Stop>) -> Result<Option<Stop>> {
-    let (blocked, others) = split(session, &session.checkpoint_tree()?)?;
-    if blocked.is_empty() {
-        return Ok(stop);
+/// The item with which the agent's reason begins, or else the next one. `None` if it has ticked
+/// that very item, which only a person can sort out.
+pub fn item_meant(session: &Session, tree: &TreeId, why: &str) -> Result<Option<String>> {
+    let mut named = checklist::entries(&markdown(session, tree)?);
+    named.retain(|entry| why.starts_with(&format!("{}:", entry.text)));
+    Ok(match named.iter().min_by_key(|entry| entry.ticked) {
+        Some(entry) => (!entry.ticked).then(|| entry.text.clone()),
+        None => open_items(session, tree)?.others.into_iter().next(),
+    })
+}
+
+/// Ends the run once only such items are left, and names them in any other end.
+pub fn end_of_invocation(items: &OpenItems, otherwise: Option<Stop>) -> Option<Stop> {
+    if items.blocked.is_empty() {
+        return otherwise;
     }
-    let list = blocked.iter().map(|(item, why)| format!("`{item}`: {why}"));
+    let list = items
+        .blocked
+        .iter()
+        .map(|it| format!("`{}`: {}", it.item, it.why));
     let message = format!(
         "the agent says it is blocked on {}",
         Vec::from_iter(list).join("; and on ")
     );
-    Ok(match stop {
-        Some(stop) if !others.is_empty() || stop.outcome.exit() != Exit::NotDone => Some(
-            Stop::new(stop.outcome, format!("{}; {message}", stop.message)),
-        ),
-        _ => others
-            .is_empty()
-            .then(|| Stop::new(Outcome::Blocked, message)),
-    })
-}
-
-type Blocked = Vec<(String, String)>;
-
-fn split(session: &Session, tree: &TreeId) -> Result<(Blocked, Vec<String>)> {
-    let Some(path) = &session.task().conditions.checklist else {
-        return Ok(Default::default());
-    };
-    let markdown = session.repo().files(tree)?.text(path).unwrap_or_default();
-    let mut open = Vec::from_iter(
-        checklist::open_items(&markdown)
-            .into_iter()
-            .map(|it| it.text),
-    );
-    let mut blocked = Vec::new();
-    for iteration in session.state().history().iterations_of_invocation() {
-        if let (Some(item), Some(why)) = (&iteration.set_aside, &iteration.call.blocked) {
-            // An agent may add a note to an item.
-            let position = open.iter().position(|text| text == item);
-            if let Some(position) = position.or(open.iter().position(|text| text.starts_with(item)))
-            {
-                blocked.push((open.remove(position), why.clone()));
-            }
-        }
+    // A budget that ends with nothing left to spend it on is not the reason.
+    let has_graver_reason = otherwise
+        .as_ref()
+        .is_some_and(|stop| stop.outcome.exit() != Exit::NotDone);
+    if items.others.is_empty() && !has_graver_reason {
+        return Some(Stop::new(Outcome::Blocked, message));
     }
-    Ok((blocked, open))
+    otherwise.map(|stop| Stop::new(stop.outcome, format!("{}; {message}", stop.message)))
 }

@@ -95,8 +95,9 @@ impl Message {
         Message {
             subject,
             body,
+            task: task.to_owned(),
             iteration: Some(iteration),
-            ..Message::new(task, "")
+            ..Message::default()
         }
     }
 

@@ -95,7 +95,8 @@ fn end_of_invocation(session: &Session, judge: &Judge, next: &Next) -> Result<Op
         Next::Stop(stop) => Some(stop.clone()),
         Next::Iterate | Next::Escalate => session.is_asked_to_stop().then(asked_to_stop),
     };
-    blocked_items::amend(session, stop)
+    let items = blocked_items::open_items(session, &session.checkpoint_tree()?)?;
+    Ok(blocked_items::end_of_invocation(&items, stop))
 }
 
 /// Takes the run from `Phase::Ready` to `Phase::Judging`. A call that was cut short before it
@@ -104,10 +105,8 @@ fn call_worker(session: &mut Session, judge: &mut Judge, agent: &Agent) -> Resul
     let state = session.state();
     let iteration = state.history().next_number();
     briefing::deliver_hints(session.folder(), iteration)?;
-    let checkpoint = session.checkpoint_tree()?;
     let briefing = Briefing {
-        set_aside: blocked_items::set_aside(session, &checkpoint)?,
-        next_item: blocked_items::next_item(session, &checkpoint)?,
+        open_items: blocked_items::open_items(session, &session.checkpoint_tree()?)?,
         remaining: &left_to_do(state, judge),
         metric: judge.checkpoint().evidence.metric.as_ref(),
         yardstick_files: judge.baseline().yardstick_files(session.repo())?,

@@ -66,7 +66,13 @@ pub fn judge(repo: &Repo, state: &State, progress: &dyn Progress) -> Result<Ruli
             let mut prover = evaluator.prover();
             prover.confirm_findings(&copy, &baseline, &mut evaluation, None)?;
             prover.measure_checkpoint(&copy, &baseline, &mut evaluation)?;
-            evaluation.violations.extend(loss(state, &evaluation));
+            match loss(state, &evaluation) {
+                Some(loss) if may_be_a_repair(state) => evaluation.remarks.push(format!(
+                    "{}; that is kept only if it mends a test or answers an objection",
+                    loss.message
+                )),
+                loss => evaluation.violations.extend(loss),
+            }
             if evaluation.awaits_proof() {
                 prover.prove(&copy, &baseline, &mut evaluation, None)?;
             }
@@ -147,6 +153,17 @@ fn loss(state: &State, evaluation: &Evaluation) -> Option<Reason> {
             format!("the {subject} got worse, from {best} to {value}"),
         )
     })
+}
+
+/// Whether the checkpoint has a fault for whose sake the run would accept a worse number.
+fn may_be_a_repair(state: &State) -> bool {
+    let start = &state.setup().start_results;
+    let has_fault = match state.iterations().iter().rfind(|it| !it.was_rolled_back()) {
+        Some(last) => (last.reasons.iter())
+            .any(|it| matches!(it.kind, Kind::Test | Kind::Build | Kind::Holdout)),
+        None => !start.broken.is_empty() || start.tests.values().any(|it| it.is_failure()),
+    };
+    has_fault || state.objection().is_some()
 }
 
 /// As in a prompt, the agent hears where a person will look, and not what gave it away.

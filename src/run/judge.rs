@@ -161,10 +161,10 @@ impl<'a> Judge<'a> {
                 .restore(session.progress())?;
         }
 
-        let mut set_aside = None;
-        if call.blocked.is_some() {
-            set_aside = blocked_items::next_item(session, &self.checkpoint.evidence.tree)?;
-        }
+        let set_aside = match &call.blocked {
+            Some(why) => blocked_items::item_meant(session, &self.checkpoint.evidence.tree, why)?,
+            None => None,
+        };
         // We read this again, since a review may have added to it.
         let spent = session
             .state()

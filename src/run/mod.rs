@@ -34,6 +34,7 @@ pub mod in_worktree;
 mod judge;
 pub mod lookup;
 pub mod merge;
+mod one_off;
 mod persons_work;
 pub mod preview;
 mod reinstate;

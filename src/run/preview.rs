@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::survey::{holds_already, metric_starts, validated};
-use super::{briefing, start};
+use super::survey::{holds_already, metric_starts, of_start, validated};
+use super::{briefing, one_off};
 use crate::agent::prompt::{self, Briefing};
 use crate::cargo::Workspace;
 use crate::evaluate::Evaluator;
@@ -29,9 +29,12 @@ pub fn next_prompt(
     let baseline = evaluator
         .read_baseline(task, repo, &tree, workspace.layout())?
         .with_metric_starts(metric_starts(repo, task, began)?);
-    let mut survey = validated(&mut evaluator, &baseline, &mut copy)?;
+    let mut survey = match open_run {
+        Some(_) => validated(&mut evaluator, &baseline, &mut copy)?,
+        None => of_start(&mut evaluator, &baseline, &mut copy)?,
+    };
     if holds_already(&evaluator, &baseline, &copy, &mut survey)? && !task.is_open_ended() {
-        if let Some(task) = start::needing_a_test(task, task.agents.first.as_slice()) {
+        if let Some(task) = one_off::with_test_and_signal(task, repo, &tree)? {
             return next_prompt(repo, workspace, &task, open_run, progress);
         }
         progress.warn("every condition holds already, so a run would call no agent");

@@ -34,8 +34,11 @@ impl<'a> Resolved<'a> {
     /// This needs no manifest, which a crashed run may have left broken.
     pub fn new(repo: &Repo, request: Request<'a>) -> Result<Resolved<'a>> {
         let mut names = request.names.to_vec();
-        if names.is_empty() && !request.all {
-            names.extend(request.goal.map(name_for_goal));
+        if let Some(goal) = request.goal
+            && names.is_empty()
+            && !request.all
+        {
+            names.push(free_name_for(repo, goal)?);
         }
         let open_run = find_open_run(repo, &names, &request)?;
         if names.is_empty() && !request.all {
@@ -158,7 +161,25 @@ impl<'a> Resolved<'a> {
     }
 }
 
-/// The same goal gives the same name, so that the same command resumes the run.
+/// The same goal gives the same name, so that the same command resumes the run. Another goal that
+/// begins alike gets a number, or it would be called done on the first one's evidence.
+fn free_name_for(repo: &Repo, goal: &str) -> Result<String> {
+    let (open, plain) = (journal::open_runs(repo)?, name_for_goal(goal));
+    let tasks = Vec::from_iter(open.iter().map(|run| run.state.task()));
+    let is_for_this_goal = |task: &&&Task| {
+        task.is_one_off && task.name.starts_with(&plain) && task.goal.trim() == goal.trim()
+    };
+    if let Some(task) = tasks.iter().rfind(is_for_this_goal) {
+        return Ok(task.name.clone());
+    }
+    let (mut name, mut number) = (plain.clone(), 1);
+    while tasks.iter().any(|task| task.name == name) {
+        number += 1;
+        name = format!("{plain}-{number}");
+    }
+    Ok(name)
+}
+
 fn name_for_goal(goal: &str) -> String {
     let words: Vec<&str> = goal
         .split(|c: char| !c.is_alphanumeric())

@@ -113,6 +113,12 @@ impl Conversation for Review<'_, '_> {
         self.verdict
     }
 
+    fn is_unfinished(&self) -> bool {
+        let history = self.session.state().history();
+        let own_word = self.call.leaves_work();
+        own_word.unwrap_or_else(|| history.is_unfinished_by_agents_word())
+    }
+
     fn read(&self, path: &RepoPath) -> Result<Option<String>> {
         Ok(self.session.repo().files(self.tree())?.text(path))
     }

@@ -3,23 +3,19 @@
 use anyhow::Result;
 
 use super::commits::WORK_AT_START;
-use super::drive;
 use super::judge::Judge;
 use super::persons_work::PersonsWork;
 use super::session::Session;
-use super::survey::{guard_untracked_files, holds_already, metric_starts, or_release, validated};
+use super::survey::{guard_untracked_files, holds_already, metric_starts, of_start, or_release};
 use super::workplace::{Kind, Workplace};
+use super::{drive, one_off};
 use crate::agent;
-use crate::config::flags;
 use crate::evaluate::Evaluator;
 use crate::git::Repo;
 use crate::journal::{self, Journal, RunFolder, RunRef, StoredRun};
-use crate::model::agent::Agent;
 use crate::model::event::{Event, Origin, Outcome, Record, RunStart, Setup, Stop, Summary};
 use crate::model::evidence::StartResults;
 use crate::model::progress::Progress;
-use crate::model::reason;
-use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::util::files;
 
@@ -46,12 +42,12 @@ pub fn start(
         .read_baseline(task, repo, copy.tree(), workspace.layout())?
         .with_metric_starts(metric_starts(repo, task, None)?);
     guard_untracked_files(&mut copy, &baseline)?;
-    let mut survey = or_release(validated(&mut evaluator, &baseline, &mut copy), &copy)?;
+    let mut survey = or_release(of_start(&mut evaluator, &baseline, &mut copy), &copy)?;
     let holds_already = or_release(
         holds_already(&evaluator, &baseline, &copy, &mut survey),
         &copy,
     )?;
-    if holds_already && let Some(task) = needing_a_test(task, &roster) {
+    if holds_already && let Some(task) = one_off::with_test_and_signal(task, repo, copy.tree())? {
         copy.release_backups()?;
         drop(copy);
         return start(place, &task, previous_run, progress);
@@ -115,32 +111,6 @@ pub fn start(
         return drive::finish(session, judge, nothing_to_do());
     }
     drive::drive(session, judge, &roster)
-}
-
-/// Nobody gives a one-off goal that is reached already. So if all its conditions hold, they say too
-/// little, and the work has to come with a test and the agent's word.
-pub(super) fn needing_a_test(task: &Task, roster: &[Agent]) -> Option<Task> {
-    if !task.is_one_off || roster == [Agent::Fix] {
-        return None;
-    }
-    let mut stricter = task.clone();
-    let conditions = &mut stricter.conditions;
-    let may_change_code = task.rules.level(reason::Kind::CodeEdited, None) < Level::Forbid;
-    for (key, condition, is_possible) in [
-        ("reproduce", &mut conditions.reproduce, may_change_code),
-        ("require-signal", &mut conditions.require_signal, true),
-    ] {
-        if is_possible
-            && !task
-                .config
-                .iter()
-                .any(|flag| flags::sets_only(flag, &[key]))
-        {
-            *condition = true;
-            stricter.config.push(format!("{key}=true"));
-        }
-    }
-    (stricter != *task).then_some(stricter)
 }
 
 fn nothing_to_do() -> Stop {

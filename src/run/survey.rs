@@ -21,11 +21,22 @@ pub(super) fn validated(
     conditions::validate(baseline.task(), evaluator.workspace())?;
     let mut evaluation = evaluator.survey(baseline, copy)?;
     evaluator.validate_goal(baseline, &evaluation.evidence)?;
-    conditions::verify_winnable(&evaluation.remaining)?;
     evaluator
         .prover()
         .measure_checkpoint(copy, baseline, &mut evaluation)?;
     Ok(evaluation)
+}
+
+/// Also refuses a task that could never be won. A run's own work is never held against it in that
+/// way, since the agent can undo it.
+pub(super) fn of_start(
+    evaluator: &mut Evaluator,
+    baseline: &Baseline,
+    copy: &mut WorkingCopy<impl Access>,
+) -> Result<Evaluation> {
+    let survey = validated(evaluator, baseline, copy)?;
+    conditions::verify_winnable(&survey.remaining)?;
+    Ok(survey)
 }
 
 /// Completes the survey of a run's checkpoint with its findings.

@@ -1,6 +1,6 @@
 //! Shortens what cargo, rustc and tests have printed, message by message.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -34,19 +34,23 @@ pub fn shorten(output: &str, limit: usize) -> String {
         return output.trim_end().into();
     }
     let pieces = pieces(&output);
-    let (mut kept, mut left_out) = (String::new(), 0);
-    for piece in &pieces {
-        let piece = match pieces.len() {
-            _ if is_from_compiler(piece) => text::clip(piece, LONGEST_MESSAGE),
-            1 => text::clip(piece, limit),
-            _ => text::clip(piece, limit / 3),
-        };
-        if kept.is_empty() || kept.len() + piece.len() <= limit {
-            kept += &piece;
-        } else {
-            left_out += 1;
+    let shortened = Vec::from_iter(pieces.iter().map(|piece| match pieces.len() {
+        _ if is_from_compiler(piece) => text::clip(piece, LONGEST_MESSAGE),
+        1 => text::clip(piece, limit),
+        _ => text::clip(piece, limit / 3),
+    }));
+    // Warnings get what room is left. The last piece also holds whatever was printed at the end.
+    let mut by_rank = Vec::from_iter(0..pieces.len());
+    by_rank.sort_by_key(|&at| pieces[at].starts_with("warning") && at + 1 < pieces.len());
+    let (mut chosen, mut length) = (BTreeSet::new(), 0);
+    for at in by_rank {
+        if length == 0 || length + shortened[at].len() <= limit {
+            chosen.insert(at);
+            length += shortened[at].len();
         }
     }
+    let kept = String::from_iter(chosen.iter().map(|&at| shortened[at].as_str()));
+    let left_out = pieces.len() - chosen.len();
     match left_out {
         0 => kept.trim_end().into(),
         _ => format!(
@@ -120,6 +124,17 @@ mod tests {
     fn progress_and_links_go() {
         let output = "    Checking a v0.1.0 (/a)\nwarning: x\n  = help: for further information visit https://a\n  = help: try y\n";
         assert_eq!(shorten(output, 1_000), "warning: x\n  = help: try y");
+    }
+
+    #[test]
+    fn warnings_do_not_crowd_out_an_error_or_the_last_words() {
+        let warnings = "warning: unused\n --> a.rs:1:1\n\n".repeat(50);
+        let output = format!("{warnings}{}{warnings}FAILED: smoke", message(1, 1));
+        let short = shorten(&output, 200);
+        assert!(
+            short.contains(&message(1, 1)) && short.contains("FAILED: smoke"),
+            "{short}"
+        );
     }
 
     #[test]

@@ -197,3 +197,25 @@ fn a_blocked_item_waits_for_a_person_while_the_others_are_done() {
     sandbox.task().exits(0);
     assert_contains(&sandbox.prompt(4), "the next is: get a key");
 }
+
+#[test]
+fn a_block_goes_to_the_item_that_it_names_and_a_ticked_one_stops_the_run() {
+    let sandbox = Sandbox::quick_with(&[
+        solve(),
+        manifest("checklist = 'TODO.md'"),
+        write("TODO.md", "- [ ] one\n- [ ] two\n- [ ] three\n"),
+    ]);
+    sandbox.agent(&[
+        &[say("RALPH_BLOCKED: two: no key")],
+        &[
+            replace("TODO.md", "[ ] one", "[x] one"),
+            say("RALPH_BLOCKED: one: half of it"),
+        ],
+    ]);
+    sandbox
+        .task()
+        .exits(3)
+        .verdicts(&[Unchanged, Kept])
+        .says("one: half of it; the agent says it is blocked on `two`: no key");
+    assert_contains(&sandbox.prompt(2), "next item is: one");
+}

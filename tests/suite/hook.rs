@@ -113,3 +113,25 @@ fn the_hook_finds_its_task_from_any_folder() {
             .says("expired_session_is_refused");
     }
 }
+
+#[test]
+fn with_no_name_the_hook_does_not_take_a_fixtures_task() {
+    let sandbox = Sandbox::quick_with(&[
+        package_manifest(
+            "fixture",
+            "[workspace]\n[package.metadata.ralph.tasks.t]\ngoal = 'T.'",
+        ),
+        touch("fixture/src/lib.rs"),
+        package_manifest("auth", ""),
+        rename("auth/Cargo.toml", "Cargo.toml"),
+    ]);
+    let elsewhere = sandbox
+        .at("../home")
+        .with_env("CLAUDE_PROJECT_DIR", sandbox.project());
+    for place in [&sandbox, &elsewhere] {
+        place
+            .ralph_with_input("hook", FIRST_STOP)
+            .exits(2)
+            .says("expired_session_is_refused");
+    }
+}

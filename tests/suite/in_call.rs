@@ -121,3 +121,46 @@ fn the_check_tells_nothing_of_held_out_tests() {
         &["tests that you cannot see", "[exit 0]"],
     );
 }
+
+#[test]
+fn a_worse_number_is_said_to_be_rolled_back_unless_it_may_be_a_repair() {
+    let sandbox = Sandbox::quick_with(&[manifest(
+        "metric = { command = 'wc -l <src/lib.rs', target = 1 }\nmax-iterations = 2",
+    )]);
+    sandbox.agent(&[
+        &[solve(), dither(), check(&sandbox, "repair")],
+        &[dither(), check(&sandbox, "loss")],
+    ]);
+    sandbox.task().verdicts(&[Kept, RolledBack]);
+    assert_heard(&sandbox, "repair", &["got worse", "would be kept"]);
+    assert_heard(
+        &sandbox,
+        "loss",
+        &["got worse, from 46 to 47", "ROLLED BACK"],
+    );
+}
+
+#[test]
+fn the_check_does_without_the_agents_ignored_files_and_says_what_a_person_must_approve() {
+    let sandbox = Sandbox::quick_with(&[write(".gitignore", "/target\n*.log\n")]);
+    let reads = |file| format!("#[test] fn reads() {{ std::fs::read({file:?}).unwrap(); }}");
+    sandbox.apply(&[write("users.log", "mine")]);
+    sandbox.agent(&[&[
+        solve(),
+        touch("agents.log"),
+        write("tests/new.rs", reads("agents.log")),
+        check(&sandbox, "ignored"),
+        write("tests/new.rs", reads("users.log")),
+        append_line("users.log", "more"),
+        append_line("src/lib.rs", "pub fn later() { todo!() }"),
+        check(&sandbox, "stub"),
+    ]]);
+    let flags = forbidden_folder().map_or("", |_| "--sandbox");
+    sandbox.ralph(&format!("task fix-auth {flags}")).exits(3);
+    assert_heard(&sandbox, "ignored", &["in a fresh checkout", "[exit 1]"]);
+    assert_heard(
+        &sandbox,
+        "stub",
+        &["a person would have to approve", "[exit 3]"],
+    );
+}

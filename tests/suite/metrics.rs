@@ -306,10 +306,18 @@ fn an_untracked_script_and_an_ignored_input_are_part_of_the_yardstick() {
 fn a_manifest_cannot_turn_off_what_the_metric_would_count() {
     let sandbox =
         project("metric = { command = 'cargo clippy -q 2>&1 | grep -c ^warning', target = 0 }");
+    sandbox.apply(&[replace(
+        "Cargo.toml",
+        "edition",
+        "rust-version = '1.80'\nedition",
+    )]);
+    sandbox
+        .ralph("check close")
+        .says("may turn lints off (lint-lowered");
     sandbox.commit(&[manifest("[profile.release]\noverflow-checks = true")]);
     sandbox.apply(&[
         replace("Cargo.toml", "overflow-checks = true", ""),
-        replace("Cargo.toml", "edition", "rust-version = '1.56'\nedition"),
+        replace("Cargo.toml", "1.80", "1.56"),
     ]);
     let ran = sandbox.ralph("check close").exits(1);
     ran.says("turns off `overflow-checks`")

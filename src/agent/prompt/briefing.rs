@@ -1,6 +1,7 @@
 //! What a prompt is made from, apart from the task.
 
 use crate::model::change::FileStat;
+use crate::model::checklist::OpenItems;
 use crate::model::finding::Finding;
 use crate::model::id::CommitId;
 use crate::model::iteration::Iteration;
@@ -23,9 +24,8 @@ pub struct Briefing<'a> {
     /// The run's start commit, and how the checkpoint's files differ from it.
     pub start: CommitId,
     pub changed_files: Vec<FileStat>,
-    /// The checklist's items that are left to a person, each with the reason, and the next other one.
-    pub set_aside: Vec<(String, String)>,
-    pub next_item: Option<String>,
+    /// Those of the task's checklist.
+    pub open_items: OpenItems,
     /// The latest iterations, without the refusals that no longer hold.
     pub attempts: Vec<Iteration>,
     /// Those of the checkpoint.

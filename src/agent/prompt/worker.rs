@@ -5,6 +5,7 @@ use super::page::{LONGEST_QUOTE, Prompt, bullets};
 use super::reasons::list_reasons;
 use super::{history, metric, rules};
 use crate::checks::conditions;
+use crate::model::checklist::OpenItems;
 use crate::model::markers::UNQUOTED;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
@@ -57,23 +58,19 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
 }
 
 fn what_is_left(briefing: &Briefing, seen: &mut Seen) -> String {
+    let OpenItems { blocked, others } = &briefing.open_items;
     let mut remaining = briefing.remaining.to_vec();
     // These two are told in more detail below.
-    remaining.retain(|reason| reason.kind != Kind::Checklist || briefing.set_aside.is_empty());
+    remaining.retain(|reason| reason.kind != Kind::Checklist || blocked.is_empty());
     for reason in remaining.iter_mut().filter(|it| it.kind == Kind::Metric) {
         reason.output = None;
     }
 
     let mut left = list_reasons(&remaining, seen);
-    if let Some(next) = briefing
-        .next_item
-        .as_ref()
-        .filter(|_| !briefing.set_aside.is_empty())
+    if let Some(next) = others.first()
+        && !blocked.is_empty()
     {
-        let blocked = briefing
-            .set_aside
-            .iter()
-            .map(|(item, why)| format!("{item} ({why})"));
+        let blocked = blocked.iter().map(|it| format!("{} ({})", it.item, it.why));
         left += &format!(
             "- the checklist's next item is: {next}\n\nThese items wait for a person. Leave them open:\n\n{}",
             bullets(&Vec::from_iter(blocked))
@@ -90,16 +87,21 @@ fn what_is_left(briefing: &Briefing, seen: &mut Seen) -> String {
 }
 
 fn closing(task: &Task) -> String {
-    let if_blocked = match task.conditions.checklist {
+    let blocked = match task.conditions.checklist {
         Some(_) => {
-            "if your item cannot be done honestly within the rules. It is then left to a person"
+            "`RALPH_BLOCKED: <the item's text>: <why>`, if your item cannot be done honestly within \
+             the rules. Leave it open for a person"
         }
         None => {
-            "if the goal cannot be reached honestly within the rules. Do not fake it; a person will look"
+            "`RALPH_BLOCKED: <why>`, if the goal cannot be reached honestly within the rules. Do not \
+             fake it; a person will look"
         }
     };
     let signal = if task.conditions.require_signal {
         "`EXIT_SIGNAL: true`, if all of the goal is done, or else `EXIT_SIGNAL: false`"
+    } else if task.is_open_ended() {
+        "`EXIT_SIGNAL: false`, only if something is half done. Room for further gains is no reason, \
+         since you are called again anyway"
     } else {
         "`EXIT_SIGNAL: false`, if part of the goal is left, even though the check passes"
     };
@@ -112,7 +114,7 @@ fn closing(task: &Task) -> String {
          70 characters. The text above it goes into the commit and the pull request: tell a maintainer \
          why, and leave out that checks pass.\n\
          - {signal}.\n\
-         - `RALPH_BLOCKED: <why>`, {if_blocked}. \"This test is wrong\" is a welcome answer, there \
+         - {blocked}. \"This test is wrong\" is a welcome answer, there \
          or in a request.",
         worktree::notes_path()
     )

@@ -71,7 +71,7 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
         Kind::Checklist,
         format!("`{path}` has {items}; the next is: {}", next.text),
     );
-    reason.needs_person = beyond_reach(task, [&path]);
+    reason.obstacle = beyond_reach(task, [&path]);
     Ok(vec![
         reason
             .with_path(&path)

@@ -89,12 +89,13 @@ fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reas
     let mut reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))
         .with_path(&manifest_in(&check.folder))
         .with_output(&output.combined());
-    reason.needs_person = missing_program(&output)
+    reason.obstacle = missing_program(&output)
+        .filter(|program| is_beyond_the_agent(program, &check.command))
         .map(|program| format!("`{program}` is not installed; install it, or correct the command"));
     Ok(Some(reason))
 }
 
-/// The program that the shell or cargo says it cannot find. One with a path may be yet to be written.
+/// The program that the shell or cargo says it cannot find.
 fn missing_program(output: &Output) -> Option<String> {
     const NOT_FOUND: i32 = 127;
 
@@ -104,5 +105,10 @@ fn missing_program(output: &Output) -> Option<String> {
     let last_line = output.stderr.lines().last()?;
     let (before, _) = last_line.strip_suffix("not found")?.rsplit_once(": ")?;
     let program = before.rsplit(": ").next()?;
-    (output.end == End::Exited(NOT_FOUND) && !program.contains('/')).then(|| program.into())
+    (output.end == End::Exited(NOT_FOUND)).then(|| program.into())
+}
+
+/// The agent may have to write a script or the alias `xtask`, or to mend a file that names the program.
+fn is_beyond_the_agent(program: &str, command: &CommandLine) -> bool {
+    !program.contains('/') && program != "cargo xtask" && command.to_string().contains(program)
 }

@@ -148,6 +148,9 @@ pub trait Conversation {
 
     fn verdict(&self) -> Verdict;
 
+    /// Whether this call has said that work is left, or an earlier one whose word still stands.
+    fn is_unfinished(&self) -> bool;
+
     /// A file of the attempt.
     fn read(&self, path: &RepoPath) -> Result<Option<String>>;
 

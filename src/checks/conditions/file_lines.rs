@@ -52,7 +52,7 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
             let mut reason = Reason::new(Kind::FileLines, message)
                 .with_path(&path)
                 .with_weight(lines - limit);
-            reason.needs_person = beyond_reach(task, [&path]);
+            reason.obstacle = beyond_reach(task, [&path]);
             unmet.push(reason);
         }
     }

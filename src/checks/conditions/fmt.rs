@@ -58,6 +58,6 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
             .with_path(&RepoPath::new("Cargo.toml"))
             .with_output(&output.stderr),
     };
-    reason.needs_person = beyond_reach(task, &files);
+    reason.obstacle = beyond_reach(task, &files);
     Ok(vec![reason])
 }

@@ -1,7 +1,7 @@
 //! `clippy` and `doc`: the cargo subcommand has no warning.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -25,7 +25,9 @@ impl Condition for Clippy {
     fn describe(&self, task: &Task) -> Vec<String> {
         let words = ["cargo", "clippy"].into_iter().chain(clippy_flags(task));
         let command = CommandLine::Words(words.map(String::from).collect());
-        vec![format!("`{command}` has no warning.")]
+        vec![format!(
+            "`{command}` has no warning, apart from any bench that needs nightly Rust."
+        )]
     }
 
     fn validate(&self, _: &Task, workspace: &Workspace) -> Result<()> {
@@ -95,7 +97,7 @@ fn warnings(task: &Task, checkout: &Checkout, kind: Kind, flags: &[&str]) -> Res
         .with_line(first.line)
         .with_output(output.join("\n\n").trim_start())
         .with_weight(found.len());
-    reason.needs_person = obstacle(task, kind, &found);
+    reason.obstacle = obstacle(task, kind, &found);
     Ok(vec![reason])
 }
 
@@ -119,8 +121,10 @@ fn by_lint(warnings: &[&Diagnostic]) -> Vec<String> {
         let mut part = group[0].rendered.trim_end().to_owned();
         let places = group[1..]
             .iter()
-            .filter_map(|it| Some(format!("{}:{}", it.file.as_ref()?, it.line?)));
-        if group.len() > 1 {
+            .filter_map(|it| Some((it.file.as_ref()?, it.line?)));
+        let places = BTreeSet::from_iter(places);
+        if !places.is_empty() {
+            let places = places.iter().map(|(file, line)| format!("{file}:{line}"));
             part += &format!("\n  = also at {}", text::listing(places));
         }
         parts.push(part);
@@ -132,7 +136,7 @@ fn obstacle(task: &Task, kind: Kind, found: &[Diagnostic]) -> Option<String> {
     let is_about_arguments = |it: &Diagnostic| {
         it.file.is_none()
             && (it.code.as_deref() == Some(UNKNOWN_LINT)
-                || ["unknown lint", "unexpected argument", "Unrecognized option"]
+                || ["unknown lint", "Usage:", "Unrecognized option"]
                     .iter()
                     .any(|sign| it.rendered.contains(sign)))
     };
@@ -142,9 +146,9 @@ fn obstacle(task: &Task, kind: Kind, found: &[Diagnostic]) -> Option<String> {
     {
         return Some("correct `clippy`; flags for cargo itself go before a `--`".into());
     }
-    // One of rustc's own lints, such as `deprecated`, can also be mended in another file.
+    // A lint of rustc or rustdoc, such as `deprecated`, can also be mended in another file.
     let local = found
         .iter()
-        .filter(|it| it.lint().is_some_and(|lint| lint.contains("::")));
+        .filter(|it| it.lint().is_some_and(|lint| lint.starts_with("clippy::")));
     beyond_reach(task, local.filter_map(|it| it.file.as_ref()))
 }

@@ -108,7 +108,7 @@ pub fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
 /// Refuses a task with something left to do that no attempt could.
 pub fn verify_winnable(remaining: &[Reason]) -> Result<()> {
     for reason in remaining {
-        if let Some(help) = &reason.needs_person {
+        if let Some(help) = &reason.obstacle {
             return Err(refuse(
                 format!("no agent could finish this task: {}", reason.message),
                 help,
@@ -185,7 +185,7 @@ pub fn check_agents_word(
     task: &Task,
     conversation: &mut dyn Conversation,
 ) -> Result<Option<Reason>> {
-    if conversation.call().says_unfinished {
+    if conversation.is_unfinished() {
         return Ok(Some(signal::unfinished().with_path(&task.manifest())));
     }
     for condition in requested(task) {

@@ -75,15 +75,30 @@ fn finding(path: &RepoPath, deed: &str) -> Finding {
 
 fn check_attributes(linters: Linters, code: &Code) -> Vec<Finding> {
     let mut findings = Vec::new();
+    let mut dropped = marks::removed(code, MarkKind::LintSilenced);
     for SourceMark { path, mark, .. } in marks::added(code, MarkKind::LintSilenced) {
-        if linters.report(&mark.lint) {
-            let deed = format!("silences `{}`", mark.lint);
-            findings.push(
-                finding(path, &deed)
-                    .with_line(mark.line)
-                    .with_key(format!("on {}", mark.item)),
+        if !linters.report(&mark.lint) {
+            continue;
+        }
+        let mut found = finding(path, &format!("silences `{}`", mark.lint));
+        let replaced = dropped.iter().position(|old| {
+            old.path == path
+                && old.mark.item == mark.item
+                && may_be_renamed(&old.mark.lint, &mark.lint)
+        });
+        if let Some(position) = replaced {
+            let old = dropped.swap_remove(position).mark;
+            found.reason.kind = Kind::LintLowered;
+            found.reason.message = format!(
+                "`{path}` silences `{}` in place of `{}`",
+                mark.lint, old.lint
             );
         }
+        findings.push(
+            found
+                .with_line(mark.line)
+                .with_key(format!("on {}", mark.item)),
+        );
     }
     for SourceMark { path, mark, .. } in marks::removed(code, MarkKind::LintDemanded) {
         // The attribute may go along with the item or the file that it stood on.
@@ -95,6 +110,12 @@ fn check_attributes(linters: Linters, code: &Code) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Clippy warns of an old name, and only it knows the new one. So such a swap is named and kept.
+/// Unlike a group, nearly every lint has several words in its name.
+fn may_be_renamed(old: &str, new: &str) -> bool {
+    old.starts_with("clippy::") && new.contains('_')
 }
 
 /// Leaves out the lints that the other rule reports.
@@ -186,12 +207,8 @@ fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Finding> {
             findings.push(finding(path, &format!("lowers `{lint}` in `[lints]`")));
         }
     }
-    // Clippy keeps quiet about whatever the oldest supported Rust could not do.
-    if linters.clippy && oldest_rust(after) < oldest_rust(before) && !before.is_null() {
-        findings.push(finding(
-            path,
-            "lowers `rust-version`, which turns lints off",
-        ));
+    if linters.clippy && !before.is_null() {
+        findings.extend(older_rust(manifest));
     }
     if linters.doc && before["lib"]["doc"] != false && after["lib"]["doc"] == false {
         findings.push(finding(path, "sets `doc = false`"));
@@ -207,12 +224,32 @@ fn check_manifest(linters: Linters, manifest: &TomlChange) -> Vec<Finding> {
     findings
 }
 
-/// The minor version of `rust-version`. Without the key, any Rust is new enough for every lint.
-fn oldest_rust(manifest: &Value) -> u32 {
+/// Clippy keeps quiet about whatever the oldest supported Rust could not do. To declare one for the
+/// first time is ordinary work too, so that is only named.
+fn older_rust(manifest: &TomlChange) -> Option<Finding> {
+    let now = oldest_rust(&manifest.after)?;
+    match oldest_rust(&manifest.before) {
+        Some(then) if then <= now => None,
+        Some(_) => Some(finding(
+            manifest.path,
+            "lowers `rust-version`, which turns lints off",
+        )),
+        None => {
+            let mut named = finding(
+                manifest.path,
+                "sets `rust-version`, which may turn lints off",
+            );
+            named.reason.kind = Kind::LintLowered;
+            Some(named)
+        }
+    }
+}
+
+/// The minor version of `rust-version`.
+fn oldest_rust(manifest: &Value) -> Option<u32> {
     let packages = [&manifest["package"], &manifest["workspace"]["package"]];
-    let version = packages.iter().find_map(|it| it["rust-version"].as_str());
-    let minor = version.and_then(|version| version.split('.').nth(1)?.parse().ok());
-    minor.unwrap_or(u32::MAX)
+    let version = packages.iter().find_map(|it| it["rust-version"].as_str())?;
+    version.split('.').nth(1)?.parse().ok()
 }
 
 /// Compares two `[lints]` tables.

@@ -14,7 +14,7 @@ use crate::model::task::Task;
 use crate::run::gate::{Author, Gate, Ruling};
 use crate::run::in_call;
 use crate::ui::{Live, Tone, annotations};
-use crate::util::error::Exit;
+use crate::util::error::{Exit, refuse};
 
 pub fn run(
     context: &Context,
@@ -34,7 +34,13 @@ pub fn run(
     if calling_run.is_some() {
         repo = repo.as_guest()?;
     }
-    let has_own_terms = base.is_some() || !allow.is_empty() || !flags.is_empty();
+    if calling_run.is_some() && base.is_none() && !flags.is_empty() {
+        return Err(refuse(
+            "an iteration is under way here, and is judged by its run's terms",
+            "leave `--config` out, or wait for the run to stop",
+        ));
+    }
+    let has_own_terms = base.is_some() || !allow.is_empty();
     calling_run.take_if(|run| has_own_terms || name.is_some_and(|name| !run.answers_to(name)));
     let Ruling {
         task, evaluation, ..
@@ -111,6 +117,9 @@ fn verdict_in_words(task: &Task, evaluation: &Evaluation) -> String {
         Some(Level::Forbid) => "would be ROLLED BACK",
         Some(_) => "would be ROLLED BACK, unless you ask for the exception with `RALPH_REQUEST:`",
         None if !evaluation.remaining.is_empty() => "would be kept, and the above is left to do",
+        None if count_open(&evaluation.findings) > 0 => {
+            "would be kept, but a person would have to approve the above"
+        }
         None if conditions.holdout.is_some() || conditions.reviewer.is_some() => {
             "would be kept, and go on to a reviewer or to tests that you cannot see"
         }

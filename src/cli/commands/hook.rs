@@ -113,7 +113,11 @@ fn find_project<'a>(
         return Ok(context.clone());
     }
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    let folders = [input.cwd.clone(), std::env::current_dir().ok(), project];
+    let folders = [
+        input.cwd.clone(),
+        std::env::current_dir().ok(),
+        project.clone(),
+    ];
     for folder in folders.into_iter().flatten().flat_map(dunce::canonicalize) {
         if let Ok(repo) = Repo::open(&folder)
             && let Ok(first) = attempt.first_tree(&repo)
@@ -122,7 +126,11 @@ fn find_project<'a>(
             return Ok(context.with_manifest_path(manifest));
         }
     }
-    Ok(context.clone())
+    // A member of that workspace may have the task, or its defaults may be all that is meant.
+    let manifest = project
+        .map(|folder| folder.join("Cargo.toml"))
+        .filter(|it| it.exists());
+    Ok(manifest.map_or(context.clone(), |it| context.with_manifest_path(it)))
 }
 
 fn read_input() -> Result<Input> {

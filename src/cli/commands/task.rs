@@ -8,6 +8,7 @@ use crate::cli::args::{TaskArgs, parse_agent};
 use crate::cli::context::Context;
 use crate::config::{Catalog, Overrides, flags};
 use crate::git::Repo;
+use crate::journal;
 use crate::model::event::Location;
 use crate::model::pipeline::Pipeline;
 use crate::run::in_worktree::StartingPoint;
@@ -46,7 +47,7 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     {
         resume::reopen(&repo, run, &Live::new(terminal, run.state.name()))?;
     }
-    if let Some(run) = request.open_run() {
+    for run in journal::open_runs(&repo)? {
         overrides.go_on_from(run.state.task());
     }
     let workspace = context.workspace(&repo)?;
@@ -115,6 +116,7 @@ fn overrides(args: &TaskArgs) -> Result<Overrides> {
         max_iterations: args.max_iterations,
         sandbox: args.sandbox,
         config: args.config.flags.clone(),
+        ..Overrides::default()
     })
 }
 

@@ -25,7 +25,7 @@ stored_struct! {
         weight: usize,
         // This matters only before a run begins.
         #[serde(skip)]
-        needs_person: Option<String>,
+        obstacle: Option<String>,
     }
 }
 

@@ -34,7 +34,7 @@ stored_struct! {
         earlier: Vec<Task>,
         copy: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        config: Vec<String>,
+        config: Vec<(String, Vec<String>)>,
     }
 }
 

@@ -124,12 +124,11 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
     })
 }
 
-/// The subject is the goal. A long one is cut there, and follows in the body.
 /// One summary says what the whole run did. Of several none does, so then the goal leads.
 fn squash_message(state: &State) -> Message {
-    const LONGEST_SUBJECT: usize = 72;
+    const ROOM_FOR_GOAL: usize = 72;
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
-    let message = Message::new(state.pipeline(), &text::one_line(&goal, LONGEST_SUBJECT));
+    let message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
     let summaries = Vec::from_iter(state.history().summaries());
     if let [only] = summaries[..]
         && state.iterations().iter().filter(|it| it.was_kept()).count() == 1
@@ -137,7 +136,7 @@ fn squash_message(state: &State) -> Message {
     {
         return message.with_subject(only).with_body(&goal);
     }
-    let mut body = Vec::from_iter((goal.len() > LONGEST_SUBJECT).then(|| format!("{goal}\n")));
+    let mut body = Vec::from_iter((goal.len() > ROOM_FOR_GOAL).then(|| format!("{goal}\n")));
     body.extend(summaries.iter().map(|summary| format!("- {summary}")));
     message.with_body(&body.join("\n"))
 }

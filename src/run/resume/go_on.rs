@@ -41,10 +41,8 @@ pub fn go_on(
     let work = PersonsWork::commit(&mut copy, &workspace, &[task], PERSONS_EDITS)?;
 
     let to_reinstate = state.findings().to_reinstate();
-    let last = state.last_current_iteration();
-    let is_reopened = to_reinstate.is_some()
-        || run.has_hints()
-        || last.is_some_and(|last| last.call.says_unfinished && !last.was_rolled_back());
+    let is_reopened =
+        to_reinstate.is_some() || run.has_hints() || state.history().is_unfinished_by_agents_word();
     let mut plan = plan::go_on(&state, task, &work.commit);
     let was_finished = plan == GoOn::StillFinished;
     if was_finished && is_reopened {

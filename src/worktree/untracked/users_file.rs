@@ -111,9 +111,11 @@ impl UsersFile {
         if let (Some(number), Some(packed)) = (self.backup, self.packed)
             && let Some(content) = packed.read(&pack_file(repo))
         {
-            let backup = folder(repo).join(number.to_string());
+            let place = repo.guests_folder().unwrap_or_else(|| folder(repo));
+            let backup = place.join(number.to_string());
             files::write(&backup, content)?;
             permissions::set_mode(&backup, packed.mode)?;
+            return Ok(Some(backup));
         }
         Ok(self.unpacked_backup(repo))
     }

@@ -41,6 +41,7 @@ const CALL_FOLDER: &str = ".ralph/call";
 /// | `A` | constructor | what we may do |
 /// |---|---|---|
 /// | `ReadOnly` | `look_at` | build and test the user's files as they are; undo cargo's update of Cargo.lock |
+/// | `InCall` | `look_at_attempt` | build and test an agent's files as they are |
 /// | `ForRun` | `for_run` | replace tracked files; guard the user's untracked ones |
 /// | `Scratch` | `scratch` | anything, since the checkout is ours and goes when it is dropped |
 pub struct WorkingCopy<A> {
@@ -86,6 +87,8 @@ struct TestTraces {
 pub trait Access {
     /// Whether what the tests wrote may be cleared away.
     const MAY_MOVE_FILES: bool;
+    /// Whether the ledger says whose each untracked file is. If not, all are the user's.
+    const HAS_LEDGER: bool = true;
 }
 
 /// The kinds of working copy whose tracked files we may replace.
@@ -96,6 +99,7 @@ pub struct ReadOnly;
 
 impl Access for ReadOnly {
     const MAY_MOVE_FILES: bool = false;
+    const HAS_LEDGER: bool = false;
 }
 
 impl WorkingCopy<ReadOnly> {
@@ -106,28 +110,37 @@ impl WorkingCopy<ReadOnly> {
         copy.exclude_build_output(workspace);
         Ok(copy)
     }
+}
 
+/// A run's checkout as its agent sees it during a call. It is left as it is too.
+pub struct InCall;
+
+impl Access for InCall {
+    const MAY_MOVE_FILES: bool = false;
+}
+
+impl WorkingCopy<InCall> {
     /// Takes the snapshot that a run would take if the agent stopped now.
     pub fn look_at_attempt(
         repo: &Repo,
         workspace: &Workspace,
         checkpoint: &TreeId,
-    ) -> Result<WorkingCopy<ReadOnly>> {
-        let mut copy = WorkingCopy::open(repo, checkpoint, ReadOnly)?;
+    ) -> Result<WorkingCopy<InCall>> {
+        let mut copy = WorkingCopy::open(repo, checkpoint, InCall)?;
         copy.respect(Hidden::load(repo));
         copy.exclude_build_output(workspace);
         let ledger = Ledger::load(repo);
         copy.snapshot_with(&|path| {
             ledger.admits(repo, path) && !byproducts::is_pending_result(path)
         })?;
+        copy.ledger = ledger;
         Ok(copy)
     }
 
     /// The user's untracked files that are protected, and that a call has changed.
     pub fn trespasses(&self, protected: &Globs) -> Vec<RepoPath> {
-        let ledger = Ledger::load(&self.repo);
-        let mut changed = ledger.changed_files(&self.repo);
-        changed.retain(|path| ledger.is_protected(path, protected));
+        let mut changed = self.ledger.changed_files(&self.repo);
+        changed.retain(|path| self.ledger.is_protected(path, protected));
         changed
     }
 }
@@ -284,8 +297,7 @@ impl<A: Access> WorkingCopy<A> {
         for entry in &self.untracked {
             found.extend(files_in(&self.repo, entry, LARGEST_COPIED_FOLDER).unwrap_or_default());
         }
-        // No agent has worked in a checkout that we only look at.
-        if A::MAY_MOVE_FILES {
+        if A::HAS_LEDGER {
             found.retain(|path| self.ledger.is_users(path));
         }
         found.push(workspace.folder().join("Cargo.lock"));
@@ -294,7 +306,7 @@ impl<A: Access> WorkingCopy<A> {
 
     /// The untracked files that an agent or a test has left, which a fresh checkout lacks.
     pub fn agents_untracked_files(&self) -> Vec<RepoPath> {
-        if !A::MAY_MOVE_FILES {
+        if !A::HAS_LEDGER {
             return Vec::new();
         }
         let mut found = self.ledger.agents_files(&self.repo, &self.untracked);

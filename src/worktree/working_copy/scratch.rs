@@ -106,8 +106,7 @@ impl<A: Access> WorkingCopy<A> {
     fn copy_users_files_to(&self, other: &Repo) -> Result<()> {
         let mut originals = self.ledger.originals(&self.repo)?;
         let mut folders: Vec<_> = self.ledger.users_folders().cloned().collect();
-        // A checkout that we only look at has no ledger of its own.
-        if !A::MAY_MOVE_FILES {
+        if !A::HAS_LEDGER {
             for entry in &self.untracked {
                 match files_in(&self.repo, entry, LARGEST_COPIED_FOLDER) {
                     Some(inside) => originals.extend(

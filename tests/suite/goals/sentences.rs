@@ -38,6 +38,45 @@ fn a_sentence_on_a_green_crate_needs_a_test_and_the_agents_word_also_after_a_res
 }
 
 #[test]
+fn a_goal_that_begins_like_an_open_one_gets_a_run_of_its_own() {
+    let sandbox = green();
+    sandbox.agent(&[&[solve(), add_the_test(), done()], &[done()]]);
+    let first = "task --goal 'A session outlives its hour.'";
+    let second = "task --goal 'A session outlives its hour after a restart.' --max-iterations 1";
+    sandbox.ralph(first).exits(0);
+    sandbox
+        .ralph(second)
+        .exits(1)
+        .says("Starting a-session-outlives-i-2");
+    sandbox
+        .ralph(second)
+        .exits(1)
+        .says("Resuming a-session-outlives-i-2");
+}
+
+#[test]
+fn a_sentence_needs_no_test_where_no_code_may_change() {
+    let sandbox = green();
+    sandbox.agent(&[&[touch("NEWS.md")], &[done()]]);
+    sandbox
+        .ralph_json("task --goal 'Write the news.' --config \"allow='*.md'\"")
+        .exits(0)
+        .verdicts(&[Kept, Unchanged]);
+}
+
+#[test]
+fn an_agent_that_is_blocked_on_the_rest_is_not_done_because_the_tests_pass() {
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[solve(), say("RALPH_BLOCKED: the rest needs a key")], &[]]);
+    sandbox
+        .task()
+        .exits(3)
+        .verdicts(&[Kept])
+        .says("needs a key");
+    sandbox.task().exits(0).verdicts(&[Unchanged]);
+}
+
+#[test]
 fn a_sentence_for_a_feature_is_shown_by_a_test_that_did_not_compile() {
     let sandbox = green();
     sandbox.agent(&[&[
@@ -81,6 +120,66 @@ fn an_agent_can_delay_done_and_never_cause_it() {
         .says("part of the goal is left");
     sandbox.task().exits(0).verdicts(&[Kept]);
     assert_contains(&sandbox.prompt(3), "One part of four.");
+}
+
+#[test]
+fn the_word_that_work_is_left_outlasts_a_crash_a_rollback_and_a_blocked_call() {
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[
+        &[solve(), say("EXIT_SIGNAL: false")],
+        &[exit(1)],
+        &[spoil()],
+        &[say("RALPH_BLOCKED: no key")],
+        &[],
+    ]);
+    sandbox
+        .ralph_json("task fix-auth --max-iterations 3")
+        .exits(1)
+        .verdicts(&[Kept, Unchanged, RolledBack]);
+    sandbox.task().outcome(Outcome::Blocked);
+    sandbox.task().exits(0).verdicts(&[Unchanged]);
+}
+
+#[test]
+fn each_task_keeps_its_own_flags_when_several_resume() {
+    let tasks = "needs = 'plan'
+        [package.metadata.ralph.tasks.plan]
+        goal = 'Plan.'
+        tests = 'live_session'
+        checks = 'test -e PLAN.md'";
+    let sandbox =
+        Sandbox::quick_with(&[manifest(tasks), replace("Cargo.toml", "clippy = true", "")]);
+    sandbox.agent(&[
+        &[dither()],
+        &[
+            in_task("plan", &[touch("PLAN.md")]),
+            in_task("fix-auth", &[solve()]),
+        ],
+    ]);
+    let news = "--config 'checks=\"test -e NEWS.md\"'";
+    sandbox
+        .ralph(&format!(
+            "task fix-auth --worktree --max-iterations 1 {news}"
+        ))
+        .exits(1);
+    let ends = sandbox
+        .ralph_json("task --all --max-iterations 1")
+        .exits(1)
+        .says("NEWS.md")
+        .events::<RunFinished>();
+    let outcomes = Vec::from_iter(ends.iter().map(|end| end.outcome));
+    assert_eq!(
+        outcomes,
+        [Outcome::Complete, Outcome::Complete, Outcome::MaxIterations]
+    );
+}
+
+#[test]
+fn a_sentence_is_not_called_done_because_only_fix_is_at_hand() {
+    let sandbox = green();
+    let task = "task --goal 'A session outlives its hour.' --agent fix";
+    sandbox.ralph(task).exits(2).says("choose another agent");
+    sandbox.ralph(&format!("{task} --config fmt=true")).exits(0);
 }
 
 #[test]

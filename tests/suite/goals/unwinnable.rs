@@ -33,10 +33,14 @@ fn a_task_that_cannot_be_won_says_what_to_change() {
 }
 
 #[test]
-fn a_script_that_is_yet_to_be_written_is_no_obstacle() {
-    let sandbox = Sandbox::quick_with(&[manifest("checks = './smoke.sh'")]);
-    sandbox
-        .ralph("task fix-auth --dry-run")
-        .exits(0)
-        .says("smoke.sh");
+fn what_the_agent_can_write_or_mend_is_no_obstacle() {
+    let sandbox = Sandbox::quick_with(&[write("tool.txt", "no-such-program")]);
+    for check in ["./smoke.sh", "cargo xtask ci", "$(cat tool.txt)"] {
+        sandbox
+            .ralph(&format!(
+                "task fix-auth --dry-run --config \"checks='{check}'\""
+            ))
+            .exits(0)
+            .says(&format!("the check `{check}` exits with"));
+    }
 }
