@@ -186,7 +186,8 @@ pub fn check_agents_word(
     conversation: &mut dyn Conversation,
 ) -> Result<Option<Reason>> {
     if conversation.is_unfinished() {
-        return Ok(Some(signal::unfinished().with_path(&task.manifest())));
+        let reason = signal::unfinished(conversation.call());
+        return Ok(Some(reason.with_path(&task.manifest())));
     }
     for condition in requested(task) {
         if let Tier::AgentsWord(check) = condition.tier()

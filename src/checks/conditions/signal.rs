@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::condition::{Condition, Conversation, Tier};
+use crate::model::call::Call;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::model::{checklist, markers};
@@ -46,11 +47,10 @@ fn check(task: &Task, conversation: &mut dyn Conversation) -> Result<Option<Reas
     Ok(Some(Reason::new(Kind::Signal, message)))
 }
 
-pub fn unfinished() -> Reason {
-    Reason::new(
-        Kind::Signal,
-        "the gates pass, and the agent has said that part of the goal is left",
-    )
+/// The answer goes along, since it is all that tells the next call which part that is.
+pub fn unfinished(call: &Call) -> Reason {
+    let message = "the gates pass, and the agent has said that part of the goal is left";
+    Reason::new(Kind::Signal, message).with_output(&markers::without_markers(&call.answer))
 }
 
 fn checklist_signals(markdown: &str) -> bool {

@@ -110,7 +110,10 @@ fn an_agent_can_delay_done_and_never_cause_it() {
     let sandbox = Sandbox::quick();
     sandbox.agent(&[
         &[done()],
-        &[solve(), say("One part of four.\nEXIT_SIGNAL: false")],
+        &[
+            solve(),
+            say("One part of four.\nRALPH_SUMMARY: Begin\nEXIT_SIGNAL: false"),
+        ],
         &[touch("NEWS.md")],
     ]);
     sandbox
