@@ -87,10 +87,7 @@ impl Message {
                 format!("Rolled back: {done}"),
                 text::one_line(&reason.message, 400),
             ),
-            None => (
-                done,
-                text::clip(&markers::without_markers(&work.call.answer), 800),
-            ),
+            None => (done, markers::without_markers(&work.call.answer)),
         };
         Message {
             subject,

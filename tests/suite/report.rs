@@ -125,3 +125,31 @@ fn an_unfinished_run_is_reported_as_not_done_with_its_cost_even_once_merged() {
         .says("Cost so far by iteration, between $0.000 and $1.50");
     sandbox.ralph("log").exits(0).snapshot("log_with_costs");
 }
+
+#[test]
+fn the_largest_attempts_are_explained_and_a_commit_has_its_whole_explanation() {
+    let long = "The index is built once. ".repeat(60);
+    let attempt = |name: &str, lines: usize, why: &str| {
+        let answer = format!("{why}\nRALPH_SUMMARY: Add {name}");
+        [write(name, "line\n".repeat(lines)), say(&answer)]
+    };
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[
+        &attempt("first", 9, &long),
+        &attempt("smallest", 1, "A typo."),
+        &attempt("third", 3, "For the cache."),
+        &attempt("fourth", 4, "Lookups were slow."),
+        &attempt("fifth", 5, "So that users know."),
+        &[solve(), say("It had no summary.")],
+    ]);
+    sandbox
+        .ralph("task fix-auth --config max-stalls=9")
+        .exits(0);
+
+    sandbox
+        .ralph("report --format markdown")
+        .says(&format!("- Add first\n  > {}\n", long.trim()))
+        .says("- Add smallest\n- Add third\n  > For the cache.\n")
+        .says("- Iteration 6\n  > It had no summary.\n");
+    assert_contains(&sandbox.git("log --format=%b"), long.trim());
+}

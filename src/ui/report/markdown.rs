@@ -18,10 +18,11 @@ use crate::ui::phrases::{
 };
 use crate::util::text::{self, count};
 
-// A description is limited in size, so it has only the latest of each.
+// A description is limited in size, so it has only some of each.
 const MOST_ITERATIONS: usize = 50;
 const MOST_ROLLBACKS: usize = 20;
 const MOST_FILES: usize = 30;
+const MOST_EXPLANATIONS: usize = 5;
 const ROOM_FOR_DIFFS: usize = 8_000;
 
 #[derive(Template)]
@@ -32,30 +33,56 @@ const ROOM_FOR_DIFFS: usize = 8_000;
 )]
 struct Description<'a> {
     overview: Overview<'a>,
-    summaries: Vec<&'a str>,
+    steps: Vec<Step>,
     files: &'a [FileStat],
-    /// What the agent said with its last attempt that was kept.
-    explanation: String,
     iterations: &'a [Iteration],
     rollbacks: &'a [&'a Iteration],
+}
+
+/// A kept attempt, in the agent's words.
+struct Step {
+    summary: String,
+    explanation: String,
 }
 
 pub fn markdown(run: &StoredRun, files: &[FileStat]) -> Result<String> {
     let overview = Overview::of(run);
     let rolled_back = overview.rolled_back();
-    let summaries = Vec::from_iter(run.state.history().summaries());
-    let last_kept = run.state.iterations().iter().rfind(|it| it.was_kept());
     let description = Description {
         overview,
-        summaries: latest(&summaries, MOST_ITERATIONS).into(),
+        steps: steps(run.state.iterations()),
         files,
-        explanation: last_kept.map_or(String::new(), |it| {
-            markers::without_markers(&it.call.answer)
-        }),
         iterations: latest(run.state.iterations(), MOST_ITERATIONS),
         rollbacks: latest(&rolled_back, MOST_ROLLBACKS),
     };
     Ok(description.render()? + "\n")
+}
+
+/// Only the largest attempts are explained, since a run's last is often a small touch-up.
+fn steps(iterations: &[Iteration]) -> Vec<Step> {
+    let kept = Vec::from_iter(iterations.iter().filter(|it| it.was_kept()));
+    let kept = latest(&kept, MOST_ITERATIONS);
+    let mut by_size = kept.to_vec();
+    by_size.sort_by_key(|it| it.lines_added + it.lines_removed);
+    let largest = latest(&by_size, MOST_EXPLANATIONS);
+
+    let mut steps = Vec::new();
+    for it in kept {
+        let mut explanation = String::new();
+        if largest.iter().any(|large| large.number == it.number) {
+            explanation = markers::without_markers(&it.call.answer);
+        }
+        let summary = match &it.call.summary {
+            Some(summary) => summary.clone(),
+            None if explanation.is_empty() => continue,
+            None => format!("Iteration {}", it.number),
+        };
+        steps.push(Step {
+            summary,
+            explanation,
+        });
+    }
+    steps
 }
 
 fn latest<T>(all: &[T], most: usize) -> &[T] {

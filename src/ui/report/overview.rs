@@ -137,7 +137,7 @@ fn notes(state: &State) -> Vec<String> {
 /// Puts a message on one line and cuts it at its backticks. Each piece comes with whether it is
 /// code.
 pub fn split_code_spans(message: &str) -> Vec<(String, bool)> {
-    let line = text::one_line(message, 1_000);
+    let line = text::one_line(message, 2_000);
     line.split('`')
         .map(String::from)
         .zip([false, true].into_iter().cycle())
