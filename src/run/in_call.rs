@@ -21,6 +21,7 @@ use crate::model::progress::Progress;
 use crate::model::reason::{Kind, Reason};
 use crate::model::rules::Level;
 use crate::model::task::Task;
+use crate::model::verdict;
 use crate::worktree::WorkingCopy;
 
 /// The run that is in the middle of an iteration here. Its agent may have left the run's branch, or
@@ -73,6 +74,10 @@ pub fn judge(repo: &Repo, state: &State, progress: &dyn Progress) -> Result<Ruli
                 )),
                 loss => evaluation.violations.extend(loss),
             }
+            let mut given_back = verdict::missed_earlier_metrics(&task, &evaluation.evidence);
+            given_back.retain(|reason| !was_left(state, reason));
+            evaluation.remaining.retain(|it| !given_back.contains(it));
+            evaluation.violations.extend(given_back);
             if evaluation.awaits_proof() {
                 prover.prove(&copy, &baseline, &mut evaluation, None)?;
             }
@@ -123,12 +128,22 @@ fn as_at_checkpoint(state: &State, now: &Evidence) -> Evidence {
         result.status = known.unwrap_or(result.status);
         known.is_some()
     });
+    before.unmet.retain(|reason| was_left(state, reason));
+    before
+        .unmet_earlier
+        .retain(|reason| was_left(state, reason));
     for (target, state) in &mut before.targets {
         if !start.broken.contains(target) {
             *state = TargetState::Built;
         }
     }
     before
+}
+
+/// The journal knows this only once an iteration has stood. Until then we assume that it held.
+fn was_left(state: &State, reason: &Reason) -> bool {
+    let last = state.iterations().iter().rfind(|it| !it.was_rolled_back());
+    last.is_some_and(|last| last.reasons.iter().any(|it| it.message == reason.message))
 }
 
 /// The run samples in turns with its best commit. Here it is enough to see a clear loss.

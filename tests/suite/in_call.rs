@@ -164,3 +164,33 @@ fn the_check_does_without_the_agents_ignored_files_and_says_what_a_person_must_a
         &["a person would have to approve", "[exit 3]"],
     );
 }
+
+#[test]
+fn the_check_knows_what_an_invariant_or_an_earlier_stage_would_roll_back() {
+    let sandbox = Sandbox::quick_with(&[
+        write("DEBT", "1\n2\n"),
+        manifest(
+            "needs = 'plan'
+            invariants = 'test ! -e JUNK'
+            [package.metadata.ralph.tasks.plan]
+            goal = 'Plan.'
+            tests = 'live_session'
+            checks = 'test -e PLAN.md'
+            metric = { command = 'wc -l <DEBT', target = 1 }",
+        ),
+    ]);
+    let breaches = [
+        ("plan", remove("PLAN.md")),
+        ("junk", touch("JUNK")),
+        ("debt", append_line("DEBT", "2")),
+    ];
+    let [plan, junk, debt] = breaches.map(|(name, breach)| [breach, check(&sandbox, name)]);
+    let first_stage = [touch("PLAN.md"), write("DEBT", "1\n")];
+    sandbox.agent(&[&first_stage, &plan, &junk, &debt]);
+    sandbox
+        .task()
+        .verdicts(&[Kept, RolledBack, RolledBack, RolledBack]);
+    assert_heard(&sandbox, "plan", &["PLAN.md", "ROLLED BACK"]);
+    assert_heard(&sandbox, "junk", &["JUNK", "ROLLED BACK"]);
+    assert_heard(&sandbox, "debt", &["DEBT", "ROLLED BACK"]);
+}

@@ -9,4 +9,4 @@ mod wording;
 
 pub use lost::lost_tests;
 pub use regressions::{newly_failing, regressions};
-pub use remaining::remaining;
+pub use remaining::{missed_earlier_metrics, remaining};

@@ -77,6 +77,12 @@ fn unmet_metrics(task: &Task, evidence: &Evidence) -> Vec<Reason> {
     {
         reasons.push(about_metric(metric, reading));
     }
+    reasons.extend(missed_earlier_metrics(task, evidence));
+    reasons
+}
+
+pub fn missed_earlier_metrics(task: &Task, evidence: &Evidence) -> Vec<Reason> {
+    let mut reasons = Vec::new();
     for (stage, metric) in task.metrics() {
         if let Some(reading) = evidence.earlier_metrics.get(stage)
             && metric.is_clearly_missed(reading.standing)
