@@ -7,4 +7,4 @@ mod patterns;
 mod tests;
 
 pub use next::{Next, next};
-pub use patterns::login_failure;
+pub use patterns::{login_failure, says_blocked};

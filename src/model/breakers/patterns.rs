@@ -18,13 +18,8 @@ const SAME_ANSWER: f64 = 0.9;
 /// Faults that no other agent could mend.
 pub fn needs_person(task: &Task, history: &History) -> Option<Stop> {
     let last = history.iterations_of_agent().last()?;
-    if let Some(why) = &last.call.blocked
-        && last.set_aside.is_none()
-    {
-        return Some(Stop::new(
-            Outcome::Blocked,
-            format!("the agent says it is blocked: {why}"),
-        ));
+    if let Some(stop) = says_blocked(last) {
+        return Some(stop);
     }
     if last.call.ending == Ending::LoginFailed {
         return Some(login_failure(&last.call));
@@ -54,6 +49,13 @@ pub fn needs_person(task: &Task, history: &History) -> Option<Stop> {
         return Some(Stop::new(Outcome::Blocked, message));
     }
     None
+}
+
+/// A block on one item of a checklist does not end the run yet.
+pub fn says_blocked(iteration: &Iteration) -> Option<Stop> {
+    let why = iteration.call.blocked.as_ref()?;
+    let message = format!("the agent says it is blocked: {why}");
+    (iteration.set_aside.is_none()).then(|| Stop::new(Outcome::Blocked, message))
 }
 
 pub fn login_failure(call: &Call) -> Stop {

@@ -115,6 +115,9 @@ pub fn go_on(
 
     let mut judge = Judge::new(evaluator, baseline, survey);
     judge.all_holds = holds_already || held_before;
+    if let Some(stop) = plan::untold_block(&state) {
+        return drive::finish(session, judge, stop);
+    }
     if holds_already && !task.is_open_ended() {
         return drive::finish(session, judge, Stop::new(Outcome::Complete, ""));
     }

@@ -1,7 +1,8 @@
 //! The decisions of resuming, each a pure function of the run's state and a few facts.
 
 use crate::journal::{PersonsEdit, Phase, State};
-use crate::model::event::Attempt;
+use crate::model::breakers;
+use crate::model::event::{Attempt, Stop};
 use crate::model::id::CommitId;
 use crate::model::task::Task;
 
@@ -116,6 +117,14 @@ pub fn go_on(state: &State, task: &Task, work: &CommitId) -> GoOn {
         return GoOn::StillFinished;
     }
     GoOn::AsBefore
+}
+
+/// The agent's block, if a crash or an interrupt came before any summary had told of it.
+pub fn untold_block(state: &State) -> Option<Stop> {
+    if state.outcome().is_some() {
+        return None;
+    }
+    breakers::says_blocked(state.history().iterations_of_invocation().last()?)
 }
 
 #[cfg(test)]

@@ -144,6 +144,25 @@ fn the_word_that_work_is_left_outlasts_a_crash_a_rollback_and_a_blocked_call() {
 }
 
 #[test]
+fn a_block_is_told_even_if_its_verdict_was_cut_short() {
+    for signal in [Signal::Terminate, Signal::Kill] {
+        let sandbox = Sandbox::quick_with(&[manifest("checks = 'hang-once'")]);
+        let armed = sandbox.outside("armed");
+        let hang_once = when(exists(&armed), &[remove(&armed), hang()], &[]);
+        sandbox.tool("hang-once", &[hang_once]);
+        sandbox.agent(&[&[solve(), touch(&armed), say("RALPH_BLOCKED: no key")], &[]]);
+        sandbox
+            .start("task fix-auth")
+            .wait_for("ready")
+            .signal(signal);
+
+        sandbox.task().outcome(Outcome::Blocked).says("no key");
+        assert_eq!(sandbox.calls(), 1);
+        sandbox.task().exits(0);
+    }
+}
+
+#[test]
 fn each_task_keeps_its_own_flags_when_several_resume() {
     let tasks = "needs = 'plan'
         [package.metadata.ralph.tasks.plan]
