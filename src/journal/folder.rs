@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use crate::git::Repo;
 use crate::model::agent::AgentRole;
+use crate::model::history::History;
 use crate::model::id::CommitId;
 use crate::util::lock::Lock;
 
@@ -141,6 +142,15 @@ impl RunFolder {
 
     pub fn hints_of(&self, iteration: usize) -> PathBuf {
         self.iteration_folder(iteration).join("hints.md")
+    }
+
+    /// The files of the hints that no iteration has answered yet, oldest first.
+    pub fn open_hints(&self, history: &History) -> Vec<PathBuf> {
+        let answered = history.iterations().iter().rfind(|it| it.answers_hints());
+        let since = answered.map_or(0, |it| it.number) + 1..=history.next_number();
+        let delivered = since.map(|number| self.hints_of(number));
+        let all = delivered.chain([self.new_hints()]);
+        all.filter(|file| file.exists()).collect()
     }
 
     pub fn prompt_of(&self, iteration: usize, role: AgentRole) -> PathBuf {

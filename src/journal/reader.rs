@@ -39,11 +39,9 @@ impl StoredRun {
         }
     }
 
-    /// Whether a person has said something that no agent has answered yet. It is in the next
-    /// iteration's folder already if a call was dropped.
+    /// Whether a person has said something that no agent has answered yet.
     pub fn has_hints(&self) -> bool {
-        let next = self.state.history().next_number();
-        self.folder.new_hints().exists() || self.folder.hints_of(next).exists()
+        !self.folder.open_hints(self.state.history()).is_empty()
     }
 
     /// Whether the run is open, and this checkout is on its branch.

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString};
 
-use super::call::{Call, Usage};
+use super::call::{Call, Ending, Usage};
 use super::evidence::{Evidence, Status, TargetState};
 use super::finding::Finding;
 use super::id::{CommitId, TreeId};
@@ -57,6 +57,14 @@ pub struct Iteration {
     pub usage: Usage,
 }
 
+impl Verdict {
+    /// What was done about a hint is gone with a rollback. A call that failed and changed nothing
+    /// may never have read it.
+    pub fn answers_hints(self, ending: Ending) -> bool {
+        self == Verdict::Kept || (self == Verdict::Unchanged && ending == Ending::Finished)
+    }
+}
+
 impl Iteration {
     pub fn was_kept(&self) -> bool {
         self.verdict == Verdict::Kept
@@ -69,6 +77,10 @@ impl Iteration {
     /// This differs from `done` only where a metric without a target keeps the run going.
     pub fn leaves_nothing_to_do(&self) -> bool {
         !self.was_rolled_back() && self.reasons.is_empty()
+    }
+
+    pub fn answers_hints(&self) -> bool {
+        self.verdict.answers_hints(self.call.ending)
     }
 
     /// An iteration whose call finished with this answer, and in which nothing else happened.

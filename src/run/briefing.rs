@@ -33,17 +33,7 @@ pub fn of_run<'a>(
     }
     let iterations = state.iterations();
     let shown = &iterations[iterations.len().saturating_sub(ATTEMPTS_SHOWN)..];
-    // What was done about a hint is gone with a rollback, so the hint is given again.
-    let undone = iterations
-        .iter()
-        .rev()
-        .take_while(|it| it.was_rolled_back())
-        .count();
-    let next = state.history().next_number();
-    let mut hints: String = (next - undone..=next)
-        .map(|number| read(&folder.hints_of(number)))
-        .collect();
-    hints += &read(&folder.new_hints());
+    let hints = folder.open_hints(state.history());
     let start = &state.start().start;
     let (start_tree, checkpoint) = (repo.tree_of(start)?, repo.tree_of(state.checkpoint())?);
     Ok(Briefing {
@@ -56,7 +46,7 @@ pub fn of_run<'a>(
         findings: state.findings().standing(),
         rejected_patch,
         notes: read(&folder.notes()),
-        hints,
+        hints: hints.iter().map(|file| read(file)).collect(),
         ..Briefing::default()
     })
 }
