@@ -1,6 +1,9 @@
 //! The iterations of a run, and what budgets and breakers count of them.
 
+use std::collections::BTreeSet;
+
 use super::call::{Ending, Spent, Usage};
+use super::evidence::Status;
 use super::iteration::{Iteration, Score};
 use super::reason::Kind;
 use crate::util::clock::Millis;
@@ -53,6 +56,20 @@ impl History {
             .iter()
             .filter(|iteration| iteration.was_kept());
         kept.filter_map(|iteration| iteration.call.summary.as_deref())
+    }
+
+    /// The tests that pass because the kept attempts added or mended them.
+    pub fn tests_won(&self) -> BTreeSet<&str> {
+        let kept = self.iterations.iter().filter(|it| it.was_kept());
+        let mut won = BTreeSet::new();
+        for change in kept.flat_map(|it| &it.changed_tests) {
+            if change.after == Some(Status::Passed) {
+                won.insert(change.test.as_str());
+            } else {
+                won.remove(change.test.as_str());
+            }
+        }
+        won
     }
 
     /// Whether the agent's word that work is left stands. It does until a call ends properly without

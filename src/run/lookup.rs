@@ -39,7 +39,12 @@ pub fn live(repo: &Repo, name: Option<&str>) -> Result<Vec<StoredRun>> {
 
 /// The run to read, open or closed. Of those that fit, it is the current branch's or the latest.
 pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<StoredRun> {
-    let runs = journal::runs(repo, name)?;
+    let mut runs = journal::runs(repo, name)?;
+    if runs.is_empty() {
+        // A pipeline may have stopped before its last stage began.
+        runs = journal::runs(repo, None)?;
+        runs.retain(|run| Some(run.state.pipeline()) == name);
+    }
     let fitting = || {
         runs.iter()
             .filter(|run| run_id.is_none_or(|id| run.folder.run_id() == id))
@@ -75,6 +80,31 @@ pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<
         cause,
         format!("there are runs of {}", text::listing(tasks)),
     ))
+}
+
+/// The stages that ran before this run on its branch, and then the run. A merge takes them all.
+pub fn with_earlier_stages(repo: &Repo, run: &StoredRun) -> Result<Vec<StoredRun>> {
+    let is_before = |other: &StoredRun| {
+        other.state.branch() == run.state.branch()
+            && other.state.setup().origin == run.state.setup().origin
+            && other.state.began() <= run.state.began()
+    };
+    let mut stages = Vec::new();
+    for stage in &run.state.task().earlier {
+        let runs = journal::runs(repo, Some(&stage.name))?;
+        stages.extend(runs.into_iter().rfind(is_before));
+    }
+    stages.push(run.clone());
+    Ok(stages)
+}
+
+/// What the agent says that it did in these stages.
+pub fn summaries(stages: &[StoredRun]) -> Vec<String> {
+    let histories = stages.iter().map(|run| run.state.history());
+    histories
+        .flat_map(|it| it.summaries())
+        .map(String::from)
+        .collect()
 }
 
 /// The open runs of the named task. With no name, those of the current branch or the only ones.

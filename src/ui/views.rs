@@ -144,10 +144,10 @@ fn about_finding(finding: &Finding) -> String {
     text
 }
 
-/// `patch` leads from the run's start to its checkpoint.
-pub fn whole_run(run: &StoredRun, patch: &str) -> String {
+/// `patch` leads from the first stage's start to the run's checkpoint.
+pub fn whole_run(run: &StoredRun, summaries: &[String], patch: &str) -> String {
     let mut text = heading(run);
-    for summary in run.state.history().summaries() {
+    for summary in summaries {
         text += &format!("  - {summary}\n");
     }
     format!("{text}\n{}", colored_patch(patch))

@@ -225,6 +225,19 @@ fn a_hint_reopens_a_finished_run_and_is_repeated_after_a_rollback() {
 }
 
 #[test]
+fn a_run_is_not_done_while_its_hint_has_met_only_rollbacks_and_crashes() {
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[solve()], &[spoil()], &[exit(1)], &[touch("NEWS")]]);
+    sandbox.task().exits(0);
+    sandbox.ralph("hint 'Write the news.'").exits(0);
+    let one_call = || sandbox.ralph_json("task fix-auth --max-iterations 1");
+    one_call().exits(1).verdicts(&[RolledBack]);
+    one_call().exits(1).verdicts(&[Unchanged]).says("a hint");
+    one_call().exits(0).verdicts(&[Kept]);
+    assert_contains(&sandbox.prompt(4), "Write the news.");
+}
+
+#[test]
 fn levels_merge_kind_by_kind_and_the_reviewer_hears_of_findings() {
     let sandbox = Sandbox::quick_with(&[
         replace(
@@ -318,7 +331,7 @@ fn a_merge_names_the_hint_and_the_edit_that_it_leaves_out() {
     sandbox
         .ralph("merge")
         .exits(0)
-        .says("no agent has heard your last hint")
+        .says("no agent has answered your last hint")
         .says("your edits to `src/lib.rs` are not part of the merge");
     assert_contains(&sandbox.read(LIB), "// mine");
 }

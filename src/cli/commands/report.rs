@@ -8,6 +8,8 @@ use anyhow::Result;
 use super::show;
 use crate::cli::args::{ReportArgs, ReportFormat};
 use crate::cli::context::Context;
+use crate::git::Repo;
+use crate::journal::StoredRun;
 use crate::run::lookup;
 use crate::ui::json::Message;
 use crate::ui::{Tone, report};
@@ -36,12 +38,7 @@ pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
         ReportFormat::Html => report::html(&run, |iteration| {
             show::patch(&repo, iteration, LONGEST_PATCH)
         })?,
-        ReportFormat::Markdown => {
-            // A clone may have only the journal, which is enough for all the rest.
-            let trees = show::trees_of(&repo, &run).ok();
-            let files = trees.map(|(before, after)| repo.diff(&before, &after).stats());
-            report::markdown(&run, &files.transpose()?.unwrap_or_default())?
-        }
+        ReportFormat::Markdown => description(&repo, &run)?,
     };
 
     let would_flood_terminal =
@@ -67,6 +64,26 @@ pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
     terminal.status(Tone::Good, "Wrote", path);
     terminal.json(&Message::ReportFile { task, path });
     Ok(Exit::Done)
+}
+
+/// A pull request has the whole branch, so each stage of a pipeline gets a part.
+fn description(repo: &Repo, run: &StoredRun) -> Result<String> {
+    let stages = lookup::with_earlier_stages(repo, run)?;
+    let mut parts = Vec::new();
+    for stage in &stages {
+        let state = &stage.state;
+        if stages.len() > 1 {
+            parts.push(format!("## Stage `{}`\n", state.name()));
+        }
+        // A clone may have only the journal, which is enough for all the rest.
+        let trees = show::trees_of(repo, &state.start().start, state.checkpoint()).ok();
+        let files = trees.map(|(before, after)| repo.diff(&before, &after).stats());
+        parts.push(report::markdown(
+            stage,
+            &files.transpose()?.unwrap_or_default(),
+        )?);
+    }
+    Ok(parts.join("\n"))
 }
 
 /// The path may be a pipe or a link, which replacing the file would destroy.

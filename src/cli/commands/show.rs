@@ -10,7 +10,7 @@ use crate::git::Repo;
 use crate::journal::StoredRun;
 use crate::model::agent::AgentRole;
 use crate::model::event::{Event, Record};
-use crate::model::id::TreeId;
+use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Verdict};
 use crate::run::lookup;
 use crate::ui::json::Message;
@@ -68,8 +68,9 @@ pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
 }
 
 fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exit> {
-    let (start, commit) = (&run.state.start().start, run.state.checkpoint());
-    let (before, after) = trees_of(repo, run)?;
+    let stages = lookup::with_earlier_stages(repo, run)?;
+    let (start, commit) = (&stages[0].state.start().start, run.state.checkpoint());
+    let (before, after) = trees_of(repo, start, commit)?;
     let diff = &repo.diff(&before, &after).patch(LONGEST_PATCH)?;
     let (task, id) = (run.state.name(), run.folder.run_id());
     let line = Message::RunDiff {
@@ -79,15 +80,13 @@ fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exi
         commit,
         diff,
     };
-    context
-        .terminal()
-        .result(&views::whole_run(run, diff), &line);
+    let text = views::whole_run(run, &lookup::summaries(&stages), diff);
+    context.terminal().result(&text, &line);
     Ok(Exit::Done)
 }
 
-/// The trees of the run's start and of its checkpoint.
-pub fn trees_of(repo: &Repo, run: &StoredRun) -> Result<(TreeId, TreeId)> {
-    let (start, checkpoint) = (&run.state.start().start, run.state.checkpoint());
+/// Also fetches what a partial clone needs to compare the two.
+pub fn trees_of(repo: &Repo, start: &CommitId, checkpoint: &CommitId) -> Result<(TreeId, TreeId)> {
     let (Ok(before), Ok(after)) = (repo.tree_of(start), repo.tree_of(checkpoint)) else {
         return Err(refuse(
             "this clone lacks the run's commits",

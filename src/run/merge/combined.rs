@@ -16,6 +16,7 @@ use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::run::workplace::load_workspace;
 use crate::util::error::{Refusal, decline};
+use crate::util::text;
 use crate::worktree::WorkingCopy;
 
 const MOST_FAULTS_SHOWN: usize = 20;
@@ -75,6 +76,7 @@ pub fn verify(
         faults.insert("no test could run, since the tests do not build".into());
     }
     if faults.is_empty() {
+        warn_of_missing_tests(state, evidence, progress);
         // What built on the user's side has to build in the combination.
         let baseline = evaluator.read_baseline(&task, repo, sides[0], users_workspace.layout())?;
         drop(copy);
@@ -99,6 +101,21 @@ pub fn verify(
         format!("combined with your branch, the run's work breaks something:{list}"),
         help,
     ))
+}
+
+/// A conflict may have been resolved against the run's work. That is the person's to decide, and
+/// they may only have renamed a test, so it is no fault.
+fn warn_of_missing_tests(state: &State, combined: &Evidence, progress: &dyn Progress) {
+    let mut missing = state.history().tests_won();
+    for test in combined.tests.keys() {
+        missing.remove(test.to_string().as_str());
+    }
+    if !missing.is_empty() {
+        progress.warn(&format!(
+            "the merge lacks {}, which the run added or mended; see that its work is still there",
+            text::listing(missing)
+        ));
+    }
 }
 
 /// The two sides say which tests have to pass, so no test is the goal.

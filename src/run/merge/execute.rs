@@ -13,7 +13,7 @@ use crate::model::change::Change;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
 use crate::run::handover::{self, CheckoutMove, Command, Handover, LastStep};
-use crate::run::lookup::BranchRuns;
+use crate::run::lookup::{self, BranchRuns};
 use crate::run::way_back::way_back;
 use crate::util::error::decline;
 use crate::util::text;
@@ -52,6 +52,7 @@ pub fn merge(
     let way_on = way_on(repo, state, &ours, options)?;
     let facts = Facts {
         way_on: way_on.clone(),
+        summaries: lookup::summaries(runs.all()),
         merged: repo.graph().merge(&ours.commit, &theirs)?,
         our_tree: our_tree.clone(),
         checkpoint_tree: checkpoint_tree.clone(),
@@ -121,7 +122,7 @@ pub fn merge(
     let handover = handover::carry_out(repo, handover, progress)?;
 
     if runs.last().has_hints() {
-        progress.warn("no agent has heard your last hint, so the merge does not reflect it");
+        progress.warn("no agent has answered your last hint, so the merge does not reflect it");
     }
     if head.branch.as_deref() == Some(state.branch()) {
         // An edit to a file that the run changed may be meant as a correction of its work.
@@ -142,28 +143,48 @@ pub fn merge(
 fn way_on(repo: &Repo, state: &State, ours: &Head, options: MergeOptions) -> Result<WayOn> {
     let (branch, name) = (state.branch(), state.pipeline());
     let users = ours.branch.as_deref().unwrap_or(ours.commit.as_str());
-    let there_and_back = if repo.refs().is_on(branch) {
-        None
-    } else if let Some(worktree) = repo.worktrees().other_checkout_on(branch) {
-        let here = std::env::current_dir()?;
-        let there = state.task().workspace.under(&worktree);
-        let cd = |folder: &Path| command(["cd", &folder.to_string_lossy()]);
-        Some((cd(&there), cd(&here)))
-    } else {
-        // Unlike `git switch`, this also takes a commit.
-        let check_out = |revision| command(["git", "checkout", revision]);
-        Some((check_out(branch), check_out(users)))
-    };
+    let (mut there, mut back) = (Vec::new(), Vec::new());
+    if !repo.refs().is_on(branch) {
+        if let Some(worktree) = repo.worktrees().other_checkout_on(branch) {
+            let cd = |folder: &Path| command(["cd", &folder.to_string_lossy()]);
+            there.push(cd(&state.task().workspace.under(&worktree)));
+            back.push(cd(&std::env::current_dir()?));
+        } else {
+            // Unlike `git switch`, this also takes a commit.
+            there.push(command(["git", "checkout", branch]));
+            back.push(command(["git", "checkout", users]));
+            if let Some(stash) = stash_command(repo, state)? {
+                there.insert(0, stash.into());
+                back.push("git stash pop --index".into());
+            }
+        }
+    }
     let mut merge = vec!["cargo", "ralph", "merge", name];
     merge.extend(options.squash.then_some("--squash"));
     merge.extend(options.message.into_iter().flat_map(|text| ["-m", text]));
     merge.extend(options.force.then_some("--force"));
     Ok(WayOn {
-        there_and_back,
+        there,
+        back,
         git_merge: command(["git", "merge", users, "--no-edit"]),
         task: command(["cargo", "ralph", "task", name]),
         merge: command(merge),
     })
+}
+
+/// What sets the user's uncommitted work aside, if there is any. Git would not check out the run's
+/// branch over it.
+fn stash_command(repo: &Repo, state: &State) -> Result<Option<&'static str>> {
+    let head = repo.head_tree()?;
+    let of_run = repo.files(&repo.tree_of(state.checkpoint())?)?;
+    let mut copy = WorkingCopy::for_run(repo, &head)?;
+    copy.respect_hidden_edits()?;
+    let files = copy.snapshot_with(&|path| of_run.entry(path).is_some())?;
+    let uncommitted = repo.diff(&head, &files).changes()?;
+    if uncommitted.iter().any(Change::is_addition) {
+        return Ok(Some("git stash --include-untracked"));
+    }
+    Ok((!uncommitted.is_empty()).then_some("git stash"))
 }
 
 /// Stores the user's files, and declines if the merge would overwrite uncommitted work. Work that

@@ -22,6 +22,8 @@ pub struct MergeOptions<'a> {
 pub struct Facts {
     pub merged: Merged,
     pub way_on: WayOn,
+    /// Of the kept attempts, in all stages.
+    pub summaries: Vec<String>,
     pub our_tree: TreeId,
     pub checkpoint_tree: TreeId,
     pub ours_contains_theirs: bool,
@@ -107,11 +109,10 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
     let commit = if facts.ours_contains_theirs || (options.squash && tree == facts.our_tree) {
         Commit::None
     } else if options.squash {
-        Commit::Squash(
-            options
-                .message
-                .map_or_else(|| squash_message(state).to_string(), String::from),
-        )
+        Commit::Squash(options.message.map_or_else(
+            || squash_message(state, &facts.summaries).to_string(),
+            String::from,
+        ))
     } else if facts.theirs_contains_ours {
         Commit::FastForward
     } else {
@@ -125,12 +126,11 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
 }
 
 /// One summary says what the whole run did. Of several none does, so then the goal leads.
-fn squash_message(state: &State) -> Message {
+fn squash_message(state: &State, summaries: &[String]) -> Message {
     const ROOM_FOR_GOAL: usize = 72;
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
     let message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
-    let summaries = Vec::from_iter(state.history().summaries());
-    if let [only] = summaries[..]
+    if let [only] = summaries
         && state.iterations().iter().filter(|it| it.was_kept()).count() == 1
         && state.task().earlier.is_empty()
     {
@@ -166,6 +166,7 @@ mod tests {
         Facts {
             merged: Merged::Cleanly(TreeId::new(merged)),
             way_on: WayOn::default(),
+            summaries: Vec::new(),
             our_tree: TreeId::new("ours"),
             checkpoint_tree: TreeId::new("theirs"),
             ours_contains_theirs: false,

@@ -7,7 +7,8 @@ use crate::model::task::CommandLine;
 #[derive(Clone, Default)]
 pub struct WayOn {
     /// How to get to the run's branch and back, unless the user is on it.
-    pub there_and_back: Option<(String, String)>,
+    pub there: Vec<String>,
+    pub back: Vec<String>,
     pub git_merge: String,
     pub task: String,
     pub merge: String,
@@ -38,11 +39,10 @@ impl WayOn {
     }
 
     fn list(&self, remedy: &[&str]) -> String {
-        let (there, back) = self.there_and_back.clone().unzip();
-        let mut lines = Vec::from_iter(there.as_deref());
+        let mut lines = Vec::from_iter(self.there.iter().map(String::as_str));
         lines.push(&self.git_merge);
         lines.extend(remedy);
-        lines.extend(back.as_deref());
+        lines.extend(self.back.iter().map(String::as_str));
         lines.push(&self.merge);
         format!(
             "nothing was changed. To go on:\n    {}",

@@ -209,3 +209,31 @@ fn cycles_and_unknown_names_are_refused() {
     }
     transcript.snapshot("bad_needs");
 }
+
+#[test]
+fn the_description_the_diff_and_a_squash_have_every_stage() {
+    let sandbox = Sandbox::quick_with(&[need_a_plan(&[])]);
+    sandbox.agent(&[
+        &[touch(".github/workflows/ci.yml")],
+        &[write_the_plan(), say("RALPH_SUMMARY: Write the plan")],
+        &[solve(), say("RALPH_SUMMARY: Follow it")],
+    ]);
+    let describe = || sandbox.ralph("report fix-auth --format markdown").exits(0);
+    sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
+    describe().says("This is not done");
+
+    sandbox.task().exits(0);
+    sandbox
+        .ralph("show")
+        .says("- Write the plan\n  - Follow it")
+        .says("b/PLAN.md")
+        .says("b/src/lib.rs");
+    sandbox.ralph("report").says("after <code>plan</code>");
+    sandbox.ralph("merge --squash").exits(0);
+    let message = sandbox.git("log -1 --format=%B");
+    assert_contains(&message, "> - Write the plan\n> - Follow it");
+    describe()
+        .says("## Stage `plan`")
+        .says("ci-edited")
+        .says("## Stage `fix-auth`");
+}

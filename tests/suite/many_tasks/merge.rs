@@ -59,6 +59,21 @@ fn a_moved_branch_is_merged_only_if_the_combination_holds() {
     sandbox.apply(&[cargo("test -q --test sessions")]);
 }
 
+/// Types each command that a declined merge gave, in a subfolder. Returns the last one's result.
+fn follow_the_advice(sandbox: &Sandbox, declined: &Ran, resolve: &[Step]) -> Ran {
+    let user = sandbox.at("tests");
+    let mut last = None;
+    let (_, commands) = declined.stderr.split_once("To go on:\n").unwrap();
+    for line in commands.lines().map(str::trim) {
+        if line.starts_with('#') {
+            sandbox.apply(resolve);
+        } else {
+            last = Some(user.bash(line).exits(line.starts_with("git merge").into()));
+        }
+    }
+    last.unwrap()
+}
+
 #[test]
 fn the_commands_that_a_conflict_gives_lead_to_the_merge() {
     for (task, merge) in [("", ""), ("--worktree", "--squash -m 'Fix it'")] {
@@ -72,22 +87,43 @@ fn the_commands_that_a_conflict_gives_lead_to_the_merge() {
             ran = ran.snapshot("conflict");
         }
 
-        let user = sandbox.at("tests");
-        for line in ran.stderr.split_once("To go on:\n").unwrap().1.lines() {
-            match line.trim() {
-                editing if editing.starts_with('#') => {
-                    sandbox.apply(&[copy("../resolved", "src/lib.rs")]);
-                }
-                command => {
-                    user.bash(command)
-                        .exits(command.starts_with("git merge").into());
-                }
-            }
-        }
+        follow_the_advice(&sandbox, &ran, &[copy("../resolved", "src/lib.rs")]);
         sandbox.assert_only_main();
         sandbox.assert_clean();
         assert_eq!(sandbox.read("src/lib.rs"), resolved);
     }
+}
+
+#[test]
+fn those_commands_mind_uncommitted_work_and_a_test_that_is_dropped_is_named() {
+    let sandbox = Sandbox::auth();
+    let test = |name: &str| write("tests/new.rs", format!("#[test] fn {name}() {{}}\n"));
+    let documented = "/// ```\n/// auth::noted();\n/// ```\npub fn noted() {}";
+    sandbox.apply(&[edit_the_spec(), write("tests/draft.rs", "// A draft.\n")]);
+    sandbox.agent(&[&[
+        solve(),
+        append_line("src/lib.rs", documented),
+        test("by_agent"),
+    ]]);
+    sandbox.ralph("task fix-auth --worktree").exits(0);
+    // The doctest moves down a line, and is still the same test.
+    let shifted = format!("// Moved.\n{}", sandbox.read("src/lib.rs"));
+    sandbox.apply(&[
+        test("by_person"),
+        write("src/lib.rs", shifted),
+        git("add tests/new.rs src/lib.rs"),
+        git("commit -qm Mine"),
+    ]);
+    let spec = sandbox.read("SPEC.md");
+
+    let declined = assert_declined(&sandbox, "", "conflicts");
+    follow_the_advice(&sandbox, &declined, &[test("by_person")])
+        .says("the merge lacks `by_agent")
+        .never_says("noted");
+    sandbox.assert_only_main();
+    assert_eq!(sandbox.read("SPEC.md"), spec);
+    assert_eq!(sandbox.read("tests/draft.rs"), "// A draft.\n");
+    assert_eq!(sandbox.git("stash list"), "");
 }
 
 #[test]
