@@ -1,11 +1,11 @@
 //! The iterations of a run, and what budgets and breakers count of them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::{Ending, Spent, Usage};
 use super::evidence::Status;
 use super::iteration::{Iteration, Score};
-use super::reason::Kind;
+use super::reason::{Kind, Reason};
 use crate::util::clock::Millis;
 
 #[derive(Clone, Debug, Default)]
@@ -49,6 +49,13 @@ impl History {
         self.iterations.len() + 1
     }
 
+    /// What the last iteration that stood left to do. The reasons of one that was rolled back are
+    /// about its attempt, not about the task.
+    pub fn last_left_to_do(&self) -> Option<&[Reason]> {
+        let last = self.iterations.iter().rfind(|it| !it.was_rolled_back())?;
+        Some(&last.reasons)
+    }
+
     /// What the agent says that it did in the attempts that were kept.
     pub fn summaries(&self) -> impl Iterator<Item = &str> {
         let kept = self
@@ -58,18 +65,21 @@ impl History {
         kept.filter_map(|iteration| iteration.call.summary.as_deref())
     }
 
+    /// The latest result of each test that a kept attempt changed. `None` means that it is gone.
+    pub fn changed_tests(&self) -> BTreeMap<&str, Option<Status>> {
+        let mut latest = BTreeMap::new();
+        let kept = self.iterations.iter().filter(|it| it.was_kept());
+        for change in kept.flat_map(|it| &it.changed_tests) {
+            latest.insert(change.test.as_str(), change.after);
+        }
+        latest
+    }
+
     /// The tests that pass because the kept attempts added or mended them.
     pub fn tests_won(&self) -> BTreeSet<&str> {
-        let kept = self.iterations.iter().filter(|it| it.was_kept());
-        let mut won = BTreeSet::new();
-        for change in kept.flat_map(|it| &it.changed_tests) {
-            if change.after == Some(Status::Passed) {
-                won.insert(change.test.as_str());
-            } else {
-                won.remove(change.test.as_str());
-            }
-        }
-        won
+        let mut tests = self.changed_tests();
+        tests.retain(|_, status| *status == Some(Status::Passed));
+        tests.into_keys().collect()
     }
 
     /// Whether the agent's word that work is left stands. It does until a call ends properly without

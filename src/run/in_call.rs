@@ -3,8 +3,6 @@
 //! The run is at work meanwhile, and the agent may be confined. So this writes nothing to the git
 //! directory, and takes the terms from the journal.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::gate::Ruling;
@@ -15,7 +13,7 @@ use super::workplace::load_workspace;
 use crate::evaluate::{Evaluation, Evaluator};
 use crate::git::Repo;
 use crate::journal::State;
-use crate::model::evidence::{Evidence, Status, TargetState};
+use crate::model::evidence::{Evidence, TargetState};
 use crate::model::metric::figure;
 use crate::model::progress::Progress;
 use crate::model::reason::{Kind, Reason};
@@ -106,25 +104,14 @@ fn task_for_the_agent(task: &Task) -> Task {
 /// The same targets and tests, with the results that the journal gives them at the checkpoint.
 fn as_at_checkpoint(state: &State, now: &Evidence) -> Evidence {
     let start = &state.setup().start_results;
-    let mut statuses: BTreeMap<String, Option<Status>> = BTreeMap::new();
-    statuses.extend(
-        start
-            .tests
-            .iter()
-            .map(|(test, status)| (test.to_string(), Some(*status))),
-    );
-    for iteration in state.iterations().iter().filter(|it| it.was_kept()) {
-        statuses.extend(
-            iteration
-                .changed_tests
-                .iter()
-                .map(|it| (it.test.clone(), it.after)),
-        );
-    }
+    let changed = state.history().changed_tests();
 
     let mut before = now.clone();
     before.tests.retain(|test, result| {
-        let known = statuses.get(&test.to_string()).copied().flatten();
+        let known = match changed.get(test.to_string().as_str()) {
+            Some(latest) => *latest,
+            None => start.tests.get(test).copied(),
+        };
         result.status = known.unwrap_or(result.status);
         known.is_some()
     });
@@ -142,8 +129,8 @@ fn as_at_checkpoint(state: &State, now: &Evidence) -> Evidence {
 
 /// The journal knows this only once an iteration has stood. Until then we assume that it held.
 fn was_left(state: &State, reason: &Reason) -> bool {
-    let last = state.iterations().iter().rfind(|it| !it.was_rolled_back());
-    last.is_some_and(|last| last.reasons.iter().any(|it| it.message == reason.message))
+    let left = state.history().last_left_to_do().unwrap_or_default();
+    left.iter().any(|it| it.message == reason.message)
 }
 
 /// The run samples in turns with its best commit. Here it is enough to see a clear loss.
@@ -173,8 +160,9 @@ fn loss(state: &State, evaluation: &Evaluation) -> Option<Reason> {
 /// Whether the checkpoint has a fault for whose sake the run would accept a worse number.
 fn may_be_a_repair(state: &State) -> bool {
     let start = &state.setup().start_results;
-    let has_fault = match state.iterations().iter().rfind(|it| !it.was_rolled_back()) {
-        Some(last) => (last.reasons.iter())
+    let has_fault = match state.history().last_left_to_do() {
+        Some(left) => left
+            .iter()
             .any(|it| matches!(it.kind, Kind::Test | Kind::Build | Kind::Holdout)),
         None => !start.broken.is_empty() || start.tests.values().any(|it| it.is_failure()),
     };

@@ -39,8 +39,9 @@ impl Review<'_, '_> {
     /// The exit signal, fixed point or review that is still needed, if any.
     pub fn first_unmet(mut self) -> Result<Option<Reason>> {
         let history = self.session.state().history();
-        let has_hints = !self.session.folder().open_hints(history).is_empty();
-        if has_hints && !self.verdict.answers_hints(self.call.ending) {
+        if !self.verdict.answers_hints(self.call.ending)
+            && !self.session.folder().open_hints(history).is_empty()
+        {
             let message = "the gates pass, and the call failed before it did anything about a hint";
             return Ok(Some(Reason::new(Kind::Signal, message)));
         }

@@ -141,24 +141,9 @@ pub fn merge(
 
 /// `ours` is where the work is to go.
 fn way_on(repo: &Repo, state: &State, ours: &Head, options: MergeOptions) -> Result<WayOn> {
-    let (branch, name) = (state.branch(), state.pipeline());
+    let name = state.pipeline();
     let users = ours.branch.as_deref().unwrap_or(ours.commit.as_str());
-    let (mut there, mut back) = (Vec::new(), Vec::new());
-    if !repo.refs().is_on(branch) {
-        if let Some(worktree) = repo.worktrees().other_checkout_on(branch) {
-            let cd = |folder: &Path| command(["cd", &folder.to_string_lossy()]);
-            there.push(cd(&state.task().workspace.under(&worktree)));
-            back.push(cd(&std::env::current_dir()?));
-        } else {
-            // Unlike `git switch`, this also takes a commit.
-            there.push(command(["git", "checkout", branch]));
-            back.push(command(["git", "checkout", users]));
-            if let Some(stash) = stash_command(repo, state)? {
-                there.insert(0, stash.into());
-                back.push("git stash pop --index".into());
-            }
-        }
-    }
+    let (there, back) = there_and_back(repo, state, users)?;
     let mut merge = vec!["cargo", "ralph", "merge", name];
     merge.extend(options.squash.then_some("--squash"));
     merge.extend(options.message.into_iter().flat_map(|text| ["-m", text]));
@@ -169,6 +154,29 @@ fn way_on(repo: &Repo, state: &State, ours: &Head, options: MergeOptions) -> Res
         git_merge: command(["git", "merge", users, "--no-edit"]),
         task: command(["cargo", "ralph", "task", name]),
         merge: command(merge),
+    })
+}
+
+/// The commands that lead to the run's branch, and those that lead back to `users`.
+fn there_and_back(repo: &Repo, state: &State, users: &str) -> Result<(Vec<String>, Vec<String>)> {
+    let branch = state.branch();
+    if repo.refs().is_on(branch) {
+        return Ok((Vec::new(), Vec::new()));
+    }
+    if let Some(worktree) = repo.worktrees().other_checkout_on(branch) {
+        let here = std::env::current_dir()?;
+        let there = state.task().workspace.under(&worktree);
+        let cd = |folder: &Path| command(["cd", &folder.to_string_lossy()]);
+        return Ok((vec![cd(&there)], vec![cd(&here)]));
+    }
+    // Unlike `git switch`, this also takes a commit.
+    let check_out = |revision| command(["git", "checkout", revision]);
+    Ok(match stash_command(repo, state)? {
+        Some(stash) => (
+            vec![stash.into(), check_out(branch)],
+            vec![check_out(users), "git stash pop --index".into()],
+        ),
+        None => (vec![check_out(branch)], vec![check_out(users)]),
     })
 }
 

@@ -93,15 +93,7 @@ fn left_to_do(state: &State) -> &[Reason] {
     if let Some(summary) = state.phase().summary() {
         return &summary.reasons;
     }
-    // The reasons of an attempt that was rolled back are about that attempt, not about the task.
-    match state
-        .iterations()
-        .iter()
-        .rfind(|iteration| !iteration.was_rolled_back())
-    {
-        Some(last) => &last.reasons,
-        None => &[],
-    }
+    state.history().last_left_to_do().unwrap_or_default()
 }
 
 /// What a reader should weigh along with the evidence.
