@@ -198,10 +198,7 @@ impl State {
         let checkpoint_then = if last.verdict == Verdict::Unchanged {
             &last.commit
         } else {
-            let last_kept = self
-                .iterations()
-                .iter()
-                .rfind(|iteration| iteration.was_kept());
+            let last_kept = self.history.kept().last();
             last_kept.map_or(&self.start.start, |kept| &kept.commit)
         };
         (*checkpoint_then == self.checkpoint).then_some(last)

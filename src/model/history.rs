@@ -44,6 +44,10 @@ impl History {
         &self.iterations[self.invocation.iterations_before_agent..]
     }
 
+    pub fn kept(&self) -> impl Iterator<Item = &Iteration> {
+        self.iterations.iter().filter(|it| it.was_kept())
+    }
+
     /// The number of the iteration that is under way, or that comes next.
     pub fn next_number(&self) -> usize {
         self.iterations.len() + 1
@@ -58,18 +62,13 @@ impl History {
 
     /// What the agent says that it did in the attempts that were kept.
     pub fn summaries(&self) -> impl Iterator<Item = &str> {
-        let kept = self
-            .iterations
-            .iter()
-            .filter(|iteration| iteration.was_kept());
-        kept.filter_map(|iteration| iteration.call.summary.as_deref())
+        self.kept().filter_map(|it| it.call.summary.as_deref())
     }
 
     /// The latest result of each test that a kept attempt changed. `None` means that it is gone.
     pub fn changed_tests(&self) -> BTreeMap<&str, Option<Status>> {
         let mut latest = BTreeMap::new();
-        let kept = self.iterations.iter().filter(|it| it.was_kept());
-        for change in kept.flat_map(|it| &it.changed_tests) {
+        for change in self.kept().flat_map(|it| &it.changed_tests) {
             latest.insert(change.test.as_str(), change.after);
         }
         latest

@@ -131,7 +131,7 @@ fn squash_message(state: &State, summaries: &[String]) -> Message {
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
     let message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
     if let [only] = summaries
-        && state.iterations().iter().filter(|it| it.was_kept()).count() == 1
+        && state.history().kept().count() == 1
         && state.task().earlier.is_empty()
     {
         return message.with_subject(only).with_body(&goal);

@@ -9,6 +9,7 @@ use super::overview::{Overview, split_code_spans};
 use crate::journal::StoredRun;
 use crate::model::change::FileStat;
 use crate::model::finding::Finding;
+use crate::model::history::History;
 use crate::model::iteration::Iteration;
 use crate::model::markers;
 use crate::model::reason::Reason;
@@ -50,7 +51,7 @@ pub fn markdown(run: &StoredRun, files: &[FileStat]) -> Result<String> {
     let rolled_back = overview.rolled_back();
     let description = Description {
         overview,
-        steps: steps(run.state.iterations()),
+        steps: steps(run.state.history()),
         files,
         iterations: latest(run.state.iterations(), MOST_ITERATIONS),
         rollbacks: latest(&rolled_back, MOST_ROLLBACKS),
@@ -59,8 +60,8 @@ pub fn markdown(run: &StoredRun, files: &[FileStat]) -> Result<String> {
 }
 
 /// Only the largest attempts are explained, since a run's last is often a small touch-up.
-fn steps(iterations: &[Iteration]) -> Vec<Step> {
-    let kept = Vec::from_iter(iterations.iter().filter(|it| it.was_kept()));
+fn steps(history: &History) -> Vec<Step> {
+    let kept = Vec::from_iter(history.kept());
     let kept = latest(&kept, MOST_ITERATIONS);
     let mut by_size = kept.to_vec();
     by_size.sort_by_key(|it| it.lines_added + it.lines_removed);
