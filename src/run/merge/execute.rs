@@ -49,9 +49,8 @@ pub fn merge(
         repo.tree_of(&ours.commit)?,
         repo.tree_of(state.checkpoint())?,
     );
-    let way_on = way_on(repo, state, &ours, options)?;
+    let way_on = || way_on(repo, state, &ours, options);
     let facts = Facts {
-        way_on: way_on.clone(),
         summaries: lookup::summaries(runs.all()),
         merged: repo.graph().merge(&ours.commit, &theirs)?,
         our_tree: our_tree.clone(),
@@ -59,7 +58,7 @@ pub fn merge(
         ours_contains_theirs: repo.graph().contains(&ours.commit, &theirs),
         theirs_contains_ours: repo.graph().contains(&theirs, &ours.commit),
     };
-    let plan = plan::plan(state, options, facts)?;
+    let plan = plan::plan(state, options, facts, way_on)?;
 
     let head_tree = repo.tree_of(&head.commit)?;
     let changes = repo.diff(&head_tree, &plan.tree).changes()?;
@@ -72,7 +71,7 @@ pub fn merge(
             state,
             &plan.tree,
             [&our_tree, &checkpoint_tree],
-            &way_on.after_failure(),
+            &way_on()?.after_failure(),
             progress,
         )?;
         // The user may have gone on working while the tests ran.

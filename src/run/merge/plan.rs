@@ -21,7 +21,6 @@ pub struct MergeOptions<'a> {
 /// "Ours" is the user's branch, and "theirs" is the run's.
 pub struct Facts {
     pub merged: Merged,
-    pub way_on: WayOn,
     /// Of the kept attempts, in all stages.
     pub summaries: Vec<String>,
     pub our_tree: TreeId,
@@ -92,7 +91,13 @@ pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
     ))
 }
 
-pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> {
+/// `way_on` is asked only after a conflict, since it may have to read all of the user's files.
+pub fn plan(
+    state: &State,
+    options: MergeOptions,
+    facts: Facts,
+    way_on: impl FnOnce() -> Result<WayOn>,
+) -> Result<Plan> {
     let branch = state.branch();
     let tree = match facts.merged {
         Merged::Cleanly(tree) => tree,
@@ -102,7 +107,7 @@ pub fn plan(state: &State, options: MergeOptions, facts: Facts) -> Result<Plan> 
                     "`{branch}` conflicts with your branch in {}",
                     text::listing(&paths)
                 ),
-                facts.way_on.after_conflict(&paths),
+                way_on()?.after_conflict(&paths),
             ));
         }
     };
@@ -165,7 +170,6 @@ mod tests {
     fn diverged(merged: &str) -> Facts {
         Facts {
             merged: Merged::Cleanly(TreeId::new(merged)),
-            way_on: WayOn::default(),
             summaries: Vec::new(),
             our_tree: TreeId::new("ours"),
             checkpoint_tree: TreeId::new("theirs"),
@@ -175,7 +179,8 @@ mod tests {
     }
 
     fn plan_for(options: MergeOptions, facts: Facts) -> Result<Plan> {
-        plan(&examples::stopped(Outcome::Complete), options, facts)
+        let state = examples::stopped(Outcome::Complete);
+        plan(&state, options, facts, || Ok(WayOn::default()))
     }
 
     #[test]

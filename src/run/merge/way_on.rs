@@ -4,7 +4,7 @@ use crate::model::path::RepoPath;
 use crate::model::task::CommandLine;
 
 /// Each is a command as it is typed.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct WayOn {
     /// How to get to the run's branch and back, unless the user is on it.
     pub there: Vec<String>,
