@@ -21,6 +21,20 @@ pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
+/// Forgives the failure of what was `done` to `path` if the path has gone, and then returns `None`.
+/// A person or their editor may remove a file just after we saw it.
+pub fn unless_gone<T, E>(path: &Path, done: Result<T, E>) -> Result<Option<T>, E> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let is_gone = || {
+        let found = path.symlink_metadata();
+        found.is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+    };
+    match done {
+        Err(_) if is_gone() => Ok(None),
+        done => done.map(Some),
+    }
+}
+
 /// The paths in a folder. A folder that is missing or cannot be read has none.
 pub fn children(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else {
@@ -116,7 +130,9 @@ pub fn remove(path: &Path) -> Result<()> {
                 insist(&[path], || fs::remove_dir_all(path))?;
             }
         }
-        Ok(_) => insist(&[path], || fs::remove_file(path))?,
+        Ok(_) => {
+            unless_gone(path, insist(&[path], || fs::remove_file(path)))?;
+        }
         Err(_) => {}
     }
     Ok(())
@@ -148,6 +164,11 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
         fs::copy(from, to)?;
     }
     Ok(())
+}
+
+/// Like `copy`, but returns whether there was anything to copy.
+pub fn copy_if_there(from: &Path, to: &Path) -> Result<bool> {
+    Ok(exists(from) && unless_gone(from, copy(from, to))?.is_some())
 }
 
 /// Puts a copy of `from` at `to`, in one step.

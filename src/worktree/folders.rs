@@ -1,7 +1,7 @@
 //! Lists folders. Asking for each file's times is most of what a snapshot costs, so all cores help.
 
 use std::collections::HashMap;
-use std::fs::{self, FileType};
+use std::fs::{self, FileType, Metadata};
 use std::path::Path;
 use std::{io, thread};
 
@@ -21,6 +21,17 @@ pub struct Found {
     pub stamp: Stamp,
 }
 
+impl Found {
+    pub fn new(path: RepoPath, metadata: &Metadata) -> Found {
+        Found {
+            path,
+            kind: metadata.file_type(),
+            mode: permissions::mode_of(metadata),
+            stamp: Stamp::of(metadata),
+        }
+    }
+}
+
 pub fn list(root: &Path, folder: &RepoPath) -> io::Result<Listing> {
     let mut listing = Listing::new();
     for entry in fs::read_dir(folder.under(root))? {
@@ -38,12 +49,7 @@ pub fn list(root: &Path, folder: &RepoPath) -> io::Result<Listing> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             metadata => metadata?,
         };
-        listing.push(Found {
-            path: folder.child(name.as_encoded_bytes()),
-            kind: metadata.file_type(),
-            mode: permissions::mode_of(&metadata),
-            stamp: Stamp::of(&metadata),
-        });
+        listing.push(Found::new(folder.child(name.as_encoded_bytes()), &metadata));
     }
     // Looking paths up is quicker in this order.
     listing.sort_unstable_by(|one, other| one.path.cmp(&other.path));

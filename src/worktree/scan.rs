@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::folders::{self, Found, Listing};
 use super::ignores::Ignores;
@@ -13,8 +13,12 @@ use crate::git::{Checkout, Repo, submodules};
 use crate::model::change::{Edit, Entry};
 use crate::model::id::BlobId;
 use crate::model::path::RepoPath;
+use crate::util::files;
 use crate::util::permissions::{self, Opened};
 use crate::util::stamp::Stamp;
+
+/// How often a file is read again because it changed while it was being read.
+const MOST_REREADS: usize = 10;
 
 /// Decides whether a new file that git does not ignore becomes tracked.
 pub type Admit<'a> = &'a dyn Fn(&RepoPath) -> bool;
@@ -119,12 +123,13 @@ struct Scanner<'a> {
 
 impl Scanner<'_> {
     fn enter(&mut self, folder: &RepoPath) -> Result<()> {
-        let listing = match self.listed_ahead.remove(folder) {
-            Some(listing) => listing,
-            None => folders::list(self.repo.root(), folder)
-                .with_context(|| format!("could not read the folder `{folder}`"))?,
-        };
-        self.visit_all(listing)
+        if let Some(listing) = self.listed_ahead.remove(folder) {
+            return self.visit_all(listing);
+        }
+        let listed = folders::list(self.repo.root(), folder);
+        let listing = files::unless_gone(&self.repo.path(folder), listed)
+            .with_context(|| format!("could not read the folder `{folder}`"))?;
+        self.visit_all(listing.unwrap_or_default())
     }
 
     fn visit_all(&mut self, listing: Listing) -> Result<()> {
@@ -212,29 +217,64 @@ impl Scanner<'_> {
     }
 
     fn store(&mut self, found: Found, old: Option<Entry>) -> Result<()> {
-        let path = &found.path;
-        if found.kind.is_symlink() {
-            let entry = Entry::Link(self.checkout.store_link(path)?);
-            self.note(found, old, entry);
-        } else if self.checkout.has_filter(path) {
+        if found.kind.is_file() && self.checkout.has_filter(&found.path) {
             self.filtered.push((found, old));
-        } else {
-            let _opened = Opened::new(&self.repo.path(path));
-            let entry = self.file_entry(self.checkout.store_file(path)?, &found, old.as_ref());
-            self.note(found, old, entry);
+            return Ok(());
         }
-        Ok(())
+        self.store_alone(found, old)
     }
 
     fn store_filtered(&mut self) -> Result<()> {
         let filtered = std::mem::take(&mut self.filtered);
         let paths = Vec::from_iter(filtered.iter().map(|(found, _)| &found.path));
-        let blobs = self.checkout.store_with_filters(&paths)?;
+        let Ok(blobs) = self.checkout.store_with_filters(&paths) else {
+            // Git gives up on all of them if one has gone.
+            return filtered
+                .into_iter()
+                .try_for_each(|(found, old)| self.store_alone(found, old));
+        };
         for ((found, old), blob) in filtered.into_iter().zip(blobs) {
             let entry = self.file_entry(blob, &found, old.as_ref());
             self.note(found, old, entry);
         }
         Ok(())
+    }
+
+    /// Reading fails if a person saves or removes the file meanwhile. It then counts as they left it.
+    fn store_alone(&mut self, mut found: Found, old: Option<Entry>) -> Result<()> {
+        let full = self.repo.path(&found.path);
+        for _ in 0..=MOST_REREADS {
+            let error = match self.read(&found, old.as_ref()) {
+                Ok(entry) => {
+                    self.note(found, old, entry);
+                    return Ok(());
+                }
+                Err(error) => error,
+            };
+            let Some(now) = files::unless_gone(&full, fs_err::symlink_metadata(&full))? else {
+                return Ok(());
+            };
+            // The change time says nothing here, since opening an unreadable file moves it.
+            let Stamp { size, modified, .. } = Stamp::of(&now);
+            if (size, modified) == (found.stamp.size, found.stamp.modified) {
+                return Err(error);
+            }
+            found = Found::new(found.path, &now);
+        }
+        bail!(
+            "could not store `{}`: it changes each time that it is read, so something keeps \
+             writing to it",
+            found.path
+        )
+    }
+
+    fn read(&self, found: &Found, old: Option<&Entry>) -> Result<Entry> {
+        if found.kind.is_symlink() {
+            return Ok(Entry::Link(self.checkout.store_link(&found.path)?));
+        }
+        let _opened = Opened::new(&self.repo.path(&found.path));
+        let blob = self.checkout.store_file(&found.path)?;
+        Ok(self.file_entry(blob, found, old))
     }
 
     fn note(&mut self, found: Found, old: Option<Entry>, entry: Entry) {

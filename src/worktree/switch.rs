@@ -100,7 +100,9 @@ impl<'a> Switch<'a> {
     }
 
     fn set_aside(&self, path: &RepoPath) -> Result<()> {
-        let place = displace(self.repo, path)?;
+        let Some(place) = displace(self.repo, path)? else {
+            return Ok(());
+        };
         let message = format!(
             "`{path}` had to make room, and was not saved in any commit; it is now at {}",
             place.display()

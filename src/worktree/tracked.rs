@@ -222,8 +222,9 @@ impl TrackedFiles {
     }
 
     pub fn undo_submodule_edit(&self, path: &RepoPath) -> Result<()> {
-        if files::exists(&self.repo.path(path)) {
-            let place = displace(&self.repo, path)?;
+        if files::exists(&self.repo.path(path))
+            && let Some(place) = displace(&self.repo, path)?
+        {
             let message = format!(
                 "the edited `{path}` of a submodule went to {}",
                 place.display()

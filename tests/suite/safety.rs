@@ -7,3 +7,5 @@ mod outside_git;
 mod person;
 mod random_person;
 mod secrets;
+#[cfg(target_os = "linux")]
+mod worst_moment;

@@ -190,8 +190,9 @@ impl UsersFile {
         if !files::are_identical(&latest, &repo.path(path)) {
             let partial = latest.with_extension("partial");
             files::remove(&partial)?;
-            files::copy(&repo.path(path), &partial)?;
-            files::relocate(&partial, &latest)?;
+            if files::copy_if_there(&repo.path(path), &partial)? {
+                files::relocate(&partial, &latest)?;
+            }
         }
         Ok(())
     }

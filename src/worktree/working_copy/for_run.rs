@@ -66,7 +66,9 @@ impl WorkingCopy<ForRun> {
     /// Takes these changes out of the last snapshot. The files that they wrote are displaced.
     pub fn take_back(&mut self, changes: &[Change]) -> Result<TreeId> {
         for change in changes {
-            let place = displace(&self.repo, &change.path)?;
+            let Some(place) = displace(&self.repo, &change.path)? else {
+                continue;
+            };
             let message = format!(
                 "`{}` is no part of the attempt, and went to {}",
                 change.path,

@@ -177,8 +177,9 @@ impl WorkingCopy<ForRun> {
         }
         for path in &restorable {
             let in_the_way = obstacle_above(&self.repo, path).unwrap_or(path.clone());
-            if files::exists(&self.repo.path(&in_the_way)) {
-                let place = displace(&self.repo, &in_the_way)?;
+            if files::exists(&self.repo.path(&in_the_way))
+                && let Some(place) = displace(&self.repo, &in_the_way)?
+            {
                 let message = format!("the other `{in_the_way}` is now at {}", place.display());
                 notices::add(&self.repo, message)?;
             }
@@ -202,12 +203,13 @@ impl WorkingCopy<ForRun> {
         for path in self.ledger.agents_files(&self.repo, &self.untracked) {
             let is_protected = protected.matches(&path) || protected.matches_contents_of(&path);
             if is_protected && !self.ledger.was_left_behind(&self.repo, &path) {
-                let place = displace(&self.repo, &path)?;
-                let message = format!(
-                    "the new `{path}` is protected, and went to {}",
-                    place.display()
-                );
-                notices::add(&self.repo, message)?;
+                if let Some(place) = displace(&self.repo, &path)? {
+                    let message = format!(
+                        "the new `{path}` is protected, and went to {}",
+                        place.display()
+                    );
+                    notices::add(&self.repo, message)?;
+                }
                 self.untracked.retain(|entry| entry.path != path);
                 violations.push(self.trespass_on(&path));
             }

@@ -12,7 +12,7 @@ use proptest::prelude::Rng;
 
 use crate::support::*;
 
-static INJECTOR: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static INJECTOR: LazyLock<PathBuf> = LazyLock::new(|| {
     let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fault-injector.so");
     let mut rustc = Command::new("rustc");
     rustc
@@ -191,7 +191,7 @@ fn steps_of(ran: &Ran) -> Vec<&str> {
 }
 
 /// Makes `to` the same as `from`, with the files' times.
-fn copy_contents(from: &Path, to: &Path) {
+pub fn copy_contents(from: &Path, to: &Path) {
     fs::remove_dir_all(to).unwrap();
     Ran::of(Command::new("cp").arg("-a").args([from, to])).exits(0);
 }

@@ -83,7 +83,7 @@ fn append(sandbox: &Sandbox, file: &str, line: &str) -> std::io::Result<()> {
 }
 
 /// What the person finds in their files, branches and stash, and in the places that the run named.
-fn texts_within_reach(sandbox: &Sandbox, said: &str) -> String {
+pub fn texts_within_reach(sandbox: &Sandbox, said: &str) -> String {
     let mut texts = String::new();
     for file in files_under(sandbox.project()) {
         let path = file.strip_prefix(sandbox.project()).unwrap();
