@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
@@ -16,23 +16,35 @@ use super::text;
 /// The name of a file that is on its way in from another file system.
 pub const PARTIAL: &str = ".ralph-partial";
 
+/// How long an editor gets to write a file anew, once it has moved the old one away.
+const TIME_TO_SAVE: Duration = Duration::from_millis(100);
+
 /// Whether anything is at this path, even a dangling link.
 pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-/// Forgives the failure of what was `done` to `path` if the path has gone, and then returns `None`.
-/// A person or their editor may remove a file just after we saw it.
-pub fn unless_gone<T, E>(path: &Path, done: Result<T, E>) -> Result<Option<T>, E> {
-    use io::ErrorKind::{NotADirectory, NotFound};
-    let is_gone = || {
-        let found = path.symlink_metadata();
-        found.is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+/// Does something to a path that we have just seen. Returns `None` if a person has removed it since.
+///
+/// Some editors save by moving the file away and writing a new one, so a failure gets a second try.
+pub fn unless_gone<T, E>(path: &Path, act: impl Fn() -> Result<T, E>) -> Result<Option<T>, E> {
+    let first_error = match act() {
+        Ok(done) => return Ok(Some(done)),
+        Err(error) => error,
     };
-    match done {
-        Err(_) if is_gone() => Ok(None),
-        done => done.map(Some),
+    std::thread::sleep(TIME_TO_SAVE);
+    match act() {
+        Ok(done) => Ok(Some(done)),
+        Err(_) if is_gone(path) => Ok(None),
+        Err(_) => Err(first_error),
     }
+}
+
+/// This is not the opposite of `exists`: a path that we may not look at is neither.
+fn is_gone(path: &Path) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    path.symlink_metadata()
+        .is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
 }
 
 /// The paths in a folder. A folder that is missing or cannot be read has none.
@@ -130,9 +142,11 @@ pub fn remove(path: &Path) -> Result<()> {
                 insist(&[path], || fs::remove_dir_all(path))?;
             }
         }
-        Ok(_) => {
-            unless_gone(path, insist(&[path], || fs::remove_file(path)))?;
-        }
+        Ok(_) => match insist(&[path], || fs::remove_file(path)) {
+            // A second try could remove what a person has just saved.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            removed => removed?,
+        },
         Err(_) => {}
     }
     Ok(())
@@ -166,9 +180,9 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Like `copy`, but returns whether there was anything to copy.
-pub fn copy_if_there(from: &Path, to: &Path) -> Result<bool> {
-    Ok(exists(from) && unless_gone(from, copy(from, to))?.is_some())
+/// Copies what we have just seen, and returns whether it was still there.
+pub fn copy_unless_gone(from: &Path, to: &Path) -> Result<bool> {
+    Ok(unless_gone(from, || copy(from, to))?.is_some())
 }
 
 /// Puts a copy of `from` at `to`, in one step.

@@ -20,7 +20,7 @@ pub fn folder(repo: &Repo) -> PathBuf {
 /// Moves a file or folder out of the work tree, and returns where it is now, unless it had gone.
 pub fn displace(repo: &Repo, path: &RepoPath) -> Result<Option<PathBuf>> {
     let file = repo.path(path);
-    files::unless_gone(&file, keep(repo, &file, path))
+    files::unless_gone(&file, || keep(repo, &file, path))
 }
 
 /// Moves `file`, which is some version of `path`, to a subfolder that is named by the time.

@@ -84,7 +84,10 @@ pub fn scan(
         filtered: Vec::new(),
         scanned: Scanned::default(),
     };
-    scanner.enter(&RepoPath::root())?;
+    // Any other folder may have gone, but a missing checkout must not pass for an empty one.
+    let top = folders::list(repo.root(), &RepoPath::root())
+        .with_context(|| format!("could not read the folder {}", repo.root().display()))?;
+    scanner.visit_all(top)?;
     scanner.store_filtered()?;
     let mut scanned = scanner.scanned;
     absent.retain(|path| !tracked.get(path).is_some_and(|file| file.found));
@@ -126,8 +129,8 @@ impl Scanner<'_> {
         if let Some(listing) = self.listed_ahead.remove(folder) {
             return self.visit_all(listing);
         }
-        let listed = folders::list(self.repo.root(), folder);
-        let listing = files::unless_gone(&self.repo.path(folder), listed)
+        let list = || folders::list(self.repo.root(), folder);
+        let listing = files::unless_gone(&self.repo.path(folder), list)
             .with_context(|| format!("could not read the folder `{folder}`"))?;
         self.visit_all(listing.unwrap_or_default())
     }
@@ -251,10 +254,12 @@ impl Scanner<'_> {
                 }
                 Err(error) => error,
             };
-            let Some(now) = files::unless_gone(&full, fs_err::symlink_metadata(&full))? else {
+            let now = files::unless_gone(&full, || fs_err::symlink_metadata(&full))?;
+            let Some(now) = now.filter(|now| now.is_file() || now.is_symlink()) else {
+                // A tracked file that is never noted counts as deleted.
                 return Ok(());
             };
-            // The change time says nothing here, since opening an unreadable file moves it.
+            // The change time says nothing here, since `Opened` moves it when it sets permissions.
             let Stamp { size, modified, .. } = Stamp::of(&now);
             if (size, modified) == (found.stamp.size, found.stamp.modified) {
                 return Err(error);

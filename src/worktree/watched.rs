@@ -43,7 +43,7 @@ pub fn save(repo: &Repo, mut places: Vec<PathBuf>, store: &Path) -> Result<()> {
     let mut copies = BTreeMap::new();
     for (number, file) in files_in(&places).into_iter().enumerate() {
         let copy = store.join(number.to_string());
-        if files::copy_if_there(&file, &copy)? {
+        if files::copy_unless_gone(&file, &copy)? {
             copies.insert(file, copy);
         }
     }

@@ -102,16 +102,18 @@ unsafe fn path_at(folder: c_int, name: *const c_char) -> PathBuf {
     }
 }
 
-/// Defines a function of the C library. It first lets the person at the path that it `reaches`, and
-/// then asks `allows` about its effect, if the condition holds.
+/// Defines a function of the C library. It first lets the person at the path that it `reaches`, or
+/// does what comes `first`. It then asks `allows` about its effect, if the condition holds.
 macro_rules! intercept {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty $([reaches $reached:expr])?
+        $({first $first:expr})?
         $(=> $effect:ident $path:expr $(, where $condition:expr)?)?;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             // SAFETY: the arguments are passed on as they came, to the function that we stand for.
             unsafe {
                 $(person::gets_there_first(stringify!($name), &path_at(AT_FDCWD, $reached));)?
+                $($first;)?
                 $(if $($condition &&)? !allows(stringify!($name), Effect::$effect, &$path) {
                     return -1;
                 })?
@@ -144,4 +146,7 @@ intercept! {
     unlink(name: Name) -> c_int [reaches name] => Removes path_at(AT_FDCWD, name);
     unlinkat(at: c_int, name: Name, flags: c_int) -> c_int => Removes path_at(at, name);
     rmdir(name: Name) -> c_int => Removes path_at(AT_FDCWD, name);
+    nanosleep(time: *const c_void, left: *mut c_void) -> c_int {first person::finishes_saving()};
+    clock_nanosleep(clock: c_int, flags: c_int, time: *const c_void, left: *mut c_void) -> c_int
+        {first person::finishes_saving()};
 }

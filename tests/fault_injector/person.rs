@@ -1,35 +1,59 @@
 //! Plays a person who changes `$PERSON_FILE` at the worst moment: after cargo-ralph has seen it,
 //! and just before it opens, lists, moves or removes it.
 //!
-//! Each such moment prints a line `reach: …`. At number `$PERSON_AT` the person adds a line to the
-//! file, or with `PERSON=removes` takes the file or folder away. With `PERSON_AT=each` they add a
-//! line whenever libgit2 opens the file.
+//! `$PERSON_AT` names the moment: `open 2` is the second call of `open` for the file, and `open` is
+//! each one. They then print `person: …`, and do as `$PERSON` says:
+//!
+//! - `saves` adds a line to the file.
+//! - `removes` moves the file or folder to `$SANDBOX/taken`.
+//! - `replaces` saves as Vim does. The file is gone until cargo-ralph next pauses, and then it is
+//!   back with one more line.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 
-static REACHES: AtomicUsize = AtomicUsize::new(0);
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+static HALF_SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 pub fn gets_there_first(call: &str, path: &Path) {
     let is_the_file = env::var_os("PERSON_FILE").is_some_and(|file| path == file);
-    if !is_the_file || !path.exists() {
-        return;
-    }
-    eprintln!("reach: {call}");
-    let number = REACHES.fetch_add(1, Ordering::SeqCst) + 1;
     let moment = env::var("PERSON_AT").unwrap_or_default();
-    // Rust's own files, and so the person's, are opened by `open64`.
-    let is_now = moment == number.to_string() || (moment == "each" && call == "open");
-    if !is_now {
+    if !is_the_file || !path.exists() || moment.split(' ').next() != Some(call) {
         return;
     }
-    if env::var("PERSON").is_ok_and(|act| act == "removes") {
-        let elsewhere = Path::new(&env::var_os("SANDBOX").unwrap()).join("taken");
-        fs::rename(path, elsewhere).unwrap();
-    } else {
-        let mut file = fs::File::options().append(true).open(path).unwrap();
-        file.write_all(b"a person's line\n").unwrap();
+    let number = CALLS.fetch_add(1, Ordering::SeqCst) + 1;
+    if moment != call && moment != format!("{call} {number}") {
+        return;
     }
+    let act = env::var("PERSON").unwrap();
+    eprintln!("person: {act}");
+    match act.as_str() {
+        "saves" => add_a_line(path),
+        "removes" => fs::rename(path, taken()).unwrap(),
+        "replaces" => {
+            fs::rename(path, taken()).unwrap();
+            *HALF_SAVED.lock().unwrap() = Some(path.to_owned());
+        }
+        other => panic!("PERSON={other}"),
+    }
+}
+
+pub fn finishes_saving() {
+    let mut half_saved = HALF_SAVED.lock().unwrap();
+    if let Some(path) = half_saved.take() {
+        add_a_line(&taken());
+        fs::rename(taken(), path).unwrap();
+    }
+}
+
+fn taken() -> PathBuf {
+    Path::new(&env::var_os("SANDBOX").unwrap()).join("taken")
+}
+
+fn add_a_line(path: &Path) {
+    let mut file = fs::File::options().append(true).open(path).unwrap();
+    file.write_all(b"a person's line\n").unwrap();
 }

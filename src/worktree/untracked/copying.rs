@@ -38,7 +38,7 @@ pub fn copy_large_folder(from: &Path, to: &Path, newest: Option<FileTime>) -> Re
         if entry.file_type().is_dir() {
             fs::create_dir_all(copy)?;
         } else if entry.path_is_symlink() || is_readable_file(entry.path()) {
-            files::copy_if_there(entry.path(), &copy)?;
+            files::copy_unless_gone(entry.path(), &copy)?;
         }
     }
     Ok(())

@@ -190,7 +190,7 @@ impl UsersFile {
         if !files::are_identical(&latest, &repo.path(path)) {
             let partial = latest.with_extension("partial");
             files::remove(&partial)?;
-            if files::copy_if_there(&repo.path(path), &partial)? {
+            if files::copy_unless_gone(&repo.path(path), &partial)? {
                 files::relocate(&partial, &latest)?;
             }
         }

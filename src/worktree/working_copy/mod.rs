@@ -336,8 +336,8 @@ impl<A: Writable> WorkingCopy<A> {
     ) -> Result<()> {
         for path in paths {
             let (from, to) = (source.path(path), self.repo.path(path));
-            if !files::exists(&to) {
-                files::copy_if_there(&from, &to)?;
+            if files::exists(&from) && !files::exists(&to) {
+                files::copy_unless_gone(&from, &to)?;
             }
         }
         Ok(())

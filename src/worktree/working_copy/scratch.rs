@@ -128,8 +128,8 @@ impl<A: Access> WorkingCopy<A> {
             files::link(&self.repo.path(&folder), &other.path(&folder))?;
         }
         for (path, original) in originals {
-            if !files::exists(&other.path(&path)) {
-                files::copy_if_there(&original, &other.path(&path))?;
+            if files::exists(&original) && !files::exists(&other.path(&path)) {
+                files::copy_unless_gone(&original, &other.path(&path))?;
             }
         }
         for folder in folders {
