@@ -44,6 +44,28 @@ fn a_commit_that_is_made_while_merge_tests_is_merged_too() {
 }
 
 #[test]
+fn a_save_while_the_tests_run_is_not_held_against_the_attempt() {
+    let sandbox = Sandbox::quick_with(&[write("NOTES.md", "notes")]);
+    let has_been_called = exists(sandbox.outside("called"));
+    sandbox.tool(
+        "pause",
+        &[
+            when(has_been_called, &[pause(&sandbox)], &[]),
+            exec_arguments(),
+        ],
+    );
+    let config = "[target.'cfg(all())']\nrunner = 'pause'";
+    sandbox.apply(&[write("../.cargo/config.toml", config)]);
+    sandbox.agent(&[&[solve(), touch(sandbox.outside("called"))]]);
+    let run = sandbox.start("task fix-auth --message-format json");
+    let run = run.wait_for("paused");
+    sandbox.apply(&[write("NOTES.md", "mine")]);
+    run.finish_after("go").exits(0).verdicts(&[Kept]);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+    assert_eq!(sandbox.displaced("NOTES.md"), "mine");
+}
+
+#[test]
 fn merging_into_another_runs_branch_leaves_that_run_open() {
     let other = "[package.metadata.ralph.tasks.b]\ngoal = 'b'\nchecks = ['test -e b']";
     let sandbox = Sandbox::quick_with(&[manifest(other)]);
