@@ -44,7 +44,8 @@ impl<'a> Switch<'a> {
             if self.holds_old_version(change, known) {
                 files::remove(&full)?;
             } else {
-                self.set_aside(&change.path)?;
+                let place = displace(self.repo, &change.path)?;
+                say_where(self.repo, &change.path, place)?;
             }
         }
         // The user's shell stands in our working directory, so that folder stays.
@@ -67,16 +68,10 @@ impl<'a> Switch<'a> {
         if let Some(mode) = mode {
             permissions::inherit_mode(&new, mode)?;
         }
-        if let Some(obstacle) = obstacle_above(self.repo, &change.path) {
-            self.set_aside(&obstacle)?;
-        } else if files::exists(&full)
-            // A switch that was cut short may have come this far already.
-            && !files::are_identical(&new, &full)
-            && !self.holds_old_version(change, known)
-        {
-            self.set_aside(&change.path)?;
-        }
-        files::relocate(&new, &full)
+        // A switch that was cut short may have come this far already.
+        let is_known =
+            || files::are_identical(&new, &full) || self.holds_old_version(change, known);
+        put_in_place(self.repo, &new, &change.path, is_known)
     }
 
     /// A person may have saved the file since the last snapshot.
@@ -98,17 +93,6 @@ impl<'a> Switch<'a> {
         };
         found.is_ok_and(|blob| blob == *old) && Stamp::read(&full) == stamp
     }
-
-    fn set_aside(&self, path: &RepoPath) -> Result<()> {
-        let Some(place) = displace(self.repo, path)? else {
-            return Ok(());
-        };
-        let message = format!(
-            "`{path}` had to make room, and was not saved in any commit; it is now at {}",
-            place.display()
-        );
-        notices::add(self.repo, message)
-    }
 }
 
 impl Drop for Switch<'_> {
@@ -116,6 +100,37 @@ impl Drop for Switch<'_> {
         // The next switch removes whatever is left.
         files::remove(&self.staging).ok();
     }
+}
+
+/// Moves `new` to `path`. Whatever is in the way is displaced, unless it `may_be_overwritten`.
+pub fn put_in_place(
+    repo: &Repo,
+    new: &Path,
+    path: &RepoPath,
+    may_be_overwritten: impl Fn() -> bool,
+) -> Result<()> {
+    let full = repo.path(path);
+    let in_the_way = match obstacle_above(repo, path) {
+        Some(obstacle) => obstacle,
+        None if files::exists(&full) && !may_be_overwritten() => path.clone(),
+        None => return files::relocate(new, &full),
+    };
+    // Nothing may come between these two moves, or it gives a person time for a save that we lose.
+    let place = displace(repo, &in_the_way)?;
+    let moved = files::relocate(new, &full);
+    say_where(repo, &in_the_way, place)?;
+    moved
+}
+
+fn say_where(repo: &Repo, displaced: &RepoPath, place: Option<PathBuf>) -> Result<()> {
+    let Some(place) = place else {
+        return Ok(());
+    };
+    let message = format!(
+        "`{displaced}` had to make room, and was not saved in any commit; it is now at {}",
+        place.display()
+    );
+    notices::add(repo, message)
 }
 
 /// A file or link where one of the path's folders has to be.

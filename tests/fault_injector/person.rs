@@ -8,6 +8,8 @@
 //! - `removes` moves the file or folder to `$SANDBOX/taken`.
 //! - `replaces` saves as Vim does. The file is gone until cargo-ralph next pauses, and then it is
 //!   back with one more line.
+//! - `insists` needs no moment. They add a line, which they print, as cargo-ralph prepares its own
+//!   version of the file, and again if it reaches for anything else while the file is missing.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,10 +18,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
+static LINES: AtomicUsize = AtomicUsize::new(0);
 static HALF_SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 pub fn gets_there_first(call: &str, path: &Path) {
     let is_the_file = env::var_os("PERSON_FILE").is_some_and(|file| path == file);
+    if !is_the_file && call != "rename" && env::var("PERSON").is_ok_and(|act| act == "insists") {
+        return insist(Path::new(&env::var_os("PERSON_FILE").unwrap()), path);
+    }
     let moment = env::var("PERSON_AT").unwrap_or_default();
     if !is_the_file || !path.exists() || moment.split(' ').next() != Some(call) {
         return;
@@ -46,6 +52,17 @@ pub fn finishes_saving() {
     if let Some(path) = half_saved.take() {
         add_a_line(&taken());
         fs::rename(taken(), path).unwrap();
+    }
+}
+
+fn insist(file: &Path, reached: &Path) {
+    let staged = Path::new("staging").join(file.file_name().unwrap());
+    let is_our_version = reached.ends_with(staged) || reached.ends_with("copies/.ralph-partial");
+    if is_our_version || !file.exists() {
+        let line = format!("person: line {}\n", LINES.fetch_add(1, Ordering::SeqCst));
+        eprint!("{line}");
+        let opened = fs::File::options().create(true).append(true).open(file);
+        opened.unwrap().write_all(line.as_bytes()).unwrap();
     }
 }
 

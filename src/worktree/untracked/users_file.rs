@@ -11,6 +11,7 @@ use crate::git::Repo;
 use crate::model::path::RepoPath;
 use crate::util::stamp::Stamp;
 use crate::util::{files, permissions};
+use crate::worktree::switch::put_in_place;
 
 /// A run of an earlier release may have stored this, so the names in the JSON must stay.
 #[derive(Serialize, Deserialize)]
@@ -199,16 +200,15 @@ impl UsersFile {
 
     /// The file appears in one step, since half of it would pass for an edit after a crash.
     pub fn restore(&self, repo: &Repo, path: &RepoPath) -> Result<()> {
-        if let Some(latest) = self.latest_file(repo).filter(|it| files::exists(it)) {
-            return files::replace_with_copy(&latest, &repo.path(path));
+        let latest = self.latest_file(repo).filter(|it| files::exists(it));
+        let new = folder(repo).join(files::PARTIAL);
+        files::remove(&new)?;
+        match (latest, self.backup_file(repo)?) {
+            (Some(latest), _) => files::copy(&latest, &new)?,
+            (None, Some(backup)) if self.is_linked => fs_err::hard_link(backup, &new)?,
+            (None, Some(backup)) => files::copy(&backup, &new)?,
+            (None, None) => return Ok(()),
         }
-        match self.backup_file(repo)? {
-            Some(backup) if self.is_linked => {
-                files::create_parent(&repo.path(path))?;
-                Ok(fs_err::hard_link(backup, repo.path(path))?)
-            }
-            Some(backup) => files::replace_with_copy(&backup, &repo.path(path)),
-            None => Ok(()),
-        }
+        put_in_place(repo, &new, path, || false)
     }
 }

@@ -16,7 +16,6 @@ use crate::worktree::displaced::displace;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
 use crate::worktree::scan::{Admit, Untracked};
-use crate::worktree::switch::obstacle_above;
 use crate::worktree::untracked::listing::files_in;
 
 impl WorkingCopy<ForRun> {
@@ -176,13 +175,6 @@ impl WorkingCopy<ForRun> {
             notices::add(&self.repo, message)?;
         }
         for path in &restorable {
-            let in_the_way = obstacle_above(&self.repo, path).unwrap_or(path.clone());
-            if files::exists(&self.repo.path(&in_the_way))
-                && let Some(place) = displace(&self.repo, &in_the_way)?
-            {
-                let message = format!("the other `{in_the_way}` is now at {}", place.display());
-                notices::add(&self.repo, message)?;
-            }
             self.ledger.users_files()[path].restore(&self.repo, path)?;
         }
         if !beyond_repair.is_empty() {

@@ -39,6 +39,20 @@ fn a_hook_that_an_editor_replaces_as_it_is_copied_is_not_the_agents() {
 }
 
 #[test]
+fn a_tracked_file_is_saved_as_we_make_room_for_ours() {
+    assert_insisting_loses_nothing(&project(), "NOTES.md");
+}
+
+#[test]
+fn an_untracked_file_is_saved_as_we_put_it_back() {
+    let sandbox = Sandbox::quick_with(&[manifest("protect = ['todo.txt']")]);
+    sandbox.apply(&[write("todo.txt", "mine\n")]);
+    sandbox.agent(&[&[write("todo.txt", "the agent's")], &[solve()]]);
+    assert_insisting_loses_nothing(&sandbox, "todo.txt");
+    assert_eq!(sandbox.read("todo.txt"), "mine\n");
+}
+
+#[test]
 fn a_file_that_never_stops_changing_is_named() {
     let sandbox = project();
     run_beside_person(&sandbox, "saves", &sandbox.path("NOTES.md"), "open")
@@ -109,6 +123,15 @@ fn project() -> Sandbox {
         &[solve(), append_line("todo.txt", "the agent's"), note],
     ]);
     sandbox
+}
+
+fn assert_insisting_loses_nothing(sandbox: &Sandbox, file: &str) {
+    let ran = run_beside_person(sandbox, "insists", &sandbox.path(file), "").exits(0);
+    let within_reach = texts_within_reach(sandbox, &ran.stderr);
+    assert_contains(&ran.stderr, "person: line 0");
+    for line in ran.stderr.lines().filter(|it| it.starts_with("person: ")) {
+        assert_contains(&within_reach, line);
+    }
 }
 
 fn remove_at_each(call: &str, file: &str) {
