@@ -20,7 +20,6 @@ use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::layout::Layout;
 use crate::model::progress::Progress;
-use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::model::verdict;
@@ -82,22 +81,6 @@ impl<'a> Evaluator<'a> {
     /// If the attempt is rejected, the working copy may be left at either of the two. If it is not,
     /// `Prover::confirm_findings` comes next.
     pub fn evaluate(
-        &mut self,
-        baseline: &Baseline,
-        copy: &mut WorkingCopy<impl Writable>,
-        tree: &TreeId,
-        checkpoint: &Evidence,
-    ) -> Result<Evaluation> {
-        let evaluation = self.evaluate_once(baseline, copy, tree, checkpoint)?;
-        // A person may have saved the file while the tests ran. Only the tests would do so again.
-        let is_rewrite = |reason: &Reason| reason.kind == Kind::Rewritten;
-        if !evaluation.violations.is_empty() && evaluation.violations.iter().all(is_rewrite) {
-            return self.evaluate_once(baseline, copy, tree, checkpoint);
-        }
-        Ok(evaluation)
-    }
-
-    fn evaluate_once(
         &mut self,
         baseline: &Baseline,
         copy: &mut WorkingCopy<impl Writable>,

@@ -19,6 +19,7 @@ use crate::model::finding;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Verdict, changed_tests};
 use crate::model::reason::{self, Reason};
+use crate::model::verdict;
 use crate::util::{clock, text};
 use crate::worktree::notices;
 
@@ -222,6 +223,14 @@ impl<'a> Judge<'a> {
         let mut evaluation = self
             .evaluator
             .evaluate(&self.baseline, copy, tree, checkpoint)?;
+        // The rewrite may have been a person's save, which is no fault of the attempt. It has been
+        // undone, so a second verdict will tell.
+        let rewritten = verdict::newly_rewritten(self.baseline.results(), &evaluation.evidence);
+        if !evaluation.violations.is_empty() && !rewritten.is_empty() {
+            evaluation = self
+                .evaluator
+                .evaluate(&self.baseline, copy, tree, checkpoint)?;
+        }
         evaluation.add_findings(&self.baseline, outside_diff.findings);
         if evaluation.violations.is_empty() {
             self.prover.confirm_findings(

@@ -27,12 +27,16 @@ pub fn exists(path: &Path) -> bool {
 /// Does something to a path that we have just seen. Returns `None` if a person has removed it since.
 ///
 /// Some editors save by moving the file away and writing a new one, so a failure gets a second try.
+/// It must therefore be safe to `act` twice.
 pub fn unless_gone<T, E>(path: &Path, act: impl Fn() -> Result<T, E>) -> Result<Option<T>, E> {
     let first_error = match act() {
         Ok(done) => return Ok(Some(done)),
         Err(error) => error,
     };
-    std::thread::sleep(TIME_TO_SAVE);
+    // No save takes the folder away, and waiting for each of its files could take minutes.
+    if !path.parent().is_some_and(is_gone) {
+        std::thread::sleep(TIME_TO_SAVE);
+    }
     match act() {
         Ok(done) => Ok(Some(done)),
         Err(_) if is_gone(path) => Ok(None),
@@ -143,7 +147,7 @@ pub fn remove(path: &Path) -> Result<()> {
             }
         }
         Ok(_) => match insist(&[path], || fs::remove_file(path)) {
-            // A second try could remove what a person has just saved.
+            // `unless_gone` would try again, and could remove what a person has just saved.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             removed => removed?,
         },

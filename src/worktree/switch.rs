@@ -69,9 +69,9 @@ impl<'a> Switch<'a> {
             permissions::inherit_mode(&new, mode)?;
         }
         // A switch that was cut short may have come this far already.
-        let is_known =
+        let is_expendable =
             || files::are_identical(&new, &full) || self.holds_old_version(change, known);
-        put_in_place(self.repo, &new, &change.path, is_known)
+        put_in_place(self.repo, &new, &change.path, is_expendable)
     }
 
     /// A person may have saved the file since the last snapshot.
@@ -102,20 +102,21 @@ impl Drop for Switch<'_> {
     }
 }
 
-/// Moves `new` to `path`. Whatever is in the way is displaced, unless it `may_be_overwritten`.
+/// Moves `new` to `path`, and displaces what is in the way. The file at `path` is overwritten instead
+/// if it `is_expendable`.
 pub fn put_in_place(
     repo: &Repo,
     new: &Path,
     path: &RepoPath,
-    may_be_overwritten: impl Fn() -> bool,
+    is_expendable: impl Fn() -> bool,
 ) -> Result<()> {
     let full = repo.path(path);
     let in_the_way = match obstacle_above(repo, path) {
         Some(obstacle) => obstacle,
-        None if files::exists(&full) && !may_be_overwritten() => path.clone(),
+        None if files::exists(&full) && !is_expendable() => path.clone(),
         None => return files::relocate(new, &full),
     };
-    // Nothing may come between these two moves, or it gives a person time for a save that we lose.
+    // A save between these two moves would be lost, so the notice waits until both are done.
     let place = displace(repo, &in_the_way)?;
     let moved = files::relocate(new, &full);
     say_where(repo, &in_the_way, place)?;

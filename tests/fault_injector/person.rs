@@ -6,10 +6,10 @@
 //!
 //! - `saves` adds a line to the file.
 //! - `removes` moves the file or folder to `$SANDBOX/taken`.
-//! - `replaces` saves as Vim does. The file is gone until cargo-ralph next pauses, and then it is
-//!   back with one more line.
-//! - `insists` needs no moment. They add a line, which they print, as cargo-ralph prepares its own
-//!   version of the file, and again if it reaches for anything else while the file is missing.
+//! - `replaces` moves the file away, as some editors do. When cargo-ralph next pauses, it is back
+//!   with one more line.
+//! - `hurries` needs no moment. They add a line, which they print, as cargo-ralph prepares its own
+//!   version of the file, and again if it opens or removes anything else while the file is missing.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -23,8 +23,9 @@ static HALF_SAVED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 pub fn gets_there_first(call: &str, path: &Path) {
     let is_the_file = env::var_os("PERSON_FILE").is_some_and(|file| path == file);
-    if !is_the_file && call != "rename" && env::var("PERSON").is_ok_and(|act| act == "insists") {
-        return insist(Path::new(&env::var_os("PERSON_FILE").unwrap()), path);
+    // A save just before a rename is overwritten. The manual states that gap.
+    if !is_the_file && call != "rename" && env::var("PERSON").is_ok_and(|act| act == "hurries") {
+        return hurry(Path::new(&env::var_os("PERSON_FILE").unwrap()), path);
     }
     let moment = env::var("PERSON_AT").unwrap_or_default();
     if !is_the_file || !path.exists() || moment.split(' ').next() != Some(call) {
@@ -55,7 +56,7 @@ pub fn finishes_saving() {
     }
 }
 
-fn insist(file: &Path, reached: &Path) {
+fn hurry(file: &Path, reached: &Path) {
     let staged = Path::new("staging").join(file.file_name().unwrap());
     let is_our_version = reached.ends_with(staged) || reached.ends_with("copies/.ralph-partial");
     if is_our_version || !file.exists() {

@@ -4,6 +4,7 @@ use super::wording::{about_build, about_test};
 use crate::model::byproducts;
 use crate::model::evidence::{Evidence, StartResults, Status, TargetState};
 use crate::model::identity::results::{Pair, pair_up};
+use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason, total_weight};
 
 /// The attempt is kept only if this is empty.
@@ -22,10 +23,7 @@ pub fn regressions(start: &StartResults, checkpoint: &Evidence, attempt: &Eviden
         reasons.push(about_test(Kind::Test, new_id, new, &what).with_output(&new.output));
     }
     reasons.extend(early_exits(checkpoint, attempt));
-    for path in attempt.rewritten.difference(&start.rewritten) {
-        if byproducts::is_pending_result(path) || byproducts::is_record_of_failures(path) {
-            continue;
-        }
+    for path in newly_rewritten(start, attempt) {
         let message = format!(
             "the build or the tests rewrite `{path}`; leave it as they write it, or have them \
              write under the target folder"
@@ -45,6 +43,14 @@ pub fn regressions(start: &StartResults, checkpoint: &Evidence, attempt: &Eviden
         reasons.extend(attempt.unmet_earlier.iter().cloned());
     }
     reasons
+}
+
+/// The tracked files that changed while the attempt was tested, but not while the start was.
+pub fn newly_rewritten<'a>(start: &'a StartResults, attempt: &'a Evidence) -> Vec<&'a RepoPath> {
+    let is_byproduct =
+        |path| byproducts::is_pending_result(path) || byproducts::is_record_of_failures(path);
+    let paths = attempt.rewritten.difference(&start.rewritten);
+    paths.filter(|path| !is_byproduct(path)).collect()
 }
 
 /// The tests that passed on the checkpoint and reliably fail on the attempt.

@@ -200,15 +200,19 @@ impl UsersFile {
 
     /// The file appears in one step, since half of it would pass for an edit after a crash.
     pub fn restore(&self, repo: &Repo, path: &RepoPath) -> Result<()> {
-        let latest = self.latest_file(repo).filter(|it| files::exists(it));
         let new = folder(repo).join(files::PARTIAL);
         files::remove(&new)?;
-        match (latest, self.backup_file(repo)?) {
-            (Some(latest), _) => files::copy(&latest, &new)?,
-            (None, Some(backup)) if self.is_linked => fs_err::hard_link(backup, &new)?,
-            (None, Some(backup)) => files::copy(&backup, &new)?,
-            (None, None) => return Ok(()),
+        if let Some(latest) = self.latest_file(repo).filter(|it| files::exists(it)) {
+            files::copy(&latest, &new)?;
+        } else {
+            match self.backup_file(repo)? {
+                Some(backup) if self.is_linked => fs_err::hard_link(backup, &new)?,
+                Some(backup) => files::copy(&backup, &new)?,
+                None => return Ok(()),
+            }
         }
-        put_in_place(repo, &new, path, || false)
+        // No commit has the version that is there now.
+        let is_expendable = || false;
+        put_in_place(repo, &new, path, is_expendable)
     }
 }

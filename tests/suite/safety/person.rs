@@ -45,7 +45,10 @@ fn a_commit_that_is_made_while_merge_tests_is_merged_too() {
 
 #[test]
 fn a_save_while_the_tests_run_is_not_held_against_the_attempt() {
-    let sandbox = Sandbox::quick_with(&[write("NOTES.md", "notes")]);
+    let sandbox = Sandbox::quick_with(&[
+        write("NOTES.md", "notes"),
+        manifest("invariants = ['grep -q notes NOTES.md']"),
+    ]);
     let has_been_called = exists(sandbox.outside("called"));
     sandbox.tool(
         "pause",

@@ -1,5 +1,5 @@
-//! A person saves or removes a file between our seeing it and our reaching for it. Every such
-//! moment of a run is tried, and the run must go on to its end.
+//! A person saves or removes a file between our seeing it and our reaching for it. The run must go
+//! on to its end, and lose nothing.
 //!
 //! libgit2 opens files with `open`, and Rust's standard library with `open64`.
 
@@ -40,7 +40,7 @@ fn a_hook_that_an_editor_replaces_as_it_is_copied_is_not_the_agents() {
 
 #[test]
 fn a_tracked_file_is_saved_as_we_make_room_for_ours() {
-    assert_insisting_loses_nothing(&project(), "NOTES.md");
+    assert_no_hurried_save_is_lost(&project(), "NOTES.md");
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn an_untracked_file_is_saved_as_we_put_it_back() {
     let sandbox = Sandbox::quick_with(&[manifest("protect = ['todo.txt']")]);
     sandbox.apply(&[write("todo.txt", "mine\n")]);
     sandbox.agent(&[&[write("todo.txt", "the agent's")], &[solve()]]);
-    assert_insisting_loses_nothing(&sandbox, "todo.txt");
+    assert_no_hurried_save_is_lost(&sandbox, "todo.txt");
     assert_eq!(sandbox.read("todo.txt"), "mine\n");
 }
 
@@ -60,6 +60,7 @@ fn a_file_that_never_stops_changing_is_named() {
         .says("`NOTES.md`: it changes each time that it is read");
     let resumed = sandbox.task().exits(0);
     let within_reach = texts_within_reach(&sandbox, &resumed.stderr);
+    assert_contains(&sandbox.read("NOTES.md"), "notes\n");
     assert_contains(&within_reach, "a person's line");
 }
 
@@ -125,8 +126,8 @@ fn project() -> Sandbox {
     sandbox
 }
 
-fn assert_insisting_loses_nothing(sandbox: &Sandbox, file: &str) {
-    let ran = run_beside_person(sandbox, "insists", &sandbox.path(file), "").exits(0);
+fn assert_no_hurried_save_is_lost(sandbox: &Sandbox, file: &str) {
+    let ran = run_beside_person(sandbox, "hurries", &sandbox.path(file), "").exits(0);
     let within_reach = texts_within_reach(sandbox, &ran.stderr);
     assert_contains(&ran.stderr, "person: line 0");
     for line in ran.stderr.lines().filter(|it| it.starts_with("person: ")) {
