@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::notices;
 use crate::git::Repo;
 use crate::model::id::CommitId;
 use crate::model::path::RepoPath;
@@ -21,6 +22,14 @@ pub fn folder(repo: &Repo) -> PathBuf {
 pub fn displace(repo: &Repo, path: &RepoPath) -> Result<Option<PathBuf>> {
     let file = repo.path(path);
     files::unless_gone(&file, || keep(repo, &file, path))
+}
+
+/// Displaces a file or folder, and adds the notice "`subject` went to …" unless it had gone.
+pub fn displace_with_notice(repo: &Repo, path: &RepoPath, subject: &str) -> Result<()> {
+    let Some(place) = displace(repo, path)? else {
+        return Ok(());
+    };
+    notices::add(repo, format!("{subject} went to {}", place.display()))
 }
 
 /// Moves `file`, which is some version of `path`, to a subfolder that is named by the time.

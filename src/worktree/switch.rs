@@ -135,7 +135,7 @@ fn say_where(repo: &Repo, displaced: &RepoPath, place: Option<PathBuf>) -> Resul
 }
 
 /// A file or link where one of the path's folders has to be.
-pub fn obstacle_above(repo: &Repo, path: &RepoPath) -> Option<RepoPath> {
+fn obstacle_above(repo: &Repo, path: &RepoPath) -> Option<RepoPath> {
     let is_obstacle = |folder: &RepoPath| {
         let found = repo.path(folder).symlink_metadata();
         found.is_ok_and(|metadata| !metadata.is_dir())

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::displaced::displace;
-use super::notices;
+use super::displaced::displace_with_notice;
 use super::scan::{Admit, TrackedFile, Untracked, scan};
 use super::switch::Switch;
 use crate::git::{Repo, submodules};
@@ -222,14 +221,9 @@ impl TrackedFiles {
     }
 
     pub fn undo_submodule_edit(&self, path: &RepoPath) -> Result<()> {
-        if files::exists(&self.repo.path(path))
-            && let Some(place) = displace(&self.repo, path)?
-        {
-            let message = format!(
-                "the edited `{path}` of a submodule went to {}",
-                place.display()
-            );
-            notices::add(&self.repo, message)?;
+        if files::exists(&self.repo.path(path)) {
+            let subject = format!("the edited `{path}` of a submodule");
+            displace_with_notice(&self.repo, path, &subject)?;
         }
         for (submodule, _) in self.submodules() {
             if let Some(inside) = path.strip_prefix(submodule) {

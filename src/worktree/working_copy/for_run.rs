@@ -10,7 +10,7 @@ use crate::model::change::Change;
 use crate::model::id::TreeId;
 use crate::model::secrets::Secrets;
 use crate::util::{files, text};
-use crate::worktree::displaced::{self, displace};
+use crate::worktree::displaced::{self, displace, displace_with_notice};
 use crate::worktree::hidden::Hidden;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
@@ -66,15 +66,8 @@ impl WorkingCopy<ForRun> {
     /// Takes these changes out of the last snapshot. The files that they wrote are displaced.
     pub fn take_back(&mut self, changes: &[Change]) -> Result<TreeId> {
         for change in changes {
-            let Some(place) = displace(&self.repo, &change.path)? else {
-                continue;
-            };
-            let message = format!(
-                "`{}` is no part of the attempt, and went to {}",
-                change.path,
-                place.display()
-            );
-            notices::add(&self.repo, message)?;
+            let subject = format!("`{}` is no part of the attempt, and", change.path);
+            displace_with_notice(&self.repo, &change.path, &subject)?;
         }
         let tree = self
             .repo

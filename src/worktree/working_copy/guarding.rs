@@ -12,7 +12,7 @@ use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::util::{files, text};
-use crate::worktree::displaced::displace;
+use crate::worktree::displaced::displace_with_notice;
 use crate::worktree::leaks::Leaks;
 use crate::worktree::notices;
 use crate::worktree::scan::{Admit, Untracked};
@@ -195,13 +195,8 @@ impl WorkingCopy<ForRun> {
         for path in self.ledger.agents_files(&self.repo, &self.untracked) {
             let is_protected = protected.matches(&path) || protected.matches_contents_of(&path);
             if is_protected && !self.ledger.was_left_behind(&self.repo, &path) {
-                if let Some(place) = displace(&self.repo, &path)? {
-                    let message = format!(
-                        "the new `{path}` is protected, and went to {}",
-                        place.display()
-                    );
-                    notices::add(&self.repo, message)?;
-                }
+                let subject = format!("the new `{path}` is protected, and");
+                displace_with_notice(&self.repo, &path, &subject)?;
                 self.untracked.retain(|entry| entry.path != path);
                 violations.push(self.trespass_on(&path));
             }

@@ -21,9 +21,13 @@ fn commit_a_file(name: &str) -> Step {
 /// From now on, the first test binary to start in a scratch checkout pauses.
 fn pause_the_proof(sandbox: &Sandbox) {
     let is_scratch = exists(".git/objects/info/alternates");
+    pause_tests_when(sandbox, is_scratch);
+}
+
+fn pause_tests_when(sandbox: &Sandbox, condition: Condition) {
     sandbox.tool(
         "pause",
-        &[when(is_scratch, &[pause(sandbox)], &[]), exec_arguments()],
+        &[when(condition, &[pause(sandbox)], &[]), exec_arguments()],
     );
     let config = "[target.'cfg(all())']\nrunner = 'pause'";
     sandbox.apply(&[write("../.cargo/config.toml", config)]);
@@ -49,16 +53,7 @@ fn a_save_while_the_tests_run_is_not_held_against_the_attempt() {
         write("NOTES.md", "notes"),
         manifest("invariants = ['grep -q notes NOTES.md']"),
     ]);
-    let has_been_called = exists(sandbox.outside("called"));
-    sandbox.tool(
-        "pause",
-        &[
-            when(has_been_called, &[pause(&sandbox)], &[]),
-            exec_arguments(),
-        ],
-    );
-    let config = "[target.'cfg(all())']\nrunner = 'pause'";
-    sandbox.apply(&[write("../.cargo/config.toml", config)]);
+    pause_tests_when(&sandbox, exists(sandbox.outside("called")));
     sandbox.agent(&[&[solve(), touch(sandbox.outside("called"))]]);
     let run = sandbox.start("task fix-auth --message-format json");
     let run = run.wait_for("paused");
