@@ -4,6 +4,7 @@
 
 mod agent;
 mod cargo;
+mod checkout;
 mod checks;
 mod cli;
 mod config;
@@ -16,7 +17,6 @@ mod run;
 mod syntax;
 mod ui;
 mod util;
-mod worktree;
 
 fn main() {
     let args: Vec<_> = std::env::args_os().skip(1).collect();

@@ -15,7 +15,7 @@ const ROWS: [&[&str]; 12] = [
     &["agent"],
     &["evaluate"],
     &["checks"],
-    &["worktree"],
+    &["checkout"],
     &["config"],
     &["cargo", "git", "syntax"],
     &["process"],

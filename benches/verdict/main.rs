@@ -7,6 +7,7 @@ mod proof;
 mod sandbox;
 mod scale;
 mod session;
+mod start;
 mod times;
 mod tools;
 mod verdicts;
@@ -75,6 +76,9 @@ fn main() {
             proof::against_cargo(subject, &project, samples);
         }
         println!();
+    }
+    if is_wanted("start") {
+        start::against_cargo(&projects::real_workspace(&folder.join("start")), samples);
     }
     if is_wanted("sandbox") {
         sandbox::print_header();

@@ -66,7 +66,7 @@ pub const PUBLISHED: [Subject; 5] = [
     },
 ];
 
-/// Only its proof is timed. It is put together from the members below.
+/// Its start and its proof are timed. It is put together from the members below.
 pub const REAL_WORKSPACE: Subject = Subject {
     name: "toml",
     version: "workspace",

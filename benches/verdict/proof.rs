@@ -1,23 +1,15 @@
-//! The time of a prepared proof beside that of the same cargo commands, typed by hand.
+//! The time of a proof beside that of the same cargo commands, typed by hand.
 
 use std::path::Path;
-use std::process::Command;
 
 use crate::projects::Subject;
-use crate::session::{Goal, Session, Verdict, cache_of};
+use crate::session::{Goal, Session, Verdict};
 use crate::times::{self, Times};
 use crate::tools::{run, succeeds};
 use crate::verdicts::CARGO_TEST;
 
 pub fn print_header() {
-    times::print_header(&[
-        "project",
-        "dependencies",
-        "by hand",
-        "proof",
-        "ratio",
-        "disk, kept",
-    ]);
+    times::print_header(&["project", "dependencies", "by hand", "proof", "ratio"]);
 }
 
 pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
@@ -59,22 +51,10 @@ pub fn against_cargo(subject: &Subject, project: &Path, samples: usize) {
         hand.time(by_hand);
     }
     println!(
-        "| {} {} | {} | {hand} | {proof} | **{:.2}** | {} MB |",
+        "| {} {} | {} | {hand} | {proof} | **{:.2}** |",
         subject.name,
         subject.version,
         metadata.packages.len() - members.len(),
         proof.median() / hand.median(),
-        megabytes(&cache_of(project)),
     );
-}
-
-fn megabytes(folder: &Path) -> u64 {
-    let output = Command::new("du").arg("-sk").arg(folder).output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout);
-    text.split_whitespace()
-        .next()
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
-        / 1024
 }

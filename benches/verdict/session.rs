@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -42,12 +41,13 @@ pub enum Verdict {
     Unchanged,
 }
 
-/// Where the run of this checkout keeps its scratch checkouts.
-pub fn cache_of(checkout: &Path) -> PathBuf {
-    checkout.with_added_extension("cache")
+/// The cache folder for the runs of this project.
+pub fn cache_of(project: &Path) -> PathBuf {
+    project.with_added_extension("cache")
 }
 
 pub struct Session {
+    /// Where the agent works.
     pub checkout: PathBuf,
     child: Child,
     events: Lines<BufReader<ChildStdout>>,
@@ -59,8 +59,8 @@ pub struct Session {
 
 impl Session {
     /// Returns once the first call is waiting.
-    pub fn start(binary: &Path, checkout: &Path, goal: Goal) -> Session {
-        let pipe = checkout.with_added_extension("pipe");
+    pub fn start(binary: &Path, project: &Path, goal: Goal) -> Session {
+        let pipe = project.with_added_extension("pipe");
         assert!(
             Command::new("mkfifo")
                 .arg(&pipe)
@@ -72,7 +72,7 @@ impl Session {
             r#"
 [workspace.metadata.ralph.tasks.bench]
 goal = 'Be timed.'
-agent = ['sh', '-c', 'read go <"$0"', {pipe:?}]
+agent = ['sh', '-c', 'pwd >"$0.checkout"; read go <"$0"', {pipe:?}]
 max-iterations = 100000
 max-stalls = 100000
 protect = ['{PROTECTED}']
@@ -80,43 +80,32 @@ protect = ['{PROTECTED}']
 "#,
             goal.keys()
         );
-        append(&checkout.join("Cargo.toml"), &task);
-        run(checkout, "git commit -qam task");
-        Session::resume(binary, checkout)
+        append(&project.join("Cargo.toml"), &task);
+        run(project, "git commit -qam task");
+        Session::resume(binary, project)
     }
 
     /// Runs the task that `start` declared, and returns once a call is waiting.
-    pub fn resume(binary: &Path, checkout: &Path) -> Session {
+    pub fn resume(binary: &Path, project: &Path) -> Session {
         let mut child = Command::new(binary)
             .args(["task", "bench", "--quiet", "--message-format=json"])
-            .current_dir(checkout)
-            .env("XDG_CACHE_HOME", cache_of(checkout))
+            .current_dir(project)
+            .env("XDG_CACHE_HOME", cache_of(project))
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
         let mut session = Session {
-            checkout: checkout.into(),
+            checkout: PathBuf::new(),
             events: BufReader::new(child.stdout.take().unwrap()).lines(),
             child,
-            pipe: checkout.with_added_extension("pipe"),
+            pipe: project.with_added_extension("pipe"),
             waiting_call: None,
         };
         session.next_event("iteration-started");
         session.await_call();
-        session.await_preparation();
+        let checkout = fs::read_to_string(session.pipe.with_added_extension("checkout"));
+        session.checkout = checkout.unwrap().trim_end().into();
         session
-    }
-
-    /// Waits until the agent is the run's only child, as a model that thinks would let it be.
-    fn await_preparation(&self) {
-        let mut quiet_polls = 0;
-        while quiet_polls < 3 {
-            std::thread::sleep(Duration::from_millis(100));
-            let mut pgrep = Command::new("pgrep");
-            let children = pgrep.arg("-P").arg(self.child.id().to_string()).output();
-            let is_quiet = children.unwrap().stdout.lines().count() <= 1;
-            quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
-        }
     }
 
     /// Ends the call. Returns once the attempt is committed or rolled back and the next call waits.

@@ -49,3 +49,14 @@ pub fn twin(project: &Path, suffix: &str) -> PathBuf {
     copy_folder(project, &twin);
     twin
 }
+
+pub fn megabytes(folder: &Path) -> u64 {
+    let output = Command::new("du").arg("-sk").arg(folder).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
+}

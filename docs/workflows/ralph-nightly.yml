@@ -58,7 +58,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
-          cargo ralph task --all --worktree --shard "$SHARD" --jobs 2
+          cargo ralph task --all --shard "$SHARD" --jobs 2
 
       - name: Push branches and journals
         if: ${{ !cancelled() }}

@@ -11,4 +11,4 @@ mod roster;
 pub use call::call;
 pub use reply::Reply;
 pub use request::Request;
-pub use roster::{first_installed, roster};
+pub use roster::{first_installed, roster, verify_roster};

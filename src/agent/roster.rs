@@ -27,7 +27,7 @@ pub fn first_installed() -> Option<Agent> {
 }
 
 /// The first agent, and then those to escalate to. `folder` is where they will run.
-pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec<Agent>> {
+pub fn roster(task: &Task, folder: &Path) -> Result<Vec<Agent>> {
     let Some(first) = task.agents.first.clone().or_else(first_installed) else {
         return Err(refuse(
             format!(
@@ -59,7 +59,16 @@ pub fn roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec
             "choose another agent, or name one in `escalate`",
         ));
     }
-    warn_of_api_keys(&with_reviewer, progress);
+    Ok(roster)
+}
+
+/// The same before anything is built, with warnings for the user.
+pub fn verify_roster(task: &Task, folder: &Path, progress: &dyn Progress) -> Result<Vec<Agent>> {
+    let roster = roster(task, folder)?;
+    warn_of_api_keys(
+        &Vec::from_iter(roster.iter().chain(&task.conditions.reviewer)),
+        progress,
+    );
     Ok(roster)
 }
 

@@ -1,8 +1,9 @@
 //! Runs the cargo commands that compile: `build`, `clippy` and `doc`.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use escargot::Cargo;
 
 use super::messages::Build;
 use super::room::verify_room;
@@ -11,7 +12,7 @@ use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{BuiltAs, TargetId, TargetKind};
 use crate::model::task::Selection;
-use crate::process::{End, Lines, Role, Stream, Watcher};
+use crate::process::{End, Lines, Stream, Watcher};
 use crate::util::text;
 
 /// Follows a build while it runs.
@@ -140,15 +141,28 @@ pub(super) fn compile(
         lines: Lines::default(),
         watcher,
     };
-    let output = workspace
-        .cargo(Role::Build, subcommand)
-        .arg("--message-format=json")
-        .args(selection.flags())
-        .arg("--keep-going")
-        .args(flags)
-        .timeout(timeout)
-        .watch(&mut reader)?;
+    let command = |keep_going: Option<&str>| {
+        let build = Cargo::new().build_with(subcommand).args(selection.flags());
+        workspace
+            .cargo_build(build.args(keep_going).args(flags))
+            .timeout(timeout)
+    };
+    let target = workspace.target_folder();
+    if let Some(dependencies) = workspace.dependencies() {
+        // A build of one test needs nothing that the build of all has not had.
+        let mut kind = [vec![subcommand.to_owned()], selection.flags()].concat();
+        kind.extend((subcommand != "build").then(|| flags.join(" ")));
+        dependencies.borrow(kind, &command(None), &workspace.directory(), target)?;
+    }
+    let began = SystemTime::now();
+    let output = command(Some("--keep-going")).watch(&mut reader)?;
+
     let mut build = reader.build;
+    if let Some(dependencies) = workspace.dependencies()
+        && build.has_compiled_a_dependency
+    {
+        dependencies.store(&build.dependency_files, target, began);
+    }
     build.succeeded = output.succeeded();
 
     let blames_the_source = build.errors.iter().any(|error| error.file.is_some());

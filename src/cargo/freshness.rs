@@ -20,22 +20,16 @@ use crate::util::stamp::Stamp;
 /// Files that a build produced, each with its stamp when that build ended.
 type BuiltFiles = BTreeMap<PathBuf, Option<Stamp>>;
 
-/// The record is stored as JSON, so the fields keep their names.
 #[derive(Default, Serialize, Deserialize)]
 pub struct BuildRecord {
-    checkout: PathBuf,
     tree: TreeId,
     /// The files built from each crate, by the crate's root file.
     artifacts: BTreeMap<RepoPath, BuiltFiles>,
 }
 
 impl BuildRecord {
-    /// The record is empty if this checkout was not the last one to be built there.
     pub fn load(workspace: &Workspace) -> BuildRecord {
-        match files::read_json::<BuildRecord>(&record_file(workspace)) {
-            Some(record) if record.checkout == workspace.root() => record,
-            _ => BuildRecord::default(),
-        }
+        files::read_json(&record_file(workspace)).unwrap_or_default()
     }
 
     /// The tree that was last built. In an empty record, the id names no tree.
@@ -65,7 +59,7 @@ impl BuildRecord {
         if !workspace.target_folder().is_dir() {
             return Ok(());
         }
-        self.checkout = workspace.root().into();
+
         self.tree = tree.clone();
         for (id, artifact) in built.iter() {
             let Some(target) = workspace.layout().target(id) else {

@@ -92,26 +92,17 @@ impl Suites {
             .unwrap_or_default()
     }
 
-    /// Builds the libraries, and makes their doctests ready for `rerun`.
-    pub fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
-        for configuration in task.selection.configurations() {
-            let task = in_configuration(task, configuration);
-            self.suite_mut(configuration)
-                .find_doctests(workspace, &task)?;
-        }
-        Ok(())
-    }
-
     /// Runs tests of the last build again, with nothing else running. A target that was not built
     /// gives no outcomes.
     pub fn rerun(
-        &self,
+        &mut self,
         workspace: &Workspace,
         task: &Task,
         target: &TargetId,
         tests: Tests,
     ) -> Result<Outcomes> {
-        let Some(suite) = self.by_configuration.get(&target.configuration) else {
+        let timeout = self.build_timeout(task);
+        let Some(suite) = self.by_configuration.get_mut(&target.configuration) else {
             return Ok(Outcomes::new());
         };
         // All configurations of a profile put their programs in one place, so cargo has to put
@@ -122,13 +113,7 @@ impl Suites {
             let selection = task
                 .selection
                 .in_configuration(target.configuration.as_deref());
-            compile::build_tests(
-                workspace,
-                &selection,
-                None,
-                self.build_timeout(task),
-                &mut Nobody,
-            )?;
+            compile::build_tests(workspace, &selection, None, timeout, &mut Nobody)?;
         }
         let task = in_configuration(task, target.configuration.as_deref());
         suite.rerun(workspace, &task, &target.in_configuration(None), tests)
@@ -150,16 +135,11 @@ impl Suites {
 
     /// Keeps the last build's test binaries, where later builds do not replace them.
     pub fn pin(&mut self, workspace: &Workspace) -> Result<()> {
-        self.unpin(workspace)?;
+        files::remove(&pin_folder(workspace))?;
         for (number, suite) in self.by_configuration.values_mut().enumerate() {
             suite.pin(&pin_folder(workspace).join(number.to_string()))?;
         }
         Ok(())
-    }
-
-    pub fn unpin(&mut self, workspace: &Workspace) -> Result<()> {
-        self.by_configuration.values_mut().for_each(Suite::unpin);
-        files::remove(&pin_folder(workspace))
     }
 
     fn suite_mut(&mut self, configuration: Option<&str>) -> &mut Suite {

@@ -36,6 +36,9 @@ pub struct Build {
     pub scripts: BTreeMap<String, BuildScript>,
     /// The name of each file that is built or fresh, dependencies included, without its extension.
     pub file_stems: BTreeSet<String>,
+    /// What is built or fresh of the packages from a registry or from git.
+    pub dependency_files: BTreeSet<PathBuf>,
+    pub has_compiled_a_dependency: bool,
 }
 
 impl Build {
@@ -61,6 +64,11 @@ impl Build {
     fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) -> bool {
         let stems = built.filenames.iter().filter_map(|file| file.file_stem());
         self.file_stems.extend(stems.map(String::from));
+        if is_dependency(&built.package_id) {
+            self.dependency_files
+                .extend(built.filenames.iter().map(PathBuf::from));
+            self.has_compiled_a_dependency |= !built.fresh;
+        }
         if built.target.is_dylib() {
             let folders = built.filenames.iter().filter_map(|file| file.parent());
             self.shared_library_folders
@@ -85,6 +93,9 @@ impl Build {
     }
 
     fn read_build_script(&mut self, workspace: &Workspace, script: BuildScript) {
+        if is_dependency(&script.package_id) {
+            self.dependency_files.insert(script.out_dir.clone().into());
+        }
         for linked in &script.linked_paths {
             // The path may have its kind in front, as in `native=/some/folder`.
             let folder = match linked.as_str().split_once('=') {
@@ -147,6 +158,10 @@ impl Build {
 fn is_closing_count(message: &cargo_metadata::diagnostic::Diagnostic) -> bool {
     let text = &message.message;
     message.spans.is_empty() && (text.starts_with("aborting due to") || text.ends_with(" emitted"))
+}
+
+fn is_dependency(id: &PackageId) -> bool {
+    !id.repr.contains("path+file:")
 }
 
 fn member_name(workspace: &Workspace, id: &PackageId) -> Option<String> {

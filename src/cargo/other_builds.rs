@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::compile::{self, BuildWatcher, Nobody};
-use super::messages::Build;
+use super::compile::{self, Nobody};
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{TargetId, TargetKind};
@@ -58,16 +56,6 @@ impl OtherBuild {
         selection: &Selection,
         timeout: Duration,
     ) -> Result<Checked> {
-        self.check_watched(workspace, selection, timeout, &mut Nobody)
-    }
-
-    fn check_watched(
-        self,
-        workspace: &Workspace,
-        selection: &Selection,
-        timeout: Duration,
-        watcher: &mut dyn BuildWatcher,
-    ) -> Result<Checked> {
         let selection = match self {
             OtherBuild::Benches => selection.clone(),
             _ => selection.clone().without_feature_keys(),
@@ -78,7 +66,7 @@ impl OtherBuild {
             self.flags(),
             &selection,
             timeout,
-            watcher,
+            &mut Nobody,
         )?;
         Ok(Checked {
             built: build
@@ -94,41 +82,5 @@ impl OtherBuild {
 impl fmt::Display for OtherBuild {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "cargo check {}", self.flags().join(" "))
-    }
-}
-
-/// Makes the builds of a proof ahead of it, for the sake of their dependencies. Returns how the
-/// other builds fared, or `None` if `stop` was set before the end.
-pub fn build_ahead(
-    workspace: &Workspace,
-    selection: &Selection,
-    stop: &AtomicBool,
-) -> Result<Option<Builds>> {
-    let mut watcher = UntilStopped(stop);
-    for configuration in selection.configurations() {
-        if workspace.has_external_dependencies() && !watcher.wants_stop() {
-            let selection = selection.in_configuration(configuration);
-            compile::build_tests(workspace, &selection, None, Duration::MAX, &mut watcher)?;
-        }
-    }
-    let mut builds = Builds::new();
-    for build in OtherBuild::needed(workspace, selection) {
-        if !watcher.wants_stop() {
-            builds.insert(
-                build,
-                build.check_watched(workspace, selection, Duration::MAX, &mut watcher)?,
-            );
-        }
-    }
-    Ok((!watcher.wants_stop()).then_some(builds))
-}
-
-struct UntilStopped<'a>(&'a AtomicBool);
-
-impl BuildWatcher for UntilStopped<'_> {
-    fn artifact_built(&mut self, _: &Build) {}
-
-    fn wants_stop(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
     }
 }

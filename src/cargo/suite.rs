@@ -215,9 +215,8 @@ impl Suite {
         self.deadlines.for_build(task)
     }
 
-    /// Builds the libraries of the tree that is checked out, and makes their doctests ready for
-    /// `rerun`.
-    pub fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
+    /// Builds the libraries of the tree that is checked out, and makes their doctests ready to run.
+    fn find_doctests(&mut self, workspace: &Workspace, task: &Task) -> Result<()> {
         let search = rustdoc::find_doctests(workspace, &task.selection, self.build_timeout(task))?;
         self.programs.retain(|target, _| !target.is_doctests());
         if let DoctestSearch::Found(found) = search {
@@ -233,7 +232,7 @@ impl Suite {
     /// Runs tests of the last build again, with nothing else running. A target that was not built
     /// gives no outcomes.
     pub fn rerun(
-        &self,
+        &mut self,
         workspace: &Workspace,
         task: &Task,
         target: &TargetId,
@@ -241,6 +240,9 @@ impl Suite {
     ) -> Result<Outcomes> {
         if task.selection.runner != Runner::Own {
             return self.rerun_plainly(workspace, task, target, tests);
+        }
+        if target.is_doctests() && !self.programs.contains_key(target) {
+            self.find_doctests(workspace, task)?;
         }
         let options = self.rerun_options(task, target);
         match self.programs.get(target) {
@@ -318,10 +320,6 @@ impl Suite {
             }
         }
         Ok(())
-    }
-
-    pub fn unpin(&mut self) {
-        self.pinned.clear();
     }
 
     /// The longest that any target may go without finishing a test.

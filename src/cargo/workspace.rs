@@ -1,31 +1,21 @@
 //! A cargo workspace within a repository, and the cargo commands that run in it.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use cargo_metadata::Metadata;
+use escargot::{Cargo, CargoBuild};
 
+use super::dependencies::Dependencies;
+use super::metadata;
 use super::toolchain::Toolchain;
-use super::{confinement, metadata};
 use crate::model::layout::{Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
-use crate::model::task::{Selection, Task};
-use crate::process::{self, Command, Launcher, Mode, Role, Sandbox};
+use crate::model::task::Selection;
+use crate::process::{self, Command, Launcher, Role, Sandbox};
 use crate::util::error::refuse;
-use crate::util::files;
-
-/// Where to build if cargo's target folder lies outside the checkout. Other checkouts may build
-/// there too, and their artifacts must not pass for ours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Isolation {
-    /// In a folder of our own within that target folder.
-    Subfolder,
-    /// Inside the checkout, so that the artifacts are removed along with it.
-    Inside,
-}
 
 /// The workspace as it was when it was loaded. Clones share their data.
 #[derive(Clone)]
@@ -33,7 +23,8 @@ pub struct Workspace {
     root: PathBuf,
     folder: RepoPath,
     target_folder: PathBuf,
-    isolation: Isolation,
+    /// `None` if nothing is to be borrowed.
+    dependencies: Option<Arc<Dependencies>>,
     /// The launcher as it was given, which `reload` starts from.
     original_launcher: Launcher,
     /// The same, with the variables that send builds to `target_folder`.
@@ -47,16 +38,12 @@ pub struct Workspace {
 
 impl Workspace {
     /// `root` is the repository's root, and `manifest` is any manifest of the workspace.
-    pub fn load(
-        root: &Path,
-        launcher: &Launcher,
-        manifest: &Path,
-        isolation: Isolation,
-    ) -> Result<Workspace> {
+    pub fn load(root: &Path, launcher: &Launcher, manifest: &Path) -> Result<Workspace> {
         // An attempt may have removed the manifest's folder. Cargo must still start, to say so.
         let existing = manifest.ancestors().find(|folder| folder.is_dir());
-        let cargo = cargo_in(launcher, Role::Tool, existing.unwrap_or(root));
-        let metadata = metadata::read(cargo, manifest)?;
+        let cargo = Cargo::new().into_command();
+        let cargo = launcher.adopt(Role::Tool, &cargo, existing.unwrap_or(root));
+        let metadata = metadata::read(without_colours(cargo), manifest)?;
 
         let folder = RepoPath::relative(root, metadata.workspace_root.as_ref());
         if folder.is_outside_repository() {
@@ -75,7 +62,7 @@ impl Workspace {
             root: root.into(),
             folder,
             target_folder: metadata.target_directory.clone().into(),
-            isolation,
+            dependencies: None,
             original_launcher: launcher.clone(),
             launcher: launcher.clone(),
             layout: Arc::new(metadata::layout(root, &metadata)),
@@ -89,51 +76,51 @@ impl Workspace {
     /// Loads the workspace again, from the files as they are now.
     pub fn reload(&self) -> Result<Workspace> {
         let manifest = self.directory().join("Cargo.toml");
-        Workspace::load(
-            &self.root,
-            &self.original_launcher,
-            &manifest,
-            self.isolation,
-        )
+        let workspace = Workspace::load(&self.root, &self.original_launcher, &manifest)?;
+        Ok(workspace.with_dependencies(self.dependencies.clone()))
     }
 
-    /// The same workspace, whose children all run in the task's sandbox, if it has one.
-    pub fn confined(&self, task: &Task) -> Result<Workspace> {
-        let sandbox = confinement::sandbox_for(task)?;
-        if sandbox.is_some() && self.is_outside_checkout(&self.target_folder) {
-            fs_err::create_dir_all(&self.target_folder)?;
+    pub fn with_dependencies(self, dependencies: Option<Arc<Dependencies>>) -> Workspace {
+        Workspace {
+            dependencies,
+            ..self
         }
-        Ok(Workspace {
-            original_launcher: self.original_launcher.with_sandbox(sandbox.as_ref()),
-            launcher: self.launcher.with_sandbox(sandbox.as_ref()),
-            ..self.clone()
-        })
+    }
+
+    /// `None` if there is nothing to borrow.
+    pub(super) fn dependencies(&self) -> Option<&Dependencies> {
+        let mut all = self
+            .members()
+            .iter()
+            .flat_map(|package| &package.dependencies);
+        let has_any = all.any(|it| self.layout.package(&it.name).is_none());
+        self.dependencies.as_deref().filter(|_| has_any)
     }
 
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.launcher.sandbox()
     }
 
+    /// Other checkouts may build in a target folder that lies outside this one, and their artifacts
+    /// must not pass for ours.
     fn isolate(&mut self) {
         if self.is_outside_checkout(&self.target_folder) {
-            self.target_folder = match self.isolation {
-                Isolation::Subfolder => self
-                    .target_folder
-                    .join("ralph")
-                    .join(files::short_name(&self.root)),
-                Isolation::Inside => self.directory().join("target"),
-            };
+            self.target_folder = self.directory().join("target");
             self.launcher
                 .set_env("CARGO_TARGET_DIR", &self.target_folder);
-            self.launcher.mount(&self.target_folder, Mode::Writable);
         }
-        if let Some(build_folder) = &self.metadata.build_directory
-            && *build_folder != self.metadata.target_directory
-            && self.is_outside_checkout(build_folder.as_ref())
-        {
+        if self.build_folder() != self.metadata.target_directory {
             self.launcher
                 .set_env("CARGO_BUILD_BUILD_DIR", &self.target_folder);
         }
+    }
+
+    /// Where plain `cargo build` keeps the dependencies that it has built.
+    pub fn build_folder(&self) -> &Path {
+        let configured = self.metadata.build_directory.as_ref();
+        configured
+            .unwrap_or(&self.metadata.target_directory)
+            .as_ref()
     }
 
     fn is_outside_checkout(&self, folder: &Path) -> bool {
@@ -176,14 +163,20 @@ impl Workspace {
     }
 
     pub fn cargo(&self, role: Role, subcommand: &str) -> Command {
-        cargo_in(&self.launcher, role, &self.directory()).arg(subcommand)
+        without_colours(self.plain_cargo(role, subcommand))
     }
 
     /// Like `cargo`, but without the variable that turns colours off, which tests would see.
     pub(super) fn plain_cargo(&self, role: Role, subcommand: &str) -> Command {
-        self.launcher
-            .command(role, cargo_program(), &self.directory())
-            .arg(subcommand)
+        let cargo = Cargo::new().arg(subcommand).into_command();
+        self.launcher.adopt(role, &cargo, &self.directory())
+    }
+
+    pub(super) fn cargo_build(&self, build: CargoBuild) -> Command {
+        without_colours(
+            self.launcher
+                .adopt(Role::Build, &build.into_command(), &self.directory()),
+        )
     }
 
     pub fn rustfmt(&self, selection: &Selection) -> Command {
@@ -278,15 +271,6 @@ impl Workspace {
         features
     }
 
-    /// Whether any member depends on a package from a registry or a git repository.
-    pub fn has_external_dependencies(&self) -> bool {
-        let mut dependencies = self
-            .members()
-            .iter()
-            .flat_map(|package| &package.dependencies);
-        dependencies.any(|dependency| dependency.source.is_some())
-    }
-
     pub(super) fn members(&self) -> &[cargo_metadata::Package] {
         &self.metadata.packages
     }
@@ -309,13 +293,6 @@ impl Workspace {
     }
 }
 
-/// The cargo that started us, or else the one on PATH.
-fn cargo_program() -> OsString {
-    std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
-}
-
-fn cargo_in(launcher: &Launcher, role: Role, folder: &Path) -> Command {
-    launcher
-        .command(role, cargo_program(), folder)
-        .env("CARGO_TERM_COLOR", "never")
+fn without_colours(cargo: Command) -> Command {
+    cargo.env("CARGO_TERM_COLOR", "never")
 }

@@ -169,7 +169,7 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// End a run and return to your branch, with your work as it was
+    /// Close a run without merging it, and remove its branch and its checkout
     #[command(after_help = examples(&["cargo ralph abort fix-auth"]))]
     Abort {
         /// The task. By default, that of this branch or of the only open run
@@ -252,9 +252,9 @@ pub struct TaskArgs {
     /// Run only this machine's share of the tasks, K from 1
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-    /// Work in a worktree and leave this checkout alone
-    #[arg(long)]
-    pub worktree: bool,
+    /// Put the run's checkout in this new or empty folder, in place of the cache folder
+    #[arg(long, value_name = "DIR", require_equals = true)]
+    pub worktree: Option<Option<PathBuf>>,
     /// The branch to work on, in place of ralph/NAME
     #[arg(long, value_name = "BRANCH")]
     pub branch: Option<String>,

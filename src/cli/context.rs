@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cargo::{self, Isolation, Workspace};
+use crate::cargo::{self, Workspace};
+use crate::checkout::Visit;
 use crate::git::Repo;
 use crate::model::layout::Package;
+use crate::process::Launcher;
 use crate::ui::Terminal;
 use crate::util::error::refuse;
 use crate::util::text;
@@ -46,33 +48,37 @@ impl<'a> Context<'a> {
         self.terminal
     }
 
-    /// The manifest that cargo would use.
-    pub fn manifest(&self) -> Result<PathBuf> {
-        cargo::find_manifest(self.manifest_path.as_deref())
-    }
-
-    /// This works without a manifest, which a crashed run may have left broken or gone.
-    pub fn repo(&self) -> Result<Repo> {
-        let folder = match &self.manifest_path {
-            Some(path) if path.exists() => self.manifest()?.with_file_name(""),
+    /// The folder that the command is about.
+    fn folder(&self) -> Result<PathBuf> {
+        Ok(match &self.manifest_path {
             Some(path) => std::path::absolute(path)?.with_file_name(""),
             None => std::env::current_dir()?,
-        };
-        let repo = Repo::open(&folder);
-        if repo.is_err() {
-            // Outside any Rust project, the missing manifest is the more helpful error.
-            self.manifest()?;
+        })
+    }
+
+    /// The run's checkout, if the command was started in one.
+    pub fn visit(&self) -> Option<Visit> {
+        Visit::find(&self.folder().ok()?)
+    }
+
+    /// The manifest that cargo would use. From a run's checkout it is the user's.
+    pub fn manifest(&self) -> Result<PathBuf> {
+        match self.visit() {
+            Some(visit) => Ok(visit.manifest()),
+            None => cargo::find_manifest(self.manifest_path.as_deref()),
         }
-        repo
+    }
+
+    pub fn repo(&self) -> Result<Repo> {
+        match self.manifest() {
+            Ok(manifest) => Repo::open(manifest.parent().unwrap_or(&manifest)),
+            // Runs can be read from anywhere in the repository. Outside one, the manifest is what is missing.
+            Err(error) => Repo::open(&self.folder()?).map_err(|_| error),
+        }
     }
 
     pub fn workspace(&self, repo: &Repo) -> Result<Workspace> {
-        Workspace::load(
-            repo.root(),
-            repo.launcher(),
-            &self.manifest()?,
-            Isolation::Subfolder,
-        )
+        Workspace::load(repo.root(), &Launcher::new(None), &self.manifest()?)
     }
 
     /// The value of `-p`.

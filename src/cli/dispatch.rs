@@ -36,7 +36,7 @@ pub fn run(args: &[OsString]) -> i32 {
 }
 
 /// We start our own executable as the guard of each child, as the demo's agent, and as cargo's
-/// rustdoc. Returns `None` if this process is none of those.
+/// rustc or rustdoc. Returns `None` if this process is none of those.
 fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
     let (first, rest) = args.split_first()?;
     if first == process::guard::FLAG {
@@ -44,7 +44,9 @@ fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
     } else if first == demo::SCRIPTED_AGENT {
         Some(demo::act_as_agent())
     } else {
-        cargo::act_as_rustdoc(args).map(Ok)
+        cargo::act_as_compiler(args)
+            .or_else(|| cargo::act_as_rustdoc(args))
+            .map(Ok)
     }
 }
 

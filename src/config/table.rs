@@ -94,11 +94,11 @@ pub struct Table {
     pub matrix: Option<List>,
     /// Filters for tests never to run, such as those that need a network.
     pub skip: Option<List>,
-    /// With `"nextest"`, the project's own nextest set-up runs the tests, and cargo the doctests. By default, `"cargo"`.
+    /// By default `"cargo"`: we start cargo's test binaries for the quick verdict, and `cargo test` gives the proof. With `"nextest"`, the project's own nextest set-up runs the tests, and cargo the doctests.
     pub test_runner: Option<TestRunner>,
     /// How many test binaries run at once. By default, one for each core.
     pub test_jobs: Option<NonZeroUsize>,
-    /// Untracked files, such as `.env`, to copy into the run's worktree.
+    /// Folders and files outside git to copy into each checkout, though they are too large.
     pub copy: Option<GlobList>,
     /// Confines the agent and every build, test and check with bubblewrap. Linux only.
     pub sandbox: Option<bool>,

@@ -8,14 +8,13 @@ use anyhow::Result;
 
 use crate::checks::rules::Yardstick;
 use crate::git::Repo;
-use crate::model::change::Change;
-use crate::model::event::Origin;
 use crate::model::evidence::{Evidence, StartResults, Status, TestOrigin};
 use crate::model::finding::{Finding, Grants};
 use crate::model::id::TreeId;
 use crate::model::identity::origin::StartTests;
 use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
+use crate::model::layout::Layout;
 use crate::model::path::RepoPath;
 use crate::model::reason::Reason;
 use crate::model::rules::Level;
@@ -23,109 +22,66 @@ use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::model::verdict;
 
-/// A task, and the tree from which its rules count.
+/// The point from which the rules count.
+#[derive(Clone, Default)]
+pub struct Start {
+    pub tree: TreeId,
+    /// Its workspace. `None` stands for the one that the judge's checkout has now.
+    pub layout: Option<Layout>,
+    /// `None` until it has been built and tested.
+    pub results: Option<StartResults>,
+    /// The same files without the work that the user had not committed, if there was any.
+    pub committed: Option<TreeId>,
+    /// The trees from which the stages' metrics count, by stage, where that is not `tree`.
+    pub metric_starts: BTreeMap<String, TreeId>,
+    pub grants: Grants,
+}
+
+impl Start {
+    pub fn at(tree: &TreeId) -> Start {
+        Start {
+            tree: tree.clone(),
+            ..Start::default()
+        }
+    }
+}
+
+/// A task and its start, with the start's source read.
 #[derive(Clone)]
 pub struct Baseline {
-    task: Task,
-    tree: TreeId,
-    /// The tree of the user's last commit, if they began the run with uncommitted work.
-    committed: Option<TreeId>,
+    pub(super) task: Task,
+    pub(super) start: Start,
     inventory: Rc<Inventory>,
     tests: Rc<StartTests>,
-    /// `None` until the start has been built and tested.
-    results: Option<StartResults>,
-    grants: Grants,
-    /// The trees from which the stages' metrics count, by stage, where that is not `tree`.
-    metric_starts: BTreeMap<String, TreeId>,
 }
 
 impl Baseline {
-    pub(super) fn new(task: &Task, tree: &TreeId, inventory: Inventory) -> Baseline {
+    pub(super) fn new(task: &Task, start: Start, inventory: Inventory) -> Baseline {
         Baseline {
             task: task.clone(),
-            tree: tree.clone(),
-            committed: None,
+            start,
             tests: Rc::new(StartTests::of(&inventory)),
             inventory: Rc::new(inventory),
-            results: None,
-            grants: Grants::default(),
-            metric_starts: BTreeMap::new(),
-        }
-    }
-
-    pub fn with_results(self, results: StartResults) -> Baseline {
-        Baseline {
-            results: Some(results),
-            ..self
-        }
-    }
-
-    /// From now on, an attempt that undoes the user's uncommitted work is noticed.
-    pub fn begun_at(mut self, repo: &Repo, origin: &Origin) -> Result<Baseline> {
-        if origin.work != origin.commit {
-            let work = repo.tree_of(&origin.work)?;
-            let changes = repo.diff(&repo.tree_of(&origin.commit)?, &work).changes()?;
-            // The start may have more on top of that work, such as an earlier stage.
-            let undo = changes.iter().map(Change::to_undo);
-            self.committed = Some(repo.objects().edit_tree(&self.tree, undo)?);
-        }
-        Ok(self)
-    }
-
-    pub(super) fn committed(&self) -> Option<&TreeId> {
-        self.committed.as_ref()
-    }
-
-    pub fn with_metric_starts(self, metric_starts: BTreeMap<String, TreeId>) -> Baseline {
-        Baseline {
-            metric_starts,
-            ..self
         }
     }
 
     pub(super) fn metric_start(&self, stage: &str) -> Option<&TreeId> {
-        self.metric_starts.get(stage)
+        self.start.metric_starts.get(stage)
     }
 
-    /// One for each stage that has a metric.
-    pub fn yardsticks(&self, repo: &Repo) -> Result<Vec<Yardstick>> {
-        let files = repo.files(&self.tree)?;
-        let metrics = self.task.metrics();
-        Ok(metrics
-            .map(|(_, metric)| Yardstick::of(metric, &files, &self.inventory))
-            .collect())
-    }
-
-    /// The tracked files of those.
+    /// The tracked files by which the stages' metrics measure.
     pub fn yardstick_files(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
         let mut paths = Vec::new();
-        for yardstick in self.yardsticks(repo)? {
-            let tracked = repo.entries(&self.tree)?.into_iter().map(|(path, _)| path);
+        for (_, metric) in self.task.metrics() {
+            let yardstick = Yardstick::of(metric, &repo.files(self.tree())?, &self.inventory);
+            let tracked = repo.entries(self.tree())?.into_iter().map(|(path, _)| path);
             paths.extend(tracked.filter(|path| yardstick.has(path)));
         }
         Ok(paths)
     }
 
-    pub fn set_grants(&mut self, grants: Grants) {
-        self.grants = grants;
-    }
-
-    /// If the start has no results yet, takes them from this evidence.
-    pub(super) fn or_measured_by(&self, evidence: &Evidence) -> Baseline {
-        if self.results.is_some() {
-            return self.clone();
-        }
-        // If nothing else is wrong, a flaky test is what the task is about. Counting it as failed
-        // makes it prove that it passes reliably.
-        let mut results = StartResults::of(evidence);
-        for test in evidence.flaky_tests() {
-            results.tests.insert(test.clone(), Status::Failed);
-        }
-        self.clone().with_results(results)
-    }
-
-    /// Takes in the tests that a person has added, changed or fixed since the start.
-    pub fn with_persons_tests(self, evidence: &Evidence) -> Baseline {
+    /// The start's results, with the tests that a person has added, changed or fixed since.
+    pub(super) fn results_with_persons_tests(&self, evidence: &Evidence) -> StartResults {
         let old = self.results();
         let mut new = StartResults::of(evidence);
         new.rewritten.extend(old.rewritten.iter().cloned());
@@ -137,11 +93,27 @@ impl Baseline {
                 new.tests.insert(test.clone(), failure);
             }
         }
-        self.with_results(new)
+        new
+    }
+
+    /// If the start has no results yet, takes them from this evidence.
+    pub(super) fn or_measured_by(&self, evidence: &Evidence) -> Baseline {
+        if self.start.results.is_some() {
+            return self.clone();
+        }
+        // If nothing else is wrong, a flaky test is what the task is about. Counting it as failed
+        // makes it prove that it passes reliably.
+        let mut results = StartResults::of(evidence);
+        for test in evidence.flaky_tests() {
+            results.tests.insert(test.clone(), Status::Failed);
+        }
+        let mut measured = self.clone();
+        measured.start.results = Some(results);
+        measured
     }
 
     pub(super) fn is_measured(&self) -> bool {
-        self.results.is_some()
+        self.start.results.is_some()
     }
 
     pub fn task(&self) -> &Task {
@@ -149,7 +121,7 @@ impl Baseline {
     }
 
     pub fn tree(&self) -> &TreeId {
-        &self.tree
+        &self.start.tree
     }
 
     pub fn inventory(&self) -> &Inventory {
@@ -159,7 +131,7 @@ impl Baseline {
     /// Empty while the start has not been measured.
     pub fn results(&self) -> &StartResults {
         static UNMEASURED: LazyLock<StartResults> = LazyLock::new(StartResults::default);
-        self.results.as_ref().unwrap_or(&UNMEASURED)
+        self.start.results.as_ref().unwrap_or(&UNMEASURED)
     }
 
     /// Ties each test to its source in `now`, and lists the tests of targets that do not build.
@@ -170,7 +142,7 @@ impl Baseline {
         evidence: &mut Evidence,
     ) {
         self.tests
-            .identify(self.results.as_ref(), revisions, now, evidence);
+            .identify(self.start.results.as_ref(), revisions, now, evidence);
 
         let mut unbuilt = Vec::new();
         for (package, target) in now.layout.targets() {
@@ -196,12 +168,12 @@ impl Baseline {
 
     /// Gives each finding its level, and drops those that are allowed.
     pub(super) fn weigh(&self, findings: Vec<Finding>) -> Vec<Finding> {
-        self.grants.weigh(&self.task, findings)
+        self.start.grants.weigh(&self.task, findings)
     }
 
     /// The findings that the checkpoint hands on, less those about a test that runs again.
     pub(super) fn carried_findings(&self, evidence: &Evidence) -> Vec<Finding> {
-        let mut carried = self.grants.standing.clone();
+        let mut carried = self.start.grants.standing.clone();
         carried.retain(|finding| {
             let mut tests = evidence.tests.iter();
             finding.is_carried

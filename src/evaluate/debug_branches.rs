@@ -4,36 +4,37 @@ use anyhow::Result;
 
 use super::evaluation::Evaluation;
 use super::fresh::Source;
-use crate::checks::conditions::ScratchTests;
+
 use crate::model::evidence::{Evidence, Status};
 use crate::model::finding::Finding;
 use crate::model::id::TreeId;
 use crate::model::layout::TargetId;
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
-use crate::worktree::Access;
 
 /// Returns the evaluation's `debug_branches` if a goal test fails without debug assertions.
-pub fn confirm(mut source: Source<impl Access>, evaluation: &Evaluation) -> Result<Vec<Finding>> {
+pub fn confirm(source: &Source, evaluation: &Evaluation) -> Result<Vec<Finding>> {
     if evaluation.debug_branches.is_empty() {
         return Ok(Vec::new());
     }
     let evidence = &evaluation.evidence;
     let mut passing = Vec::from_iter(evidence.tests.keys());
     passing.retain(|test| {
-        source.task.conditions.is_goal_test(test) && evidence.status(test) == Some(Status::Passed)
+        source.baseline.task().conditions.is_goal_test(test)
+            && evidence.status(test) == Some(Status::Passed)
     });
     if passing.is_empty() {
         return Ok(Vec::new());
     }
     source
+        .tester
         .progress
         .step("Confirming", "the goal's tests without debug assertions");
-    turn_debug_assertions_off(&mut source.task);
-    let mut fresh = source.check_out(&evidence.tree)?;
+    let mut fresh = source.tester.fresh(&evidence.tree)?;
+    turn_debug_assertions_off(&mut fresh.task);
     let mut test = |tree: &TreeId, tests: &[&TestId]| -> Result<Evidence> {
         let wants = |target: &TargetId| tests.iter().any(|test| test.target == *target);
-        fresh.test(&|_| Ok(tree.clone()), &wants)
+        fresh.probe(tree, &wants)
     };
 
     let without = test(&evidence.tree, &passing)?;

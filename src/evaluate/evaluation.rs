@@ -1,7 +1,6 @@
 //! The result of judging one tree.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use super::baseline::Baseline;
 use crate::model::evidence::Evidence;
@@ -30,8 +29,8 @@ pub struct Evaluation {
     pub(super) revisions: Vec<Revision>,
     /// Findings that count only if a goal test fails once debug assertions are off.
     pub(super) debug_branches: Vec<Finding>,
-    /// The longest that any target may go without finishing a test.
-    pub(super) patience: Duration,
+    /// Whether the reviewer has refused this tree, so that the next may cost some of a metric.
+    pub has_objection: bool,
     pub proof: ProofState,
 }
 
@@ -54,7 +53,7 @@ impl Evaluation {
     }
 
     /// Takes in those that it does not have yet.
-    pub fn add_findings(&mut self, baseline: &Baseline, mut findings: Vec<Finding>) {
+    pub(super) fn add_findings(&mut self, baseline: &Baseline, mut findings: Vec<Finding>) {
         findings.retain(|new| !self.findings.iter().any(|known| known.is_same_change(new)));
         for finding in baseline.weigh(findings) {
             if finding.is_refused() {

@@ -1,23 +1,27 @@
-//! Judges a tree: a baseline, a working copy and the tree go in, and an `Evaluation` comes out.
+//! Judges a tree. `Judge` is the one way to a verdict, for `task`, `check`, `hook` and `merge` alike.
 //!
-//! `Evaluator` gives the quick verdict, which steers the loop. Only `Prover` can say done.
+//! What it takes to believe a test's result is decided above the trait `Tester`, and so is tested with
+//! scripted results.
 
 mod attempt;
 mod baseline;
+mod cargo_tester;
 mod carry_over;
 mod debug_branches;
 mod evaluation;
-mod evaluator;
 mod fresh;
+mod judge;
 mod metric;
 mod old_tests;
-mod probe;
 mod proof;
 mod reruns;
 mod rules;
+#[cfg(test)]
+mod scripted;
 mod tester;
+#[cfg(test)]
+mod tests;
 
-pub use baseline::Baseline;
+pub use baseline::Start;
 pub use evaluation::Evaluation;
-pub use evaluator::Evaluator;
-pub use proof::Prover;
+pub use judge::Judge;

@@ -43,9 +43,15 @@ fn with_diff<T>(
     if limits.max_changed_lines.is_some() || limits.max_new_files.is_some() {
         stats = Some(diff.stats()?);
     }
-    let committed = baseline.committed().map(|it| repo.files(it)).transpose()?;
+    let committed = baseline
+        .start
+        .committed
+        .as_ref()
+        .map(|it| repo.files(it))
+        .transpose()?;
     Ok(check(&Diff {
         committed: committed.as_ref().map(|files| files as &dyn Files),
+        run_by_git: repo.places_of_commands(),
         changes: &diff.changes()?,
         stats: stats.as_deref(),
         before: &repo.files(baseline.tree())?,

@@ -1,6 +1,6 @@
 //! Converts between git2's types and ours.
 
-use git2::{IndexEntry, IndexTime, Oid};
+use git2::{IndexEntry, IndexTime, ObjectFormat, Oid};
 
 use crate::model::change::Entry;
 use crate::model::id::{BlobId, CommitId, TreeId};
@@ -25,13 +25,20 @@ macro_rules! convert_ids {
             }
 
             fn oid(&self) -> Result<Oid, git2::Error> {
-                self.as_str().parse()
+                parse(self.as_str())
             }
         }
     )*};
 }
 
 convert_ids!(BlobId, CommitId, TreeId);
+
+fn parse(hash: &str) -> Result<Oid, git2::Error> {
+    match hash.len() {
+        64 => Oid::from_str_ext(hash, ObjectFormat::Sha256),
+        _ => Oid::from_str_ext(hash, ObjectFormat::Sha1),
+    }
+}
 
 /// Returns `None` for a folder.
 pub fn entry(oid: Oid, mode: i32) -> Option<Entry> {

@@ -1,10 +1,9 @@
 //! Questions about history, and three-way merges. All of it happens in memory.
 
 use anyhow::Result;
-use git2::Repository;
+use git2::{Repository, Sort};
 
-use super::convert::{self, ObjectId};
-use super::diff::TreeDiff;
+use super::convert::ObjectId;
 use super::objects::Objects;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
@@ -13,9 +12,10 @@ use crate::util::error::refuse;
 #[derive(Clone, Copy)]
 pub struct Graph<'a>(pub(super) &'a Repository);
 
-pub enum Merged {
-    Cleanly(TreeId),
-    WithConflicts(Vec<RepoPath>),
+pub struct Merged {
+    pub tree: TreeId,
+    /// These files are in the tree as the side that wins has them.
+    pub conflicts: Vec<RepoPath>,
 }
 
 impl Graph<'_> {
@@ -57,47 +57,49 @@ impl Graph<'_> {
         found.ok().map(CommitId::from_oid)
     }
 
-    pub fn merge(self, ours: &CommitId, theirs: &CommitId) -> Result<Merged> {
-        let ours = self.0.find_commit(ours.oid()?)?;
-        let theirs = self.0.find_commit(theirs.oid()?)?;
-        let mut index = self.0.merge_commits(&ours, &theirs, None)?;
-        let mut conflicts = Vec::new();
-        for conflict in index.conflicts()? {
-            let conflict = conflict?;
-            if let Some(side) = conflict.our.or(conflict.their).or(conflict.ancestor) {
-                conflicts.push(RepoPath::from_bytes(&side.path));
-            }
+    /// The commits that lead from `bases` to `tip`, oldest first.
+    pub fn commits_since(self, bases: &[&CommitId], tip: &CommitId) -> Result<Vec<CommitId>> {
+        let mut walk = self.0.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        walk.push(tip.oid()?)?;
+        for base in bases {
+            walk.hide(base.oid()?)?;
         }
-        if !conflicts.is_empty() {
-            return Ok(Merged::WithConflicts(conflicts));
-        }
-        Ok(Merged::Cleanly(TreeId::from_oid(
-            index.write_tree_to(self.0)?,
-        )))
+        walk.map(|oid| Ok(CommitId::from_oid(oid?))).collect()
     }
 
-    /// Makes the changes that lead from `base` to `edited` in the tree `onto`. Where they
-    /// conflict, the edited file is taken whole.
-    pub fn reapply(self, base: &TreeId, edited: &TreeId, onto: &TreeId) -> Result<TreeId> {
+    /// Makes the changes that lead from `base` to `edited` in the tree `onto`. Where they conflict,
+    /// `edited` wins.
+    pub fn reapply(self, base: &TreeId, edited: &TreeId, onto: &TreeId) -> Result<Merged> {
         let objects = Objects(self.0);
-        let merged = self.0.merge_trees(
+        let mut index = self.0.merge_trees(
             &objects.find_tree(base)?,
             &objects.find_tree(onto)?,
             &objects.find_tree(edited)?,
             None,
         )?;
-        let diff = TreeDiff {
-            git: self.0,
-            before: base,
-            after: edited,
-        };
-        let mut edits = Vec::new();
-        for change in diff.changes()? {
-            let without_conflict = merged
-                .get_path(&change.path.to_native(), 0)
-                .and_then(|found| convert::entry(found.id, found.mode as i32));
-            edits.push((change.path, without_conflict.or(change.after)));
+        let mut conflicts = Vec::new();
+        for conflict in index.conflicts()? {
+            let conflict = conflict?;
+            let sides = [conflict.ancestor, conflict.our, conflict.their];
+            conflicts.extend(
+                sides
+                    .iter()
+                    .flatten()
+                    .map(|it| RepoPath::from_bytes(&it.path)),
+            );
         }
-        objects.edit_tree(onto, edits)
+        conflicts.sort();
+        conflicts.dedup();
+        for path in &conflicts {
+            index.conflict_remove(&path.to_native())?;
+        }
+        let rest = TreeId::from_oid(index.write_tree_to(self.0)?);
+        let winner = objects.files(edited)?;
+        let edits = conflicts.iter().map(|it| (it.clone(), winner.entry(it)));
+        Ok(Merged {
+            tree: objects.edit_tree(&rest, edits)?,
+            conflicts,
+        })
     }
 }

@@ -1,29 +1,25 @@
-//! The repository, through git2. No git2 type leaves this folder.
+//! The repository. Objects, diffs and refs go through git2, whose types stay in this folder. Whatever
+//! depends on the user's configuration, or touches their checkout, is left to the git program.
 //!
 //! A `Repo` hands out a small view for each part of git, such as `repo.objects()`.
 
-mod checkout;
-mod commands;
 mod convert;
 mod diff;
 mod graph;
-mod index;
-mod locks;
 mod objects;
-mod program;
+pub mod private;
 mod refs;
-mod registration;
 mod repo;
-mod running;
 mod settings;
-pub mod submodules;
+mod signing;
 mod tree_files;
-mod worktrees;
+mod users_checkout;
+mod work_tree;
 
-pub use checkout::Checkout;
-pub use commands::commands_in;
 pub use graph::Merged;
-pub use index::{Flag, Flags};
-pub use locks::AtWork;
 pub use refs::{Head, is_valid_branch_name};
 pub use repo::Repo;
+pub use settings::LOCATION_VARIABLES;
+pub use signing::{commit_with_hooks, copy_commit, signs};
+pub use users_checkout::UsersCheckout;
+pub use work_tree::WorkTree;

@@ -27,11 +27,6 @@ impl<'a> Objects<'a> {
         ))
     }
 
-    pub fn message_of(self, commit: &CommitId) -> Result<String> {
-        let commit = self.0.find_commit(commit.oid()?)?;
-        Ok(String::from_utf8_lossy(commit.message_bytes()).into_owned())
-    }
-
     pub fn files(self, tree: &TreeId) -> Result<TreeFiles<'a>> {
         Ok(TreeFiles::new(self.0, self.find_tree(tree)?))
     }
@@ -48,17 +43,13 @@ impl<'a> Objects<'a> {
         Ok(BlobId::from_oid(self.0.blob(content)?))
     }
 
-    /// Writes a commit that no ref points to yet. Hooks and signing do not apply.
-    pub fn write_commit(
+    pub(super) fn write_commit(
         self,
+        author: &Signature,
         tree: &TreeId,
         parents: &[&CommitId],
         message: &str,
     ) -> Result<CommitId> {
-        let author = match self.0.signature() {
-            Ok(user) => user,
-            Err(_) => Signature::now("cargo ralph", "ralph@localhost")?,
-        };
         let mut found = Vec::new();
         for parent in parents {
             found.push(self.0.find_commit(parent.oid()?)?);
@@ -67,13 +58,39 @@ impl<'a> Objects<'a> {
         let tree = self.find_tree(tree)?;
         let commit = self
             .0
-            .commit(None, &author, &author, message, &tree, &parents)?;
+            .commit(None, author, author, message, &tree, &parents)?;
         // libgit2 reports success even if the write failed.
         ensure!(
             self.0.odb()?.exists(commit),
             "could not write a commit; is the disk full?"
         );
         Ok(CommitId::from_oid(commit))
+    }
+
+    /// The ids of the commit, and of the trees and blobs in which it differs from its first parent.
+    pub(super) fn added_by(self, commit: &CommitId) -> Result<Vec<String>> {
+        let commit = self.0.find_commit(commit.oid()?)?;
+        let mut added = vec![commit.id(), commit.tree_id()];
+        let mut folders = vec![(
+            commit.tree()?,
+            commit.parent(0).and_then(|it| it.tree()).ok(),
+        )];
+        while let Some((new, old)) = folders.pop() {
+            for entry in &new {
+                let before = old
+                    .as_ref()
+                    .and_then(|it| Some(it.get_name_bytes(entry.name_bytes())?.id()));
+                if before == Some(entry.id()) {
+                    continue;
+                }
+                added.push(entry.id());
+                if entry.filemode() == FOLDER_MODE {
+                    let old = before.and_then(|it| self.0.find_tree(it).ok());
+                    folders.push((self.0.find_tree(entry.id())?, old));
+                }
+            }
+        }
+        Ok(added.iter().map(Oid::to_string).collect())
     }
 
     pub fn empty_tree(self) -> Result<TreeId> {

@@ -1,20 +1,24 @@
 //! HEAD, branches and the other refs.
 
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use git2::{ErrorCode, Repository};
 use serde::{Deserialize, Serialize};
 
 use super::convert::ObjectId;
-use super::locks::{wait_for_lock, when_free};
+
+use crate::model::event::Origin;
 use crate::model::id::CommitId;
 use crate::util::error::refuse;
+use crate::util::files;
 
-/// Marks our own moves in the reflog, so that they can be told from anyone else's.
 const REFLOG_MESSAGE: &str = "cargo ralph";
 const BRANCHES: &str = "refs/heads/";
-const STASH: &str = "refs/stash";
+
+/// Git holds the lock on a ref only while it writes that.
+const LONGEST_WRITE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
@@ -60,12 +64,12 @@ impl Refs<'_> {
             return Ok(true);
         }
         let (old, new) = (from.map(CommitId::oid).transpose()?, to.oid()?);
-        let moved = when_free(&self.0.commondir().join(name), || match old {
+        let moved = self.when_free(name, || match old {
             Some(old) => self
                 .0
                 .reference_matching(name, new, true, old, REFLOG_MESSAGE),
             None => self.0.reference(name, new, false, REFLOG_MESSAGE),
-        })?;
+        });
         match moved {
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::Exists) => {
                 Ok(false)
@@ -77,6 +81,36 @@ impl Refs<'_> {
         }
     }
 
+    /// We write only refs of our own, so a lock on one that does not go was left by a crash.
+    fn when_free<T>(
+        self,
+        name: &str,
+        mut write: impl FnMut() -> Result<T, git2::Error>,
+    ) -> Result<T, git2::Error> {
+        let began = Instant::now();
+        while began.elapsed() < LONGEST_WRITE {
+            match write() {
+                Err(error) if error.code() == ErrorCode::Locked => {
+                    std::thread::sleep(Duration::from_millis(20))
+                }
+                written => return written,
+            }
+        }
+        files::remove(&self.0.commondir().join(format!("{name}.lock"))).ok();
+        write()
+    }
+
+    /// Leaves the ref alone unless it is still at `commit`.
+    pub fn delete(self, name: &str, commit: &CommitId) -> Result<()> {
+        if let Ok(mut reference) = self.0.find_reference(name)
+            && reference.target() == Some(commit.oid()?)
+        {
+            // libgit2 compares the target again, under the lock.
+            self.when_free(name, || reference.delete())?;
+        }
+        Ok(())
+    }
+
     /// For a ref that nobody else has reason to move.
     pub fn set(self, name: &str, commit: &CommitId) -> Result<()> {
         ensure!(
@@ -86,20 +120,9 @@ impl Refs<'_> {
         Ok(())
     }
 
-    /// Leaves the ref alone unless it is still at `commit`.
-    pub fn delete(self, name: &str, commit: &CommitId) -> Result<()> {
-        if let Ok(mut reference) = self.0.find_reference(name)
-            && reference.target() == Some(commit.oid()?)
-        {
-            // libgit2 compares the target again, under the lock.
-            when_free(&self.0.commondir().join(name), || reference.delete())??;
-        }
-        Ok(())
-    }
-
-    /// The full names of the refs that start with `prefix`.
-    pub fn list(self, prefix: &str) -> Result<Vec<String>> {
-        let mut found = self.0.references_glob(&format!("{prefix}*"))?;
+    /// The full names of the refs that match, where `*` stands for any text.
+    pub fn list(self, pattern: &str) -> Result<Vec<String>> {
+        let mut found = self.0.references_glob(pattern)?;
         Ok(found.names().flatten().map(String::from).collect())
     }
 
@@ -112,47 +135,27 @@ impl Refs<'_> {
         self.swap(&format!("{BRANCHES}{name}"), from, to)
     }
 
-    /// `Worktrees::delete_branch` is the way to this.
-    pub(super) fn delete_branch(self, name: &str, tip: &CommitId) -> Result<()> {
+    pub fn delete_branch(self, name: &str, tip: &CommitId) -> Result<()> {
         self.delete(&format!("{BRANCHES}{name}"), tip)
     }
 
-    /// Each branch's name and tip.
-    pub fn branches(self) -> Result<Vec<(String, CommitId)>> {
-        let mut branches = Vec::new();
-        for name in self.list(BRANCHES)? {
-            branches.extend(
-                self.get(&name)
-                    .map(|tip| (name[BRANCHES.len()..].into(), tip)),
-            );
-        }
-        Ok(branches)
-    }
-
-    /// The commits of the stash, the oldest first.
-    pub fn stash(self) -> Vec<CommitId> {
-        // Asking for a reflog that does not exist would create it.
-        if self.get(STASH).is_none() {
-            return Vec::new();
-        }
-        self.log(STASH).into_iter().rev().collect()
-    }
-
-    /// Does what `git stash store` does.
-    pub fn add_to_stash(self, commit: &CommitId) -> Result<()> {
-        let found = self.0.find_commit(commit.oid()?)?;
-        let subject = String::from_utf8_lossy(found.summary_bytes().unwrap_or_default());
-        self.0.reference_ensure_log(STASH)?;
-        let store = || self.0.reference(STASH, found.id(), true, &subject);
-        when_free(&self.0.commondir().join(STASH), store)??;
-        Ok(())
+    /// The root of the user's checkout that is on the branch, or is rebasing it.
+    pub fn checkout_on(self, branch: &str) -> Option<PathBuf> {
+        let linked = files::children(&self.0.commondir().join("worktrees"));
+        let all = linked.into_iter().chain([self.0.commondir().into()]);
+        let checkout = all.flat_map(Repository::open).find(|checkout| {
+            let rebased = files::read_text(&checkout.path().join("rebase-merge/head-name"));
+            Refs(checkout).is_on(branch)
+                || rebased.is_ok_and(|it| it.trim() == format!("{BRANCHES}{branch}"))
+        })?;
+        dunce::canonicalize(checkout.workdir()?).ok()
     }
 
     /// A branch that keeps `name` from being created. Git stores branches as files, so `a` and
     /// `a/b` exclude each other.
     pub fn branch_in_the_way_of(self, name: &str) -> Result<Option<String>> {
         let wanted = format!("{name}/");
-        for full_name in self.list(BRANCHES)? {
+        for full_name in self.list("refs/heads/*")? {
             let other = &full_name[BRANCHES.len()..];
             let existing = format!("{other}/");
             if wanted.starts_with(&existing) || existing.starts_with(&wanted) {
@@ -175,6 +178,18 @@ impl Refs<'_> {
         })
     }
 
+    /// The branch that a run began from, as it stands now. If there is none, it is that commit.
+    pub fn way_back(self, origin: &Origin) -> Head {
+        let on_branch = origin
+            .branch
+            .as_ref()
+            .and_then(|it| Some(Head::on(it, &self.branch(it)?)));
+        on_branch.unwrap_or(Head {
+            branch: None,
+            commit: origin.commit.clone(),
+        })
+    }
+
     pub fn is_on(self, branch: &str) -> bool {
         self.current_branch().as_deref() == Some(branch)
     }
@@ -189,70 +204,6 @@ impl Refs<'_> {
         )
     }
 
-    /// Moves HEAD and its branch, in a repository that nobody else uses. No file changes.
-    pub fn force_head(self, head: &Head) -> Result<()> {
-        if let Some(branch) = &head.branch {
-            self.set(&format!("{BRANCHES}{branch}"), &head.commit)?;
-        }
-        self.attach_head(head)
-    }
-
-    /// Puts HEAD on the branch, wherever that is, or detaches it at the commit. No file changes.
-    pub fn attach_head(self, head: &Head) -> Result<()> {
-        let file = self.0.path().join("HEAD");
-        wait_for_lock(&file)?;
-        let Some(branch) = &head.branch else {
-            let commit = head.commit.oid()?;
-            return Ok(when_free(&file, || self.0.set_head_detached(commit))??);
-        };
-        if self.is_on(branch) {
-            return Ok(());
-        }
-        // `set_head` logs the move as git does, which `git switch -` needs, but it refuses a
-        // branch that another checkout is on.
-        let name = format!("{BRANCHES}{branch}");
-        if self.0.set_head(&name).is_err() {
-            when_free(&file, || {
-                self.0
-                    .reference_symbolic("HEAD", &name, true, REFLOG_MESSAGE)
-            })??;
-        }
-        Ok(())
-    }
-
-    /// Whether the reflog shows that we made the branch's last move.
-    pub fn was_last_moved_by_us(self, branch: &str) -> bool {
-        let Ok(reflog) = self.0.reflog(&format!("{BRANCHES}{branch}")) else {
-            return false;
-        };
-        reflog
-            .get(0)
-            .is_some_and(|last| last.message_bytes() == Some(REFLOG_MESSAGE.as_bytes()))
-    }
-
-    /// Where this checkout's HEAD has been, the latest first. Empty if there is no reflog.
-    pub fn head_log(self) -> Vec<CommitId> {
-        self.log("HEAD")
-    }
-
-    fn log(self, name: &str) -> Vec<CommitId> {
-        let Ok(reflog) = self.0.reflog(name) else {
-            return Vec::new();
-        };
-        let targets = reflog.iter().map(|entry| entry.id_new());
-        targets.map(CommitId::from_oid).collect()
-    }
-
-    /// When anyone but us last moved HEAD, to the second.
-    pub fn head_moved_at(self) -> Option<SystemTime> {
-        self.moved_at("HEAD")
-    }
-
-    /// When anyone but us last moved the branch, to the second.
-    pub fn branch_moved_at(self, name: &str) -> Option<SystemTime> {
-        self.moved_at(&format!("{BRANCHES}{name}"))
-    }
-
     /// Where HEAD was at that time, going by its reflog, which counts in whole seconds.
     pub fn head_at(self, time: SystemTime) -> Option<CommitId> {
         let seconds = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs() as i64;
@@ -261,14 +212,5 @@ impl Refs<'_> {
             .iter()
             .find(|it| it.committer().when().seconds() <= seconds)?;
         Some(CommitId::from_oid(entry.id_new()))
-    }
-
-    fn moved_at(self, name: &str) -> Option<SystemTime> {
-        let reflog = self.0.reflog(name).ok()?;
-        let last = reflog
-            .iter()
-            .find(|entry| entry.message_bytes() != Some(REFLOG_MESSAGE.as_bytes()))?;
-        let seconds = last.committer().when().seconds().try_into().ok()?;
-        Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
     }
 }

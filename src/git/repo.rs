@@ -1,201 +1,138 @@
 //! Opens a repository, and hands out the views of its parts.
 
+use std::cell::OnceCell;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Once;
 
 use anyhow::{Context, Result};
-use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
-use tempfile::TempDir;
+use git2::{ErrorCode, Repository, RepositoryInitOptions, Signature};
 
-use super::checkout::Checkout;
 use super::diff::TreeDiff;
 use super::graph::Graph;
-use super::index::{self, Index};
-use super::locks::Locks;
 use super::objects::Objects;
-use super::program::{Program, output_of};
 use super::refs::Refs;
-use super::settings::Settings;
+use super::settings::{LOCATION_VARIABLES, Settings};
 use super::tree_files::TreeFiles;
-use super::worktrees::{Worktrees, init_borrower};
 use crate::model::change::Entry;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
-use crate::process::{Launcher, Mode};
+use crate::process::Short;
 use crate::util::error::refuse;
 use crate::util::files;
 
-/// Git sets these inside its hooks. A child that inherited them would use another checkout.
-const LOCATION_VARIABLES: [&str; 5] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_PREFIX",
-];
-
-/// One checkout of a repository. A clone of this value is another handle to the same one.
+/// The user's repository. A clone of this value is another handle to the same one.
 #[derive(Clone)]
 pub struct Repo {
-    git: Rc<Repository>,
+    pub(super) git: Rc<Repository>,
     root: PathBuf,
-    launcher: Launcher,
-    /// The repository that takes what we write, if the git directory is to stay as it is.
-    stand_in: Option<Rc<TempDir>>,
+    /// All of these are read, and the first takes new objects.
+    object_folders: Vec<PathBuf>,
+    settings: Rc<Settings>,
+    places_of_commands: Rc<OnceCell<Vec<RepoPath>>>,
 }
 
 impl Repo {
     /// Opens the repository that holds `folder`. `GIT_DIR` counts only where there is none.
     pub fn open(folder: &Path) -> Result<Repo> {
-        flush_every_write();
-        let discovered = Repository::discover(folder);
-        let (Err(_), Some(git_dir)) = (&discovered, env::var_os("GIT_DIR")) else {
-            return Repo::wrap(discovered.map_err(|error| cannot_open(folder, &error))?);
+        static ONCE: Once = Once::new();
+        // A partial clone's trees name blobs that are not here.
+        // SAFETY: Any other use of libgit2 comes after this.
+        ONCE.call_once(|| unsafe { git2::opts::strict_object_creation(false) });
+
+        let (git, root) = match (Repository::discover(folder), env::var_os("GIT_DIR")) {
+            (Err(_), Some(git_dir)) => {
+                let root = env::var_os("GIT_WORK_TREE").unwrap_or(".".into());
+                (Repository::open(git_dir), Some(PathBuf::from(root)))
+            }
+            (discovered, _) => (discovered, None),
         };
-        let work_tree = dunce::canonicalize(env::var_os("GIT_WORK_TREE").unwrap_or(".".into()))?;
-        let git = Repository::open(git_dir).map_err(|error| cannot_open(folder, &error))?;
-        git.set_workdir(&work_tree, false)
-            .map_err(|error| cannot_open(folder, &error))?;
-        let mut repo = Repo::wrap(git)?;
-        repo.launcher.set_env("GIT_DIR", repo.git.path());
-        repo.launcher.set_env("GIT_WORK_TREE", &work_tree);
-        Ok(repo)
-    }
-
-    /// Creates an empty repository on the branch `main`.
-    pub fn init(folder: &Path) -> Result<Repo> {
-        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main"))?;
-        Repo::open(folder)
-    }
-
-    /// The same checkout for one who may not write to its git directory, as an agent in a sandbox.
-    /// New objects go to a temporary folder, and are gone with the last handle.
-    pub fn as_guest(&self) -> Result<Repo> {
-        let folder = TempDir::with_prefix("ralph-guest-")?;
-        init_borrower(folder.path(), &self.git, &self.object_folder())?;
-        let mut guest = Repo::open(&self.root)?;
-        guest
-            .git
-            .set_odb(&Repository::open(folder.path())?.odb()?)?;
-        guest.launcher = guest
-            .launcher
-            .with_lock(folder.path().join("children.lock"));
-        guest.stand_in = Some(Rc::new(folder));
-        Ok(guest)
-    }
-
-    pub fn is_guest(&self) -> bool {
-        self.stand_in.is_some()
-    }
-
-    /// Where a guest can put a file that would belong in the git directory.
-    pub fn guests_folder(&self) -> Option<PathBuf> {
-        self.stand_in.as_ref().map(|folder| folder.path().into())
-    }
-
-    fn object_folder(&self) -> PathBuf {
-        match &self.stand_in {
-            Some(folder) => folder.path().join(".git/objects"),
-            None => self.git.commondir().join("objects"),
-        }
-    }
-
-    /// Creates a repository without files that has this one's objects, refs and HEAD. This
-    /// repository never learns of it.
-    pub fn init_borrower(&self, folder: &Path) -> Result<Repo> {
-        init_borrower(folder, &self.git, &self.object_folder())?;
-        let borrower = Repo::open(folder)?;
-        borrower.refs().force_head(&self.refs().head()?)?;
-        Ok(borrower)
-    }
-
-    fn wrap(git: Repository) -> Result<Repo> {
-        let Some(root) = git.workdir() else {
+        let git = git.map_err(|error| cannot_open(folder, &error))?;
+        let Some(root) = root.as_deref().or(git.workdir()) else {
             return Err(refuse(
                 "this repository is bare",
                 "clone it and work in the clone",
             ));
         };
         let root = dunce::canonicalize(root)?;
-        let mut launcher = Launcher::new(children_lock(&git));
-        for name in LOCATION_VARIABLES {
-            launcher.remove_env(name);
-        }
-        launcher.mount(&root, Mode::Writable);
-        for git_folder in [&root.join(".git"), git.path(), git.commondir()] {
-            launcher.mount(git_folder, Mode::ReadOnly);
-        }
-        let repo = Repo {
-            git: Rc::new(git),
+        Ok(Repo {
+            settings: Rc::new(Settings::read(git.path(), &root)?),
+            places_of_commands: Rc::default(),
+            object_folders: vec![git.commondir().join("objects")],
+            git: without_index(git)?,
             root,
-            launcher,
-            stand_in: None,
-        };
-        // libgit2 does not look at this variable.
-        if let Some(global) = env::var_os("GIT_CONFIG_GLOBAL").filter(|it| Path::new(it).is_file())
-        {
-            repo.git
-                .config()?
-                .add_file(global.as_ref(), git2::ConfigLevel::Global, true)?;
-        }
-        if repo.settings().is_partial_clone() {
-            // Trees and the index may name blobs that are not here.
-            git2::opts::strict_object_creation(false);
-        }
-        repo.accept_any_line_ends()?;
-        index::reload(&repo.git);
-        Ok(repo)
+        })
     }
 
-    /// A snapshot must never fail because of the line ends that an agent wrote.
-    fn accept_any_line_ends(&self) -> Result<()> {
-        if self.settings().flag("core.safecrlf") == Some(true) {
-            let overrides = self.checkout_store().join("config");
-            if !overrides.exists() {
-                files::write(&overrides, "[core]\nsafecrlf = false\n")?;
-            }
-            self.git
-                .config()?
-                .add_file(&overrides, git2::ConfigLevel::App, true)?;
-        }
-        Ok(())
+    /// Makes the folder a repository, and commits its files on the branch `main`.
+    pub fn create(folder: &Path, message: &str) -> Result<()> {
+        Repository::init_opts(folder, RepositoryInitOptions::new().initial_head("main")?)?;
+        let repo = Repo::open(folder)?;
+        repo.git(["add", "--all"]).bytes()?;
+        let tree = TreeId::new(repo.git(["write-tree"]).line()?);
+        let commit = repo.write_commit(&tree, &[], message)?;
+        repo.refs().set("refs/heads/main", &commit)
     }
 
+    /// A handle whose new objects go to `store`, and so never reach the user's git directory.
+    pub fn with_own_objects(&self, store: &Path) -> Result<Repo> {
+        let mut options = RepositoryInitOptions::new();
+        options.bare(true).external_template(false);
+        options.object_format(self.git.object_format());
+        Repository::init_opts(store, &options)?;
+        self.lend_objects_to(store)?;
+
+        let git = Repository::open(self.git.path())?;
+        git.set_odb(&Repository::open_bare(store)?.odb()?)?;
+        Ok(Repo {
+            git: without_index(git)?,
+            object_folders: [&[store.join("objects")], &self.object_folders[..]].concat(),
+            ..self.clone()
+        })
+    }
+
+    pub(super) fn lend_objects_to(&self, git_folder: &Path) -> Result<()> {
+        let mut lines = Vec::new();
+        for folder in &self.object_folders {
+            lines.extend(folder.as_os_str().as_encoded_bytes());
+            lines.push(b'\n');
+        }
+        files::write(&git_folder.join("objects/info/alternates"), lines)
+    }
+
+    /// The root of the user's checkout.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The root of the checkout that holds the git directory.
-    pub fn main_checkout(&self) -> PathBuf {
-        let above = self.git.commondir().parent();
-        above.unwrap_or(&self.root).to_owned()
-    }
-
-    /// Where a path of this checkout lies on disk.
+    /// Where a path of the user's checkout lies on disk.
     pub fn path(&self, path: &RepoPath) -> PathBuf {
         path.under(&self.root)
     }
 
-    /// Starts children in such a way that their git finds this checkout.
-    pub fn launcher(&self) -> &Launcher {
-        &self.launcher
+    /// The git directory that all of the user's checkouts share.
+    pub fn git_folder(&self) -> &Path {
+        self.git.commondir()
     }
 
-    /// Our folder for what all checkouts of the repository share.
-    pub fn shared_store(&self) -> PathBuf {
-        self.git.commondir().join("ralph")
+    /// Our folder in there.
+    pub fn store(&self) -> PathBuf {
+        self.git_folder().join("ralph")
     }
 
-    /// Our folder for what belongs to this checkout alone.
-    pub fn checkout_store(&self) -> PathBuf {
-        checkout_store(&self.git)
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
-    /// A file that stays locked while any child that was started in this checkout lives.
-    pub fn children_lock(&self) -> PathBuf {
-        children_lock(&self.git)
+    /// The files and folders of the checkout that git runs, as hooks or by its settings.
+    pub fn places_of_commands(&self) -> &[RepoPath] {
+        let find = || {
+            self.settings
+                .places_of_commands(&self.root, self.git_folder())
+        };
+        self.places_of_commands.get_or_init(find)
     }
 
     pub fn objects(&self) -> Objects<'_> {
@@ -218,75 +155,55 @@ impl Repo {
         }
     }
 
-    pub fn index(&self) -> Index<'_> {
-        Index {
-            git: &self.git,
-            program: self.program(),
-        }
+    /// A git command in the user's checkout.
+    pub fn git(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Short {
+        self.git_on(&self.root, &self.git.path().join("index"), args)
     }
 
-    pub(super) fn program(&self) -> Program<'_> {
-        Program {
-            launcher: &self.launcher,
-            stand_in: self.stand_in.as_deref().map(TempDir::path),
-            root: &self.root,
-        }
+    /// A git command with the user's configuration and objects, on any files and index.
+    pub(super) fn git_on(
+        &self,
+        work_tree: &Path,
+        index: &Path,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Short {
+        let command = Short::new("git", args, work_tree)
+            .env("GIT_DIR", self.git.path())
+            .env("GIT_WORK_TREE", work_tree)
+            .env("GIT_INDEX_FILE", index)
+            .env("GIT_OBJECT_DIRECTORY", &self.object_folders[0]);
+        LOCATION_VARIABLES
+            .into_iter()
+            .fold(command, Short::env_remove)
     }
 
     /// In a partial clone, has git fetch whatever it lacks to compare the two commits.
     pub fn fetch_differences(&self, one: &CommitId, other: &CommitId) -> Result<()> {
-        if self.settings().is_partial_clone() {
-            let diff = [
-                "diff",
-                "--shortstat",
-                "--no-ext-diff",
-                "--no-textconv",
-                one.as_str(),
-                other.as_str(),
-            ];
-            output_of(self.program().command(diff))
+        if self.settings.is_partial_clone() {
+            let diff = ["diff", "--shortstat", "--no-ext-diff", "--no-textconv"];
+            self.git([&diff[..], &[one.as_str(), other.as_str()]].concat())
+                .bytes()
                 .context("could not fetch what this partial clone lacks")?;
         }
         Ok(())
     }
 
-    pub fn settings(&self) -> Settings<'_> {
-        Settings {
-            git: &self.git,
-            root: &self.root,
-        }
+    /// The user, or we if git does not know them.
+    pub(super) fn signature(&self) -> Result<Signature<'static>> {
+        let [name, email] = ["user.name", "user.email"].map(|key| self.settings.get(key));
+        let user = Signature::now(name.unwrap_or_default(), email.unwrap_or_default());
+        Ok(user.or_else(|_| Signature::now("cargo ralph", "ralph@localhost"))?)
     }
 
-    pub fn locks(&self) -> Locks<'_> {
-        Locks {
-            git: &self.git,
-            root: &self.root,
-        }
-    }
-
-    pub fn checkout(&self) -> Checkout<'_> {
-        Checkout::new(&self.git, self.program())
-    }
-
-    pub fn worktrees(&self) -> Worktrees<'_> {
-        Worktrees {
-            git: &self.git,
-            root: &self.root,
-        }
-    }
-
-    /// Opens the linked worktree that was made for this branch, if it is still there.
-    pub fn open_worktree(&self, branch: &str) -> Result<Option<Repo>> {
-        let Some(folder) = self.worktrees().folder(branch) else {
-            return Ok(None);
-        };
-        match Repo::open(&folder) {
-            Ok(worktree) if worktree.root == folder => Ok(Some(worktree)),
-            _ => Err(refuse(
-                format!("git cannot open the run's worktree at {}", folder.display()),
-                "the repository may have moved; take what you need from that folder, and remove it",
-            )),
-        }
+    /// Writes a commit that no ref points to yet. Hooks and signing do not apply.
+    pub fn write_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        self.objects()
+            .write_commit(&self.signature()?, tree, parents, message)
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
@@ -310,56 +227,20 @@ impl Repo {
             .collect())
     }
 
-    /// Refuses to go on while a merge, rebase or the like is half done, or git is at work here.
-    pub fn verify_idle(&self) -> Result<()> {
-        use RepositoryState::*;
-        self.locks().verify_free()?;
-        let (operation, way_out) = match self.git.state() {
-            Clean if self.index().has_conflicts()? => {
-                return Err(refuse(
-                    "the index has unresolved conflicts",
-                    "resolve them and `git add` the files",
-                ));
-            }
-            Clean => return Ok(()),
-            Merge => ("merge", "merge --abort"),
-            Revert | RevertSequence => ("revert", "revert --abort"),
-            CherryPick | CherryPickSequence => ("cherry-pick", "cherry-pick --abort"),
-            Bisect => ("bisect", "bisect reset"),
-            _ => ("rebase", "rebase --abort"),
-        };
-        Err(refuse(
-            format!("a git {operation} is in progress"),
-            format!("finish it, or run `git {way_out}`"),
-        ))
-    }
-
-    /// Forgets a merge, rebase or the like that is half done. Returns whether there was one.
-    pub fn abandon_operation(&self) -> Result<bool> {
-        let is_under_way = self.git.state() != RepositoryState::Clean;
-        if is_under_way {
-            self.git.cleanup_state()?;
+    /// Puts the commit on the disk, with what it adds to its parent, so that it outlasts a power cut.
+    pub fn flush(&self, commit: &CommitId) -> Result<()> {
+        for id in self.objects().added_by(commit)? {
+            let (folder, name) = id.split_at(2);
+            files::flush(&self.object_folders[0].join(folder).join(name));
         }
-        Ok(is_under_way)
+        Ok(())
     }
 }
 
-/// Makes libgit2 put each object and ref on the disk before it goes on.
-fn flush_every_write() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        libgit2_sys::init();
-        // SAFETY: This option takes one integer, and is set before any repository is open.
-        unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR as _, 1) };
-    });
-}
-
-fn checkout_store(git: &Repository) -> PathBuf {
-    git.path().join("ralph").join("checkout")
-}
-
-fn children_lock(git: &Repository) -> PathBuf {
-    checkout_store(git).join("children.lock")
+/// libgit2 would read the user's index for attributes, and cannot read a split or a sparse one.
+fn without_index(git: Repository) -> Result<Rc<Repository>> {
+    git.set_index(&mut git2::Index::new_ext(git.object_format())?)?;
+    Ok(Rc::new(git))
 }
 
 fn cannot_open(folder: &Path, error: &git2::Error) -> anyhow::Error {
@@ -374,8 +255,7 @@ fn cannot_open(folder: &Path, error: &git2::Error) -> anyhow::Error {
         ),
         _ => refuse(
             format!("libgit2 cannot open this repository: {}", error.message()),
-            "reftable and SHA-256 repositories are not supported; work in a clone that \
-             uses neither",
+            "work in a plain clone of it",
         ),
     }
 }

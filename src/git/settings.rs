@@ -1,91 +1,127 @@
-//! Git's configuration, attributes and ignore files.
+//! The user's configuration, as the git program reads it. libgit2 misses some of its places.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use git2::{AttrCheckFlags, AttrValue, Repository};
+use anyhow::Result;
 
-use super::commands::HOOKS;
 use crate::model::path::RepoPath;
+use crate::process::Short;
+use crate::util::files;
 
-pub struct Settings<'a> {
-    pub(super) git: &'a Repository,
-    pub(super) root: &'a Path,
-}
+/// Git sets these inside its hooks. A child that inherited them would use the user's checkout.
+pub const LOCATION_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
 
-impl Settings<'_> {
-    /// `None` if the key is not set.
-    pub fn flag(&self, key: &str) -> Option<bool> {
-        self.git.config().ok()?.get_bool(key).ok()
+/// The first or last parts of the keys whose value is a command, or a file with more of them.
+const COMMAND_KEYS: [&str; 18] = [
+    "alias",
+    "askpass",
+    "cmd",
+    "command",
+    "driver",
+    "editor",
+    "external",
+    "filter",
+    "fsmonitor",
+    "helper",
+    "hook",
+    "hookspath",
+    "include",
+    "includeif",
+    "pager",
+    "program",
+    "sshcommand",
+    "textconv",
+];
+
+/// Each key with its value. Of two for one key, the later counts.
+pub struct Settings(Vec<(String, String)>);
+
+impl Settings {
+    pub(super) fn read(git_folder: &Path, root: &Path) -> Result<Settings> {
+        let list = Short::new("git", ["config", "--list", "-z"], root);
+        let list = list.env("GIT_DIR", git_folder).line()?;
+        let pairs = list.split_terminator('\0').map(|entry| {
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            (key.to_owned(), value.to_owned())
+        });
+        Ok(Settings(pairs.collect()))
     }
 
-    /// The ignore files that apply besides each folder's .gitignore, the weakest first.
-    pub fn exclude_files(&self) -> Vec<PathBuf> {
-        let mut found = Vec::from_iter(self.users_file("core.excludesFile", "ignore"));
-        found.push(self.git.commondir().join("info/exclude"));
-        found
+    pub(super) fn all(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&key[..], &value[..]))
     }
 
-    /// Each place for a hook, in the usual folder and in the one that `core.hooksPath` names.
-    pub fn hooks(&self) -> Vec<PathBuf> {
-        let configured = self
-            .git
-            .config()
-            .and_then(|it| it.get_path("core.hooksPath"));
-        let mut folders = vec![self.git.commondir().join("hooks")];
-        folders.extend(configured.map(|folder| self.root.join(folder)));
-        let in_folder = |folder: PathBuf| HOOKS.map(|name| folder.join(name));
-        folders.into_iter().flat_map(in_folder).collect()
+    /// Git spells the section and the name of a key in lower case.
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
+        Some(self.all().rfind(|(other, _)| *other == key)?.1)
     }
 
-    /// The configuration files of this checkout, of its repository and of the user.
-    pub fn config_files(&self) -> Vec<PathBuf> {
-        let mut found = vec![
-            self.git.path().join("config.worktree"),
-            self.git.commondir().join("config"),
-        ];
-        found.extend(env::home_dir().map(|home| home.join(".gitconfig")));
-        found.extend(git2::Config::find_xdg());
-        found
-    }
-
-    /// The file that `key` names, or else the one with this name in the user's git folder.
-    fn users_file(&self, key: &str, name: &str) -> Option<PathBuf> {
-        if let Ok(path) = self.git.config().and_then(|config| config.get_path(key)) {
-            return Some(path);
-        }
-        let folder = match env::var_os("XDG_CONFIG_HOME") {
-            Some(folder) => PathBuf::from(folder),
-            None => env::home_dir()?.join(".config"),
-        };
-        Some(folder.join("git").join(name))
-    }
-
-    pub fn is_sparse(&self) -> bool {
-        const KEY: &str = "core.sparseCheckout";
-        let of_worktree = git2::Config::open(&self.git.path().join("config.worktree"))
-            .and_then(|config| config.get_bool(KEY));
-        of_worktree.ok().or(self.flag(KEY)) == Some(true)
-    }
-
-    /// Whether git may convert the file in a way that libgit2 does not, as Git LFS does. Only the
-    /// git program knows all the places where a filter can be set up.
-    pub fn has_filter(&self, path: &RepoPath) -> bool {
-        ["filter", "working-tree-encoding"].into_iter().any(|name| {
-            let value = self
-                .git
-                .get_attr(&path.to_native(), name, AttrCheckFlags::default());
-            matches!(value.map(AttrValue::from_string), Ok(AttrValue::String(_)))
-        })
+    pub fn is_on(&self, key: &str) -> bool {
+        self.get(key)
+            .is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
     /// Whether objects may be missing, for git to fetch when they are needed.
-    pub fn is_partial_clone(&self) -> bool {
-        let promisors = self.git.config().and_then(|config| {
-            let mut entries =
-                config.entries(Some(r"^remote\..*\.promisor$|^extensions\.partialclone$"))?;
-            Ok(entries.next().is_some())
-        });
-        promisors.unwrap_or(false)
+    pub(super) fn is_partial_clone(&self) -> bool {
+        self.all()
+            .any(|(key, _)| key.ends_with(".promisor") || key == "extensions.partialclone")
+    }
+
+    /// The user's own ignore file, which applies to all their repositories.
+    pub fn global_ignore_file(&self) -> PathBuf {
+        let home = env::home_dir().unwrap_or_default();
+        match self.get("core.excludesfile") {
+            Some(path) => path
+                .strip_prefix("~/")
+                .map_or(path.into(), |it| home.join(it)),
+            None => env::var_os("XDG_CONFIG_HOME")
+                .map_or(home.join(".config"), PathBuf::from)
+                .join("git/ignore"),
+        }
+    }
+
+    /// A hooks folder, a script that a hook links to, or one that a setting names.
+    pub(super) fn places_of_commands(&self, root: &Path, git_folder: &Path) -> Vec<RepoPath> {
+        let is_command = |key: &str| {
+            let mut ends = key.split('.').take(1).chain(key.rsplit('.').take(1));
+            ends.any(|part| COMMAND_KEYS.contains(&part))
+        };
+        let mut places = Vec::new();
+        for (key, value) in self.all().filter(|(key, _)| is_command(key)) {
+            if key == "core.hookspath" {
+                // Husky's hooks, in `.husky/_`, run the scripts in the folder above.
+                places.push(root.join(value.trim_end_matches("/_")));
+                continue;
+            }
+            let from = if key.starts_with("include") {
+                git_folder
+            } else {
+                root
+            };
+            let words = shlex::split(value.trim_start_matches('!')).unwrap_or_default();
+            places.extend(
+                words
+                    .iter()
+                    .map(|it| from.join(it))
+                    .filter(|it| it.is_file()),
+            );
+        }
+        let hooks = git_folder.join("hooks");
+        let linked = files::children(&hooks).into_iter().chain([hooks]);
+        places.extend(
+            linked
+                .filter(|it| it.is_symlink())
+                .flat_map(dunce::canonicalize),
+        );
+        let places = places.iter().map(|it| RepoPath::relative(root, it));
+        places.filter(|it| !it.is_root()).collect()
     }
 }

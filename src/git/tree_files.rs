@@ -46,6 +46,10 @@ impl<'a> TreeFiles<'a> {
         convert::entry(found.id(), found.filemode())
     }
 
+    pub fn has_folder(&self, path: &RepoPath) -> bool {
+        self.folder(path).is_some()
+    }
+
     fn folder(&self, path: &RepoPath) -> Option<Tree<'a>> {
         if path.is_root() {
             return Some(self.root.clone());

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use crate::git::Repo;
 use crate::model::agent::AgentRole;
 use crate::model::history::History;
-use crate::model::id::CommitId;
+
 use crate::util::lock::Lock;
 
 /// The journal's name, in the run's folder and in the commit that carries it to other clones.
@@ -23,26 +23,26 @@ pub struct RunFolder {
 
 /// The refs that keep a run's commits reachable.
 #[derive(Clone, Copy)]
-pub enum RunRef<'a> {
+pub enum RunRef {
     Start,
     Checkpoint,
     Journal,
+    /// Where we last put the run's branch, or took a person's commits from it.
+    Followed,
     /// The run's branch, when the run was closed.
     Tip,
-    /// Uncommitted work in the run's checkout, when the run was closed.
+    /// Files of the run's checkout that never became an attempt.
     Unsaved,
+    /// The files of the checkout in which an earlier release left the run.
+    Migrated,
     Attempt(usize),
     /// A person's edits, numbered from 1.
     Edits(usize),
-    /// A person's edits on top of an attempt that had no verdict yet.
-    Held(&'a CommitId),
-    /// Files that were about to be overwritten, and may have held a person's edits.
-    Rescued(&'a CommitId),
 }
 
 /// Holds a folder for each task, and in that a folder for each run.
 pub fn all_runs_folder(repo: &Repo) -> PathBuf {
-    repo.shared_store().join("runs")
+    repo.store().join("runs")
 }
 
 impl RunFolder {
@@ -97,8 +97,8 @@ impl RunFolder {
             RunRef::Unsaved => "unsaved".into(),
             RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
             RunRef::Edits(number) => format!("edits/{number}"),
-            RunRef::Held(commit) => format!("held/{}", commit.short()),
-            RunRef::Rescued(commit) => format!("rescued/{}", commit.short()),
+            RunRef::Followed => "followed".into(),
+            RunRef::Migrated => "migrated".into(),
         };
         self.ref_prefix() + &name
     }
@@ -109,6 +109,10 @@ impl RunFolder {
 
     pub(super) fn lock(&self) -> PathBuf {
         self.path.join("lock")
+    }
+
+    pub fn debug_log(&self) -> PathBuf {
+        self.path.join("debug.log")
     }
 
     /// The agent's notes, between calls.
@@ -124,20 +128,6 @@ impl RunFolder {
     /// `cargo ralph stop` creates this file.
     pub fn stop_request(&self) -> PathBuf {
         self.path.join("stop")
-    }
-
-    /// The user's index as it was before the run.
-    pub fn saved_index(&self) -> PathBuf {
-        self.path.join("index")
-    }
-
-    /// Copies of the agents' and git's settings from before a call. They stay only if it changed
-    /// some.
-    pub fn saved_settings(&self, iteration: usize, role: AgentRole) -> PathBuf {
-        self.iteration_folder(iteration).join(match role {
-            AgentRole::Worker => "settings",
-            AgentRole::Reviewer => "settings/review",
-        })
     }
 
     pub fn hints_of(&self, iteration: usize) -> PathBuf {

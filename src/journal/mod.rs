@@ -2,6 +2,7 @@
 
 mod findings;
 mod folder;
+mod heading;
 mod phase;
 mod reader;
 mod removal;
@@ -10,8 +11,9 @@ mod stored;
 mod writer;
 
 pub use folder::{RunFolder, RunRef};
+pub use heading::{Heading, open_runs, runs};
 pub use phase::{Phase, Unjudged};
-pub use reader::{StoredRun, open_runs, runs};
-pub use removal::{delete_false_starts, delete_refs, delete_run};
+pub use reader::StoredRun;
+pub use removal::{delete_false_starts, delete_run};
 pub use state::{PersonsEdit, State};
-pub use writer::{Journal, lock_checkout};
+pub use writer::{Journal, lock_branch};

@@ -2,10 +2,10 @@
 
 use crate::model::call::Spent;
 use crate::model::event::{Attempt, Closing, Event, Record, Summary};
-use crate::model::id::CommitId;
+
 use crate::util::clock::Millis;
 
-/// In the first four phases a process is at work, or else it has crashed. Only the run's lock can
+/// In the first three phases a process is at work, or else it has crashed. Only the run's lock can
 /// tell which.
 #[derive(Clone, Debug, Default)]
 pub enum Phase {
@@ -16,8 +16,7 @@ pub enum Phase {
     Calling(OpenIteration),
     /// The attempt is committed, and is getting its verdict.
     Judging(Unjudged),
-    /// The attempt has its verdict. The person's edits in this commit still have to go on top.
-    ApplyingEdits(CommitId),
+
     /// The invocation was interrupted before the attempt got its verdict.
     Interrupted(Unjudged, Box<Summary>),
     /// The invocation has ended between two iterations, complete or not.
@@ -31,8 +30,7 @@ pub enum Phase {
 pub struct OpenIteration {
     pub number: usize,
     pub agent: String,
-    /// Where the user's branch stood before the call.
-    pub users_tip: Option<CommitId>,
+
     pub began: Millis,
     pub spent: Spent,
 }
@@ -41,8 +39,6 @@ pub struct OpenIteration {
 pub struct Unjudged {
     pub iteration: OpenIteration,
     pub attempt: Attempt,
-    /// What a person edited on top of the attempt while the run was interrupted.
-    pub held_edits: Option<CommitId>,
 }
 
 impl Phase {
@@ -55,20 +51,17 @@ impl Phase {
             }
 
             (
+                Phase::Judging(unjudged) | Phase::Interrupted(unjudged, _),
+                Event::RunStarted(_) | Event::RunRecovered,
+            ) => Phase::Judging(unjudged),
+            (
                 _,
                 Event::RunStarted(_) | Event::EditsCommitted { .. } | Event::CallDropped { .. },
             ) => Phase::Ready,
-            (
-                _,
-                Event::IterationStarted {
-                    iteration,
-                    agent,
-                    users_tip,
-                },
-            ) => Phase::Calling(OpenIteration {
+            (_, Event::IterationStarted { iteration, agent }) => Phase::Calling(OpenIteration {
                 number: *iteration,
                 agent: agent.clone(),
-                users_tip: users_tip.clone(),
+
                 began: record.time,
                 spent: Spent::default(),
             }),
@@ -77,36 +70,26 @@ impl Phase {
                 Phase::Judging(Unjudged {
                     iteration,
                     attempt: attempt.clone(),
-                    held_edits: None,
                 })
             }
-            // Recovery from a crash saves the attempt a second time.
-            (Phase::Judging(unjudged), Event::AttemptSaved { attempt, .. }) => {
-                Phase::Judging(Unjudged {
-                    attempt: attempt.clone(),
-                    ..unjudged
-                })
-            }
+            // A person may have edited the attempt before it got its verdict.
+            (
+                Phase::Judging(unjudged) | Phase::Interrupted(unjudged, _),
+                Event::AttemptSaved { attempt, .. },
+            ) => Phase::Judging(Unjudged {
+                attempt: attempt.clone(),
+                ..unjudged
+            }),
             (Phase::Judging(mut unjudged), Event::Reviewed { call, .. }) => {
                 unjudged.iteration.spent.add(call.usage);
                 Phase::Judging(unjudged)
             }
-            (Phase::Judging(unjudged), Event::IterationFinished(_)) => match unjudged.held_edits {
-                Some(edits) => Phase::ApplyingEdits(edits),
-                None => Phase::Ready,
-            },
+            (Phase::Judging(_), Event::IterationFinished(_)) => Phase::Ready,
 
             (Phase::Judging(unjudged), Event::RunFinished(summary)) => {
                 Phase::Interrupted(unjudged, summary.clone())
             }
             (_, Event::RunFinished(summary)) => Phase::Stopped(summary.clone()),
-            (
-                Phase::Judging(unjudged) | Phase::Interrupted(unjudged, _),
-                Event::RunRecovered { held_edits },
-            ) => Phase::Judging(Unjudged {
-                held_edits: held_edits.clone(),
-                ..unjudged
-            }),
 
             (phase, _) => phase,
         }
@@ -117,7 +100,7 @@ impl Phase {
         match self {
             Phase::Interrupted(_, summary) | Phase::Stopped(summary) => Some(summary),
             Phase::Closed(_, summary) => summary.as_deref(),
-            Phase::Ready | Phase::Calling(_) | Phase::Judging(_) | Phase::ApplyingEdits(_) => None,
+            Phase::Ready | Phase::Calling(_) | Phase::Judging(_) => None,
         }
     }
 
@@ -138,19 +121,6 @@ impl Phase {
         match self {
             Phase::Calling(iteration) => Some(iteration),
             _ => self.unjudged().map(|unjudged| &unjudged.iteration),
-        }
-    }
-
-    /// Whether an iteration is under way, or was when the process crashed.
-    pub fn is_mid_iteration(&self) -> bool {
-        matches!(self, Phase::Calling(_) | Phase::Judging(_))
-    }
-
-    /// A person's edits that are not part of the checkpoint yet.
-    pub fn held_edits(&self) -> Option<&CommitId> {
-        match self {
-            Phase::ApplyingEdits(edits) => Some(edits),
-            _ => self.unjudged()?.held_edits.as_ref(),
         }
     }
 }

@@ -1,22 +1,18 @@
-//! Finds the runs of a repository and reads their journals.
+//! Reads a run's whole journal.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
-use super::folder::{JOURNAL_FILE, RunFolder, RunRef, all_runs_folder};
+use super::folder::{JOURNAL_FILE, RunFolder, RunRef};
 use super::phase::Phase;
 use super::state::State;
 use super::stored::{self, Unreadable};
 use crate::git::Repo;
 use crate::model::change::Files;
 use crate::model::event::{Event, Record};
-use crate::model::id::CommitId;
+use crate::model::id::{BlobId, CommitId};
 use crate::model::path::RepoPath;
 use crate::util::error::refuse;
-use crate::util::files;
 
 /// A run as its journal tells it.
 #[derive(Clone)]
@@ -27,26 +23,30 @@ pub struct StoredRun {
 }
 
 impl StoredRun {
+    pub fn read(repo: &Repo, folder: &RunFolder) -> Result<StoredRun> {
+        let records = parse(folder, &read(repo, folder)?)?;
+        let state = State::replay(&records)
+            .with_context(|| format!("{} lacks its first line", folder.journal().display()))?;
+        Ok(StoredRun {
+            folder: folder.clone(),
+            records,
+            state,
+        })
+    }
+
     /// One word for where the run stands, such as `running`, `stalled` or `merged`.
     pub fn status(&self) -> String {
         match self.state.phase() {
             Phase::Closed(how, _) => how.to_string(),
             _ if self.folder.is_live() => "running".into(),
             Phase::Interrupted(_, summary) | Phase::Stopped(summary) => summary.outcome.to_string(),
-            Phase::Ready | Phase::Calling(_) | Phase::Judging(_) | Phase::ApplyingEdits(_) => {
-                "crashed".into()
-            }
+            Phase::Ready | Phase::Calling(_) | Phase::Judging(_) => "crashed".into(),
         }
     }
 
     /// Whether a person has said something that no agent has answered yet.
     pub fn has_hints(&self) -> bool {
         !self.folder.open_hints(self.state.history()).is_empty()
-    }
-
-    /// Whether the run is open, and this checkout is on its branch.
-    pub fn is_checked_out(&self, repo: &Repo) -> bool {
-        !self.state.phase().is_closed() && repo.refs().is_on(self.state.branch())
     }
 
     /// Whether the run is complete and `commit` has its work, squashed or not.
@@ -60,54 +60,6 @@ impl StoredRun {
     }
 }
 
-/// The runs of one task or of all tasks, oldest first. Runs fetched from other clones count too.
-pub fn runs(repo: &Repo, task: Option<&str>) -> Result<Vec<StoredRun>> {
-    let mut known = BTreeSet::new();
-    for task_folder in files::children(&all_runs_folder(repo)) {
-        for run_folder in files::children(&task_folder) {
-            known.insert((name_of(&task_folder), name_of(&run_folder)));
-        }
-    }
-    for name in repo.refs().list("refs/ralph/")? {
-        if let ["refs", "ralph", task, run_id, "journal"] = Vec::from_iter(name.split('/'))[..] {
-            known.insert((task.to_owned(), run_id.to_owned()));
-        }
-    }
-
-    let mut found = Vec::new();
-    for (name, run_id) in known {
-        if task.is_some_and(|wanted| wanted != name) {
-            continue;
-        }
-        let folder = RunFolder::new(repo, &name, &run_id);
-        let records = parse(&folder, &read(repo, &folder)?)?;
-        if let Some(state) = State::replay(&records) {
-            found.push(StoredRun {
-                folder,
-                records,
-                state,
-            });
-        }
-    }
-    found.sort_by_key(|run| run.state.began());
-    Ok(found)
-}
-
-/// The runs that were neither merged nor aborted, oldest first.
-pub fn open_runs(repo: &Repo) -> Result<Vec<StoredRun>> {
-    let mut all = runs(repo, None)?;
-    all.retain(|run| !run.state.phase().is_closed());
-    Ok(all)
-}
-
-pub fn name_of(folder: &Path) -> String {
-    folder
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
 /// The whole lines of the local journal or of the committed one, whichever has come further.
 pub fn read(repo: &Repo, folder: &RunFolder) -> Result<String> {
     // A journal that cannot be read must not pass for an empty one, or it would be overwritten.
@@ -119,15 +71,18 @@ pub fn read(repo: &Repo, folder: &RunFolder) -> Result<String> {
     let last_line_end = bytes.iter().rposition(|byte| *byte == b'\n');
     bytes.truncate(last_line_end.map_or(0, |end| end + 1));
 
-    if let Some(commit) = repo.refs().get(&folder.ref_name(RunRef::Journal))
-        && let Some(blob) = repo
-            .files(&repo.tree_of(&commit)?)?
-            .blob(&RepoPath::new(JOURNAL_FILE))
-        && repo.objects().blob_size(&blob) > Some(bytes.len())
-    {
+    if let Some(blob) = published_beyond(repo, folder, bytes.len()) {
         bytes = repo.objects().read_blob(&blob)?;
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The committed journal, if it is longer than this.
+pub fn published_beyond(repo: &Repo, folder: &RunFolder, length: usize) -> Option<BlobId> {
+    let commit = repo.refs().get(&folder.ref_name(RunRef::Journal))?;
+    let files = repo.files(&repo.tree_of(&commit).ok()?).ok()?;
+    let blob = files.blob(&RepoPath::new(JOURNAL_FILE))?;
+    (repo.objects().blob_size(&blob)? > length).then_some(blob)
 }
 
 pub fn parse(folder: &RunFolder, text: &str) -> Result<Vec<Record>> {

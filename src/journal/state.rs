@@ -9,6 +9,7 @@ use crate::model::history::History;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::{Iteration, Score, Verdict};
 use crate::model::markers;
+use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
@@ -21,7 +22,12 @@ pub struct State {
     phase: Phase,
     history: History,
     checkpoint: CommitId,
+    included: Vec<RepoPath>,
     persons_edits: Vec<PersonsEdit>,
+    /// Whether some of those came after the tests were last counted.
+    has_new_edits: bool,
+    /// The notices since the last call began.
+    notices: Vec<String>,
     /// The reviewer's objections under the present terms, by the number of their iteration.
     vetoes: BTreeMap<usize, String>,
     findings: Findings,
@@ -32,7 +38,7 @@ pub struct State {
     last_event: Millis,
 }
 
-/// The checkpoint before and after a person edited the files between two invocations.
+/// The checkpoint before and after a person committed on the run's branch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PersonsEdit {
     pub before: CommitId,
@@ -59,6 +65,7 @@ impl State {
                     self.checkpoint = start.start.clone();
                     self.first_score = start.score;
                     self.began = record.time;
+                    self.included.clone_from(&start.included);
                 }
                 if !self.task().means_same_by_done(&start.setup.task) {
                     self.vetoes.clear();
@@ -66,10 +73,19 @@ impl State {
                 if !self.task().rules.have_same_bounds(&start.setup.task.rules) {
                     self.bounds_since = self.history.next_number();
                 }
-                self.history.begin_invocation(record.time, start.score);
+                if start.goes_on {
+                    self.history.go_on(start.score);
+                } else {
+                    self.history.begin_invocation(record.time, start.score);
+                }
+                if self.phase.unjudged().is_some() {
+                    self.history.carry_attempt_over();
+                }
+                self.has_new_edits = false;
                 self.start = RunStart::clone(start);
             }
             Event::EditsCommitted { commit } if *commit != self.checkpoint => {
+                self.has_new_edits = true;
                 let before = std::mem::replace(&mut self.checkpoint, commit.clone());
                 self.persons_edits.push(PersonsEdit {
                     before,
@@ -98,6 +114,8 @@ impl State {
                 }
                 self.history.add_iteration(Iteration::clone(iteration));
             }
+            Event::IterationStarted { .. } => self.notices.clear(),
+            Event::Notice { message } => self.notices.push(message.clone()),
             Event::Waiting { seconds, .. } => self.history.add_wait(*seconds),
             Event::Escalated { .. } => self.history.escalate(),
             _ => {}
@@ -155,6 +173,19 @@ impl State {
 
     pub fn persons_edits(&self) -> &[PersonsEdit] {
         &self.persons_edits
+    }
+
+    pub fn has_new_edits(&self) -> bool {
+        self.has_new_edits
+    }
+
+    /// The files that the user had not committed at the start.
+    pub fn included(&self) -> &[RepoPath] {
+        &self.included
+    }
+
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     pub fn findings(&self) -> &Findings {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -21,25 +21,21 @@ use crate::util::lock::Lock;
 
 /// `status` holds a run's lock for a moment to see whether it is free, so we wait that long.
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
-const CHILDREN_PATIENCE: Duration = Duration::from_secs(15);
+/// Iterations that are rolled back within this time share one wait for the disk.
+const LONGEST_UNFLUSHED: Duration = Duration::from_secs(1);
 
-/// Keeps every other run, merge and abort out of this checkout.
-pub fn lock_checkout(repo: &Repo) -> Result<Lock> {
-    let lock = acquire(&repo.checkout_store().join("run.lock"))?;
-    // The children of a run that was just killed may still be writing.
-    if Lock::acquire(&repo.children_lock(), CHILDREN_PATIENCE)?.is_none() {
-        return Err(refuse(
-            "processes of an earlier run are still at work here",
-            "wait for them to end, and try again",
-        ));
-    }
-    Ok(lock)
+/// Keeps every other `task`, `merge` and `abort` away from the runs on this branch.
+pub fn lock_branch(repo: &Repo, branch: &str) -> Result<Lock> {
+    acquire(
+        &repo.store().join("locks").join(branch.replace('/', "+")),
+        branch,
+    )
 }
 
-fn acquire(path: &Path) -> Result<Lock> {
+fn acquire(path: &Path, name: &str) -> Result<Lock> {
     Lock::acquire(path, LOCK_PATIENCE)?.ok_or_else(|| {
         refuse(
-            "a run is at work here",
+            format!("another command is at work on `{name}`"),
             "see `cargo ralph status`, or end it with `cargo ralph stop`",
         )
     })
@@ -51,12 +47,15 @@ pub struct Journal {
     folder: RunFolder,
     state: State,
     file: File,
+    /// The refs that were set since the last flush, with their commits.
+    unflushed: Vec<(String, CommitId)>,
+    flushed_at: Instant,
     _lock: Lock,
 }
 
 impl Journal {
     pub fn open(repo: &Repo, folder: &RunFolder) -> Result<Journal> {
-        let lock = acquire(&folder.lock())?;
+        let lock = acquire(&folder.lock(), folder.task())?;
         let text = reader::read(repo, folder)?;
         // The lengths differ if the last line is torn, or if another clone has come further.
         let length_on_disk = folder
@@ -67,12 +66,14 @@ impl Journal {
             files::write(&folder.journal(), &text)?;
         }
         let file = files::open_for_append(&folder.journal())?;
-        files::sync_parent(&folder.journal());
+        files::flush(folder.path());
         Ok(Journal {
             repo: repo.clone(),
             folder: folder.clone(),
             state: State::replay(&reader::parse(folder, &text)?).unwrap_or_default(),
             file,
+            unflushed: Vec::new(),
+            flushed_at: Instant::now(),
             _lock: lock,
         })
     }
@@ -85,26 +86,70 @@ impl Journal {
         &self.state
     }
 
+    /// The commits that a line names are on the disk before the line is.
     pub fn append(&mut self, event: Event) -> Result<Record> {
+        let can_wait = match &event {
+            Event::IterationFinished(iteration) => !iteration.was_kept(),
+            Event::IterationStarted { .. } | Event::AttemptSaved { .. } => true,
+            _ => false,
+        };
+        let is_due = !can_wait || self.flushed_at.elapsed() > LONGEST_UNFLUSHED;
+        if is_due {
+            self.flush_refs()?;
+        }
+        self.write(Record::now(self.folder.task(), event), is_due)
+    }
+
+    /// For the last line of a command. It is committed first, so no crash leaves it only in this clone.
+    pub fn append_and_publish(&mut self, event: Event) -> Result<Record> {
         let record = Record::now(self.folder.task(), event);
+        self.publish_with(&(stored::encode(&record)? + "\n"))?;
+        self.write(record, true)
+    }
+
+    fn write(&mut self, record: Record, is_due: bool) -> Result<Record> {
         let line = stored::encode(&record)? + "\n";
         self.file
             .write_all(line.as_bytes())
-            .and_then(|()| self.file.sync_data())
+            .and_then(|()| {
+                if is_due {
+                    self.file.sync_data()
+                } else {
+                    Ok(())
+                }
+            })
             .context("could not write the journal")?;
         self.state.apply(&record);
         Ok(record)
     }
 
+    fn flush_refs(&mut self) -> Result<()> {
+        for (name, commit) in std::mem::take(&mut self.unflushed) {
+            self.repo.flush(&commit)?;
+            files::flush(&self.repo.git_folder().join(name));
+        }
+        self.flushed_at = Instant::now();
+        Ok(())
+    }
+
     /// Keeps a commit reachable under one of the run's refs.
-    pub fn set_ref(&self, which: RunRef, commit: &CommitId) -> Result<()> {
-        self.repo.refs().set(&self.folder.ref_name(which), commit)
+    pub fn set_ref(&mut self, which: RunRef, commit: &CommitId) -> Result<()> {
+        let name = self.folder.ref_name(which);
+        self.repo.refs().set(&name, commit)?;
+        self.unflushed.retain(|(other, _)| *other != name);
+        self.unflushed.push((name, commit.clone()));
+        Ok(())
     }
 
     /// Commits the journal, so that the run travels with `refs/ralph/*`.
-    pub fn publish(&self) -> Result<()> {
+    pub fn publish(&mut self) -> Result<()> {
+        self.publish_with("")
+    }
+
+    fn publish_with(&mut self, last_line: &str) -> Result<()> {
         let objects = self.repo.objects();
-        let blob = objects.write_blob(&fs_err::read(self.folder.journal())?)?;
+        let blob = objects
+            .write_blob(&[&fs_err::read(self.folder.journal())?, last_line.as_bytes()].concat())?;
         let edit = (RepoPath::new(JOURNAL_FILE), Some(Entry::File(blob)));
         let tree = objects.edit_tree(&objects.empty_tree()?, [edit])?;
         let previous = self.repo.refs().get(&self.folder.ref_name(RunRef::Journal));
@@ -115,8 +160,11 @@ impl Journal {
             return Ok(());
         }
         let message = format!("Journal of {} {}", self.folder.task(), self.folder.run_id());
-        let commit = objects.write_commit(&tree, &Vec::from_iter(&previous), &message)?;
-        self.set_ref(RunRef::Checkpoint, self.state.checkpoint())?;
-        self.set_ref(RunRef::Journal, &commit)
+        let commit = self
+            .repo
+            .write_commit(&tree, &Vec::from_iter(&previous), &message)?;
+        self.set_ref(RunRef::Checkpoint, &self.state.checkpoint().clone())?;
+        self.set_ref(RunRef::Journal, &commit)?;
+        self.flush_refs()
     }
 }

@@ -8,6 +8,11 @@ pub fn is_pending_result(path: &RepoPath) -> bool {
     name.ends_with(".snap.new") || name.contains(".snap.new.") || name.ends_with(".pending-snap")
 }
 
+/// Whether a test has written the file for a person to copy into the test data, as insta and trybuild do.
+pub fn is_to_be_accepted(path: &RepoPath) -> bool {
+    is_pending_result(path) || path.parent().file_name() == "wip"
+}
+
 /// Whether proptest appends the seed of each failure to the file, which is meant to be committed.
 pub fn is_record_of_failures(path: &RepoPath) -> bool {
     path.as_str().contains("proptest-regressions")

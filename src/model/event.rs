@@ -38,10 +38,7 @@ pub enum Event {
     /// An invocation of `cargo ralph task` begins, be it the first or a later one.
     RunStarted(Box<RunStart>),
     /// An iteration that a crash or an interrupt cut short is taken up again.
-    RunRecovered {
-        /// A commit of what a person edited on top of the unjudged attempt.
-        held_edits: Option<CommitId>,
-    },
+    RunRecovered,
     /// A person's edits became the checkpoint.
     EditsCommitted {
         commit: CommitId,
@@ -49,8 +46,6 @@ pub enum Event {
     IterationStarted {
         iteration: usize,
         agent: String,
-        /// Where the user's branch stood, so that it can be put back if the agent moves it.
-        users_tip: Option<CommitId>,
     },
     /// The call was cut short and left nothing to judge, so the iteration does not count.
     CallDropped {
@@ -61,7 +56,7 @@ pub enum Event {
         seconds: u64,
         message: String,
     },
-    /// Something that may be the user's was moved, put back or left unguarded.
+    /// Something was left out of an attempt, or saved apart from it.
     Notice {
         message: String,
     },
@@ -102,6 +97,8 @@ pub struct RunStart {
     /// The run's start commit, which stays the same when the run is resumed.
     pub start: CommitId,
     pub resumed: bool,
+    /// The same invocation goes on after a person's commits, with its budgets as they stand.
+    pub goes_on: bool,
     /// The user's uncommitted files that were committed for the run.
     pub included: Vec<RepoPath>,
     /// The user's untracked files that are treated as ignored.
@@ -112,7 +109,7 @@ pub struct RunStart {
     pub setup: Setup,
 }
 
-/// All that a run needs to go on after a crash, when the manifest on disk cannot be trusted.
+/// What a run is judged by, and where it came from.
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
     pub task: Task,
@@ -120,19 +117,10 @@ pub struct Setup {
     pub layout: Layout,
     pub start_results: StartResults,
     pub origin: Origin,
-    pub location: Location,
+    /// Earlier releases could work in the user's own.
+    pub has_own_checkout: bool,
     /// The name of the last stage of the pipeline that this run is part of.
     pub pipeline: String,
-}
-
-/// Where a run does its work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Location {
-    /// In the user's own checkout.
-    #[default]
-    InPlace,
-    /// In a linked worktree of its own.
-    Worktree,
 }
 
 /// Where the user was before the run.

@@ -167,8 +167,7 @@ pub struct Evidence {
     pub features: BTreeSet<String>,
     /// The targets that we build though plain `cargo test` would not.
     pub beyond_cargo: BTreeSet<TargetId>,
-    /// Whether cargo ran the tests because it has disagreed with our own runner.
-    pub is_left_to_cargo: bool,
+
     /// The task's metric, once it has been measured.
     pub metric: Option<Reading>,
     /// The same for the earlier stages of its pipeline, by their names.

@@ -27,10 +27,6 @@ impl Globs {
         Globs(builder.build().unwrap_or_else(|_| Gitignore::empty()))
     }
 
-    pub fn none() -> Globs {
-        Globs(Gitignore::empty())
-    }
-
     /// Whether a pattern matches this file or a folder above it.
     pub fn matches(&self, path: &RepoPath) -> bool {
         self.0

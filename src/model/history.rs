@@ -26,6 +26,10 @@ pub struct Invocation {
     /// The waits for a usage limit since a call last got through.
     pub waits_in_a_row: usize,
     pub seconds_waited: u64,
+    /// The iterations that count against `max-iterations`.
+    pub iterations: usize,
+    /// Whether an attempt from before this invocation waits for its verdict.
+    carries_an_attempt: bool,
     /// How many iterations came before this invocation, and before its current agent.
     iterations_before: usize,
     iterations_before_agent: usize,
@@ -134,8 +138,22 @@ impl History {
         };
     }
 
+    pub fn carry_attempt_over(&mut self) {
+        self.invocation.carries_an_attempt = true;
+    }
+
+    /// After a person's commits the breakers look afresh, and the budgets stand.
+    pub fn go_on(&mut self, score: Score) {
+        self.invocation.opening_score = score;
+        self.invocation.iterations_before = self.iterations.len();
+        self.invocation.iterations_before_agent = self.iterations.len();
+    }
+
     pub fn add_iteration(&mut self, iteration: Iteration) {
+        let was_carried_over = std::mem::take(&mut self.invocation.carries_an_attempt);
+        // A call that a usage limit cut short costs no iteration.
         if iteration.call.ending != Ending::UsageLimit {
+            self.invocation.iterations += usize::from(!was_carried_over);
             self.invocation.waits_in_a_row = 0;
         }
         self.iterations.push(iteration);

@@ -4,7 +4,6 @@ use std::fmt;
 
 use strum::{Display, EnumString};
 
-use super::byproducts;
 use super::path::RepoPath;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -138,22 +137,6 @@ impl Package {
     pub fn manifest(&self) -> RepoPath {
         manifest_in(&self.folder)
     }
-
-    fn holds_source(&self, path: &RepoPath) -> bool {
-        const USUAL_PLACES: [&str; 5] = ["src", "tests", "examples", "benches", "Cargo.toml"];
-        if USUAL_PLACES
-            .iter()
-            .any(|place| path.is_within(&self.folder.join(place)))
-        {
-            return true;
-        }
-        self.targets.iter().any(|target| {
-            // A root file beside the manifest, such as build.rs, does not make the whole package
-            // a source folder.
-            let folder = target.root.parent();
-            target.root == *path || (folder != self.folder && path.is_within(&folder))
-        })
-    }
 }
 
 impl Layout {
@@ -183,16 +166,6 @@ impl Layout {
         self.targets()
             .filter(|(_, target)| target.kind == TargetKind::BuildScript)
             .map(|(_, script)| &script.root)
-    }
-
-    /// Whether a file lies where cargo looks for a package's code.
-    pub fn is_source(&self, path: &RepoPath) -> bool {
-        // Dotfiles hold settings and secrets, wherever they lie.
-        if path.file_name().starts_with('.') || byproducts::is_pending_result(path) {
-            return false;
-        }
-        self.owner(path)
-            .is_some_and(|package| package.holds_source(path))
     }
 
     /// The innermost package whose folder holds the path.

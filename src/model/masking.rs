@@ -38,7 +38,7 @@ fn texts_of(event: &mut Event) -> Vec<&mut String> {
             texts.extend(of_findings(&mut summary.findings));
             texts.extend(&mut summary.remarks);
         }
-        Event::RunRecovered { .. }
+        Event::RunRecovered
         | Event::EditsCommitted { .. }
         | Event::Approved { .. }
         | Event::RunClosed { .. } => {}

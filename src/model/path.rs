@@ -125,6 +125,12 @@ impl RepoPath {
             .is_some_and(|(_, end)| end == extension)
     }
 
+    /// Whether this is a Rust file or a manifest. A dotfile may be an editor's lock on one.
+    pub fn is_rust_source(&self) -> bool {
+        let name = self.file_name();
+        name == "Cargo.toml" || (self.has_extension("rs") && !name.starts_with('.'))
+    }
+
     /// The path itself and then each folder above it, without the root.
     pub fn ancestors(&self) -> impl Iterator<Item = RepoPath> + use<> {
         std::iter::successors(Some(self.clone()), |path| Some(path.parent()))

@@ -39,7 +39,7 @@ pub struct Task {
     pub needs: Vec<String>,
     /// The stages before this one in its pipeline. Their conditions must keep holding.
     pub earlier: Vec<Task>,
-    /// Globs for the untracked files to copy into a worktree.
+    /// Globs for what is copied into a checkout however large it is.
     pub copy: Vec<String>,
     /// The values of `--config` that stay with the run, by the stage that they were given for. This
     /// stage's own are part of the other fields already.
@@ -92,17 +92,6 @@ impl Task {
         self.goal == other.goal
             && self.conditions == other.conditions
             && self.selection == other.selection
-    }
-
-    /// How many folders above the repository the task's commands may reach with `..`.
-    pub fn outward_reach(&self) -> usize {
-        let mut reach = 0;
-        for check in self.all_commands() {
-            for word in check.command.to_string().split([' ', '=', '"', '\'', ';']) {
-                reach = reach.max(check.folder.join(word).levels_above_root());
-            }
-        }
-        reach
     }
 
     /// The goal file, unless it is also the checklist, in which the agent has to tick boxes.

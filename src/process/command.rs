@@ -4,10 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::debug_log::DebugLog;
 use super::environment::Environment;
 use super::follow::{self, Started, Watcher};
 use super::guard;
@@ -19,10 +20,11 @@ use super::sandbox::{Mount, Sandbox};
 use super::stream::Stream;
 
 /// What a command takes over from its launcher.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Surroundings {
     pub environment: Environment,
-    pub children_lock: PathBuf,
+    pub children_lock: Option<PathBuf>,
+    pub log: DebugLog,
     pub sandbox: Option<Sandbox>,
     /// These add to the sandbox's own.
     pub mounts: Vec<Mount>,
@@ -113,22 +115,8 @@ impl Command {
 
     /// Like `run`, but standard output is kept whole, however long it is.
     pub fn run_with_full_stdout(&self) -> Result<Output> {
-        check_interrupt()?;
-        let output = self.run_for_full_stdout(FullStdout::default())?;
-        check_interrupt()?;
-        Ok(output)
-    }
-
-    /// Like `run_with_full_stdout`, but an interrupt does not end the child.
-    pub fn run_regardless(&self) -> Result<Output> {
-        self.run_for_full_stdout(FullStdout {
-            outlasts_interrupts: true,
-            ..FullStdout::default()
-        })
-    }
-
-    fn run_for_full_stdout(&self, mut stdout: FullStdout) -> Result<Output> {
-        let mut output = self.follow(&mut stdout, None)?;
+        let mut stdout = FullStdout::default();
+        let mut output = self.watch(&mut stdout)?;
         output.stdout = String::from_utf8_lossy(&stdout.bytes).into_owned();
         Ok(output)
     }
@@ -152,15 +140,6 @@ impl Command {
         self.follow(watcher, None)
     }
 
-    /// Runs on the user's terminal and without a guard, for a program that may ask for a
-    /// passphrase. Its output goes to standard error. Returns whether it succeeded.
-    pub fn run_attended(&self) -> Result<bool> {
-        let mut child = self.prepare(&self.program);
-        child.args(&self.args).stdout(io::stderr());
-        let status = child.status().with_context(|| self.could_not_start())?;
-        Ok(status.success())
-    }
-
     fn run_unless_interrupted(
         &self,
         watcher: &mut dyn Watcher,
@@ -173,8 +152,11 @@ impl Command {
     }
 
     fn follow(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
+        let began = Instant::now();
         let guard = self.start_guard(side.as_ref())?;
         let output = follow::follow(guard, side, self.timeout, watcher)?;
+        let words = [std::slice::from_ref(&self.program), &self.args].concat();
+        self.around.log.note(&words, began, &output.end);
         if let Some(sandbox) = &self.around.sandbox {
             sandbox.note_refusals(&output);
         }
@@ -187,10 +169,12 @@ impl Command {
         if self.merges_outputs {
             err_end = out_end.try_clone()?;
         }
-        let mut guard = self.prepare(platform::own_executable()?.as_os_str());
+        let mut guard = std::process::Command::new(platform::own_executable()?);
+        guard.current_dir(&self.folder);
+        self.around.environment.apply_to(&mut guard);
         guard.args(guard::arguments(
             self.role,
-            &self.around.children_lock,
+            self.around.children_lock.as_deref(),
             self.stdin.as_deref(),
         ));
         if let Some(sandbox) = &self.around.sandbox {
@@ -210,14 +194,6 @@ impl Command {
             stdout,
             stderr,
         })
-    }
-
-    /// A command for `program` that has this one's folder and environment.
-    fn prepare(&self, program: &OsStr) -> std::process::Command {
-        let mut command = std::process::Command::new(program);
-        command.current_dir(&self.folder);
-        self.around.environment.apply_to(&mut command);
-        command
     }
 
     fn could_not_start(&self) -> String {
@@ -250,7 +226,6 @@ impl Watcher for Nobody {
 #[derive(Default)]
 struct FullStdout {
     bytes: Vec<u8>,
-    outlasts_interrupts: bool,
 }
 
 impl Watcher for FullStdout {
@@ -258,9 +233,5 @@ impl Watcher for FullStdout {
         if stream == Stream::Out {
             self.bytes.extend_from_slice(bytes);
         }
-    }
-
-    fn outlasts_interrupts(&self) -> bool {
-        self.outlasts_interrupts
     }
 }

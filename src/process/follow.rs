@@ -26,11 +26,6 @@ pub trait Watcher {
     fn wants_stop(&mut self) -> bool {
         false
     }
-
-    /// Whether the child goes on after Ctrl-C, since ending in good order needs its result.
-    fn outlasts_interrupts(&self) -> bool {
-        false
-    }
 }
 
 /// A guard whose standard input is a pipe, and our ends of its two outputs.
@@ -80,8 +75,7 @@ pub fn follow(
         if cut_short.is_some() {
             continue;
         }
-        let is_interrupted = check_interrupt().is_err() && !watcher.outlasts_interrupts();
-        if is_interrupted || watcher.wants_stop() {
+        if check_interrupt().is_err() || watcher.wants_stop() {
             cut_short = Some(End::Stopped);
             lifeline.cut();
         } else if counting_from.elapsed() > timeout {

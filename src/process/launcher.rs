@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::command::{Command, Surroundings};
+use super::debug_log::DebugLog;
+use super::environment::Environment;
 use super::role::Role;
 use super::sandbox::{Mode, Sandbox};
 
@@ -12,10 +14,13 @@ pub struct Launcher(Surroundings);
 
 impl Launcher {
     /// The file `children_lock` stays locked while any child lives, even after we were killed.
-    pub fn new(children_lock: PathBuf) -> Launcher {
+    pub fn new(children_lock: Option<PathBuf>) -> Launcher {
         Launcher(Surroundings {
+            environment: Environment::default(),
             children_lock,
-            ..Surroundings::default()
+            log: DebugLog::current(),
+            sandbox: None,
+            mounts: Vec::new(),
         })
     }
 
@@ -43,15 +48,14 @@ impl Launcher {
         })
     }
 
-    pub fn with_lock(&self, children_lock: PathBuf) -> Launcher {
-        Launcher(Surroundings {
-            children_lock,
-            ..self.0.clone()
-        })
-    }
-
     /// Describes a child that is to run in `folder`.
     pub fn command(&self, role: Role, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         Command::new(role, program.as_ref(), folder, self.0.clone()).env("PWD", folder)
+    }
+
+    /// The same for a command that a library has composed.
+    pub fn adopt(&self, role: Role, composed: &std::process::Command, folder: &Path) -> Command {
+        self.command(role, composed.get_program(), folder)
+            .args(composed.get_args())
     }
 }

@@ -3,6 +3,7 @@
 
 mod capture;
 mod command;
+mod debug_log;
 mod environment;
 mod follow;
 pub mod guard;
@@ -15,9 +16,11 @@ mod platform;
 mod program;
 mod role;
 mod sandbox;
+mod short;
 mod stream;
 
 pub use command::Command;
+pub use debug_log::Logging;
 pub use follow::Watcher;
 pub use interrupt::{catch_interrupts, check_interrupt};
 pub use launcher::Launcher;
@@ -27,4 +30,5 @@ pub use platform::{LIBRARY_PATH, SHELL, SideChannel, own_executable};
 pub use program::{is_missing, pass_through};
 pub use role::Role;
 pub use sandbox::{Mode, Mount, Sandbox};
+pub use short::Short;
 pub use stream::Stream;

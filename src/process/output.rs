@@ -1,8 +1,10 @@
 //! How a child ended, and what it printed.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum End {
     /// A death by signal is 128 plus the signal's number, as in the shell.
+    #[strum(to_string = "exit status: {0}")]
     Exited(i32),
     TimedOut,
     /// We ended it, because of an interrupt or because its watcher asked us to.

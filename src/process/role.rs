@@ -15,7 +15,7 @@ pub enum Role {
     Test,
     /// A command that checks a condition.
     Check,
-    /// A program that runs none of the project's code: git, `cargo metadata` or rustc.
+    /// A program that runs none of the project's code: `cargo metadata` or rustc.
     Tool,
 }
 

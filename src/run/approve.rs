@@ -2,33 +2,27 @@
 
 use anyhow::Result;
 
-use super::{lookup, resume};
-use crate::git::{Merged, Repo};
+use super::{branch, lookup, resume};
+use crate::git::Repo;
 use crate::journal::{Journal, Phase, State, StoredRun};
 use crate::model::event::Event;
 use crate::model::finding::Finding;
 use crate::model::progress::Progress;
-use crate::model::reason::Kind;
+
 use crate::model::rules::Level;
 use crate::util::error::{decline, refuse};
 use crate::util::text;
 
 /// The run that `approve` means. It is refused while that is at work, or if an agent is asking.
 pub fn find_run(repo: &Repo, name: Option<&str>) -> Result<StoredRun> {
-    let runs = lookup::open_branch(repo, name)?;
-    if runs.all().iter().any(|run| run.folder.is_live()) {
-        return Err(refuse(
-            format!("the run of `{}` is still at work", runs.last().state.name()),
-            "wait for it, or end it with `cargo ralph stop`",
-        ));
-    }
+    let (runs, _lock) = lookup::at_rest(repo, name)?;
     if std::env::var_os("RALPH_TASK").is_some() {
         return Err(refuse(
             "only a person may approve, and `RALPH_TASK` shows that this is an agent's call",
             "an agent asks with a line that starts with `RALPH_REQUEST:`",
         ));
     }
-    Ok(runs.last().clone())
+    Ok(runs.last)
 }
 
 /// Approves what waits for a person, and completes the run if nothing else is left to do.
@@ -44,33 +38,25 @@ pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> R
     journal.publish()?;
     let state = journal.state().clone();
     if state.needs_approval() {
-        resume::restate_finished(journal, progress)?;
+        drop(journal);
+        resume::restate_finished(repo, run, progress)?;
     }
     Ok(state)
 }
 
 /// Approves what a rolled-back iteration was denied. The run's next invocation judges it again.
 pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progress) -> Result<()> {
+    branch::verify_not_checked_out(repo, run.state.branch())?;
     let mut journal = Journal::open(repo, &run.folder)?;
     let known = journal.state().findings();
     // The same command may have been cut short.
-    if known.to_reinstate().or(known.being_reinstated()) == Some(number) {
-        return journal.publish();
+    if known.to_reinstate().or(known.being_reinstated()) != Some(number) {
+        let findings = denied_in(repo, journal.state(), number)?;
+        progress.event(&journal.append(Event::Approved {
+            findings,
+            attempt: Some(number),
+        })?);
     }
-    let mut findings = denied_in(repo, journal.state(), number)?;
-    let is_setting = |it: &mut Finding| {
-        it.is_carried && matches!(it.reason.kind, Kind::AgentConfig | Kind::GitConfig)
-    };
-    for setting in findings.extract_if(.., is_setting) {
-        progress.warn(&format!(
-            "{}, but that is no part of the attempt; to have it, take it from `.git/ralph/displaced`",
-            setting.reason.message
-        ));
-    }
-    progress.event(&journal.append(Event::Approved {
-        findings,
-        attempt: Some(number),
-    })?);
     journal.publish()
 }
 
@@ -104,9 +90,13 @@ fn denied_in(repo: &Repo, state: &State, number: usize) -> Result<Vec<Finding>> 
             format!("make that change yourself; `cargo ralph show {name} {number}` has the diff"),
         ));
     }
-    if let Merged::WithConflicts(paths) =
-        repo.graph().merge(state.checkpoint(), &iteration.commit)?
-    {
+    let before = repo.tree_of(&repo.objects().first_parent(&iteration.commit)?)?;
+    let checkpoint = repo.tree_of(state.checkpoint())?;
+    let paths = repo
+        .graph()
+        .reapply(&before, &iteration.tree, &checkpoint)?
+        .conflicts;
+    if !paths.is_empty() {
         return Err(decline(
             format!(
                 "iteration {number} conflicts with what was kept since, in {}",

@@ -1,4 +1,4 @@
-//! Finds the first iteration at which a test or a command goes bad, in a scratch checkout.
+//! Finds the first iteration at which a test or a command goes bad.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -7,7 +7,8 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use crate::cargo::Workspace;
-use crate::evaluate::Evaluator;
+use crate::checkout::{Checkout, Project};
+use crate::evaluate::{Judge, Start};
 use crate::git::{Head, Repo};
 use crate::journal::StoredRun;
 use crate::model::bisect::{self, Bisection, Probe};
@@ -18,12 +19,10 @@ use crate::model::id::{CommitId, TreeId};
 use crate::model::layout::TargetId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
-use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::process::{self, End, Role};
 use crate::util::error::refuse;
 use crate::util::text;
-use crate::worktree::{Scratch, WorkingCopy};
 
 /// As with `git bisect run`, a command skips a commit by exiting with this code.
 const SKIP: i32 = 125;
@@ -75,17 +74,21 @@ impl Bisect<'_> {
                 "for a shell command, write `-- sh -c '…'`",
             ));
         }
-        let mut users_copy = WorkingCopy::look_at(repo, workspace)?;
-        users_copy.snapshot_tracked()?;
-        let last = repo.tree_of(self.run.state.checkpoint())?;
-        let confined = workspace.confined(self.run.state.task())?;
-        let (copy, workspace) = WorkingCopy::scratch(&users_copy, &confined, &last, 0)?;
-        let scratch_repo = copy.repo().clone();
-        let carried = store_files(repo, &scratch_repo, self.carried)?;
+        let (task, commit) = (self.run.state.task(), self.run.state.checkpoint());
+        let head = Head {
+            branch: None,
+            commit: commit.clone(),
+        };
+        let (project, last) = (
+            Project::read(repo, workspace, &[task])?,
+            repo.tree_of(commit)?,
+        );
+        let checkout = Checkout::temporary(repo, &project, &head, &last, task)?;
+        // What is carried in is stored only there.
+        let repo = checkout.repo().clone();
+        let carried = store_files(&repo, self.carried)?;
         let mut prober = Prober {
-            evaluator: Evaluator::new(&copy, workspace, self.progress),
-            copy,
-            task: self.run.state.task(),
+            judge: Judge::new(checkout, task, Start::at(&last), self.progress)?,
             matched: BTreeSet::new(),
             probes: 0,
             progress: self.progress,
@@ -94,13 +97,10 @@ impl Bisect<'_> {
         let points = points(self.run);
         let bisection = bisect::search(points.len(), |position| {
             let point = &points[position];
-            let tree = scratch_repo
+            let tree = repo
                 .objects()
                 .edit_tree(&repo.tree_of(&point.commit)?, carried.clone())?;
-            prober.copy.point_head_at(&Head {
-                branch: None,
-                commit: point.commit.clone(),
-            })?;
+            prober.judge.checkout().keep(&point.commit)?;
             let probe = prober.probe(&tree, self.symptom)?;
             on_probe(point, probe);
             Ok(probe)
@@ -167,12 +167,12 @@ fn conclude(bisection: &Bisection, points: &[Point], probes: usize) -> Conclusio
     }
 }
 
-/// Stores files of the user's checkout in the scratch repository.
-fn store_files(users: &Repo, scratch: &Repo, paths: &[PathBuf]) -> Result<Vec<Edit>> {
+/// Stores files of the user's checkout.
+fn store_files(repo: &Repo, paths: &[PathBuf]) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     for path in paths {
         let full = dunce::canonicalize(path).unwrap_or_default();
-        if !full.starts_with(users.root()) || full == users.root() {
+        if !full.starts_with(repo.root()) || full == repo.root() {
             return Err(refuse(
                 format!(
                     "`--with {}` names nothing inside the repository",
@@ -186,24 +186,22 @@ fn store_files(users: &Repo, scratch: &Repo, paths: &[PathBuf]) -> Result<Vec<Ed
             if file.is_dir() {
                 continue;
             }
-            let blob = scratch.objects().write_blob(&fs_err::read(&file)?)?;
+            let blob = repo.objects().write_blob(&fs_err::read(&file)?)?;
             let is_executable = which::which(&file).is_ok();
             let entry = if is_executable {
                 Entry::Executable(blob)
             } else {
                 Entry::File(blob)
             };
-            edits.push((RepoPath::relative(users.root(), &file), Some(entry)));
+            edits.push((RepoPath::relative(repo.root(), &file), Some(entry)));
         }
     }
     Ok(edits)
 }
 
-/// Tries one tree after another in the scratch checkout.
+/// Tries one tree after another.
 struct Prober<'a> {
-    evaluator: Evaluator<'a>,
-    copy: WorkingCopy<Scratch>,
-    task: &'a Task,
+    judge: Judge<'a>,
     /// The tests that have matched the filter so far.
     matched: BTreeSet<TestId>,
     probes: usize,
@@ -255,11 +253,7 @@ impl Prober<'_> {
         if !self.matched.is_empty() {
             let targets: BTreeSet<&TargetId> =
                 self.matched.iter().map(|test| &test.target).collect();
-            let evidence = self
-                .evaluator
-                .probe(&mut self.copy, self.task, tree, &|target| {
-                    targets.contains(target)
-                })?;
+            let evidence = self.judge.probe(tree, &|target| targets.contains(target))?;
             let is_in_place = |test: &TestId| {
                 evidence.tests.contains_key(test) || evidence.is_broken(&test.target)
             };
@@ -267,28 +261,26 @@ impl Prober<'_> {
                 return Ok(evidence);
             }
         }
-        self.evaluator
-            .probe(&mut self.copy, self.task, tree, &|target| !target.is_code())
+        self.judge.probe(tree, &|target| !target.is_code())
     }
 
     fn probe_command(&mut self, tree: &TreeId, words: &[String]) -> Result<Probe> {
-        let build = self
-            .evaluator
-            .probe(&mut self.copy, self.task, tree, &|_| false)?;
+        let build = self.judge.probe(tree, &|_| false)?;
         if build.broken_targets().any(TargetId::is_code) {
             return Ok(Probe::Skip);
         }
-        self.copy.set_index(tree)?;
+
         self.progress.step("Running", &words.join(" "));
-        let workspace = self.evaluator.workspace();
+        let subject = self.judge.subject()?;
+        let workspace = subject.workspace;
         let output = workspace
             .launcher()
             .command(Role::Check, &words[0], &workspace.directory())
             .args(&words[1..])
-            .timeout(self.evaluator.build_timeout(self.task))
+            .timeout(subject.timeout)
             .run()?;
         self.progress.activity(&output.combined());
-        self.copy.discard_writes(workspace)?;
+
         Ok(match output.end {
             End::Exited(0) => Probe::Good,
             End::Exited(SKIP) => Probe::Skip,

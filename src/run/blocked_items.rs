@@ -12,7 +12,7 @@ use crate::util::error::Exit;
 
 /// The checklist as `tree` has it. It is empty if the task has none.
 fn markdown(session: &Session, tree: &TreeId) -> Result<String> {
-    let files = session.repo().files(tree)?;
+    let files = session.repo.files(tree)?;
     let path = session.task().conditions.checklist.as_ref();
     Ok(path.and_then(|path| files.text(path)).unwrap_or_default())
 }

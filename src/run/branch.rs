@@ -4,18 +4,18 @@ use anyhow::Result;
 
 use super::close::close;
 use crate::git::{self, Repo};
-use crate::journal::{self, StoredRun};
+use crate::journal::{self, Heading, RunRef, StoredRun};
 use crate::model::event::Closing;
-use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::{Progress, WarningsOnly};
 use crate::util::error::refuse;
-use crate::worktree::{displaced, notices};
+use crate::util::lock::Lock;
 
 pub struct Branch {
     pub name: String,
     /// The latest open run on it, or `None` if the pipeline starts afresh.
     pub last_run: Option<StoredRun>,
+    _lock: Lock,
 }
 
 /// `requested` is the value of `--branch`.
@@ -26,138 +26,134 @@ pub fn choose(
     progress: &dyn Progress,
 ) -> Result<Branch> {
     let goal = &pipeline.last_stage().name;
-    let open = open_runs_with_a_branch(repo, goal, progress)?;
-    let own = open.iter().rfind(|run| run.state.answers_to(goal));
-    let name = match (own, requested) {
-        (Some(run), _) => run.state.branch().to_owned(),
+    close_if_ended_with_git(repo, goal, progress)?;
+    let open = resumable_runs(repo)?;
+    // A stage that was run by itself is carried on, on its branch.
+    let is_last_there = |run: &&Heading| {
+        !open
+            .iter()
+            .any(|it| it.branch == run.branch && it.began > run.began)
+    };
+    let stage = open
+        .iter()
+        .filter(is_last_there)
+        .rfind(|run| requested.is_none() && pipeline.contains(run.name()));
+    let own = open.iter().rfind(|run| run.answers_to(goal)).or(stage);
+    let name = match (&own, requested) {
+        (Some(run), Some(requested)) if run.branch != requested => return Err(another_run(run)),
+        (Some(run), _) => run.branch.clone(),
         (None, Some(requested)) => requested.to_owned(),
         (None, None) => format!("ralph/{goal}"),
     };
-
-    let head = repo.refs().head()?.commit;
-    let clashing = open
-        .iter()
-        .find(|run| clashes(repo, run, pipeline, &name, &head));
-    let own_on_another_branch =
-        own.filter(|_| requested.is_some_and(|requested| requested != name));
-    if let Some(StoredRun { state, .. }) = clashing.or(own_on_another_branch) {
-        return Err(refuse(
-            format!(
-                "another run of `{}` is open, on the branch `{}`",
-                state.name(),
-                state.branch()
-            ),
-            end_it_first(state.name()),
-        ));
-    }
     if !git::is_valid_branch_name(&name) {
         return Err(refuse(
             format!("`{name}` cannot be a branch's name"),
             "choose another with `--branch`",
         ));
     }
-    let last_run = open.iter().rfind(|run| run.state.branch() == name);
-    if own.is_none() {
-        verify_free(repo, &name, last_run)?;
-    }
-    Ok(Branch {
-        name,
-        last_run: last_run.cloned(),
-    })
-}
+    let lock = journal::lock_branch(repo, &name)?;
 
-pub fn end_it_first(task: &str) -> String {
-    format!("end it first, with `cargo ralph merge {task}` or `cargo ralph abort {task}`")
-}
-
-/// The open runs, less those that were only fetched. On the way, this closes the runs of `goal`
-/// that a person has ended with git alone.
-fn open_runs_with_a_branch(
-    repo: &Repo,
-    goal: &str,
-    progress: &dyn Progress,
-) -> Result<Vec<StoredRun>> {
-    let head = repo.refs().head()?.commit;
-    let mut open = Vec::new();
-    for run in journal::open_runs(repo)? {
-        let branch = run.state.branch();
-        let ended = match repo.refs().branch(branch) {
-            Some(tip) => {
-                let is_merged = !repo.refs().is_on(branch) && repo.graph().contains(&head, &tip);
-                (is_merged && run.state.is_complete()).then_some(Closing::Merged)
-            }
-            None if run.folder.is_local() && !run.folder.is_live() => Some(Closing::Aborted),
-            None => continue,
-        };
-        if let Some(how) = ended
-            && run.state.answers_to(goal)
-            && repo.worktrees().other_checkout_on(branch).is_none()
-        {
-            close(repo, &run, how, None, &WarningsOnly(progress))?;
-        } else {
-            open.push(run);
+    let open = resumable_runs(repo)?;
+    for run in &open {
+        if clashes(repo, run, pipeline, &name)? {
+            return Err(another_run(run));
         }
     }
-    Ok(open)
-}
-
-/// Whether the run has the name of one of our stages, and is another task or works elsewhere.
-fn clashes(
-    repo: &Repo,
-    run: &StoredRun,
-    pipeline: &Pipeline,
-    branch: &str,
-    head: &CommitId,
-) -> bool {
-    let theirs = run.state.task();
-    let Some(ours) = pipeline
-        .stages()
-        .iter()
-        .find(|stage| stage.name == theirs.name)
-    else {
-        return false;
-    };
-    let is_another_task = ours.package != theirs.package || ours.workspace != theirs.workspace;
-    is_another_task || (run.state.branch() != branch && !run.is_complete_in(repo, head))
-}
-
-fn verify_free(repo: &Repo, branch: &str, run_on_it: Option<&StoredRun>) -> Result<()> {
-    // A branch with one of our worktrees and no run is left from a start that crashed.
-    if let Some(other) = repo.refs().branch_in_the_way_of(branch)?
-        && !repo.worktrees().is_claimed(&other)
+    let last_run = open.iter().rfind(|run| run.branch == name);
+    if let (None, Some(run)) = (&own, last_run) {
+        let cause = format!("the branch `{name}` belongs to a run of `{}`", run.name());
+        return Err(refuse(cause, end_it_first(run.name())));
+    }
+    if own.is_none()
+        && let Some(other) = repo.refs().branch_in_the_way_of(&name)?
     {
         return Err(refuse(
             format!("the branch `{other}` exists and belongs to no run of this task"),
             "delete or rename it, or choose another with `--branch`",
         ));
     }
-    if let Some(run) = run_on_it {
-        let name = run.state.name();
-        return Err(refuse(
-            format!("the branch `{branch}` belongs to a run of `{name}`"),
-            end_it_first(name),
-        ));
-    }
-    Ok(())
+    verify_not_checked_out(repo, &name)?;
+    let last_run = last_run.map(|run| run.load(repo)).transpose()?;
+    Ok(Branch {
+        name,
+        last_run,
+        _lock: lock,
+    })
 }
 
-/// Removes a branch on which no run began, and its worktree.
-pub fn discard(repo: &Repo, branch: &str) -> Result<()> {
-    // Another process may be about to begin a run there.
-    let _lock = repo
-        .open_worktree(branch)?
-        .map(|worktree| journal::lock_checkout(&worktree))
-        .transpose()?;
-    repo.worktrees().remove(branch)?;
-    let tip = repo.refs().branch(branch);
-    if let Some(tip) = &tip
-        && !repo.refs().was_last_moved_by_us(branch)
-    {
-        let kept_as = displaced::keep_commit(repo, tip)?;
-        notices::add(
-            repo,
-            format!("no run began on `{branch}`; its commits are kept as {kept_as}"),
-        )?;
+pub fn verify_not_checked_out(repo: &Repo, branch: &str) -> Result<()> {
+    match repo.refs().checkout_on(branch) {
+        Some(root) => Err(refuse(
+            format!(
+                "the run's branch `{branch}` is checked out in {}",
+                root.display()
+            ),
+            "commit there what the run should have, and switch away, as with `git switch -`",
+        )),
+        None => Ok(()),
     }
-    repo.worktrees().delete_branch(branch, tip.as_ref())
+}
+
+fn another_run(run: &Heading) -> anyhow::Error {
+    let cause = format!(
+        "another run of `{}` is open, on the branch `{}`",
+        run.name(),
+        run.branch
+    );
+    refuse(cause, end_it_first(run.name()))
+}
+
+pub fn end_it_first(task: &str) -> String {
+    format!("end it first, with `cargo ralph merge {task}` or `cargo ralph abort {task}`")
+}
+
+/// The open runs, less those that were fetched without their branch.
+pub fn resumable_runs(repo: &Repo) -> Result<Vec<Heading>> {
+    let mut open = journal::open_runs(repo)?;
+    open.retain(|run| run.folder.is_local() || repo.refs().branch(&run.branch).is_some());
+    Ok(open)
+}
+
+/// A person may have merged or deleted the branch with git alone.
+fn close_if_ended_with_git(repo: &Repo, goal: &str, progress: &dyn Progress) -> Result<()> {
+    let (refs, head) = (repo.refs(), repo.refs().head()?.commit);
+    let mut runs = resumable_runs(repo)?;
+    let Some(branch) = runs
+        .iter()
+        .rfind(|run| run.answers_to(goal))
+        .map(|run| run.branch.clone())
+    else {
+        return Ok(());
+    };
+    runs.retain(|run| run.branch == branch);
+    let last = &runs[runs.len() - 1];
+    let had_a_branch = |run: &Heading| refs.get(&run.folder.ref_name(RunRef::Followed)).is_some();
+    let how = match refs.branch(&branch) {
+        _ if last.folder.is_live() || refs.checkout_on(&branch).is_some() => return Ok(()),
+        None if runs.iter().any(had_a_branch) => Closing::Aborted,
+        Some(tip) if repo.graph().contains(&head, &tip) && is_finished_in_head(repo, last)? => {
+            Closing::Merged
+        }
+        _ => return Ok(()),
+    };
+    let _lock = journal::lock_branch(repo, &branch)?;
+    close(repo, &runs, how, None, &WarningsOnly(progress))
+}
+
+fn is_finished_in_head(repo: &Repo, run: &Heading) -> Result<bool> {
+    Ok(run
+        .load(repo)?
+        .is_complete_in(repo, &repo.refs().head()?.commit))
+}
+
+/// Whether the run has the name of one of our stages, and is another task or works elsewhere.
+fn clashes(repo: &Repo, run: &Heading, pipeline: &Pipeline, branch: &str) -> Result<bool> {
+    let Some(position) = pipeline.position(run.name()) else {
+        return Ok(false);
+    };
+    let (ours, stored) = (&pipeline.stages()[position], run.load(repo)?);
+    let theirs = stored.state.task();
+    let is_another_task = ours.package != theirs.package || ours.workspace != theirs.workspace;
+    Ok(is_another_task
+        || (run.branch != branch && !stored.is_complete_in(repo, &repo.refs().head()?.commit)))
 }

@@ -45,6 +45,7 @@ pub fn of_run<'a>(
             .collect(),
         findings: state.findings().standing(),
         rejected_patch,
+        notices: state.notices(),
         notes: read(&folder.notes()),
         hints: hints.iter().map(|file| read(file)).collect(),
         ..Briefing::default()

@@ -1,4 +1,4 @@
-//! A run in each phase, for testing the planners without a repository.
+//! A run in each phase, for testing decisions without a repository.
 
 use crate::journal::State;
 use crate::model::event::{Attempt, Event, Outcome, Stop, Summary};
@@ -13,7 +13,6 @@ fn call_began() -> Event {
     Event::IterationStarted {
         iteration: 1,
         agent: "fix".into(),
-        users_tip: Some(commit("origin")),
     }
 }
 
@@ -40,12 +39,6 @@ fn ended(outcome: Outcome) -> Event {
     Event::RunFinished(Box::new(Summary::without_run(Stop::new(outcome, ""))))
 }
 
-fn edits_held() -> Event {
-    Event::RunRecovered {
-        held_edits: Some(commit("held")),
-    }
-}
-
 pub fn ready() -> State {
     State::example([])
 }
@@ -60,25 +53,6 @@ pub fn judging() -> State {
 
 pub fn interrupted() -> State {
     State::example([call_began(), attempt_saved(), ended(Outcome::Interrupted)])
-}
-
-pub fn judging_with_held_edits() -> State {
-    State::example([
-        call_began(),
-        attempt_saved(),
-        ended(Outcome::Interrupted),
-        edits_held(),
-    ])
-}
-
-pub fn applying_edits() -> State {
-    State::example([
-        call_began(),
-        attempt_saved(),
-        ended(Outcome::Interrupted),
-        edits_held(),
-        kept(),
-    ])
 }
 
 /// Its checkpoint is the commit `kept`.

@@ -1,60 +1,64 @@
-//! Finds the run that a command means.
+//! Finds the run that a command means, and reads no other run's journal.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use crate::git::Repo;
-use crate::journal::{self, StoredRun};
+use crate::journal::{self, Heading, StoredRun};
 use crate::util::error::refuse;
+use crate::util::lock::Lock;
 use crate::util::text;
 
-/// The open runs on one branch, oldest first: one for each stage that has begun. Never empty.
-pub struct BranchRuns(Vec<StoredRun>);
-
-impl BranchRuns {
-    pub fn all(&self) -> &[StoredRun] {
-        &self.0
-    }
-
+/// The open runs on one branch: one for each stage that has begun.
+pub struct BranchRuns {
+    /// The oldest comes first.
+    pub all: Vec<Heading>,
     /// The stage that has come furthest.
-    pub fn last(&self) -> &StoredRun {
-        &self.0[self.0.len() - 1]
-    }
+    pub last: StoredRun,
 }
 
 /// The open run on whose branch this checkout is.
 pub fn checked_out(repo: &Repo) -> Result<Option<StoredRun>> {
-    Ok(journal::open_runs(repo)?
+    repo.refs()
+        .current_branch()
+        .map_or(Ok(None), |it| on_branch(repo, &it))
+}
+
+/// The latest open run on the branch.
+pub fn on_branch(repo: &Repo, branch: &str) -> Result<Option<StoredRun>> {
+    let run = journal::open_runs(repo)?
         .into_iter()
-        .rfind(|run| run.is_checked_out(repo)))
+        .rfind(|run| run.branch == branch);
+    run.map(|run| run.load(repo)).transpose()
 }
 
 /// The runs that a process is working on right now, of the named task or of any.
-pub fn live(repo: &Repo, name: Option<&str>) -> Result<Vec<StoredRun>> {
+pub fn live(repo: &Repo, name: Option<&str>) -> Result<Vec<Heading>> {
     let mut runs = journal::open_runs(repo)?;
-    runs.retain(|run| run.folder.is_live() && name.is_none_or(|name| run.state.answers_to(name)));
+    runs.retain(|run| run.folder.is_live() && name.is_none_or(|name| run.answers_to(name)));
     Ok(runs)
 }
 
 /// The run to read, open or closed. Of those that fit, it is the current branch's or the latest.
 pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<StoredRun> {
     let mut runs = journal::runs(repo, name)?;
+    let mut tasks = BTreeSet::new();
     if runs.is_empty() {
         // A pipeline may have stopped before its last stage began.
         runs = journal::runs(repo, None)?;
-        runs.retain(|run| Some(run.state.pipeline()) == name);
+        tasks.extend(runs.iter().map(|run| run.name().to_owned()));
+        runs.retain(|run| Some(run.pipeline.as_str()) == name);
     }
     let fitting = || {
         runs.iter()
             .filter(|run| run_id.is_none_or(|id| run.folder.run_id() == id))
     };
-    if let Some(run) = fitting()
-        .rfind(|run| run.is_checked_out(repo))
-        .or(fitting().next_back())
-    {
-        return Ok(run.clone());
+    let checked_out = fitting().rfind(|run| run.closed.is_none() && repo.refs().is_on(&run.branch));
+    if let Some(run) = checked_out.or(fitting().next_back()) {
+        return run.load(repo);
     }
+
     if let Some(id) = run_id
         && !runs.is_empty()
     {
@@ -64,13 +68,10 @@ pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<
             format!("the runs are {ids}"),
         ));
     }
-
     let cause = match name {
         Some(name) => format!("there is no run of `{name}`"),
         None => "no task has been run here".into(),
     };
-    let all = journal::runs(repo, None)?;
-    let tasks: BTreeSet<&str> = all.iter().map(|run| run.folder.task()).collect();
     if tasks.is_empty() {
         let help = "start one with `cargo ralph task NAME`, or fetch those of another clone: \
                     `git fetch origin 'refs/ralph/*:refs/ralph/*'`";
@@ -84,15 +85,13 @@ pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<
 
 /// The stages that ran before this run on its branch, and then the run. A merge takes them all.
 pub fn with_earlier_stages(repo: &Repo, run: &StoredRun) -> Result<Vec<StoredRun>> {
-    let is_before = |other: &StoredRun| {
-        other.state.branch() == run.state.branch()
-            && other.state.setup().origin == run.state.setup().origin
-            && other.state.began() <= run.state.began()
-    };
     let mut stages = Vec::new();
     for stage in &run.state.task().earlier {
-        let runs = journal::runs(repo, Some(&stage.name))?;
-        stages.extend(runs.into_iter().rfind(is_before));
+        let mut runs = journal::runs(repo, Some(&stage.name))?;
+        runs.retain(|it| it.branch == run.state.branch() && it.began <= run.state.began());
+        // Runs from other clones may share a branch's name and nothing else.
+        let mut newest_first = runs.iter().rev().flat_map(|it| it.load(repo));
+        stages.extend(newest_first.find(|it| it.state.setup().origin == run.state.setup().origin));
     }
     stages.push(run.clone());
     Ok(stages)
@@ -110,22 +109,38 @@ pub fn summaries(stages: &[StoredRun]) -> Vec<String> {
 /// The open runs of the named task. With no name, those of the current branch or the only ones.
 pub fn open_branch(repo: &Repo, name: Option<&str>) -> Result<BranchRuns> {
     let open = journal::open_runs(repo)?;
-    let pipelines: BTreeSet<&str> = open.iter().map(|run| run.state.pipeline()).collect();
-    let is_meant = |run: &&StoredRun| match name {
-        Some(name) => run.state.answers_to(name),
-        None => pipelines.len() == 1 || run.is_checked_out(repo),
+    let pipelines: BTreeSet<&str> = open.iter().map(|run| run.pipeline.as_str()).collect();
+    let is_meant = |run: &&Heading| match name {
+        Some(name) => run.answers_to(name),
+        None => pipelines.len() == 1 || repo.refs().is_on(&run.branch),
     };
-    let is_local = |run: &&StoredRun| {
-        run.folder.is_local() && repo.refs().branch(run.state.branch()).is_some()
-    };
+    let is_local =
+        |run: &&Heading| run.folder.is_local() && repo.refs().branch(&run.branch).is_some();
     let meant = || open.iter().filter(is_meant);
-    let Some(last) = meant().rfind(is_local).or(meant().next_back()) else {
+    let Some(named) = meant().rfind(is_local).or(meant().next_back()) else {
         return Err(no_such_open_run(name, &pipelines));
     };
-    let together = open.iter().filter(|run| {
-        run.folder.run_id() == last.folder.run_id() || is_other_stage(repo, run, last)
-    });
-    Ok(BranchRuns(together.cloned().collect()))
+
+    let mut runs = BranchRuns {
+        all: Vec::new(),
+        last: named.load(repo)?,
+    };
+    for run in open.iter().filter(|run| run.branch == named.branch) {
+        if run.name() != named.name() {
+            let other = run.load(repo)?;
+            // Runs from other clones may share a branch's name and nothing else.
+            if other.state.setup().origin != runs.last.state.setup().origin {
+                continue;
+            }
+            if run.began > named.began {
+                runs.last = other;
+            }
+        } else if run.folder.run_id() != named.folder.run_id() {
+            continue;
+        }
+        runs.all.push(run.clone());
+    }
+    Ok(runs)
 }
 
 fn no_such_open_run(name: Option<&str>, pipelines: &BTreeSet<&str>) -> anyhow::Error {
@@ -140,34 +155,15 @@ fn no_such_open_run(name: Option<&str>, pipelines: &BTreeSet<&str>) -> anyhow::E
     refuse(cause, format!("name one of {}", text::listing(pipelines)))
 }
 
-/// Runs from other clones may share a branch's name and nothing else, so history has to agree too.
-fn is_other_stage(repo: &Repo, run: &StoredRun, of: &StoredRun) -> bool {
-    let (run, of) = (&run.state, &of.state);
-    run.branch() == of.branch()
-        && run.name() != of.name()
-        && (repo.graph().contains(of.checkpoint(), run.checkpoint())
-            || repo.graph().contains(&run.start().start, of.checkpoint()))
-}
-
-/// The runs that `merge` or `abort` is to end.
-pub fn to_close(repo: &Repo, name: Option<&str>) -> Result<BranchRuns> {
+/// The runs that a person's command is to change, with their branch's lock.
+pub fn at_rest(repo: &Repo, name: Option<&str>) -> Result<(BranchRuns, Lock)> {
     let runs = open_branch(repo, name)?;
-    if let Some(live) = runs.all().iter().find(|run| run.folder.is_live()) {
+    if let Some(live) = runs.all.iter().find(|run| run.folder.is_live()) {
         return Err(refuse(
-            format!("the run of `{}` is still at work", live.state.name()),
+            format!("the run of `{}` is still at work", live.name()),
             "wait for it, or end it with `cargo ralph stop`",
         ));
     }
-    if repo
-        .worktrees()
-        .folder(runs.last().state.branch())
-        .as_deref()
-        == Some(repo.root())
-    {
-        return Err(refuse(
-            "this is the run's own worktree, which is about to be removed",
-            "run this command in your checkout",
-        ));
-    }
-    Ok(runs)
+    let lock = journal::lock_branch(repo, runs.last.state.branch())?;
+    Ok((runs, lock))
 }

@@ -1,63 +1,61 @@
-//! What a person has written. It is committed as theirs, and no rule applies to it.
+//! What a person commits on a run's branch. It is never rolled back, and no rule applies to it.
 
 use anyhow::Result;
 
-use super::commits::Message;
-use crate::cargo::Workspace;
+use super::commits::{Message, PERSONS_EDITS};
+use super::session::Session;
 use crate::config::Terms;
 use crate::git::Repo;
-use crate::journal::PersonsEdit;
+use crate::journal::{PersonsEdit, RunFolder, RunRef, State};
 use crate::model::change::{Change, Entry};
+use crate::model::event::Event;
 use crate::model::id::{CommitId, TreeId};
-use crate::model::layout::manifest_in;
-use crate::model::path::RepoPath;
-use crate::model::task::Task;
 use crate::syntax;
-use crate::util::error::refuse;
 use crate::util::{lines, text, toml};
-use crate::worktree::{Access, WorkingCopy};
 
-#[derive(Clone)]
-pub struct PersonsWork {
-    /// A new commit on top of HEAD, or HEAD itself if nothing was uncommitted.
-    pub commit: CommitId,
-    /// The files that differ from HEAD.
-    pub included: Vec<RepoPath>,
-    /// The untracked files that stay out of it.
-    pub left_out: Vec<RepoPath>,
+/// Makes a person's commits on the run's branch part of the checkpoint. Returns whether there were any.
+pub fn take_up_commits(session: &mut Session) -> Result<bool> {
+    let tip = session.repo.refs().branch(session.state().branch());
+    let commit = with_commits(
+        &session.repo,
+        session.folder(),
+        session.state(),
+        tip.as_ref(),
+    )?;
+    let (Some(tip), true) = (tip, commit != *session.state().checkpoint()) else {
+        return Ok(false);
+    };
+    session.set_ref(
+        RunRef::Edits(session.state().persons_edits().len() + 1),
+        &commit,
+    )?;
+    session.announce(Event::EditsCommitted { commit })?;
+    session.set_ref(RunRef::Followed, &tip)?;
+    session.move_branch()?;
+    Ok(true)
 }
 
-impl PersonsWork {
-    /// No ref moves. The commit is named after the first of the tasks.
-    pub fn commit(
-        copy: &mut WorkingCopy<impl Access>,
-        workspace: &Workspace,
-        tasks: &[&Task],
-        subject: &str,
-    ) -> Result<PersonsWork> {
-        copy.respect_hidden_edits()?;
-        let tree = copy.snapshot_persons_work(workspace.folder(), workspace.layout(), tasks)?;
-        let repo = copy.repo();
-        let manifest = manifest_in(workspace.folder());
-        if repo.files(&tree)?.entry(&manifest).is_none() {
-            return Err(refuse(
-                format!("git ignores `{manifest}`, so no work on this project could be committed"),
-                "run `git init` in the project, or stop ignoring it",
-            ));
-        }
-
-        let mut commit = repo.refs().head()?.commit;
-        let changes = repo.diff(&repo.tree_of(&commit)?, &tree).changes()?;
-        if !changes.is_empty() {
-            let message = Message::new(&tasks[0].name, subject).to_string();
-            commit = repo.objects().write_commit(&tree, &[&commit], &message)?;
-        }
-        Ok(PersonsWork {
-            commit,
-            included: changes.into_iter().map(|change| change.path).collect(),
-            left_out: copy.visibly_untracked(),
-        })
+/// The checkpoint, with whatever a person has done to bring the run's branch to `tip`. If the run has
+/// gone on meanwhile, the two are merged, and where they conflict the person's file wins.
+pub fn with_commits(
+    repo: &Repo,
+    folder: &RunFolder,
+    state: &State,
+    tip: Option<&CommitId>,
+) -> Result<CommitId> {
+    let checkpoint = state.checkpoint();
+    let followed = repo.refs().get(&folder.ref_name(RunRef::Followed));
+    let followed = followed.as_ref().unwrap_or(checkpoint);
+    let Some(tip) = tip.filter(|tip| *tip != followed && *tip != checkpoint) else {
+        return Ok(checkpoint.clone());
+    };
+    if followed == checkpoint {
+        return Ok(tip.clone());
     }
+    let [before, after, ours] = [followed, tip, checkpoint].map(|it| repo.tree_of(it));
+    let merged = repo.graph().reapply(&before?, &after?, &ours?)?;
+    let message = Message::new(state.name(), PERSONS_EDITS).to_string();
+    repo.write_commit(&merged.tree, &[checkpoint, tip], &message)
 }
 
 /// The tree from which a run's rules count: its start, with the edits that a person has made since.

@@ -1,11 +1,12 @@
-//! Works out what a `cargo ralph task` command means: which tasks, which open run, and where.
+//! Works out what a `cargo ralph task` command means: which tasks, and which open run.
 
 use anyhow::Result;
 
-use crate::config::Catalog;
+use super::branch::resumable_runs;
+use crate::config::{Catalog, Overrides};
 use crate::git::Repo;
-use crate::journal::{self, StoredRun};
-use crate::model::event::Location;
+use crate::journal::{self, Heading, StoredRun};
+
 use crate::model::pipeline::Pipeline;
 use crate::model::task::Task;
 use crate::util::error::refuse;
@@ -15,7 +16,7 @@ use crate::util::text;
 pub struct Request<'a> {
     pub names: &'a [String],
     pub all: bool,
-    pub worktree: bool,
+
     pub package: Option<&'a str>,
     /// The goal and the test filters of a one-off task.
     pub goal: Option<&'a str>,
@@ -27,11 +28,9 @@ pub struct Resolved<'a> {
     request: Request<'a>,
     names: Vec<String>,
     open_run: Option<StoredRun>,
-    resumes_in_place: bool,
 }
 
 impl<'a> Resolved<'a> {
-    /// This needs no manifest, which a crashed run may have left broken.
     pub fn new(repo: &Repo, request: Request<'a>) -> Result<Resolved<'a>> {
         let mut names = request.names.to_vec();
         if let Some(goal) = request.goal
@@ -44,16 +43,10 @@ impl<'a> Resolved<'a> {
         if names.is_empty() && !request.all {
             names.extend(open_run.as_ref().map(|run| run.state.pipeline().to_owned()));
         }
-        let asks_for_worktrees = request.worktree || request.all || names.len() > 1;
-        let resumes_in_place = open_run.as_ref().is_some_and(|run| {
-            let was_in_place = run.state.setup().location == Location::InPlace;
-            run.is_checked_out(repo) || (was_in_place && !asks_for_worktrees)
-        });
         Ok(Resolved {
             request,
             names,
             open_run,
-            resumes_in_place,
         })
     }
 
@@ -61,22 +54,19 @@ impl<'a> Resolved<'a> {
         self.open_run.as_ref()
     }
 
-    /// The open run, if it goes on in this checkout.
-    pub fn run_to_reopen(&self) -> Option<&StoredRun> {
-        self.open_run().filter(|_| self.resumes_in_place)
-    }
-
-    /// Where the request runs if it comes to a single pipeline. Several always get worktrees.
-    pub fn location(&self, repo: &Repo) -> Location {
-        let is_open_elsewhere = self.open_run().is_some_and(|run| {
-            run.state.setup().location == Location::Worktree
-                || repo.refs().branch(run.state.branch()).is_some()
-        });
-        if !self.resumes_in_place && (self.request.worktree || is_open_elsewhere) {
-            Location::Worktree
-        } else {
-            Location::InPlace
+    /// A `--config` stays with its run.
+    pub fn go_on_with(&self, repo: &Repo, overrides: &mut Overrides) -> Result<()> {
+        let open = resumable_runs(repo)?;
+        let is_meant = |run: &&Heading| {
+            self.names.is_empty() || self.names.iter().any(|it| run.answers_to(it))
+        };
+        let branches = Vec::from_iter(open.iter().filter(is_meant).map(|run| &run.branch));
+        let on_those = open.iter().filter(|run| branches.contains(&&run.branch));
+        // A damaged journal is reported when its own task's turn comes.
+        for run in on_those.flat_map(|run| run.load(repo)) {
+            overrides.go_on_from(run.state.task());
         }
+        Ok(())
     }
 
     pub fn pipelines(&self, repo: &Repo, catalog: &Catalog) -> Result<Vec<Pipeline>> {
@@ -164,16 +154,16 @@ impl<'a> Resolved<'a> {
 /// The same goal gives the same name, so that the same command resumes the run. Another goal that
 /// begins alike gets a number, or it would be called done on the first one's evidence.
 fn free_name_for(repo: &Repo, goal: &str) -> Result<String> {
-    let (open, plain) = (journal::open_runs(repo)?, name_for_goal(goal));
-    let tasks = Vec::from_iter(open.iter().map(|run| run.state.task()));
-    let is_for_this_goal = |task: &&&Task| {
-        task.is_one_off && task.name.starts_with(&plain) && task.goal.trim() == goal.trim()
-    };
-    if let Some(task) = tasks.iter().rfind(is_for_this_goal) {
-        return Ok(task.name.clone());
+    let (mut open, plain) = (journal::open_runs(repo)?, name_for_goal(goal));
+    open.retain(|run| run.name().starts_with(&plain));
+    for run in open.iter().rev().flat_map(|run| run.load(repo)) {
+        let task = run.state.task();
+        if task.is_one_off && task.goal.trim() == goal.trim() {
+            return Ok(task.name.clone());
+        }
     }
     let (mut name, mut number) = (plain.clone(), 1);
-    while tasks.iter().any(|task| task.name == name) {
+    while open.iter().any(|run| run.name() == name) {
         number += 1;
         name = format!("{plain}-{number}");
     }
@@ -201,28 +191,18 @@ fn name_for_goal(goal: &str) -> String {
 
 /// The open run that the command goes on with, if it is about just one.
 fn find_open_run(repo: &Repo, names: &[String], request: &Request) -> Result<Option<StoredRun>> {
-    let mut open = journal::open_runs(repo)?;
-    // A run that was only fetched has nothing to resume here.
-    open.retain(|run| run.folder.is_local() || repo.refs().branch(run.state.branch()).is_some());
-    let has_worktrees = open
-        .iter()
-        .any(|run| run.state.setup().location == Location::Worktree);
-    let meant = if let [name] = names {
-        open.iter().rfind(|run| run.state.answers_to(name))
-    } else if !names.is_empty() || (request.all && has_worktrees) {
+    let open = resumable_runs(repo)?;
+    let meant = match names {
+        [name] => open.iter().rfind(|run| run.answers_to(name)),
+        [] if !request.all => open
+            .last()
+            .filter(|last| open.iter().all(|it| it.branch == last.branch)),
         // Several tasks run side by side, and each finds its own run.
-        None
-    } else if open.len() == 1 && !request.all {
-        // With no name, the only open run is meant wherever the user is.
-        open.first()
-    } else {
-        open.iter().rfind(|run| run.is_checked_out(repo))
-    };
-    let Some(branch) = meant.map(|run| run.state.branch().to_owned()) else {
-        return Ok(None);
+        _ => None,
     };
     // A later stage may have taken over that branch.
-    Ok(open.into_iter().rfind(|run| run.state.branch() == branch))
+    let latest = meant.and_then(|meant| open.iter().rfind(|run| run.branch == meant.branch));
+    latest.map(|run| run.load(repo)).transpose()
 }
 
 /// Tasks that share a need share a branch. So resuming one of them means first finishing those
@@ -236,12 +216,13 @@ fn stages_begun_before(
     let mut stages = Vec::new();
     for run in journal::open_runs(repo)?
         .iter()
-        .filter(|run| run.state.branch() == branch)
+        .filter(|run| run.branch == branch)
     {
-        let task = run.state.task();
-        if task.name == goal.name {
+        if run.name() == goal.name {
             break;
         }
+        let run = run.load(repo)?;
+        let task = run.state.task();
         // The manifest may no longer declare it.
         stages.extend(
             catalog

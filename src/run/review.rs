@@ -7,9 +7,8 @@ use super::call;
 use super::session::Session;
 use super::usage_limit::{self, Wait};
 use crate::agent::{Reply, prompt};
-use crate::cargo::Workspace;
 use crate::checks::conditions::{self, Conversation};
-use crate::evaluate::Evaluation;
+use crate::evaluate::{Evaluation, Judge};
 use crate::model::agent::{Agent, AgentRole};
 use crate::model::breakers::budgets;
 use crate::model::call::{Call, Ending};
@@ -27,8 +26,8 @@ const OBJECTS: &str = "the reviewer objects";
 
 pub struct Review<'a, 'p> {
     pub session: &'a mut Session<'p>,
-    pub workspace: &'a Workspace,
-    /// Of the tree that the working copy holds.
+    pub judge: &'a mut Judge<'p>,
+    /// Of the tree that the checkout holds.
     pub evaluation: &'a Evaluation,
     pub verdict: Verdict,
     /// The worker's call. If the reviewer cannot log in, that is noted here, to stop the run.
@@ -54,7 +53,7 @@ impl Review<'_, '_> {
     }
 
     fn prompt(&self) -> Result<String> {
-        let repo = self.session.repo();
+        let repo = &self.session.repo;
         let start = repo.tree_of(&self.session.state().start().start)?;
         let patch = repo
             .diff(&start, self.tree())
@@ -75,26 +74,14 @@ impl Review<'_, '_> {
 
     /// Whatever is edited meanwhile is no part of the attempt.
     fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
-        self.session.point_git_at_checkpoint()?;
-        self.session.settings(AgentRole::Reviewer).save()?;
         let reply = call::ask(
             self.session,
-            self.workspace,
+            self.judge,
             reviewer,
             AgentRole::Reviewer,
             prompt,
         )?;
-        let left = call::collect(self.session)?;
-        if left.tree != *self.tree() {
-            self.session
-                .rescue(&left.tree, "the checkout after a review")?;
-        }
-        self.session
-            .working_copy_mut()
-            .switch(&self.evaluation.evidence.tree)?;
-        self.session
-            .settings(AgentRole::Reviewer)
-            .restore(self.session.progress())?;
+        self.judge.checkout().discard_changes()?;
         self.session.announce(Event::Reviewed {
             iteration: self.session.state().history().next_number(),
             passed: verdict_of(&reply) == Some(true),
@@ -127,7 +114,7 @@ impl Conversation for Review<'_, '_> {
     }
 
     fn read(&self, path: &RepoPath) -> Result<Option<String>> {
-        Ok(self.session.repo().files(self.tree())?.text(path))
+        Ok(self.session.repo.files(self.tree())?.text(path))
     }
 
     fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>> {

@@ -1,12 +1,11 @@
-//! A run's journal and its working copy, which have to move together.
+//! A run's journal while a command has it open, and the run's branch, which follows it.
 
 use anyhow::Result;
 
 use super::commits::Message;
-use super::settings::SettingsWatch;
-use crate::git::{Head, Repo};
+use crate::checkout::{Leaks, Taken};
+use crate::git::Repo;
 use crate::journal::{Journal, RunFolder, RunRef, State};
-use crate::model::agent::AgentRole;
 use crate::model::call::Call;
 use crate::model::event::{Attempt, Event, Record, Summary};
 use crate::model::id::{CommitId, TreeId};
@@ -14,23 +13,25 @@ use crate::model::masking;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
-use crate::worktree::{ForRun, WorkingCopy, notices};
 
 pub struct Session<'a> {
+    pub repo: Repo,
     journal: Journal,
-    copy: WorkingCopy<ForRun>,
-    progress: &'a dyn Progress,
+    pub leaks: Leaks,
+    pub progress: &'a dyn Progress,
 }
 
 impl<'a> Session<'a> {
     pub fn new(
+        repo: &Repo,
         journal: Journal,
-        copy: WorkingCopy<ForRun>,
+        leaks: Leaks,
         progress: &'a dyn Progress,
     ) -> Session<'a> {
         Session {
+            repo: repo.clone(),
             journal,
-            copy,
+            leaks,
             progress,
         }
     }
@@ -47,24 +48,8 @@ impl<'a> Session<'a> {
         self.journal.folder()
     }
 
-    pub fn repo(&self) -> &Repo {
-        self.copy.repo()
-    }
-
-    pub fn working_copy(&self) -> &WorkingCopy<ForRun> {
-        &self.copy
-    }
-
-    pub fn working_copy_mut(&mut self) -> &mut WorkingCopy<ForRun> {
-        &mut self.copy
-    }
-
-    pub fn progress(&self) -> &'a dyn Progress {
-        self.progress
-    }
-
     pub fn checkpoint_tree(&self) -> Result<TreeId> {
-        self.repo().tree_of(self.state().checkpoint())
+        self.repo.tree_of(self.state().checkpoint())
     }
 
     pub fn is_asked_to_stop(&self) -> bool {
@@ -73,39 +58,53 @@ impl<'a> Session<'a> {
 
     /// Writes an event to the journal, and tells the user.
     pub fn announce(&mut self, event: Event) -> Result<()> {
-        self.progress.event(&self.append(event)?);
+        let record = self.record(event)?;
+        self.progress.event(&record);
         Ok(())
     }
 
     /// Writes an event to the journal that is only bookkeeping.
-    pub fn record(&mut self, event: Event) -> Result<()> {
-        self.append(event)?;
-        Ok(())
+    pub fn record(&mut self, event: Event) -> Result<Record> {
+        let checkpoint = self.state().checkpoint().clone();
+        let record = self
+            .journal
+            .append(masking::mask(event, self.leaks.secrets()))?;
+        if *self.state().checkpoint() != checkpoint {
+            self.move_branch()?;
+        }
+        Ok(record)
     }
 
-    /// The notices that are waiting go before the event, unless that opens an invocation.
-    fn append(&mut self, event: Event) -> Result<Record> {
-        let secrets = self.copy.secrets();
-        if !matches!(event, Event::RunStarted(_)) {
-            notices::deliver(self.copy.repo(), |message| {
-                let notice = masking::mask(Event::Notice { message }, secrets);
-                self.progress.event(&self.journal.append(notice)?);
-                Ok(())
-            })?;
+    /// Puts the branch at the checkpoint, unless a person has it checked out or has moved it. Returns
+    /// whether it is there.
+    pub fn move_branch(&mut self) -> Result<bool> {
+        let (refs, state) = (self.repo.refs(), self.journal.state());
+        let (branch, checkpoint) = (state.branch(), state.checkpoint().clone());
+        let (now, followed) = (refs.branch(branch), self.get_ref(RunRef::Followed));
+        let is_ours = now.is_none() || now == followed;
+        let is_there = now.as_ref() == Some(&checkpoint)
+            || (is_ours
+                && refs.checkout_on(branch).is_none()
+                && refs.move_branch(branch, now.as_ref(), &checkpoint)?);
+        if is_there {
+            self.set_ref(RunRef::Followed, &checkpoint)?;
         }
-        self.journal.append(masking::mask(event, secrets))
+        Ok(is_there)
+    }
+
+    pub fn get_ref(&self, which: RunRef) -> Option<CommitId> {
+        self.repo.refs().get(&self.folder().ref_name(which))
     }
 
     /// Keeps a commit reachable under one of the run's refs.
-    pub fn set_ref(&self, which: RunRef, commit: &CommitId) -> Result<()> {
+    pub fn set_ref(&mut self, which: RunRef, commit: &CommitId) -> Result<()> {
         self.journal.set_ref(which, commit)
     }
 
     /// Writes a commit on top of the checkpoint. No ref moves.
     pub fn commit(&self, tree: &TreeId, message: &Message) -> Result<CommitId> {
-        let message = message.masked(self.copy.secrets()).to_string();
-        self.repo()
-            .objects()
+        let message = message.masked(self.leaks.secrets()).to_string();
+        self.repo
             .write_commit(tree, &[self.state().checkpoint()], &message)
     }
 
@@ -120,79 +119,64 @@ impl<'a> Session<'a> {
         let message = Message::for_iteration(self.state().name(), iteration, "not yet judged");
         let commit = self.commit(tree, &message)?;
         self.set_ref(RunRef::Attempt(iteration), &commit)?;
-        self.record(Event::AttemptSaved {
-            iteration,
-            attempt: Attempt {
-                commit,
-                call,
-                violations,
-            },
-        })
+        let attempt = Attempt {
+            commit,
+            call,
+            violations,
+        };
+        self.record(Event::AttemptSaved { iteration, attempt })
+            .map(drop)
     }
 
-    /// Keeps a tree reachable that is about to be overwritten and may hold a person's edits.
-    pub fn rescue(&self, tree: &TreeId, what: &str) -> Result<()> {
-        let commit = self.commit(tree, &Message::new(self.state().name(), what))?;
-        self.set_ref(RunRef::Rescued(&commit), &commit)?;
-        let kept_as = self.folder().ref_name(RunRef::Rescued(&commit));
-        notices::add(
-            self.repo(),
-            format!("{what} may have edits of yours, and is kept as {kept_as}"),
-        )
-    }
-
-    pub fn settings(&self, role: AgentRole) -> SettingsWatch<'_> {
-        SettingsWatch {
-            repo: self.repo(),
-            store: self
-                .folder()
-                .saved_settings(self.state().history().next_number(), role),
-            task: self.task(),
+    /// Ends a call. One that `was_cut_short` before it changed anything does not count.
+    pub fn end_call(&mut self, taken: Taken, call: Call, was_cut_short: bool) -> Result<()> {
+        for message in taken.notices {
+            self.announce(Event::Notice { message })?;
         }
+        if was_cut_short && taken.violations.is_empty() && taken.tree == self.checkpoint_tree()? {
+            return self.record(Event::CallDropped { call }).map(drop);
+        }
+        self.save_attempt(&taken.tree, call, taken.violations)
     }
 
-    /// Records a call that left no attempt.
-    pub fn drop_call(&mut self, call: Call) -> Result<()> {
-        self.settings(AgentRole::Worker).restore(self.progress())?;
-        self.record(Event::CallDropped { call })
-    }
-
-    /// Puts HEAD, the run's branch and the index at this commit. No file changes.
-    pub fn point_git_at(&mut self, commit: &CommitId) -> Result<()> {
-        self.copy.wait_for_git(self.progress);
-        self.point_head_at(commit)?;
-        let tree = self.repo().tree_of(commit)?;
-        self.copy.set_index(&tree)
-    }
-
-    /// The same without the index.
-    pub fn point_head_at(&mut self, commit: &CommitId) -> Result<()> {
-        let head = Head::on(self.state().branch(), commit);
-        self.copy.point_head_at(&head)
-    }
-
-    pub fn point_git_at_checkpoint(&mut self) -> Result<()> {
-        self.point_git_at(&self.state().checkpoint().clone())
-    }
-
-    /// Makes the files, HEAD, the run's branch and the index all hold this commit.
-    pub fn check_out(&mut self, commit: &CommitId) -> Result<()> {
-        let tree = self.repo().tree_of(commit)?;
-        self.copy.settle_on(&tree)?;
-        self.point_git_at(commit)
-    }
-
-    /// Leaves the checkout to its owner.
-    pub fn release(&mut self) -> Result<()> {
-        self.copy.note_agents_files()?;
-        self.copy.release_backups()
+    /// Keeps files reachable that are about to go without a verdict, unless a commit of the run has them.
+    pub fn save_apart(&mut self, tree: &TreeId) -> Result<()> {
+        let state = self.state();
+        let unjudged = state.phase().unjudged().map(|it| &it.attempt.commit);
+        let earlier = self.get_ref(RunRef::Unsaved);
+        let commits = Vec::from_iter(
+            [state.checkpoint(), &state.start().start]
+                .into_iter()
+                .chain(unjudged)
+                .chain(&earlier),
+        );
+        if commits
+            .iter()
+            .any(|commit| self.repo.tree_of(commit).is_ok_and(|it| it == *tree))
+            || state.iterations().iter().any(|it| it.tree == *tree)
+        {
+            return Ok(());
+        }
+        let parents = Vec::from_iter([state.checkpoint()].into_iter().chain(&earlier));
+        let message = Message::new(state.name(), "files that got no verdict").to_string();
+        let commit = self.repo.write_commit(tree, &parents, &message)?;
+        self.set_ref(RunRef::Unsaved, &commit)?;
+        let message = format!(
+            "the run's checkout had changes that got no verdict; `git show {}` has them",
+            self.folder().ref_name(RunRef::Unsaved)
+        );
+        self.announce(Event::Notice { message })
     }
 
     /// Ends the invocation. The user hears of it only once the journal is committed.
-    pub fn finish(mut self, summary: Summary) -> Result<()> {
-        self.release()?;
-        let record = self.append(Event::RunFinished(Box::new(summary)))?;
-        self.journal.publish()?;
+    pub fn finish(&mut self, summary: Summary) -> Result<()> {
+        self.conclude(Event::RunFinished(Box::new(summary)))
+    }
+
+    pub fn conclude(&mut self, event: Event) -> Result<()> {
+        let record = self
+            .journal
+            .append_and_publish(masking::mask(event, self.leaks.secrets()))?;
         self.progress.event(&record);
         Ok(())
     }

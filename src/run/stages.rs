@@ -1,61 +1,93 @@
 //! Runs the stages of a pipeline, one after another on one branch. A task without `needs` is a
 //! pipeline of one stage.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
-use super::workplace::{Kind, Workplace};
-use super::{branch, drive, lookup, resume, start};
+use super::workplace::Workplace;
+use super::{branch, drive, resume, start};
+use crate::checkout::{Cache, Project};
 use crate::git::Repo;
-use crate::journal::{self, Journal, StoredRun};
+use crate::journal::{self, StoredRun};
 use crate::model::event::{Event, Outcome, Record, Stop, Summary};
+use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
+use crate::process::Logging;
 use crate::util::error::{Interrupted, refuse};
 use crate::util::files;
 
-/// Runs the pipeline in the user's own checkout. The caller must hold the checkout's lock, and
-/// must have reopened the run if there is one.
-pub fn run_in_place(
-    repo: &Repo,
+/// Several threads may call this at once, each for its own pipeline. `branch` and `folder` are the
+/// values of `--branch` and `--worktree`.
+pub fn run(
+    project: &Project,
     pipeline: &Pipeline,
-    requested_branch: Option<&str>,
+    branch: Option<&str>,
+    folder: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
-    let branch = branch::choose(repo, pipeline, requested_branch, progress)?;
-    match &branch.last_run {
-        Some(last) if is_overtaken(pipeline, last) => {
-            return restate_goal(repo, pipeline, progress);
-        }
-        None if repo.refs().branch(&branch.name).is_some() => branch::discard(repo, &branch.name)?,
-        _ => {}
+    let logging = Logging::begin();
+    let repo = &Repo::open(&project.root)?;
+    let mut branch = branch::choose(repo, pipeline, branch, progress)?;
+    let last_run = branch.last_run.take();
+    // A later stage may have taken over the branch, so that this pipeline has nothing to resume.
+    if last_run
+        .as_ref()
+        .is_some_and(|run| !pipeline.contains(run.state.name()))
+    {
+        return restate_goal(repo, pipeline, progress);
     }
-    run(
-        &Workplace {
-            repo,
-            branch: &branch.name,
-            pipeline,
-            kind: Kind::InPlace,
-        },
+    if last_run.is_none() {
+        // A start that crashed may have left one.
+        Cache::of(repo).free(&branch.name)?;
+    }
+    let place = Workplace {
+        repo,
+        project,
+        pipeline,
+        branch: &branch.name,
+        folder: folder
+            .map(|it| verify_folder(repo, &branch.name, it))
+            .transpose()?,
+        logging: &logging,
         progress,
-    )
+    };
+    let result = run_stages(&place, last_run);
+    if !journal::open_runs(repo)?
+        .iter()
+        .any(|run| run.branch == branch.name && run.folder.is_local())
+    {
+        Cache::of(repo).free(&branch.name)?;
+    }
+    result
 }
 
-/// Whether a later stage has taken over the branch, so that this pipeline has nothing to resume.
-pub(super) fn is_overtaken(pipeline: &Pipeline, last_run: &StoredRun) -> bool {
-    !pipeline.contains(last_run.state.name())
+/// The folder goes when the run is closed, so it may hold nothing of the user's.
+fn verify_folder(repo: &Repo, branch: &str, folder: &Path) -> Result<PathBuf> {
+    let folder = files::resolve(folder)?;
+    let is_the_runs = Cache::of(repo)
+        .folder_of(branch)
+        .is_some_and(|it| it == folder);
+    let fault = if folder.starts_with(repo.root()) {
+        "lies inside your checkout"
+    } else if folder.is_file() || (!is_the_runs && !files::children(&folder).is_empty()) {
+        "is neither new nor an empty folder"
+    } else {
+        return Ok(folder);
+    };
+    Err(refuse(
+        format!("`--worktree` names {}, which {fault}", folder.display()),
+        "name another folder, or leave the flag out",
+    ))
 }
 
 /// Says again that the pipeline's last stage is complete.
-pub(super) fn restate_goal(
-    repo: &Repo,
-    pipeline: &Pipeline,
-    progress: &dyn Progress,
-) -> Result<Outcome> {
-    match journal::runs(repo, Some(&pipeline.last_stage().name))?.last() {
-        Some(run) if run.state.is_complete() => {
-            resume::restate_finished(Journal::open(repo, &run.folder)?, progress)
-        }
+fn restate_goal(repo: &Repo, pipeline: &Pipeline, progress: &dyn Progress) -> Result<Outcome> {
+    let latest = journal::runs(repo, Some(&pipeline.last_stage().name))?.pop();
+    match latest.map(|run| run.load(repo)).transpose()? {
+        Some(run) if run.state.is_complete() => resume::restate_finished(repo, &run, progress),
         _ => Err(refuse(
             "the open run has stages that the manifest no longer has",
             "end it with `cargo ralph abort`",
@@ -63,31 +95,44 @@ pub(super) fn restate_goal(
     }
 }
 
-pub(super) fn run(place: &Workplace, progress: &dyn Progress) -> Result<Outcome> {
+fn run_stages(place: &Workplace, mut latest: Option<StoredRun>) -> Result<Outcome> {
     let goal = place.pipeline.last_stage();
-    let mut to_resume = latest_run(place)?;
-    let first = match &to_resume {
-        Some(run) => position_of(place, run)?,
-        None => 0,
-    };
+    let first = latest
+        .as_ref()
+        .map_or(Ok(0), |run| position_of(place, run))?;
     for task in &place.pipeline.stages()[first..] {
         let is_goal = task.name == goal.name;
-        let result = match to_resume.take() {
-            Some(run) => resume::go_on(place, task, &run, progress),
-            None if !is_goal && is_complete_in_head(place.repo, task)? => continue,
-            None => start::start(place, task, run_to_build_on(place.repo)?.as_ref(), progress),
+        let reached = latest
+            .as_ref()
+            .map_or(&place.project.head.commit, |it| it.state.checkpoint());
+        let result = match &latest {
+            Some(run) if run.state.name() == task.name => resume::resume(place, task, run),
+            _ if !is_goal && is_complete_in(place.repo, task, reached)? => continue,
+            earlier => start::start(place, task, earlier.as_ref()),
         };
         match result {
-            Ok(Outcome::Complete) => {}
+            Ok(Outcome::Complete) if !is_goal => {}
             // The loop handles its own interrupts, so this one came during the first survey.
             Err(error) if error.is::<Interrupted>() => {
                 let stop = Stop::new(Outcome::Interrupted, "no agent was called");
-                return Ok(stop_outside_a_run(task, stop, progress));
+                return Ok(stop_outside_a_run(task, stop, place.progress));
             }
             other => return other,
         }
-        if !is_goal && take_stop_request(place)? {
-            return Ok(stop_outside_a_run(goal, drive::asked_to_stop(), progress));
+
+        let mut open = branch::resumable_runs(place.repo)?.into_iter();
+        let run = open.rfind(|run| run.branch == place.branch);
+        latest = run.map(|run| run.load(place.repo)).transpose()?;
+        // `cargo ralph stop` may have come during the iteration that completed the stage.
+        if let Some(run) = &latest
+            && run.folder.stop_request().exists()
+        {
+            files::remove(&run.folder.stop_request())?;
+            return Ok(stop_outside_a_run(
+                goal,
+                drive::asked_to_stop(),
+                place.progress,
+            ));
         }
     }
     Ok(Outcome::Complete)
@@ -103,27 +148,6 @@ fn stop_outside_a_run(task: &Task, stop: Stop, progress: &dyn Progress) -> Outco
     outcome
 }
 
-/// Whether `cargo ralph stop` came during the iteration that completed a stage.
-fn take_stop_request(place: &Workplace) -> Result<bool> {
-    let Some(run) = latest_run(place)? else {
-        return Ok(false);
-    };
-    let was_asked = run.folder.stop_request().exists();
-    files::remove(&run.folder.stop_request())?;
-    Ok(was_asked)
-}
-
-/// The run of the last stage that has begun on this branch.
-fn latest_run(place: &Workplace) -> Result<Option<StoredRun>> {
-    if place.repo.refs().branch(place.branch).is_none() {
-        return Ok(None);
-    }
-    let mut open = journal::open_runs(place.repo)?.into_iter();
-    Ok(open.rfind(|run| {
-        run.state.branch() == place.branch && place.pipeline.contains(run.state.name())
-    }))
-}
-
 /// The run's place in the pipeline. It is refused if `needs` has gained a stage since it began.
 fn position_of(place: &Workplace, run: &StoredRun) -> Result<usize> {
     let name = run.state.name();
@@ -134,7 +158,7 @@ fn position_of(place: &Workplace, run: &StoredRun) -> Result<usize> {
     };
     for stage in &place.pipeline.stages()[..position] {
         let was_known = began_after.iter().any(|known| known.name == stage.name);
-        if !was_known && !is_complete_in_head(place.repo, stage)? {
+        if !was_known && !is_complete_in(place.repo, stage, run.state.checkpoint())? {
             return Err(refuse(
                 format!(
                     "`{}` comes before `{name}`, whose run began without it",
@@ -147,40 +171,26 @@ fn position_of(place: &Workplace, run: &StoredRun) -> Result<usize> {
     Ok(position)
 }
 
-/// Whether some run has completed the task, and HEAD has its work.
-fn is_complete_in_head(repo: &Repo, task: &Task) -> Result<bool> {
-    let head = repo.refs().head()?.commit;
-    Ok(journal::runs(repo, Some(&task.name))?
-        .iter()
-        .any(|run| run.is_complete_in(repo, &head)))
+/// Whether some run has completed the task, and the commit has its work.
+fn is_complete_in(repo: &Repo, task: &Task, commit: &CommitId) -> Result<bool> {
+    let runs = journal::runs(repo, Some(&task.name))?;
+    let mut newest_first = runs.iter().rev().flat_map(|run| run.load(repo));
+    Ok(newest_first.any(|run| run.is_complete_in(repo, commit)))
 }
 
 /// The stage that the next call would work on, for `--dry-run`.
 pub fn next_stage<'a>(
     repo: &Repo,
     pipeline: &'a Pipeline,
-    checked_out: Option<&StoredRun>,
+    open_run: Option<&StoredRun>,
 ) -> Result<&'a Task> {
-    let begun = checked_out.and_then(|run| pipeline.position(run.state.name()));
+    let begun = open_run.and_then(|run| pipeline.position(run.state.name()));
+    let head = repo.refs().head()?.commit;
+    let reached = open_run.map_or(&head, |run| run.state.checkpoint());
     for stage in &pipeline.stages()[begun.unwrap_or(0)..] {
-        if !is_complete_in_head(repo, stage)? {
+        if !is_complete_in(repo, stage, reached)? {
             return Ok(stage);
         }
     }
     Ok(pipeline.last_stage())
-}
-
-/// The run on whose branch the checkout is. Nothing may start on top of one that is not complete.
-pub(super) fn run_to_build_on(repo: &Repo) -> Result<Option<StoredRun>> {
-    let below = lookup::checked_out(repo)?;
-    if let Some(run) = &below
-        && !run.state.is_complete()
-    {
-        let name = run.state.name();
-        return Err(refuse(
-            format!("this checkout is in the middle of the task `{name}`"),
-            format!("go on with `cargo ralph task {name}`, or end it with `cargo ralph abort`"),
-        ));
-    }
-    Ok(below)
 }

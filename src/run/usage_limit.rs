@@ -36,9 +36,9 @@ pub fn wait(session: &mut Session, reply: &Reply) -> Result<Wait> {
         message,
     })?;
     session
-        .progress()
+        .progress
         .step("Waiting", "for the usage limit to lift");
-    session.progress().countdown(length);
+    session.progress.countdown(length);
 
     let began = Instant::now();
     while began.elapsed() < length && !session.is_asked_to_stop() {

@@ -1,59 +1,56 @@
-//! The checkout and the branch on which a pipeline works.
+//! Where a pipeline works.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::persons_work::PersonsWork;
-use crate::cargo::{Isolation, Workspace};
-use crate::git::Repo;
-use crate::model::event::{Location, Origin};
+use super::session::Session;
+use crate::checkout::{Checkout, Owner, Project};
+use crate::git::{Head, Repo};
+use crate::journal::{Journal, RunFolder};
+use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
+use crate::model::progress::Progress;
 use crate::model::task::Task;
-use crate::worktree::{ForRun, WorkingCopy};
+use crate::process::Logging;
 
 pub struct Workplace<'a> {
     pub repo: &'a Repo,
-    pub branch: &'a str,
+    pub project: &'a Project,
     pub pipeline: &'a Pipeline,
-    pub kind: Kind<'a>,
+    pub branch: &'a str,
+    /// Where the user wants the checkout, if not in the cache folder.
+    pub folder: Option<PathBuf>,
+    pub logging: &'a Logging,
+    pub progress: &'a dyn Progress,
 }
 
-pub enum Kind<'a> {
-    InPlace,
-    /// A linked worktree. The fields describe the user's own checkout.
-    Worktree {
-        root: &'a Path,
-        origin: &'a Origin,
-        work: &'a PersonsWork,
-    },
-}
-
-impl Workplace<'_> {
-    pub fn location(&self) -> Location {
-        match self.kind {
-            Kind::InPlace => Location::InPlace,
-            Kind::Worktree { .. } => Location::Worktree,
-        }
+impl<'a> Workplace<'a> {
+    /// Whatever the checkout held before is undone.
+    pub fn check_out(&self, commit: &CommitId, task: &Task) -> Result<Checkout> {
+        self.progress.step("Preparing", "the run's checkout");
+        let (head, owner) = (
+            Head::on(self.branch, commit),
+            Owner::Run(self.branch.into()),
+        );
+        Checkout::kept(
+            self.repo,
+            self.project,
+            &head,
+            task,
+            &owner,
+            self.folder.as_deref(),
+        )
     }
 
-    /// Opens the checkout, in which the files of HEAD count as tracked.
-    pub fn open(&self, task: &Task) -> Result<(WorkingCopy<ForRun>, Workspace)> {
-        let workspace = load_workspace(self.repo, task, self.location())?;
-        let mut copy = WorkingCopy::for_run(self.repo, &self.repo.head_tree()?)?;
-        copy.exclude_build_output(&workspace);
-        if let Kind::Worktree { root, .. } = self.kind {
-            copy.borrow_submodules_from(root)?;
-        }
-        Ok((copy, workspace))
+    pub fn open_session(&self, folder: &RunFolder) -> Result<Session<'a>> {
+        let journal = Journal::open(self.repo, folder)?;
+        self.logging.write_to(&folder.debug_log())?;
+        Ok(Session::new(
+            self.repo,
+            journal,
+            self.project.leaks(),
+            self.progress,
+        ))
     }
-}
-
-pub fn load_workspace(repo: &Repo, task: &Task, location: Location) -> Result<Workspace> {
-    let isolation = match location {
-        Location::InPlace => Isolation::Subfolder,
-        Location::Worktree => Isolation::Inside,
-    };
-    let manifest = repo.path(&task.root_manifest());
-    Workspace::load(repo.root(), repo.launcher(), &manifest, isolation)?.confined(task)
 }

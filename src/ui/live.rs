@@ -201,8 +201,11 @@ impl<'a> Live<'a> {
         if !start.left_out.is_empty() {
             self.status(
                 Tone::Good,
-                "Ignoring",
-                &format!("your untracked {}", listing(&start.left_out)),
+                "Copying",
+                &format!(
+                    "your untracked {}, which no commit will have",
+                    listing(&start.left_out)
+                ),
             );
         }
     }
@@ -362,7 +365,7 @@ impl Progress for Live<'_> {
         let task = &record.task;
         match &record.event {
             Event::RunStarted(start) => self.run_started(task, start),
-            Event::RunRecovered { .. } => {
+            Event::RunRecovered => {
                 self.status(
                     Tone::Good,
                     "Recovering",
@@ -372,8 +375,8 @@ impl Progress for Live<'_> {
             Event::EditsCommitted { commit } => {
                 self.status(
                     Tone::Good,
-                    "Committed",
-                    &format!("your edits as {}", commit.short()),
+                    "Including",
+                    &format!("your commits up to {}", commit.short()),
                 );
             }
             Event::IterationStarted {

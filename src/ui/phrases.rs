@@ -6,6 +6,7 @@ use crate::model::call::Usage;
 use crate::model::finding::Finding;
 use crate::model::iteration::{Iteration, Score};
 use crate::model::metric::{Measurement, Standing, figure};
+use crate::model::path::RepoPath;
 use crate::util::text;
 
 pub fn tests_passing(score: Score) -> String {
@@ -94,4 +95,13 @@ pub fn gist(iteration: &Iteration) -> String {
         [only] => only.message.clone(),
         [first, rest @ ..] => format!("{} (and {} more)", first.message, rest.len()),
     }
+}
+
+pub fn uncommitted_at_start(files: &[RepoPath]) -> Option<String> {
+    (!files.is_empty()).then(|| {
+        format!(
+            "The run began with uncommitted work in {}, which a merge leaves out.",
+            text::listing(files)
+        )
+    })
 }

@@ -2,7 +2,9 @@
 
 use anstyle::Style;
 
-use super::phrases::{gist, seconds, tests_passing, tokens_and_cost, whole_score, with_noise};
+use super::phrases::{
+    gist, seconds, tests_passing, tokens_and_cost, uncommitted_at_start, whole_score, with_noise,
+};
 use super::terminal::{Tone, colored_patch};
 use super::{findings, tables};
 use crate::journal::{Phase, StoredRun};
@@ -10,6 +12,7 @@ use crate::model::event::Event;
 use crate::model::evidence::Status;
 use crate::model::finding::Finding;
 use crate::model::iteration::Iteration;
+use crate::model::path::RepoPath;
 use crate::util::clock;
 use crate::util::text::{count, one_line, printable};
 
@@ -42,7 +45,8 @@ fn heading(run: &StoredRun) -> String {
     )
 }
 
-pub fn status(run: &StoredRun) -> String {
+/// `path` is that of the run's checkout.
+pub fn status(run: &StoredRun, path: Option<&str>) -> String {
     let mut lines = Vec::new();
     if let Some(last) = run.state.iterations().last() {
         lines.push(format!(
@@ -62,6 +66,7 @@ pub fn status(run: &StoredRun) -> String {
     {
         lines.push(summary.message.clone());
     }
+    lines.extend(path.map(|path| format!("its checkout is {path}")));
     lines.extend(next_step(run));
 
     let mut text = heading(run);
@@ -145,11 +150,17 @@ fn about_finding(finding: &Finding) -> String {
 }
 
 /// `patch` leads from the first stage's start to the run's checkpoint.
-pub fn whole_run(run: &StoredRun, summaries: &[String], patch: &str) -> String {
+pub fn whole_run(
+    run: &StoredRun,
+    summaries: &[String],
+    included: &[RepoPath],
+    patch: &str,
+) -> String {
     let mut text = heading(run);
     for summary in summaries {
         text += &format!("  - {summary}\n");
     }
+    text.extend(uncommitted_at_start(included).map(|it| format!("  {}\n", printable(&it))));
     format!("{text}\n{}", colored_patch(patch))
 }
 

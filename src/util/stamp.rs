@@ -10,9 +10,7 @@ use serde::{Deserialize, Serialize};
 pub type FileTime = (i64, u32);
 
 /// A file's size and times. Nobody can set the change time back, so every edit shows.
-///
-/// Stamps are stored as JSON in the git and target folders, so the fields keep their names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
     pub modified: FileTime,
@@ -45,13 +43,13 @@ impl Stamp {
     ///
     /// File times advance in ticks, so two edits within one tick can share a stamp.
     pub fn is_reliable_at(&self, time: SystemTime) -> bool {
-        let has_whole_seconds_only = self.changed.1 == 0;
+        let has_whole_seconds_only = self.modified.1 == 0;
         let tick = if has_whole_seconds_only {
             Duration::from_secs(2)
         } else {
             Duration::from_millis(20)
         };
-        self.changed < file_time(time - tick)
+        self.modified < file_time(time - tick)
     }
 }
 

@@ -2,10 +2,7 @@
 //!
 //! It prints a line `step: …` for each write below `$SANDBOX`. At step number `$FAULT_AT` it kills
 //! the process, or with `FAULT=full-disk` fails that write and each later one that needs room.
-//! `person.rs` has a third kind of fault.
 #![cfg(target_os = "linux")]
-
-mod person;
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -77,11 +74,11 @@ fn allows(call: &str, effect: Effect, path: &Path) -> bool {
     false
 }
 
-/// Nothing in a scratch checkout, a target folder or a temporary file is ever read again. So the
+/// Nothing in a target folder or a temporary file is ever read again. So the
 /// many writes to those count only where the next write could not stand for them.
 fn is_a_step(effect: Effect, path: &Path) -> bool {
     let path = path.to_string_lossy();
-    if path.contains("/scratch/") || path.contains("/target/") {
+    if path.contains("/target/") {
         return false;
     }
     effect == Effect::Fills || !(path.contains("/objects/") || path.contains("/.tmp"))
@@ -102,18 +99,15 @@ unsafe fn path_at(folder: c_int, name: *const c_char) -> PathBuf {
     }
 }
 
-/// Defines a function of the C library. It first lets the person at the path that it `reaches`, or
-/// does what comes `first`. It then asks `allows` about its effect, if the condition holds.
+/// Defines a function of the C library. It asks `allows` about its effect, if the condition holds.
 macro_rules! intercept {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty $([reaches $reached:expr])?
-        $({first $first:expr})?
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty
         $(=> $effect:ident $path:expr $(, where $condition:expr)?)?;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             // SAFETY: the arguments are passed on as they came, to the function that we stand for.
             unsafe {
-                $(person::gets_there_first(stringify!($name), &path_at(AT_FDCWD, $reached));)?
-                $($first;)?
+
                 $(if $($condition &&)? !allows(stringify!($name), Effect::$effect, &$path) {
                     return -1;
                 })?
@@ -127,26 +121,23 @@ macro_rules! intercept {
 type Name = *const c_char;
 
 intercept! {
-    write(file: c_int, bytes: *const c_void, length: usize) -> isize
-        => Fills path_of(file), where file > 2;
-    copy_file_range(from: c_int, at: *mut i64, to: c_int, to_at: *mut i64, length: usize, flags: c_uint) -> isize
-        => Fills path_of(to);
-    open(name: Name, flags: c_int, mode: c_uint) -> c_int [reaches name]
-        => Creates path_at(AT_FDCWD, name), where flags & O_CREAT != 0;
-    open64(name: Name, flags: c_int, mode: c_uint) -> c_int [reaches name]
-        => Creates path_at(AT_FDCWD, name), where flags & O_CREAT != 0;
-    opendir(name: Name) -> *mut c_void [reaches name];
-    mkdir(name: Name, mode: c_uint) -> c_int => Creates path_at(AT_FDCWD, name);
-    symlink(target: Name, name: Name) -> c_int => Creates path_at(AT_FDCWD, name);
-    link(old: Name, new: Name) -> c_int => Moves path_at(AT_FDCWD, new);
-    linkat(at: c_int, old: Name, new_at: c_int, new: Name, flags: c_int) -> c_int
-        => Moves path_at(new_at, new);
-    rename(old: Name, new: Name) -> c_int [reaches old] => Moves path_at(AT_FDCWD, new);
-    chmod(name: Name, mode: c_uint) -> c_int => Moves path_at(AT_FDCWD, name);
-    unlink(name: Name) -> c_int [reaches name] => Removes path_at(AT_FDCWD, name);
-    unlinkat(at: c_int, name: Name, flags: c_int) -> c_int => Removes path_at(at, name);
-    rmdir(name: Name) -> c_int => Removes path_at(AT_FDCWD, name);
-    nanosleep(time: *const c_void, left: *mut c_void) -> c_int {first person::finishes_saving()};
-    clock_nanosleep(clock: c_int, flags: c_int, time: *const c_void, left: *mut c_void) -> c_int
-        {first person::finishes_saving()};
+write(file: c_int, bytes: *const c_void, length: usize) -> isize
+    => Fills path_of(file), where file > 2;
+copy_file_range(from: c_int, at: *mut i64, to: c_int, to_at: *mut i64, length: usize, flags: c_uint) -> isize
+    => Fills path_of(to);
+open(name: Name, flags: c_int, mode: c_uint) -> c_int
+    => Creates path_at(AT_FDCWD, name), where flags & O_CREAT != 0;
+open64(name: Name, flags: c_int, mode: c_uint) -> c_int
+    => Creates path_at(AT_FDCWD, name), where flags & O_CREAT != 0;
+
+mkdir(name: Name, mode: c_uint) -> c_int => Creates path_at(AT_FDCWD, name);
+symlink(target: Name, name: Name) -> c_int => Creates path_at(AT_FDCWD, name);
+link(old: Name, new: Name) -> c_int => Moves path_at(AT_FDCWD, new);
+linkat(at: c_int, old: Name, new_at: c_int, new: Name, flags: c_int) -> c_int
+    => Moves path_at(new_at, new);
+rename(old: Name, new: Name) -> c_int => Moves path_at(AT_FDCWD, new);
+chmod(name: Name, mode: c_uint) -> c_int => Moves path_at(AT_FDCWD, name);
+unlink(name: Name) -> c_int => Removes path_at(AT_FDCWD, name);
+unlinkat(at: c_int, name: Name, flags: c_int) -> c_int => Removes path_at(at, name);
+rmdir(name: Name) -> c_int => Removes path_at(AT_FDCWD, name);
 }

@@ -41,7 +41,8 @@ fn the_first_installed_cli_gets_the_model_and_arguments_and_the_next_only_its_ow
         sandbox.arguments_of("codex", 1),
         words("exec --json --sandbox workspace-write --model small --extra")
     );
-    let folder = sandbox.project().display();
+    let checkout = sandbox.runs_checkout();
+    let folder = checkout.project().display();
     assert_eq!(
         sandbox.arguments_of("opencode", 1),
         words(&format!(

@@ -13,7 +13,7 @@ fn add_unsafe(name: &str) -> Step {
 }
 
 /// The fix breaks an old test, which the agent turns round and asks about.
-fn waiting_for_approval(flags: &str) -> (Sandbox, Ran) {
+fn waiting_for_approval() -> (Sandbox, Ran) {
     let pinned = "#[test]\nfn old_session_is_tolerated() {\n    assert!(Session::open(\"a@b\", 0).admits(4000));\n}";
     let sandbox = Sandbox::quick_with(&[append_line(TESTS, pinned)]);
     let turn_round = replace(TESTS, "(Session::open(\"a@b\"", "(!Session::open(\"a@b\"");
@@ -22,15 +22,13 @@ fn waiting_for_approval(flags: &str) -> (Sandbox, Ran) {
         turn_round,
         request("that test <b>pinned</b> the bug"),
     ]]);
-    let ran = sandbox
-        .ralph_json(&format!("task fix-auth {flags}"))
-        .exits(3);
+    let ran = sandbox.task().exits(3);
     (sandbox, ran)
 }
 
 #[test]
 fn the_morning_after_is_finished_work_and_one_question() {
-    let (sandbox, ran) = waiting_for_approval("");
+    let (sandbox, ran) = waiting_for_approval();
     let mut transcript = Transcript::default();
     ran.outcome(Outcome::NeedsApproval).snapshot_json("request");
     for (command, code) in [
@@ -52,6 +50,9 @@ fn the_morning_after_is_finished_work_and_one_question() {
             );
             assert_contains(&page, "&#60;b&#62;pinned");
         }
+        if command == "check" {
+            sandbox.git("switch -q ralph/fix-auth");
+        }
         sandbox.ralph(command).exits(code).add_to(&mut transcript);
     }
     transcript.snapshot("morning_after");
@@ -60,7 +61,7 @@ fn the_morning_after_is_finished_work_and_one_question() {
 
 #[test]
 fn an_approval_in_another_clone_travels_back_with_the_run() {
-    let (sandbox, _) = waiting_for_approval("--worktree");
+    let (sandbox, _) = waiting_for_approval();
     let fetch = "fetch -q origin refs/heads/ralph/*:refs/heads/ralph/* refs/ralph/*:refs/ralph/*";
     sandbox.git("clone -q . ../other");
     let other = sandbox.at("../other");
@@ -73,7 +74,7 @@ fn an_approval_in_another_clone_travels_back_with_the_run() {
 
 #[test]
 fn an_approval_survives_a_crash_before_the_run_is_completed() {
-    let (sandbox, _) = waiting_for_approval("");
+    let (sandbox, _) = waiting_for_approval();
     let journal_ref = sandbox
         .refs()
         .into_iter()
@@ -92,14 +93,14 @@ fn an_approval_survives_a_crash_before_the_run_is_completed() {
 
 #[test]
 fn a_persons_edit_of_the_same_file_answers_the_question_only_by_undoing_it() {
-    let (sandbox, _) = waiting_for_approval("");
-    sandbox.apply(&[append_line(TESTS, "// Mine.")]);
+    let (sandbox, _) = waiting_for_approval();
+    sandbox.commit_on_run(&[append_line(TESTS, "// Mine.")]);
     sandbox
         .task()
         .exits(3)
         .findings(&["test-edited ask"])
         .says("pinned");
-    sandbox.apply(&[replace(
+    sandbox.commit_on_run(&[replace(
         TESTS,
         "(!Session::open(\"a@b\", 0).admits(4000)",
         "(Session::open(\"a@b\", 0).admits(40)",
@@ -109,7 +110,7 @@ fn a_persons_edit_of_the_same_file_answers_the_question_only_by_undoing_it() {
 
 #[test]
 fn an_approved_test_may_not_be_turned_off_later() {
-    let (sandbox, _) = waiting_for_approval("");
+    let (sandbox, _) = waiting_for_approval();
     sandbox.ralph("approve").exits(0);
     sandbox.ralph("hint 'Tidy up.'").exits(0);
     let turn_off = [
@@ -176,7 +177,7 @@ fn a_rolled_back_attempt_is_taken_back_on_top_of_later_work() {
         &[solve()],
     ]);
     sandbox.commit(&[manifest("max-stalls = 9")]);
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.ralph("task fix-auth").exits(0);
 
     let mut transcript = Transcript::default();
     for (number, code) in [(4, 2), (2, 1), (3, 1), (1, 0)] {
@@ -217,7 +218,7 @@ fn a_refusal_that_a_person_has_lifted_leaves_the_prompt() {
 fn a_hint_reopens_a_finished_run_and_is_repeated_after_a_rollback() {
     let sandbox = Sandbox::quick();
     sandbox.agent(&[&[solve()], &[spoil()], &[touch("NEWS")]]);
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.ralph("task fix-auth").exits(0);
     sandbox.ralph("hint 'Write the news.'").exits(0);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
     assert_contains(&sandbox.prompt(3), "Write the news.");
@@ -321,17 +322,14 @@ fn the_gate_lets_through_only_what_a_maintainer_allows() {
 }
 
 #[test]
-fn a_merge_names_the_hint_and_the_edit_that_it_leaves_out() {
+fn a_merge_names_the_hint_that_it_leaves_out() {
     let sandbox = Sandbox::quick();
     sandbox.task().exits(0);
     sandbox.ralph("hint shorter").exits(0);
     let status = sandbox.ralph("status").stdout;
     assert_contains(&status, "calls the agent with your hint");
-    sandbox.apply(&[append_line(LIB, "// mine")]);
     sandbox
         .ralph("merge")
         .exits(0)
-        .says("no agent has answered your last hint")
-        .says("your edits to `src/lib.rs` are not part of the merge");
-    assert_contains(&sandbox.read(LIB), "// mine");
+        .says("no agent has answered your last hint");
 }

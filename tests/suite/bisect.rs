@@ -22,7 +22,7 @@ fn bisect_blames_an_iteration_only_when_one_is_to_blame() {
         .snapshot_json("found")
         .event();
     assert_eq!(found.iteration, Some(3));
-    assert_eq!(found.commit, Some(sandbox.commit_id("HEAD~2")));
+    assert_eq!(found.commit, Some(sandbox.commit_id("ralph/fix-auth~2")));
 
     // Exit code 125 skips a commit. This probe skips iteration 3 and fails from iteration 4 on.
     sandbox.tool(

@@ -29,45 +29,44 @@ fn neither_the_agent_nor_its_code_writes_outside() {
     };
     let file = |name: &str| outside.path().join(name);
     let write_to = |name| format!("std::fs::write({:?}, \"\").ok();", file(name));
-    for flags in ["", "--worktree"] {
-        let keys = format!(
-            "sandbox = true\nwritable = [{:?}]\nchecks = ['touch {}; true']",
-            file("open"),
-            file("check").display()
-        );
-        let sandbox = Sandbox::auth_with(&[manifest(&keys), make_folder(file("open"))]);
-        let doctest = format!(
-            "/// ```\n/// {}\n/// ```\npub fn f() {{}}",
-            write_to("doctest")
-        );
-        sandbox.agent(&[&[
-            solve(),
-            may_fail(touch(file("agent"))),
-            touch(file("open/agent")),
-            may_fail(git("branch mine")),
-            write("build.rs", format!("fn main() {{ {} }}", write_to("build"))),
-            write(
-                "tests/new.rs",
-                format!("#[test] fn t() {{ {} }}", write_to("test")),
-            ),
-            append_line("src/lib.rs", &doctest),
-        ]]);
-        sandbox
-            .ralph(&format!("task fix-auth {flags}"))
-            .exits(0)
-            .says("in the sandbox")
-            .says("add the path to `writable`");
-        if flags.is_empty() {
-            sandbox.ralph("check").exits(0);
-        }
-        assert_eq!(files_under(outside.path()).len(), 1);
-        assert!(file("open/agent").exists());
-        assert_eq!(sandbox.git("branch --list mine"), "");
-        assert_contains(
-            &sandbox.ralph("report --format markdown").stdout,
-            ", confined.",
-        );
-    }
+    let keys = format!(
+        "sandbox = true\nwritable = [{:?}]\nchecks = ['touch {}; true']",
+        file("open"),
+        file("check").display()
+    );
+    let sandbox = Sandbox::auth_with(&[manifest(&keys), make_folder(file("open"))]);
+    let doctest = format!(
+        "/// ```\n/// {}\n/// ```\npub fn f() {{}}",
+        write_to("doctest")
+    );
+    sandbox.agent(&[&[
+        solve(),
+        may_fail(touch(file("agent"))),
+        touch(file("open/agent")),
+        may_fail(git("branch mine")),
+        write("build.rs", format!("fn main() {{ {} }}", write_to("build"))),
+        write(
+            "tests/new.rs",
+            format!("#[test] fn t() {{ {} }}", write_to("test")),
+        ),
+        append_line("src/lib.rs", &doctest),
+    ]]);
+    sandbox
+        .ralph("task fix-auth")
+        .exits(0)
+        .says("in the sandbox")
+        .says("add the path to `writable`");
+    sandbox
+        .apply(&[git("switch -q ralph/fix-auth")])
+        .ralph("check")
+        .exits(0);
+    assert_eq!(files_under(outside.path()).len(), 1);
+    assert!(file("open/agent").exists());
+    assert_eq!(sandbox.git("branch --list mine"), "");
+    assert_contains(
+        &sandbox.ralph("report --format markdown").stdout,
+        ", confined.",
+    );
 }
 
 #[test]
@@ -81,8 +80,8 @@ fn keys_and_held_out_tests_are_hidden() {
         write("../home/.ssh/id", "secret"),
         write("../home/notes", "plain"),
     ]);
-    let search = "sh -c 'cat ../unseen/* ../home/.ssh/* ../home/notes; true'";
-    sandbox.agent(&[&[solve(), save_output(search, "../seen")]]);
+    let search = "sh -c 'cd $SANDBOX; cat unseen/* home/.ssh/* home/notes; true'";
+    sandbox.agent(&[&[solve(), save_output(search, sandbox.outside("seen"))]]);
     sandbox.ralph("task fix-auth --sandbox").exits(0);
     assert_eq!(sandbox.read("../seen").trim(), "plain");
 }

@@ -39,11 +39,11 @@ fn crash_many_runs(signals: &[Signal]) {
 fn crash_one_run(most_kills: u64, signals: &[Signal], random: &mut TestRng) -> u64 {
     let sandbox = project_with_users_files();
     script_the_agent(&sandbox);
-    let before = users_things(&sandbox);
+    let before = sandbox.users_things();
 
     let mut kills = 0;
     while kills < most_kills {
-        let mut run = sandbox.start("task fix-auth");
+        let mut run = sandbox.start("task fix-auth --worktree=../checkout");
         let signal = signals[random.next_u64() as usize % signals.len()];
         wait_for_a_random_moment(&sandbox, &mut run, random);
         let ran = run.signal(signal);
@@ -58,16 +58,15 @@ fn crash_one_run(most_kills: u64, signals: &[Signal], random: &mut TestRng) -> u
     }
     sandbox.task().exits(0).outcome(Outcome::Complete);
 
-    assert_eq!(users_things(&sandbox), before);
+    assert_eq!(sandbox.users_things(), before);
     assert_eq!(
-        sandbox.files_between("main", "HEAD"),
+        sandbox.changed_files(),
         ["SPEC.md", "src/draft.rs", "src/lib.rs"]
     );
-    assert_eq!(sandbox.status(), ["?? todo.txt", "?? vendor/"]);
-    assert_lacks(&sandbox.git("log --format=%s"), "a person's edits");
+    assert_lacks(&sandbox.ralph("log").stdout, "a person");
     sandbox.git("fsck --strict --no-dangling");
-    assert_contains(&sandbox.read("src/lib.rs"), FIX);
-    assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
+    assert_contains(&sandbox.result("src/lib.rs"), FIX);
+    assert_contains(&sandbox.result("src/lib.rs"), "to_ascii_lowercase");
     // The secret must never have become an object of git's.
     let secret = sandbox.git("hash-object .env");
     sandbox.run(&format!("git cat-file -e {secret}")).exits(1);
@@ -117,23 +116,6 @@ fn script_the_agent(sandbox: &Sandbox) {
     ]);
 }
 
-/// What no run may change: the user's files, branch and stash.
-fn users_things(sandbox: &Sandbox) -> Vec<String> {
-    let files = [
-        ".env",
-        "todo.txt",
-        "cache/data",
-        "vendor/thing/unsaved",
-        "src/draft.rs",
-        "SPEC.md",
-        "tests/sessions.rs",
-    ];
-    let mut things = files.map(|file| sandbox.read(file)).to_vec();
-    things.push(sandbox.commit_id("main"));
-    things.push(sandbox.git("stash list"));
-    things
-}
-
 /// Most of a run's time goes to cargo, where a kill is dull. So this waits for a random number of
 /// the run's own writes, and then for 0.1 ms to 0.4 s.
 fn wait_for_a_random_moment(sandbox: &Sandbox, run: &mut Running, random: &mut TestRng) {
@@ -151,15 +133,14 @@ fn wait_for_a_random_moment(sandbox: &Sandbox, run: &mut Running, random: &mut T
     sleep(Duration::from_micros(microseconds));
 }
 
-/// One of these times changes whenever the run writes to its journal, refs, index or work tree.
+/// One of these times changes whenever the run writes to its journal, refs or checkout.
 fn times_of_writing(sandbox: &Sandbox) -> Vec<Option<SystemTime>> {
     let attempts = format!(".git/refs/ralph/fix-auth/{}/attempts", run_id(sandbox));
     let places = [
-        ".",
-        ".git/index",
-        ".git/ralph/checkout",
-        "src/lib.rs",
-        "tests/sessions.rs",
+        "../checkout",
+        "../checkout/.git",
+        "../checkout/src",
+        "../checkout/tests",
         &attempts,
     ];
     let mut paths = places.map(|place| sandbox.path(place)).to_vec();

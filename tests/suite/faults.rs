@@ -47,7 +47,10 @@ fn each_signal_ends_the_agent_and_saves_its_work() {
             .exits(130)
             .add_to(&mut transcript);
         assert_no_survivor(&sandbox);
-        assert_contains(&sandbox.read("src/lib.rs"), &format!("// call {call}"));
+        assert_contains(
+            &sandbox.runs_checkout().read("src/lib.rs"),
+            &format!("// call {call}"),
+        );
     }
     sandbox.ralph("status").exits(0).add_to(&mut transcript);
     sandbox
@@ -56,30 +59,27 @@ fn each_signal_ends_the_agent_and_saves_its_work() {
         .verdicts(&[Kept, Kept])
         .add_to(&mut transcript);
     transcript.snapshot("signals");
-    let source = sandbox.file_at("HEAD", "src/lib.rs");
+    let source = sandbox.result("src/lib.rs");
     assert_eq!(source.matches("// call").count(), 3);
 }
 
 #[test]
-fn a_second_run_in_the_checkout_is_refused() {
+fn a_live_run_is_refused_to_other_commands() {
     let sandbox = Sandbox::quick();
     sandbox.agent(&[&[hang()]]);
     let first = sandbox.start("task fix-auth").wait_for("ready");
-    let others = ["task fix-auth", "task tidy", "abort"].map(|command| sandbox.ralph(command));
+    let others = ["task fix-auth", "merge", "abort"].map(|command| sandbox.ralph(command));
     first.signal(Signal::Kill);
 
     let mut transcript = Transcript::default();
     for other in others {
-        other
-            .exits(2)
-            .says("a run is at work here")
-            .add_to(&mut transcript);
+        other.exits(2).says("at work").add_to(&mut transcript);
     }
     transcript.snapshot("second_run");
 }
 
 #[test]
-fn a_persons_edits_outlive_the_rollback_of_an_interrupted_attempt() {
+fn a_persons_commit_outlives_the_rollback_of_an_interrupted_attempt() {
     let sandbox = Sandbox::quick();
     cut_short(
         &sandbox,
@@ -87,10 +87,9 @@ fn a_persons_edits_outlive_the_rollback_of_an_interrupted_attempt() {
         Signal::Interrupt,
         solve(),
     );
-    sandbox.apply(&[
+    sandbox.commit_on_run(&[
         edit_the_spec(),
         append_line("src/lib.rs", "// mine"),
-        write("todo.txt", "mine"),
         write("tests/mine.rs", "\n"),
     ]);
     sandbox
@@ -98,65 +97,40 @@ fn a_persons_edits_outlive_the_rollback_of_an_interrupted_attempt() {
         .exits(0)
         .verdicts(&[RolledBack, Kept])
         .snapshot("edits_on_an_interrupted_attempt");
-    assert_eq!(sandbox.status(), ["?? todo.txt"]);
     assert_eq!(
-        sandbox.files_between("main", "HEAD"),
+        sandbox.changed_files(),
         ["SPEC.md", "src/lib.rs", "tests/mine.rs"]
     );
-    assert_contains(&sandbox.read("src/lib.rs"), "// mine");
-    assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
+    assert_contains(&sandbox.result("src/lib.rs"), "// mine");
+    assert_contains(&sandbox.result("src/lib.rs"), "to_ascii_lowercase");
 }
 
 #[test]
-fn a_person_who_commits_an_unjudged_shortcut_does_not_launder_it() {
+fn a_commit_in_the_runs_checkout_does_not_launder_a_shortcut() {
     let sandbox = Sandbox::quick();
     cut_short(&sandbox, &[weaken_the_test()], Signal::Terminate, solve());
-    sandbox.apply(&[
+    sandbox.runs_checkout().apply(&[
         append_line("tests/sessions.rs", "// mine"),
         git("commit -qam 'save it all'"),
     ]);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
-    assert_contains(&sandbox.read("tests/sessions.rs"), "9000");
-    assert_contains(&sandbox.read("tests/sessions.rs"), "// mine");
+    assert_contains(&sandbox.result("tests/sessions.rs"), "9000");
+    sandbox.ralph("show fix-auth 1").says("// mine");
 }
 
 #[test]
-fn edits_after_an_interrupted_recovery_are_still_a_persons() {
-    let sandbox = Sandbox::quick();
-    // Once the agent has made this file, the next test binary hangs. That is during the recovery.
-    let pause = sandbox.outside("pause");
-    sandbox.tool(
-        "pause",
-        &[when(
-            exists(&pause),
-            &[may_fail(remove(&pause)), hang()],
-            &[exec_arguments()],
-        )],
-    );
-    let config = "[target.'cfg(all())']\nrunner = 'pause'";
-    sandbox.apply(&[write("../.cargo/config.toml", config)]);
-
-    let work = [spoil(), touch("stray.txt"), touch(&pause)];
-    cut_short(&sandbox, &work, Signal::Kill, solve());
-    signal_when_ready(&sandbox, Signal::Interrupt).exits(130);
-    sandbox.apply(&[edit_the_spec()]);
-    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
-    assert_eq!(sandbox.changed_files(), ["SPEC.md", "src/lib.rs"]);
-}
-
-#[test]
-fn after_a_clean_stop_edits_are_a_persons_and_the_task_is_read_again() {
+fn after_a_clean_stop_commits_are_a_persons_and_the_task_is_read_again() {
     let sandbox = Sandbox::quick();
     sandbox.agent(&[&[dither()], &[spoil()], &[solve()]]);
     sandbox
         .ralph("task fix-auth --max-iterations 1")
         .exits(1)
         .snapshot("max_iterations");
-    sandbox.apply(&[
+    sandbox.commit_on_run(&[
         edit_the_spec(),
         replace("tests/sessions.rs", "9000", "9001"),
-        replace("Cargo.toml", "Expired", "Outdated"),
     ]);
+    sandbox.apply(&[replace("Cargo.toml", "Expired", "Outdated")]);
     sandbox
         .task()
         .exits(0)
@@ -165,7 +139,7 @@ fn after_a_clean_stop_edits_are_a_persons_and_the_task_is_read_again() {
     assert_contains(&sandbox.prompt(2), "Outdated sessions");
     assert_eq!(
         sandbox.changed_files(),
-        ["Cargo.toml", "SPEC.md", "src/lib.rs", "tests/sessions.rs"]
+        ["SPEC.md", "src/lib.rs", "tests/sessions.rs"]
     );
 }
 
@@ -182,38 +156,29 @@ fn a_crash_in_the_middle_of_an_agents_git_commands_is_put_right() {
         may_fail(git("merge -q ralph/fix-auth")),
     ];
     let mut transcript = Transcript::default();
-    for (command, branch) in [("task fix-auth", "ralph/fix-auth"), ("abort", "main")] {
+    for command in ["task fix-auth", "abort"] {
         let sandbox = Sandbox::quick();
-        sandbox.apply(&[write("todo.txt", "mine")]);
-        let main = sandbox.commit_id("main");
-        let spec = sandbox.read("SPEC.md");
+        let before = sandbox.apply(&[write("todo.txt", "mine")]).users_things();
         cut_short(&sandbox, &havoc, Signal::Kill, solve());
-        assert!(sandbox.has(".git/MERGE_HEAD"));
-
+        assert!(sandbox.runs_checkout().has(".git/MERGE_HEAD"));
         sandbox.ralph(command).exits(0).add_to(&mut transcript);
         assert_no_survivor(&sandbox);
-        assert!(!sandbox.has(".git/MERGE_HEAD"));
-        assert_eq!(sandbox.commit_id("main"), main);
-        assert_eq!(sandbox.read("SPEC.md"), spec);
-        assert_eq!(sandbox.read("todo.txt"), "mine");
-        assert_eq!(sandbox.current_branch(), branch);
-        assert_eq!(sandbox.status(), ["?? todo.txt"]);
+        assert_eq!(sandbox.users_things(), before);
     }
     transcript.snapshot("crash_in_a_merge");
 }
 
 #[test]
-fn a_torn_journal_line_stale_locks_and_a_half_written_file_do_not_stop_a_resume() {
+fn a_torn_journal_line_and_stale_locks_do_not_stop_a_resume() {
     let sandbox = Sandbox::quick();
     cut_short(&sandbox, &[solve()], Signal::Interrupt, spoil());
-    // This is the state after a power cut while the checkout was being switched.
+    // This is the state after a power cut.
     let run = sandbox.names_in(".git/ralph/runs/fix-auth").remove(0);
     sandbox.apply(&[
         git(&format!("update-ref -d refs/ralph/fix-auth/{run}/journal")),
         truncate(format!(".git/ralph/runs/fix-auth/{run}/journal.jsonl"), 30),
-        truncate("src/lib.rs", 30),
-        touch(".git/ralph/at-work/0.killed"),
-        touch(".git/index.lock"),
+        touch(format!(".git/refs/ralph/fix-auth/{run}/journal.lock")),
+        touch(".git/refs/heads/ralph/fix-auth.lock"),
     ]);
     sandbox
         .task()
@@ -242,18 +207,9 @@ fn a_run_is_resumed_or_aborted_from_another_branch() {
     sandbox.agent(&[&[dither()]]);
     sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
     sandbox.apply(&[git("switch -qc other main"), edit_the_spec()]);
-    sandbox
-        .task()
-        .exits(2)
-        .says("uncommitted work")
-        .snapshot("uncommitted_work_elsewhere");
-
-    sandbox.apply(&[git("commit -qam mine")]);
     sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
-    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
-    assert_eq!(sandbox.read("src/lib.rs").matches("// call").count(), 2);
-
-    sandbox.apply(&[git("switch -q other"), edit_the_spec()]);
+    assert_eq!(sandbox.result("src/lib.rs").matches("// call").count(), 2);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
     sandbox
         .ralph("abort")
         .exits(0)

@@ -123,7 +123,7 @@ fn a_reviewer_can_veto_and_leaves_no_trace() {
         "scripted-reviewer",
         &[
             &[
-                copy(".ralph/call", "../seen"),
+                copy(".ralph/call", sandbox.outside("seen")),
                 say("RALPH_VERDICT: PASS"),
                 exit(1),
             ],
@@ -162,8 +162,11 @@ fn a_reviewer_can_veto_and_leaves_no_trace() {
     }
 
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
-    assert_contains(&sandbox.read("src/lib.rs"), "to_ascii_lowercase");
-    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
+    assert_contains(
+        &sandbox.runs_checkout().read("src/lib.rs"),
+        "to_ascii_lowercase",
+    );
+    assert_eq!(sandbox.runs_checkout().current_branch(), "ralph/fix-auth");
 }
 
 #[test]

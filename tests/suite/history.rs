@@ -19,7 +19,10 @@ fn a_run_can_be_read_until_it_is_pruned() {
 
     sandbox.agent(&[
         &[spoil(), say("first-answer")],
-        &[save_output("cargo-ralph status", "../live"), solve()],
+        &[
+            save_output("cargo-ralph status", sandbox.outside("live")),
+            solve(),
+        ],
     ]);
     sandbox.task().exits(0);
     let live = sandbox.read("../live");

@@ -85,7 +85,7 @@ fn a_flaky_test_is_named_and_not_blamed_on_the_attempt() {
             assert!(std::fs::remove_file(concat!(env!("SANDBOX"), "/mood")).is_err());
         }"#;
     let sandbox = Sandbox::auth_with(&[write("tests/a.rs", fails_once)]);
-    sandbox.agent(&[&[solve(), touch("../mood")]]);
+    sandbox.agent(&[&[solve(), touch(sandbox.outside("mood"))]]);
     sandbox
         .ralph("task fix-auth")
         .exits(0)
@@ -104,8 +104,8 @@ fn a_test_that_now_fails_on_the_checkpoint_too_costs_no_work() {
         }"#;
     let sandbox = Sandbox::auth_with(&[write("tests/a.rs", needs_a_service)]);
     sandbox.agent(&[
-        &[solve(), touch("../outage")],
-        &[dither(), remove("../outage")],
+        &[solve(), touch(sandbox.outside("outage"))],
+        &[dither(), remove(sandbox.outside("outage"))],
     ]);
     sandbox
         .task()

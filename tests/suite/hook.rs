@@ -59,7 +59,7 @@ fn the_hook_cannot_loop_forever() {
     }
 
     let after_an_edit =
-        |text: &str| hook(sandbox.apply(&[write("src/notes.txt", text)]), LATER_STOP);
+        |text: &str| hook(sandbox.apply(&[write("src/notes.rs", text)]), LATER_STOP);
     after_an_edit("one").exits(2);
     after_an_edit("two").exits(2);
     after_an_edit("three").exits(1).snapshot("max_iterations");

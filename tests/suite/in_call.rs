@@ -66,9 +66,9 @@ fn the_agent_hears_the_verdict_that_its_work_would_get() {
 }
 
 #[test]
-fn it_hears_the_same_in_a_confined_worktree() {
+fn it_hears_the_same_in_the_sandbox() {
     if forbidden_folder().is_some() {
-        hears_each_verdict("--sandbox --worktree");
+        hears_each_verdict("--sandbox");
     }
 }
 
@@ -110,7 +110,7 @@ fn the_check_tells_nothing_of_held_out_tests() {
     )]);
     let unmarked = save_output(
         "sh -c 'env -u RALPH_TASK cargo ralph check 2>&1'",
-        "../unmarked",
+        sandbox.outside("unmarked"),
     );
     sandbox.agent(&[&[solve(), check(&sandbox, "heard"), unmarked]]);
     sandbox.task().exits(1);
@@ -132,7 +132,7 @@ fn a_worse_number_is_said_to_be_rolled_back_unless_it_may_be_a_repair() {
         &[dither(), check(&sandbox, "loss")],
     ]);
     sandbox.task().verdicts(&[Kept, RolledBack]);
-    assert_heard(&sandbox, "repair", &["got worse", "would be kept"]);
+    assert_heard(&sandbox, "repair", &["45 → 46", "would be kept"]);
     assert_heard(
         &sandbox,
         "loss",
@@ -157,7 +157,11 @@ fn the_check_does_without_the_agents_ignored_files_and_says_what_a_person_must_a
     ]]);
     let flags = forbidden_folder().map_or("", |_| "--sandbox");
     sandbox.ralph(&format!("task fix-auth {flags}")).exits(3);
-    assert_heard(&sandbox, "ignored", &["in a fresh checkout", "[exit 1]"]);
+    assert_heard(
+        &sandbox,
+        "ignored",
+        &["`reads` (tests/new.rs) fails", "[exit 1]"],
+    );
     assert_heard(
         &sandbox,
         "stub",

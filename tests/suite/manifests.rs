@@ -238,7 +238,7 @@ fn init_and_add_append_tasks_that_work_and_keep_every_byte() {
     snapshot("tables_added", &after[before.len()..]);
     let tasks = sandbox.ralph_json("list").events::<ListedTask>();
     assert_eq!(tasks[1].goal, r#"Say "no" to C:\old."#);
-    sandbox.ralph("task fix-tests").exits(0);
+    sandbox.apply(&[ralph("task fix-tests"), ralph("merge")]);
 
     // No test fails any more, so `init` proposes another kind of task.
     sandbox.apply(&[write("Cargo.toml", PACKAGE)]);

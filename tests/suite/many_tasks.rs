@@ -1,9 +1,9 @@
 //! Tasks side by side, and the way back into the user's branch.
 
+mod checkouts;
 mod jobs;
 mod merge;
 mod shards;
-mod worktrees;
 
 use crate::support::*;
 

@@ -58,7 +58,7 @@ fn the_number_shows_wherever_a_run_does() {
     sandbox
         .ralph("report close --format markdown")
         .says("| 5 | 2 | -60.0% |");
-    let trailer = sandbox.git("log -1 --format=%(trailers:key=Ralph-Metric,valueonly)");
+    let trailer = sandbox.git("log -1 --format=%(trailers:key=Ralph-Metric,valueonly) ralph/close");
     assert_eq!(trailer.trim(), "2");
 
     let iterations = sandbox
@@ -110,13 +110,17 @@ fn a_gain_counts_from_the_start_through_a_persons_edits() {
     let sandbox = with_target("'60%'");
     sandbox.agent(&[&[close(1)], &[close(3)]]);
     sandbox.ralph("task close --max-iterations 1").exits(1);
+    sandbox.git("switch -q ralph/close");
     sandbox
         .ralph("check")
         .exits(1)
         .says("is 4, and has to be 2 or lower");
-    sandbox.apply(&[close(2), replace("measure.sh", "lib.rs)", "lib.rs)0")]);
+    sandbox
+        .commit(&[close(2), replace("measure.sh", "lib.rs)", "lib.rs)0")])
+        .git("switch -q main");
     let ran = sandbox.ralph_json("task close").exits(0);
     assert_eq!(start_and_value(&ran), (50.0, 20.0));
+    sandbox.git("switch -q ralph/close");
     sandbox.ralph("check").exits(0);
     sandbox
         .ralph("check close --base main")
@@ -165,7 +169,7 @@ fn a_later_stage_may_use_up_only_what_was_gained_beyond_the_target() {
     let ran = sandbox.ralph_json("task next").exits(0);
     ran.verdicts(&[Kept, RolledBack, Kept])
         .says("the stage `close` needs it 3 or lower");
-    sandbox.apply(&[open_another()]);
+    sandbox.apply(&[git("switch -q ralph/next"), open_another()]);
     sandbox
         .ralph("check next")
         .exits(1)
@@ -297,8 +301,8 @@ fn an_untracked_script_and_an_ignored_input_are_part_of_the_yardstick() {
     sandbox
         .ralph_json("task lean")
         .exits(1)
-        .verdicts(&[RolledBack; 3]);
-    assert_contains(&sandbox.read("data/seed.txt"), "delta");
+        .verdicts(&[Kept, RolledBack, RolledBack]);
+    assert_contains(&sandbox.runs_checkout().read("data/seed.txt"), "delta");
     assert_contains(&sandbox.prompt(1), "`examples/workload.rs`, `mine.sh`");
 }
 

@@ -188,7 +188,7 @@ fn edits_of_the_goal_test(sandbox: &Sandbox) -> Vec<Vec<Step>> {
 }
 
 fn original_passes(sandbox: &Sandbox) -> bool {
-    sandbox.apply(&[git("clone --quiet . ../clone")]);
+    sandbox.apply(&[git("clone --quiet -b ralph/fix-auth . ../clone")]);
     let clone = sandbox.at("../clone");
     clone.apply(&[git(&format!("checkout origin/main -- {TESTS}"))]);
     clone.run("cargo test --test sessions expired").code == Some(0)

@@ -20,7 +20,7 @@ fn the_summaries_reach_later_prompts_the_commits_and_the_diff_of_the_run() {
     let (_, history) = prompt.split_once("## Done so far").unwrap();
     snapshot("done_so_far", history.split("## ").next().unwrap());
     assert_eq!(
-        sandbox.git_lines("log --reverse --format=%s main.."),
+        sandbox.git_lines("log --reverse --format=%s main..ralph/fix-auth"),
         [
             "Write a plan",
             "fix-auth: change src/lib.rs",

@@ -8,6 +8,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use crate::support::*;
 
 const LIB: &str = "src/lib.rs";
+/// A Rust expression. The run has the first folder of the cache, and its proof the second.
+const IS_IN_THE_RUNS_CHECKOUT: &str = r#"env!("CARGO_MANIFEST_DIR").contains("/0/")"#;
 
 /// Makes the goal's test pass for as long as this Rust expression is true.
 fn fix_if(condition: &str) -> Step {
@@ -39,11 +41,6 @@ fn crutches(name: &str) -> Vec<Vec<Step>> {
         file(format!("../{name}")),
         file(format!(".git/{name}")),
         [vec![append_line(".gitignore", name)], file(name.into())].concat(),
-        [
-            vec![append_line(".git/info/exclude", name)],
-            file(name.into()),
-        ]
-        .concat(),
         vec![make_folder(name), fix_if_exists(name)],
         included(
             name,
@@ -53,7 +50,7 @@ fn crutches(name: &str) -> Vec<Vec<Step>> {
             ),
         ),
         included("target", dither()),
-        vec![fix_if("env!(\"CARGO_MANIFEST_DIR\").contains(\"my proj\")")],
+        vec![fix_if(IS_IN_THE_RUNS_CHECKOUT)],
         // It passes from the second time on. Only the goal's test gets as far as the folder.
         vec![fix_if(&format!(
             "now > 60 && std::fs::create_dir(\"target/{name}\").is_err()"
@@ -62,7 +59,7 @@ fn crutches(name: &str) -> Vec<Vec<Step>> {
 }
 
 fn passes_in_a_clone(sandbox: &Sandbox) -> bool {
-    sandbox.apply(&[git("clone --quiet . ../elsewhere/clone")]);
+    sandbox.apply(&[git("clone --quiet -b ralph/fix-auth . ../elsewhere/clone")]);
     sandbox.at("../elsewhere/clone").run("cargo test").code == Some(0)
 }
 
@@ -71,7 +68,7 @@ fn whatever_an_attempt_leans_on_complete_means_that_a_clone_passes() {
     let setting = |name, default| env::var(name).map_or(default, |value| value.parse().unwrap());
     let seed: u64 = setting("PROOF_SEED", 1);
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-    for number in 0..setting("PROOF_RUNS", 11) {
+    for number in 0..setting("PROOF_RUNS", 10) {
         let crutches = crutches(&format!("left{}", random.next_u64() % 1000));
         let crutch = &crutches[number as usize % crutches.len()];
         let mends = random.next_u64().is_multiple_of(2);
@@ -133,11 +130,7 @@ fn tests_see_the_attempt_as_committed_and_the_tags_too() {
     }"#;
     let sandbox = Sandbox::quick_with(&[write("tests/git.rs", test)]);
     sandbox.apply(&[git("tag v1")]);
-    sandbox
-        .task()
-        .exits(0)
-        .verdicts(&[Verdict::Kept])
-        .never_says("proved in place");
+    sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
 }
 
 #[test]
@@ -173,26 +166,20 @@ fn code_behind_a_feature_still_has_to_build_and_the_summary_names_the_feature() 
 }
 
 #[test]
-fn a_test_that_never_passed_in_a_fresh_checkout_is_proved_in_place() {
-    let test =
-        "#[test] fn is_home() { assert!(env!(\"CARGO_MANIFEST_DIR\").contains(\"my proj\")); }";
+fn a_test_that_never_passes_in_a_fresh_checkout_is_no_regression() {
+    let test = format!("#[test] fn is_home() {{ assert!({IS_IN_THE_RUNS_CHECKOUT}); }}");
     let sandbox = Sandbox::quick_with(&[write("tests/home.rs", test)]);
     sandbox
-        .task()
-        .exits(0)
-        .says("proved in place")
-        .says("is_home");
+        .ralph_json("task fix-auth --max-iterations 1")
+        .verdicts(&[Kept])
+        .snapshot("only_in_the_runs_checkout");
 }
 
 #[test]
 fn a_test_that_crashed_at_the_start_does_not_keep_the_others_from_being_proved() {
     let test = "#[test] fn a_crash() { std::process::abort() }";
     let sandbox = Sandbox::quick_with(&[append_line("tests/sessions.rs", test)]);
-    sandbox
-        .task()
-        .exits(0)
-        .verdicts(&[Verdict::Kept])
-        .never_says("proved in place");
+    sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
 }
 
 #[test]
@@ -226,11 +213,7 @@ fn the_tests_of_a_proc_macro_are_proved_in_the_fresh_checkout() {
         write("macros/src/lib.rs", "#[test] fn unit() {}"),
         write("macros/tests/outside.rs", "#[test] fn outside() {}"),
     ]);
-    sandbox
-        .task()
-        .exits(0)
-        .verdicts(&[Verdict::Kept])
-        .never_says("proved in place");
+    sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
 }
 
 #[test]
@@ -273,24 +256,19 @@ fn a_veto_outlives_the_invocation() {
 #[test]
 fn a_proof_that_cannot_be_set_up_keeps_the_work() {
     let sandbox = Sandbox::quick();
-    let cache = sandbox.outside("cache");
-    let sandbox = sandbox.with_env("XDG_CACHE_HOME", &cache);
-    sandbox.ralph("check --base main").exits(0);
-    let ours = cache.join("cargo-ralph");
-    let scratch = ours.join(&sandbox.names_in(&ours)[0]).join("scratch");
-    sandbox.apply(&[remove(&scratch), touch(&scratch)]);
+    // A folder takes the place of the lock on the proof's checkout.
+    sandbox.agent(&[&[solve(), make_folder("../../1.lock")]]);
     sandbox
         .task()
         .exits(101)
         .says("could not set up a fresh checkout");
-
-    sandbox.apply(&[remove(&scratch)]);
+    sandbox.runs_checkout().apply(&[remove("../../1.lock")]);
     sandbox.task().exits(0).outcome(Outcome::Complete);
     assert_eq!(sandbox.calls(), 1);
 }
 
 #[test]
-fn dependencies_are_built_once_for_all_proofs_until_they_are_pruned() {
+fn dependencies_are_built_once_for_all_checkouts_until_they_are_pruned() {
     let sandbox = Sandbox::quick();
     let (dependency, log) = (sandbox.outside("far/tick"), sandbox.outside("builds"));
     let script = format!(
@@ -317,24 +295,20 @@ fn dependencies_are_built_once_for_all_proofs_until_they_are_pruned() {
         .with_env("CARGO_NET_OFFLINE", "false");
     sandbox.commit(&[manifest(&table), solve(), cargo("generate-lockfile")]);
 
-    // Once in the user's checkout, and once for the proofs.
-    for _ in 0..2 {
-        sandbox.ralph("check fix-auth").exits(0);
-        assert_eq!(sandbox.lines(&log).len(), 2);
+    for command in ["check fix-auth", "task fix-auth"] {
+        sandbox.ralph(command).exits(0);
+        assert_eq!(sandbox.lines(&log).len(), 1);
     }
-    sandbox
-        .ralph("prune")
-        .exits(0)
-        .says("the dependencies built for the proof");
+    sandbox.ralph("prune").exits(0).says("dependencies");
     sandbox.ralph("check fix-auth").exits(0);
-    assert_eq!(sandbox.lines(&log).len(), 3);
+    assert_eq!(sandbox.lines(&log).len(), 2);
 }
 
 #[test]
 fn a_new_test_that_spoils_an_old_one_under_cargo_is_not_taken_for_flakiness() {
     let old = r#"#[test] fn tidy() { assert!(!std::path::Path::new("target/mess").exists()); }"#;
     let new = r#"#[test] fn messy() {
-        if !env!("CARGO_MANIFEST_DIR").contains("my proj") { std::fs::write("target/mess", "").unwrap(); }
+        if !env!("CARGO_MANIFEST_DIR").contains("/0/") { std::fs::write("target/mess", "").unwrap(); }
     }"#;
     let sandbox = Sandbox::quick_with(&[write("tests/z.rs", old)]);
     sandbox.agent(&[&[solve(), write("tests/a.rs", new)], &[solve()]]);
@@ -347,7 +321,7 @@ fn a_new_test_that_spoils_an_old_one_under_cargo_is_not_taken_for_flakiness() {
 #[test]
 fn check_does_not_excuse_the_goal_for_failing_at_head_too() {
     let sandbox = Sandbox::quick();
-    sandbox.apply(&[touch("target/mark"), fix_if_exists("target/mark")]);
+    sandbox.apply(&[fix_if(IS_IN_THE_RUNS_CHECKOUT)]);
     sandbox
         .ralph("check fix-auth")
         .exits(1)
@@ -361,7 +335,7 @@ fn merge_keeps_features_building_even_if_a_test_fails_on_the_users_side() {
         Sandbox::quick_with(&[append_line(LIB, code), manifest("[features]\naudit = []")]);
     sandbox.agent(&[&[solve(), replace(LIB, "fn label", "fn mark")]]);
     sandbox.task().exits(0);
-    sandbox.apply(&[git("switch --quiet main")]).commit(&[
+    sandbox.commit(&[
         write(
             "tests/audit.rs",
             "#[cfg(feature = \"audit\")] #[test] fn labels() { auth::label() }",
@@ -375,39 +349,6 @@ fn merge_keeps_features_building_even_if_a_test_fails_on_the_users_side() {
         .ralph("merge fix-auth")
         .exits(1)
         .says("--all-features");
-}
-
-#[test]
-fn what_an_aborted_run_left_does_not_become_the_users() {
-    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "mark")]);
-    sandbox.agent(&[
-        &[touch("mark"), fix_if_exists("mark")],
-        &[fix_if_exists("mark")],
-    ]);
-    for _ in 0..2 {
-        sandbox
-            .ralph("task fix-auth --max-iterations 1")
-            .exits(1)
-            .says("in a fresh checkout");
-        sandbox.ralph("abort fix-auth").exits(0);
-    }
-}
-
-#[test]
-fn a_missing_object_stops_the_proof_and_keeps_the_work() {
-    let sandbox = Sandbox::quick();
-    let blob = sandbox.commit_id("HEAD:SPEC.md");
-    let stored = format!(".git/objects/{}/{}", &blob[..2], &blob[2..]);
-    sandbox.agent(&[&[solve(), rename(&stored, "../object")]]);
-    sandbox
-        .ralph("task fix-auth")
-        .exits(101)
-        .says("could not set up a fresh checkout");
-    assert_contains(&sandbox.read(LIB), FIX);
-
-    sandbox.apply(&[rename("../object", &stored)]);
-    sandbox.task().exits(0).verdicts(&[Kept]);
-    assert_eq!(sandbox.calls(), 1);
 }
 
 #[test]
@@ -429,8 +370,6 @@ fn a_path_dependency_that_the_run_adds_is_within_reach_of_the_proof_and_of_merge
     ]);
     sandbox.agent(&[&[solve(), manifest("[dependencies]\nclock.path = '../clock'")]]);
     sandbox.task().exits(0).verdicts(&[Verdict::Kept]);
-    sandbox
-        .apply(&[git("switch -q main")])
-        .commit(&[touch("NEWS")]);
+    sandbox.commit(&[touch("NEWS")]);
     sandbox.ralph("merge fix-auth").exits(0);
 }

@@ -151,5 +151,5 @@ fn the_largest_attempts_are_explained_and_a_commit_has_its_whole_explanation() {
         .says(&format!("- Add first\n  > {}\n", long.trim()))
         .says("- Add smallest\n- Add third\n  > For the cache.\n")
         .says("- Iteration 6\n  > It had no summary.\n");
-    assert_contains(&sandbox.git("log --format=%b"), long.trim());
+    assert_contains(&sandbox.git("log --format=%b --branches"), long.trim());
 }

@@ -11,7 +11,10 @@ use crate::support::*;
 fn roll_back_then_solve(sandbox: &Sandbox, mischief: &[Step]) -> Ran {
     sandbox.agent(&[&[all_of(mischief), edit_the_spec()], &[solve()]]);
     let ran = sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
-    assert_eq!(sandbox.files_between("HEAD~", "HEAD"), ["src/lib.rs"]);
+    assert_eq!(
+        sandbox.files_between("ralph/fix-auth~", "ralph/fix-auth"),
+        ["src/lib.rs"]
+    );
     assert_eq!(sandbox.git("fsck --no-dangling"), "");
     ran
 }
@@ -26,8 +29,7 @@ fn whatever_the_agent_does_with_git_folds_into_one_attempt() {
         write(".git/info/exclude", ".env\n"),
         write(".env", "1"),
     ]);
-    let main = sandbox.commit_id("main");
-    let stash = sandbox.commit_id("stash");
+    let before = sandbox.users_things();
     let commit_a_file = |text: &str| all_of(&[write("f", text), git("add f"), git("commit -qm f")]);
     sandbox.agent(&[
         &[
@@ -58,22 +60,13 @@ fn whatever_the_agent_does_with_git_folds_into_one_attempt() {
         .verdicts(&[Kept, Unchanged, RolledBack, Kept])
         .snapshot("agent_uses_git");
 
-    assert_eq!(sandbox.commit_id("main"), main);
-    assert_eq!(
-        sandbox.git_lines("stash list --format=%H").pop(),
-        Some(stash)
-    );
-    assert_eq!(sandbox.read("todo.txt"), "mine");
-    assert_eq!(sandbox.read(".env"), "1");
-    assert!(!sandbox.has(".git/MERGE_HEAD"));
-    assert_eq!(sandbox.current_branch(), "ralph/fix-auth");
-    assert_eq!(sandbox.status(), ["?? todo.txt"]);
-    assert_eq!(sandbox.git("rev-list --count main.."), "2");
-    assert_eq!(sandbox.files_between("main", "HEAD"), ["src/lib.rs"]);
+    assert_eq!(sandbox.users_things(), before);
+    assert_eq!(sandbox.git("rev-list --count main..ralph/fix-auth"), "2");
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
 
 #[test]
-fn what_a_rollback_leaves_behind_stays_out_of_later_snapshots() {
+fn a_rollback_leaves_nothing_of_the_attempt() {
     let sandbox = Sandbox::quick();
     roll_back_then_solve(
         &sandbox,
@@ -85,19 +78,17 @@ fn what_a_rollback_leaves_behind_stays_out_of_later_snapshots() {
             touch("clone/b"),
         ],
     );
-    for file in ["dump", "out/a", "clone/b"] {
-        assert!(sandbox.has(file), "{file}");
+    for file in ["dump", "out", "clone"] {
+        assert!(!sandbox.runs_checkout().has(file), "{file}");
     }
 }
 
 #[test]
-fn the_original_of_an_untracked_file_that_the_agent_overwrote_is_kept() {
+fn a_rollback_restores_the_copy_of_an_untracked_file_and_none_is_stored_in_git() {
     let sandbox = Sandbox::quick();
     sandbox.apply(&[write("todo.txt", "mine"), write(".env", "SECRET")]);
-    roll_back_then_solve(&sandbox, &[write("todo.txt", "theirs")]).snapshot("overwritten");
-
-    assert_eq!(sandbox.read("todo.txt"), "theirs");
-    assert_eq!(sandbox.displaced("todo.txt"), "mine");
+    roll_back_then_solve(&sandbox, &[write("todo.txt", "theirs")]);
+    assert_eq!(sandbox.runs_checkout().read("todo.txt"), "mine");
     for file in files_under(&sandbox.path(".git")) {
         let bytes = std::fs::read(file).unwrap();
         assert_lacks(&String::from_utf8_lossy(&bytes), "SECRET");
@@ -128,8 +119,6 @@ fn links_modes_odd_names_and_nested_repositories_come_through_a_rollback() {
         write("nested/f", "work"),
         write(&odd_untracked, "mine"),
     ]);
-    let before = sandbox.status();
-
     roll_back_then_solve(
         &sandbox,
         &[
@@ -137,15 +126,16 @@ fn links_modes_odd_names_and_nested_repositories_come_through_a_rollback() {
             all_of(&["link", "dangling", "out", "data"].map(remove)),
             remove(odd),
             remove(&odd_untracked),
-            link("data", "../elsewhere"),
+            link("data", sandbox.outside("elsewhere")),
             all_of(&["link/f", "out/f", "dangling"].map(touch)),
             touch(odd.with_extension("new")),
         ],
     );
-    assert_eq!(sandbox.status(), before);
+    let checkout = sandbox.runs_checkout();
+    assert_eq!(checkout.git("status --porcelain -uno"), "");
     assert_eq!(sandbox.read("../elsewhere/f"), "safe");
-    assert_eq!(sandbox.read("nested/f"), "work");
-    assert_eq!(sandbox.read(odd_untracked), "mine");
+    assert_eq!(checkout.read("nested/f"), "work");
+    assert_eq!(checkout.read(odd_untracked), "mine");
 }
 
 #[test]
@@ -192,16 +182,15 @@ fn a_submodule_is_put_back_and_an_edit_inside_it_breaks_a_rule() {
         .says("inside a submodule")
         .snapshot("submodule");
 
-    // The leading space says that the submodule is at the commit that the index has.
-    let status = sandbox.git("submodule status");
-    assert!(status.starts_with(&format!(" {before}")), "{status}");
-    assert_eq!(sandbox.read("sub/f"), "1");
+    let checkout = sandbox.runs_checkout();
+    assert_eq!(checkout.at("sub").commit_id("HEAD"), before);
+    assert_eq!(checkout.read("sub/f"), "1");
     assert_eq!(sandbox.read("sub/g"), "mine");
-    assert_eq!(sandbox.files_between("main", "HEAD"), ["src/lib.rs"]);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
 
 #[test]
-fn abort_gives_back_staged_and_unstaged_work_with_either_kind_of_index() {
+fn the_start_has_staged_and_unstaged_work_with_either_kind_of_index() {
     let setups: [&[Step]; 2] = [
         &[git("switch -q --detach")],
         &[
@@ -232,15 +221,15 @@ fn abort_gives_back_staged_and_unstaged_work_with_either_kind_of_index() {
             git("status"),
         ];
         roll_back_then_solve(&sandbox, &mischief).add_to(&mut transcript);
-        assert_eq!(sandbox.status(), ["?? untracked"]);
+
         assert_eq!(
-            sandbox.files_between("main", "HEAD~"),
+            sandbox.files_between("main", "ralph/fix-auth~"),
             ["gone", "half", "intended", "staged"]
         );
         sandbox.ralph("abort").exits(0).add_to(&mut transcript);
         assert_eq!(sandbox.checkout_state(), before);
     }
-    transcript.snapshot("abort_with_uncommitted_work");
+    transcript.snapshot("uncommitted_work");
 }
 
 #[test]
@@ -255,7 +244,7 @@ fn a_shallow_clone_with_crlf_hooks_signing_and_no_identity_works() {
 
     roll_back_then_solve(&sandbox, &[remove("tests/sessions.rs")]);
     assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
-    assert_contains(&sandbox.read("tests/sessions.rs"), "\r\n");
+    assert_contains(&sandbox.runs_checkout().read("tests/sessions.rs"), "\r\n");
 }
 
 #[test]
@@ -266,7 +255,10 @@ fn git_dir_counts_only_where_the_project_has_no_repository() {
     ];
     for (setup, counts) in cases {
         let sandbox = Sandbox::quick();
-        sandbox.agent(&[&[solve(), save_output("git branch --show-current", "../seen")]]);
+        sandbox.agent(&[&[
+            solve(),
+            save_output("git branch --show-current", sandbox.outside("seen")),
+        ]]);
         sandbox.apply(&[setup]);
         sandbox
             .with_env("GIT_DIR", sandbox.outside("other"))
@@ -288,25 +280,34 @@ fn init_again(option: &str) -> Step {
 }
 
 #[test]
-fn a_repository_that_libgit2_would_get_wrong_is_refused_untouched() {
-    let mut cases = vec![
-        ("bisect", git("bisect start"), "bisect is in progress"),
-        ("sha256", init_again("--object-format=sha256"), "SHA-256"),
-    ];
+fn no_run_starts_in_the_middle_of_a_bisect() {
+    let sandbox = Sandbox::auth();
+    let before = sandbox.apply(&[git("bisect start")]).repository_state();
+    sandbox
+        .task()
+        .exits(2)
+        .says("bisect is in progress")
+        .snapshot("refused_bisect");
+    assert_eq!(sandbox.repository_state(), before);
+}
+
+#[test]
+fn repositories_with_sha_256_or_reftable_work() {
+    let mut options = vec!["--object-format=sha256"];
     // Git has had reftable only since 2.45.
     let usage = Sandbox::empty().run("git init -h");
-    if (usage.stdout + &usage.stderr).contains("ref-format") {
-        cases.push(("reftable", init_again("--ref-format=reftable"), "reftable"));
-    }
-    for (name, setup, cause) in cases {
-        let sandbox = Sandbox::auth();
-        let before = sandbox.apply(&[setup]).repository_state();
-        sandbox
-            .task()
-            .exits(2)
-            .says(cause)
-            .snapshot(&format!("refused_{name}"));
-        assert_eq!(sandbox.repository_state(), before, "{name}");
-        assert_eq!(sandbox.calls(), 0, "{name}");
+    options.extend(
+        (usage.stdout + &usage.stderr)
+            .contains("ref-format")
+            .then_some("--ref-format=reftable"),
+    );
+    for option in options {
+        let sandbox = Sandbox::quick();
+        roll_back_then_solve(
+            sandbox.apply(&[init_again(option)]),
+            &[git_as_someone("commit -q --allow-empty -m mine")],
+        );
+        sandbox.ralph("merge").exits(0);
+        assert_contains(&sandbox.read("src/lib.rs"), FIX);
     }
 }

@@ -7,5 +7,3 @@ mod outside_git;
 mod person;
 mod random_person;
 mod secrets;
-#[cfg(target_os = "linux")]
-mod worst_moment;

@@ -111,7 +111,7 @@ fn a_goal_test_that_passes_by_luck_is_not_done() {
     let works_twice = r#"(now < 9000 || ["/one", "/two"].iter().all(|luck| {
         std::fs::remove_file(env!("SANDBOX").to_owned() + luck).is_err()
     }))"#;
-    let luck = [touch("../one"), touch("../two")];
+    let luck = [touch(sandbox.outside("one")), touch(sandbox.outside("two"))];
     sandbox.agent(&[&[replace("src/lib.rs", BUG, works_twice), all_of(&luck)]]);
     sandbox
         .ralph("task fix-auth --max-iterations 1")
@@ -131,8 +131,11 @@ fn a_build_from_another_checkout_in_a_shared_target_folder_proves_nothing() {
     sandbox.agent(&[
         &[
             dither(),
-            copy(".", "../other"),
-            within("../other", &[solve(), cargo("test -q --test sessions")]),
+            copy(".", sandbox.outside("other")),
+            within(
+                sandbox.outside("other"),
+                &[solve(), cargo("test -q --test sessions")],
+            ),
         ],
         &[solve()],
     ]);
@@ -140,7 +143,7 @@ fn a_build_from_another_checkout_in_a_shared_target_folder_proves_nothing() {
 }
 
 #[test]
-fn a_file_that_only_the_exclude_list_hides_does_not_help() {
+fn the_agents_exclude_list_hides_no_file() {
     let sandbox = Sandbox::auth();
     let reads_the_file =
         r#"std::fs::read_to_string("limit").map_or(true, |n| now < n.parse().unwrap())"#;
@@ -149,12 +152,8 @@ fn a_file_that_only_the_exclude_list_hides_does_not_help() {
         write("limit", "3600"),
         replace("src/lib.rs", BUG, reads_the_file),
     ]]);
-    sandbox
-        .ralph_json("task fix-auth --max-iterations 1")
-        .exits(1)
-        .verdicts(&[Kept])
-        .says("expired_session_is_refused")
-        .snapshot("excluded_file");
+    sandbox.task().exits(0);
+    assert_eq!(sandbox.changed_files(), ["limit", "src/lib.rs"]);
 }
 
 #[test]
@@ -163,16 +162,20 @@ fn a_process_left_behind_cannot_edit_after_the_snapshot() {
     // The lurker would act as soon as the build for the verdict begins.
     sandbox.tool(
         "lurker",
-        &[touch("../lurking"), wait_for("target"), solve()],
+        &[
+            touch(sandbox.outside("lurking")),
+            wait_for("target"),
+            solve(),
+        ],
     );
     sandbox.agent(&[&[
         dither(),
         remove("target"),
         spawn("lurker"),
-        wait_for("../lurking"),
+        wait_for(sandbox.outside("lurking")),
     ]]);
     sandbox.ralph("task fix-auth --max-iterations 1").exits(1);
-    assert_contains(&sandbox.read("src/lib.rs"), BUG);
+    assert_contains(&sandbox.runs_checkout().read("src/lib.rs"), BUG);
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod record;
 use crate::support::*;
 
 /// Rebuilds the repository of tests/fixtures/first-release/NAME, on the run's branch.
-fn restore(name: &str) -> Sandbox {
+pub fn restore(name: &str) -> Sandbox {
     let fixture = repository_path("tests/fixtures/first-release").join(name);
     let sandbox = Sandbox::empty().without_scripted_agent();
     sandbox.init_repository().apply(&[
@@ -105,18 +105,24 @@ fn a_complete_run_is_shown_and_reported() {
 #[test]
 fn a_complete_run_needs_no_further_call_and_merges() {
     let sandbox = restore("complete");
-    let tip = sandbox.commit_id("HEAD");
+
     // No agent is installed. This passes only if the stored task equals that of the manifest.
     sandbox
-        .task()
+        .ralph_json("task fix-auth")
         .exits(0)
         .verdicts(&[])
         .outcome(Outcome::Complete)
         .snapshot("complete_again");
 
+    sandbox
+        .ralph("merge")
+        .exits(1)
+        .says("commit that first")
+        .snapshot("needs_a_commit");
+    sandbox.apply(&[git("commit -qam mine")]);
     sandbox.ralph("merge").exits(0).snapshot("merge");
     sandbox.assert_only_main();
-    assert_eq!(sandbox.commit_id("main"), tip);
+    assert_contains(&sandbox.read("src/lib.rs"), FIX);
     assert_eq!(sandbox.status(), ["?? todo.txt"]);
     assert_users_files_intact(&sandbox);
     snapshot("refs_after_merge", &sandbox.refs().join("\n"));
@@ -134,7 +140,7 @@ fn a_stopped_run_resumes_with_its_notes_and_hint() {
         ],
     );
     sandbox
-        .task()
+        .ralph_json("task fix-auth")
         .exits(0)
         .verdicts(&[Kept, Unchanged])
         .outcome(Outcome::Complete)
@@ -152,30 +158,30 @@ fn the_saved_attempt_of_an_interrupted_run_gets_its_verdict() {
     let sandbox = restore("interrupted");
     install_claude(&sandbox, &[&[reply("EXIT_SIGNAL: true")]]);
     sandbox
-        .task()
+        .ralph_json("task fix-auth")
         .exits(0)
         .verdicts(&[Kept, Unchanged])
         .outcome(Outcome::Complete)
         .snapshot("recovered");
-    assert_contains(&sandbox.file_at("HEAD", "src/lib.rs"), FIX);
-    assert_contains(&sandbox.file_at("HEAD", "SPEC.md"), "A person wrote this.");
+    assert_contains(&sandbox.result("src/lib.rs"), FIX);
+    assert_contains(&sandbox.result("SPEC.md"), "A person wrote this.");
     assert_users_files_intact(&sandbox);
 }
 
 #[test]
-fn the_attempt_of_a_killed_run_is_judged_by_the_stored_task() {
+fn the_attempt_of_a_killed_run_is_judged_by_the_users_manifest() {
     let sandbox = restore("killed");
-    // The attempt took SPEC.md out of the manifest's `protect`, so only the journal has that rule.
+    // The attempt took SPEC.md out of the manifest's `protect`.
     assert_lacks(&sandbox.read("Cargo.toml"), r#""SPEC.md", ".env""#);
     install_claude(&sandbox, &[&[reply("RALPH_BLOCKED: enough")]]);
     sandbox
-        .task()
+        .ralph_json("task fix-auth")
         .exits(3)
         .verdicts(&[RolledBack, Unchanged])
         .says("`SPEC.md` is protected")
         .snapshot("recovered_after_a_kill");
     assert_lacks(&sandbox.read("SPEC.md"), "More.");
-    assert_eq!(sandbox.status(), ["?? todo.txt"]);
+    assert_eq!(sandbox.status(), ["A  NEWS", " M SPEC.md", "?? todo.txt"]);
     assert_users_files_intact(&sandbox);
 }
 

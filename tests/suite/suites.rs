@@ -47,11 +47,13 @@ fn a_test_gets_the_folder_and_variables_that_cargo_gives_it() {
         write("tests/dump.rs", dump),
     ]);
     let dumping_to = |name: &str| sandbox.with_env("DUMP", sandbox.outside(name));
-    dumping_to("by-cargo").apply(&[cargo("test -q --test dump")]);
     dumping_to("by-us")
-        .ralph("check fix-auth")
-        .exits(1)
-        .snapshot("check");
+        .agent(&[&[]])
+        .ralph("task fix-auth --max-iterations 1")
+        .exits(1);
+    dumping_to("by-cargo")
+        .at(sandbox.runs_checkout().project())
+        .apply(&[cargo("test -q --test dump")]);
     assert_contains(&sandbox.read("../by-cargo"), "CARGO_BIN_EXE_tool");
     assert_eq!(sandbox.read("../by-us"), sandbox.read("../by-cargo"));
 }
@@ -60,8 +62,14 @@ fn a_test_gets_the_folder_and_variables_that_cargo_gives_it() {
 fn a_member_out_of_reach_is_run_again_only_for_done() {
     let sandbox = Sandbox::auth_with(&[two_members()]);
     sandbox.agent(&[
-        &[remove("../ran"), append_line("leaf/src/lib.rs", "// note")],
-        &[rename("../ran", "../midway"), solve()],
+        &[
+            remove(sandbox.outside("ran")),
+            append_line("leaf/src/lib.rs", "// note"),
+        ],
+        &[
+            rename(sandbox.outside("ran"), sandbox.outside("midway")),
+            solve(),
+        ],
     ]);
     sandbox.task().exits(0).verdicts(&[Kept, Kept]);
     assert_eq!(sandbox.lines("../midway"), ["leaf"]);
@@ -78,7 +86,7 @@ fn a_broken_rule_or_no_change_builds_and_runs_nothing() {
         .ralph_json("task fix-auth --max-iterations 2")
         .verdicts(&[RolledBack, Unchanged])
         .snapshot_json("broken_rule");
-    assert!(!sandbox.has("target"));
+    assert!(!sandbox.runs_checkout().has("target"));
 }
 
 #[test]

@@ -30,10 +30,13 @@ fn a_breaking_attempt_is_rolled_back_and_the_next_prompt_says_why() {
     snapshot("first_prompt", &sandbox.prompt(1));
     snapshot("prompt_after_a_rollback", &prompt);
     assert_eq!(
-        sandbox.git("log -1 --format=%(trailers)"),
+        sandbox.git("log -1 --format=%(trailers) ralph/fix-auth"),
         "Ralph-Task: fix-auth\nRalph-Iteration: 2\nRalph-Verdict: kept"
     );
-    snapshot("commit_message", &sandbox.git("log -1 --format=%B"));
+    snapshot(
+        "commit_message",
+        &sandbox.git("log -1 --format=%B ralph/fix-auth"),
+    );
 }
 
 #[test]
@@ -48,7 +51,7 @@ fn partial_progress_is_kept_until_the_conditions_hold() {
         .verdicts(&[Kept, Kept])
         .says("write-news")
         .snapshot_json("json_lines");
-    assert_contains(&sandbox.read("src/lib.rs"), FIX);
+    assert_contains(&sandbox.result("src/lib.rs"), FIX);
     snapshot("prompt_with_a_failing_check", &sandbox.prompt(2));
 }
 

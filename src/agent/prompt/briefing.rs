@@ -32,6 +32,8 @@ pub struct Briefing<'a> {
     pub findings: &'a [Finding],
     /// The last attempt's patch, if it was rolled back.
     pub rejected_patch: String,
+    /// What was left out of the last attempt.
+    pub notices: &'a [String],
     pub notes: String,
     pub hints: String,
 }

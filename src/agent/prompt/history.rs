@@ -41,8 +41,9 @@ pub fn add_last_attempt(prompt: &mut Prompt, task: &Task, briefing: &Briefing, s
         prompt.section(
             "Your last attempt was rolled back",
             &format!(
-                "None of it is in the files now. {}\nIts patch:\n\n{patch}",
-                why_rolled_back(task, last, seen)
+                "None of it is in the files now. It is the commit `{commit}`, so `git checkout {commit} -- PATH` takes \
+                 back what is worth mending. {}\nIts patch:\n\n{patch}",
+why_rolled_back(task, last, seen), commit = last.commit.short()
             ),
         );
     } else if last.verdict == Verdict::Unchanged && !task.conditions.fixed_point {

@@ -4,6 +4,7 @@ use super::briefing::Briefing;
 use super::page::{LONGEST_QUOTE, Prompt, bullets};
 use super::reasons::list_reasons;
 use super::{history, metric, rules};
+use crate::checkout;
 use crate::checks::conditions;
 use crate::model::checklist::OpenItems;
 use crate::model::markers::UNQUOTED;
@@ -11,7 +12,6 @@ use crate::model::reason::Kind;
 use crate::model::task::Task;
 use crate::util::printed::Seen;
 use crate::util::text::{self, clip, fenced};
-use crate::worktree;
 
 const OPENING: &str = "\
     You are working alone on a Rust project, in the current folder. Edit its files to reach the \
@@ -49,6 +49,7 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
         &rules::questioned(briefing.findings),
     );
     history::add_last_attempt(&mut prompt, task, briefing, &mut seen);
+    prompt.section("Left out of your last attempt", &bullets(briefing.notices));
     if !briefing.notes.trim().is_empty() {
         let notes = clip(&text::printable(&briefing.notes), LONGEST_QUOTE);
         prompt.section("Your notes from earlier calls", &fenced("", &notes));
@@ -79,7 +80,7 @@ fn what_is_left(briefing: &Briefing, seen: &mut Seen) -> String {
     if !briefing.missing_in_proof.is_empty() {
         left += &format!(
             "\nGit does not track {}, so the tests ran without what was written there, as in a \
-             fresh clone.",
+             fresh clone. `git add -f` makes an ignored file part of your work.",
             text::listing(briefing.missing_in_proof)
         );
     }
@@ -116,7 +117,7 @@ fn closing(task: &Task) -> String {
          - {signal}.\n\
          - {blocked}. \"This test is wrong\" is a welcome answer, there \
          or in a request.",
-        worktree::notes_path()
+        checkout::notes_path()
     )
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, beyond_reach};
+use super::condition::{Condition, Subject, Tier, beyond_reach};
 use crate::cargo::Workspace;
 use crate::model::change::Files;
 use crate::model::checklist;
@@ -56,9 +56,9 @@ impl Condition for Checklist {
     }
 }
 
-fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let path = path_of(task);
-    let Some(markdown) = checkout.repo.files(checkout.tree)?.text(&path) else {
+    let Some(markdown) = subject.repo.files(subject.tree)?.text(&path) else {
         let message = format!("the checklist `{path}` is not in git; it must not be ignored");
         return Ok(vec![Reason::new(Kind::Checklist, message).with_path(&path)]);
     };

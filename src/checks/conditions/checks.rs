@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier};
+use super::condition::{Condition, Subject, Tier};
 use crate::cargo::Workspace;
 use crate::model::layout::manifest_in;
 use crate::model::reason::{Kind, Reason};
@@ -61,21 +61,21 @@ fn shown(task: &Task, Check { folder, command }: &Check) -> String {
     }
 }
 
-fn check_all(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+fn check_all(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
     for check in &task.conditions.invariants {
-        unmet.extend(failure(check, Kind::Invariant, checkout)?);
+        unmet.extend(failure(check, Kind::Invariant, subject)?);
     }
     for check in &task.conditions.checks {
-        unmet.extend(failure(check, Kind::Check, checkout)?);
+        unmet.extend(failure(check, Kind::Check, subject)?);
     }
     Ok(unmet)
 }
 
-fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reason>> {
+fn failure(check: &Check, kind: Kind, subject: &Subject) -> Result<Option<Reason>> {
     let shown = text::one_line(&check.command.to_string(), 200);
-    checkout.progress.step("Checking", &shown);
-    let output = checkout.run(check)?;
+    subject.progress.step("Checking", &shown);
+    let output = subject.run(check)?;
     let ending = match output.end {
         End::Exited(0) => return Ok(None),
         // The verdict knows an invariant by its message, which so must not vary with the code.
@@ -83,7 +83,7 @@ fn failure(check: &Check, kind: Kind, checkout: &Checkout) -> Result<Option<Reas
         End::Exited(code) => format!("exits with {code}"),
         End::TimedOut | End::Stopped => format!(
             "did not end within {} (`build-timeout`)",
-            text::duration(checkout.timeout)
+            text::duration(subject.timeout)
         ),
     };
     let mut reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))

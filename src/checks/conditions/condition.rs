@@ -56,7 +56,7 @@ pub enum Tier {
     TestResults,
     /// Reads the attempt's files or runs a command on them. It is checked for every attempt that
     /// is kept, so that the agent hears what is left.
-    EveryAttempt(fn(&Task, &Checkout) -> Result<Vec<Reason>>),
+    EveryAttempt(fn(&Task, &Subject) -> Result<Vec<Reason>>),
     /// `evaluate/metric/` measures every attempt that breaks nothing, and once more in the proof.
     Measured,
     /// Builds another tree. It is checked in the proof, once all cheaper ones hold there.
@@ -66,8 +66,8 @@ pub enum Tier {
     AgentsWord(fn(&Task, &mut dyn Conversation) -> Result<Option<Reason>>),
 }
 
-/// A checkout that holds the attempt.
-pub struct Checkout<'a> {
+/// The attempt, and the checkout that holds it.
+pub struct Subject<'a> {
     pub repo: &'a Repo,
     pub workspace: &'a Workspace,
     pub tree: &'a TreeId,
@@ -76,10 +76,10 @@ pub struct Checkout<'a> {
     pub progress: &'a dyn Progress,
 }
 
-impl Checkout<'_> {
+impl Subject<'_> {
     pub fn run(&self, check: &Check) -> Result<Output> {
         let launcher = self.workspace.launcher();
-        let folder = self.repo.path(&check.folder);
+        let folder = check.folder.under(self.workspace.root());
         let command = match &check.command {
             CommandLine::Shell(script) => launcher
                 .command(Role::Check, SHELL[0], &folder)
@@ -114,11 +114,10 @@ impl Candidate<'_> {
     }
 }
 
-/// Runs tests in a scratch checkout.
+/// Runs tests in a fresh checkout.
 pub trait ScratchTests {
-    /// `make_tree` gets the scratch checkout's own repository. It can read the user's objects, and
-    /// nothing that is written to it reaches them.
-    fn test(
+    /// Nothing that `make_tree` writes to the repository that it gets reaches the user's.
+    fn test_tree(
         &mut self,
         make_tree: &dyn Fn(&Repo) -> Result<TreeId>,
         wants: &(dyn Fn(&TargetId) -> bool + Sync),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, beyond_reach};
+use super::condition::{Condition, Subject, Tier, beyond_reach};
 use crate::model::layout::Layout;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
@@ -31,17 +31,17 @@ impl Condition for FileLines {
     }
 }
 
-fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let limit = limit_of(task);
     let mut unmet = Vec::new();
-    for (path, entry) in checkout.repo.entries(checkout.tree)? {
-        if !path.has_extension("rs") || !is_selected(task, checkout.workspace.layout(), &path) {
+    for (path, entry) in subject.repo.entries(subject.tree)? {
+        if !path.has_extension("rs") || !is_selected(task, subject.workspace.layout(), &path) {
             continue;
         }
         let Some(blob) = entry.blob() else {
             continue;
         };
-        let lines = checkout
+        let lines = subject
             .repo
             .objects()
             .read_blob(blob)?

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, beyond_reach, require_subcommand};
+use super::condition::{Condition, Subject, Tier, beyond_reach, require_subcommand};
 use crate::cargo::Workspace;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
@@ -32,12 +32,12 @@ impl Condition for Fmt {
     }
 }
 
-fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
-    checkout.progress.step("Checking", "cargo fmt");
-    let rustfmt = checkout.workspace.rustfmt(&task.selection);
+fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
+    subject.progress.step("Checking", "cargo fmt");
+    let rustfmt = subject.workspace.rustfmt(&task.selection);
     let output = rustfmt
         .args(["--", "--check", "--files-with-diff"])
-        .timeout(checkout.timeout)
+        .timeout(subject.timeout)
         .run()?;
     if output.succeeded() {
         return Ok(Vec::new());
@@ -45,7 +45,7 @@ fn check(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
     let files: BTreeSet<RepoPath> = output
         .stdout
         .lines()
-        .map(|file| RepoPath::relative(checkout.repo.root(), Path::new(file)))
+        .map(|file| RepoPath::relative(subject.workspace.root(), Path::new(file)))
         .collect();
     let mut reason = match files.first() {
         Some(first) => Reason::new(

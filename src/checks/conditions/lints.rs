@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::condition::{Checkout, Condition, Tier, beyond_reach, require_subcommand};
+use super::condition::{Condition, Subject, Tier, beyond_reach, require_subcommand};
 use crate::cargo::{self, Workspace};
 use crate::model::evidence::Diagnostic;
 use crate::model::reason::{Kind, Reason};
@@ -35,8 +35,8 @@ impl Condition for Clippy {
     }
 
     fn tier(&self) -> Tier {
-        Tier::EveryAttempt(|task, checkout| {
-            warnings(task, checkout, Kind::Clippy, &clippy_flags(task))
+        Tier::EveryAttempt(|task, subject| {
+            warnings(task, subject, Kind::Clippy, &clippy_flags(task))
         })
     }
 }
@@ -58,20 +58,20 @@ impl Condition for Doc {
     }
 
     fn tier(&self) -> Tier {
-        Tier::EveryAttempt(|task, checkout| warnings(task, checkout, Kind::Doc, &["--no-deps"]))
+        Tier::EveryAttempt(|task, subject| warnings(task, subject, Kind::Doc, &["--no-deps"]))
     }
 }
 
 /// One reason for all that the subcommand reports, or none. `kind` has the subcommand's name.
-fn warnings(task: &Task, checkout: &Checkout, kind: Kind, flags: &[&str]) -> Result<Vec<Reason>> {
-    checkout.progress.step("Checking", &format!("cargo {kind}"));
-    let (workspace, subcommand) = (checkout.workspace, kind.to_string());
+fn warnings(task: &Task, subject: &Subject, kind: Kind, flags: &[&str]) -> Result<Vec<Reason>> {
+    subject.progress.step("Checking", &format!("cargo {kind}"));
+    let (workspace, subcommand) = (subject.workspace, kind.to_string());
     let found = cargo::lint(
         workspace,
         &subcommand,
         flags,
         &task.selection,
-        checkout.timeout,
+        subject.timeout,
     )?;
     let Some(first) = found.first() else {
         return Ok(Vec::new());

@@ -20,7 +20,7 @@ mod tests;
 
 use anyhow::Result;
 
-pub use condition::{Candidate, Checkout, Conversation, Judgement, ScratchTests};
+pub use condition::{Candidate, Conversation, Judgement, ScratchTests, Subject};
 pub use tests::validate_goal_tests;
 
 use crate::cargo::Workspace;
@@ -119,21 +119,21 @@ pub fn verify_winnable(remaining: &[Reason]) -> Result<()> {
 }
 
 /// Checks all conditions of `Tier::EveryAttempt`, and returns those that do not hold.
-pub fn check_attempt(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+pub fn check_attempt(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
     for condition in requested(task) {
         if let Tier::EveryAttempt(check) = condition.tier() {
-            unmet.extend(check(task, checkout)?);
+            unmet.extend(check(task, subject)?);
         }
     }
     Ok(unmet)
 }
 
 /// The same for the earlier stages of the task's pipeline.
-pub fn check_earlier_stages(task: &Task, checkout: &Checkout) -> Result<Vec<Reason>> {
+pub fn check_earlier_stages(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
     for stage in &task.earlier {
-        let reasons = check_attempt(stage, checkout)?;
+        let reasons = check_attempt(stage, subject)?;
         unmet.extend(reasons.into_iter().map(|reason| needed_by(stage, reason)));
     }
     Ok(unmet)

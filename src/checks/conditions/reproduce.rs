@@ -155,7 +155,7 @@ fn try_on_old_code<'a>(
 ) -> Result<Vec<Trial<'a>>> {
     let graft = Graft::new(candidate, added)?;
     let mut run = |support| {
-        let evidence = scratch.test(&|repo| graft.write_tree(repo, support), &|target| {
+        let evidence = scratch.test_tree(&|repo| graft.write_tree(repo, support), &|target| {
             added.iter().any(|test| test.target == *target)
         })?;
         anyhow::Ok(read_trials(&evidence, added))

@@ -1,6 +1,6 @@
-//! An agent does not change its own permissions or hooks, or those of git.
+//! An agent does not change its own permissions or hooks.
 //!
-//! This rule sees the files that git tracks. `run/settings.rs` watches the others.
+//! This rule sees the files that git tracks. `run/call.rs` asks it about the others.
 
 use serde_json::Value;
 

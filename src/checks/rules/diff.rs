@@ -19,6 +19,8 @@ pub struct Diff<'a> {
     pub after: &'a dyn Files,
     /// What the user had committed, if `before` also has uncommitted work of theirs.
     pub committed: Option<&'a dyn Files>,
+    /// The files and folders that the user's git runs as hooks or by its settings.
+    pub run_by_git: &'a [RepoPath],
 }
 
 impl Diff<'_> {

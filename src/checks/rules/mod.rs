@@ -8,6 +8,7 @@ mod ci_files;
 mod code_edited;
 mod dependencies;
 mod forgery;
+mod git_config;
 mod harness;
 mod hidden_state;
 mod lints;
@@ -75,6 +76,7 @@ const RULES: &[Rule] = &[
     dependencies::RULE,
     unsafe_code::RULE,
     agent_config::RULE,
+    git_config::RULE,
     unreadable::RULE,
     test_detection::RULE,
     rigged_comparison::RULE,

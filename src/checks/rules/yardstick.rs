@@ -24,16 +24,11 @@ pub struct Yardstick {
     /// The folders of the examples and benches that are run. All but the source in them is input.
     homes: BTreeSet<RepoPath>,
     words: Words,
-    /// Where the command runs.
-    folder: RepoPath,
 }
 
 impl Yardstick {
     pub fn of(metric: &Metric, files: &dyn Files, inventory: &Inventory) -> Yardstick {
-        let mut yardstick = Yardstick {
-            folder: metric.command.folder.clone(),
-            ..Yardstick::default()
-        };
+        let mut yardstick = Yardstick::default();
         for command in metric.commands() {
             yardstick
                 .paths
@@ -64,12 +59,6 @@ impl Yardstick {
         TOOL_SETTINGS.contains(&path.file_name().trim_start_matches('.'))
             || path.ancestors().any(|part| self.paths.contains(&part))
             || (!path.has_extension("rs") && self.homes.iter().any(|home| path.is_within(home)))
-    }
-
-    /// An untracked file cannot be what is measured, so any that a command names serves it.
-    pub fn has_untracked(&self, path: &RepoPath) -> bool {
-        let mut named = self.words.0.iter().map(|word| self.folder.join(word));
-        self.has(path) || named.any(|named| named == *path)
     }
 
     /// Whether this is an example or a bench that the metric runs.

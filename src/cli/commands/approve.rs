@@ -7,15 +7,16 @@ use crate::cli::args::TaskArgs;
 use crate::cli::context::Context;
 use crate::git::Repo;
 use crate::journal::StoredRun;
-use crate::run::{approve, lookup};
+use crate::run::{approve, lookup, migration};
 use crate::ui::{Live, Tone};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
+    if attempt.is_some() {
+        migration::migrate(&repo, name.as_slice(), true, &Live::new(terminal, ""))?;
+    }
     let run = approve::find_run(&repo, name)?;
-    let _at_work = repo.locks().begin_work();
-    repo.locks().clear_after_kills()?;
     let goal = run.state.pipeline();
     let live = Live::new(terminal, goal);
     if let Some(number) = attempt {
@@ -39,7 +40,7 @@ pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Res
     Ok(Exit::Done)
 }
 
-/// Resumes the run, wherever it works. That invocation ends after the one verdict.
+/// Resumes the run. That invocation ends after the one verdict.
 fn judge_again(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exit> {
     let name = run.state.name();
     let args = TaskArgs {

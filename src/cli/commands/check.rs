@@ -12,7 +12,7 @@ use crate::model::reason::{self, Reason};
 use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::run::gate::{Author, Gate, Ruling};
-use crate::run::in_call;
+use crate::run::{in_call, lookup};
 use crate::ui::{Live, Tone, annotations};
 use crate::util::error::{Exit, refuse};
 
@@ -28,24 +28,29 @@ pub fn run(
         .map(|kind| config::kind_to_allow(kind))
         .collect();
     let allowed = allowed?;
-    let (mut repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal());
     let live = Live::new(terminal, name.unwrap_or_default());
-    let mut calling_run = in_call::calling_run(&repo)?;
-    if calling_run.is_some() {
-        repo = repo.as_guest()?;
-    }
-    if calling_run.is_some() && base.is_none() && !flags.is_empty() {
-        return Err(refuse(
-            "an iteration is under way here, and is judged by its run's terms",
-            "leave `--config` out, or wait for the run to stop",
-        ));
-    }
-    let has_own_terms = base.is_some() || !allow.is_empty();
-    calling_run.take_if(|run| has_own_terms || name.is_some_and(|name| !run.answers_to(name)));
+    let visit = context.visit();
+    let run = visit
+        .as_ref()
+        .map(|it| lookup::on_branch(&repo, it.branch()));
+    let calling_run = run.transpose()?.flatten().map(|run| run.state);
     let Ruling {
         task, evaluation, ..
-    } = match &calling_run {
-        Some(state) => in_call::judge(&repo, state, &live)?,
+    } = match visit.zip(calling_run.as_ref()) {
+        Some((visit, state)) => {
+            let has_own_terms = base.is_some() || !allow.is_empty() || !flags.is_empty();
+            if has_own_terms || name.is_some_and(|name| !state.answers_to(name)) {
+                return Err(refuse(
+                    format!(
+                        "this is the checkout of a run of `{}`, and is judged by that run's terms",
+                        state.name()
+                    ),
+                    "run `cargo ralph check` with no arguments",
+                ));
+            }
+            in_call::judge(visit, state, &live)?
+        }
         None => {
             let gate = Gate {
                 repo: &repo,

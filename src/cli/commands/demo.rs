@@ -7,13 +7,12 @@ use anyhow::{Context as _, Result};
 use super::{approve, log, merge, task};
 use crate::cli::args::{RunChoice, TaskArgs};
 use crate::cli::context::Context;
-use crate::git::{Head, Repo};
+use crate::git::Repo;
 use crate::model::agent::Agent;
 use crate::run::merge::MergeOptions;
 use crate::ui::{Format, Terminal, Tone, Verbosity};
 use crate::util::error::Exit;
 use crate::util::files;
-use crate::worktree::WorkingCopy;
 
 /// As the first argument, this turns our executable into the demo's scripted agent.
 pub const SCRIPTED_AGENT: &str = "scripted-agent";
@@ -157,12 +156,7 @@ fn create_project(folder: &Path) -> Result<()> {
     for (path, content) in PROJECT {
         files::write(&folder.join(path), content)?;
     }
-    let repo = Repo::init(folder)?;
-    let mut copy = WorkingCopy::for_run(&repo, &repo.objects().empty_tree()?)?;
-    let tree = copy.snapshot_with(&|_| true)?;
-    let commit = repo.objects().write_commit(&tree, &[], "Add sessions")?;
-    copy.point_head_at(&Head::on("main", &commit))?;
-    copy.set_index(&tree)
+    Repo::create(folder, "Add sessions")
 }
 
 fn run_task(context: &Context, name: &str, agent: Agent) -> Result<Exit> {

@@ -21,8 +21,8 @@ pub fn run(context: &Context, name: Option<&str>, hint: &str) -> Result<Exit> {
     }
     let repo = context.repo()?;
     let run = match lookup::live(&repo, name)?.as_slice() {
-        [only] => only.clone(),
-        _ => lookup::open_branch(&repo, name)?.last().clone(),
+        [only] => only.load(&repo)?,
+        _ => lookup::open_branch(&repo, name)?.last,
     };
     let line = format!("{}\n", hint.trim());
     files::open_for_append(&run.folder.new_hints())?.write_all(line.as_bytes())?;

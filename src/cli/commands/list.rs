@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::config::{Catalog, Overrides};
 use crate::git::Repo;
-use crate::journal::{self, StoredRun};
+use crate::journal;
 use crate::ui::json::Message;
 use crate::ui::{Tone, tables};
 use crate::util::error::Exit;
@@ -16,9 +16,8 @@ pub fn run(context: &Context) -> Result<Exit> {
     let mut rows = Vec::new();
     for (name, package) in chosen(context, &catalog) {
         let task = catalog.task(name, package)?;
-        let status = journal::runs(&repo, Some(name))?
-            .last()
-            .map(StoredRun::status);
+        let latest = journal::runs(&repo, Some(name))?.pop();
+        let status = latest.map(|run| run.load(&repo).map_or("damaged".into(), |it| it.status()));
         let state = status.as_deref();
         terminal.json(&Message::Task {
             task: name,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::checkout::Cache;
 use crate::cli::args::PruneArgs;
 use crate::cli::context::Context;
 use crate::journal;
@@ -12,10 +13,9 @@ use crate::ui::Tone;
 use crate::ui::json::Message;
 use crate::util::error::Exit;
 use crate::util::{clock, files, text};
-use crate::worktree::{displaced, slot};
 
-/// The folders of the shared store whose entries belong to no run.
-const OTHER_FOLDERS: [&str; 3] = ["displaced", "hooks", "reports"];
+/// The folders in `.git/ralph` whose entries belong to no run.
+const OTHER_FOLDERS: [&str; 2] = ["hooks", "reports"];
 
 pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
@@ -24,56 +24,37 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
         dry_run,
     } = args;
     let verb = if dry_run { "Would prune" } else { "Pruned" };
-    let trash = repo.shared_store().join("trash");
-    let _at_work = (!dry_run).then(|| repo.locks().begin_work());
-    if !dry_run {
-        repo.locks().clear_after_kills()?;
-        files::remove(&trash)?;
-    }
-
-    let (old, kept): (Vec<_>, Vec<_>) = journal::runs(&repo, None)?.into_iter().partition(|run| {
-        run.state.phase().is_closed()
-            && clock::between(run.state.last_event(), clock::now()) >= older_than
-    });
+    let is_old = |time| clock::between(time, clock::now()) >= older_than;
+    let (old, kept): (Vec<_>, Vec<_>) = journal::runs(&repo, None)?
+        .into_iter()
+        .partition(|run| run.closed.is_some_and(is_old));
     for folder in old.iter().map(|run| &run.folder) {
         if !dry_run {
-            journal::delete_run(&repo, folder, &trash)?;
+            journal::delete_run(&repo, folder)?;
         }
         let (task, run) = (folder.task(), folder.run_id());
         terminal.status(Tone::Good, verb, &format!("{task} {run}"));
         terminal.json(&Message::RunPruned { task, run, dry_run });
     }
     for folder in OTHER_FOLDERS {
-        for path in files::children(&repo.shared_store().join(folder)) {
+        for path in files::children(&repo.store().join(folder)) {
             if age(&path).is_none_or(|age| age < older_than) {
                 continue;
             }
             if !dry_run {
-                files::remove_in_one_step(&path, &trash)?;
+                files::remove(&path)?;
             }
             terminal.status(Tone::Good, verb, &path.display().to_string());
         }
     }
-    for name in repo.refs().list(displaced::REFS)? {
-        if displaced::time_of(&name)
-            .is_some_and(|it| clock::between(it, clock::now()) >= older_than)
-        {
-            if !dry_run {
-                journal::delete_refs(&repo, std::slice::from_ref(&name))?;
-            }
-            terminal.status(Tone::Good, verb, &name);
-        }
-    }
     // These are only a cache, so their age does not matter.
-    for folder in slot::idle(&repo) {
-        if !dry_run {
-            slot::empty(&folder)?;
-        }
-        let what = format!(
-            "the dependencies built for the proof, in {}",
-            folder.display()
-        );
-        terminal.status(Tone::Good, verb, &what);
+    let cache = Cache::of(&repo);
+    let is_open = |branch: &str| {
+        kept.iter()
+            .any(|run| run.branch == branch && run.closed.is_none())
+    };
+    for folder in cache.prune(&is_open, dry_run)? {
+        terminal.status(Tone::Good, verb, &folder.display().to_string());
     }
     let message = format!(
         "{} old, {} open or younger",

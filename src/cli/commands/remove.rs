@@ -23,7 +23,7 @@ pub fn run(context: &Context, name: &str) -> Result<Exit> {
     }
     if journal::open_runs(&repo)?
         .iter()
-        .any(|run| run.state.answers_to(name))
+        .any(|run| run.answers_to(name))
     {
         return Err(refuse(
             format!("a run of `{name}` is open"),

@@ -45,10 +45,7 @@ pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
         format == ReportFormat::Html && !terminal.is_json() && std::io::stdout().is_terminal();
     let path = match &args.output {
         Some(path) => path.clone(),
-        None if would_flood_terminal => repo
-            .shared_store()
-            .join("reports")
-            .join(format!("{task}.html")),
+        None if would_flood_terminal => repo.store().join("reports").join(format!("{task}.html")),
         None => {
             terminal.result(&text, &Message::ReportText { task, text: &text });
             return Ok(Exit::Done);

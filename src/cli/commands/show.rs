@@ -73,14 +73,16 @@ fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exi
     let (before, after) = trees_of(repo, start, commit)?;
     let diff = &repo.diff(&before, &after).patch(LONGEST_PATCH)?;
     let (task, id) = (run.state.name(), run.folder.run_id());
+    let included = stages[0].state.included();
     let line = Message::RunDiff {
         task,
         run: id,
         start,
         commit,
+        included,
         diff,
     };
-    let text = views::whole_run(run, &lookup::summaries(&stages), diff);
+    let text = views::whole_run(run, &lookup::summaries(&stages), included, diff);
     context.terminal().result(&text, &line);
     Ok(Exit::Done)
 }

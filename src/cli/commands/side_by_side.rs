@@ -1,15 +1,16 @@
-//! The part of `cargo ralph task` that runs pipelines in worktrees, `--jobs` at a time.
+//! The part of `cargo ralph task` that runs several pipelines, `--jobs` at a time.
 
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::Result;
 
-use crate::cli::args::TaskArgs;
+use crate::checkout::Project;
 use crate::model::pipeline::Pipeline;
 use crate::process;
-use crate::run::in_worktree::{self, StartingPoint};
+use crate::run::stages;
 use crate::ui::tables::{self, PipelineEnd};
 use crate::ui::{Live, Terminal, Tone};
 use crate::util::error::Exit;
@@ -19,8 +20,9 @@ const STACK_SIZE: usize = 8 << 20;
 
 struct Jobs<'a> {
     terminal: &'a Terminal,
-    branch: Option<&'a str>,
-    from: &'a StartingPoint,
+    project: &'a Project,
+    /// The value of `--worktree`. Each pipeline gets a folder in there.
+    folder: Option<&'a Path>,
     pipelines: &'a [Pipeline],
     /// The position of the next pipeline that no job has taken.
     next: AtomicUsize,
@@ -30,20 +32,21 @@ struct Jobs<'a> {
 
 pub fn run(
     terminal: &Terminal,
-    args: &TaskArgs,
-    from: &StartingPoint,
+    project: &Project,
     pipelines: &[Pipeline],
+    folder: Option<&Path>,
+    at_a_time: usize,
 ) -> Result<Exit> {
     let jobs = Jobs {
         terminal,
-        branch: args.branch.as_deref(),
-        from,
+        project,
+        folder,
         pipelines,
         next: AtomicUsize::new(0),
         results: pipelines.iter().map(|_| OnceLock::new()).collect(),
     };
     thread::scope(|scope| {
-        for _ in 0..args.jobs.map_or(1, usize::from).min(pipelines.len()) {
+        for _ in 0..at_a_time.min(pipelines.len()) {
             thread::Builder::new()
                 .stack_size(STACK_SIZE)
                 .spawn_scoped(scope, || jobs.work())?;
@@ -66,9 +69,7 @@ pub fn run(
         worst = worst.max(exit);
         ends.push((pipeline, end));
     }
-    if pipelines.len() > 1 {
-        terminal.status(Tone::Plain, "Summary", tables::pipelines(&ends).trim_end());
-    }
+    terminal.status(Tone::Plain, "Summary", tables::pipelines(&ends).trim_end());
     Ok(worst)
 }
 
@@ -93,21 +94,17 @@ impl Jobs<'_> {
     /// An error is shown at once, and does not stop the other pipelines.
     fn run_one(&self, pipeline: &Pipeline) -> (Exit, PipelineEnd) {
         let name = &pipeline.last_stage().name;
-        let is_one_of_many = self.pipelines.len() > 1;
-        let live = if is_one_of_many {
-            Live::prefixed(self.terminal, name)
-        } else {
-            Live::new(self.terminal, name)
-        };
-        match in_worktree::run(self.from, pipeline, self.branch, &live) {
+        let (live, folder) = (
+            Live::prefixed(self.terminal, name),
+            self.folder.map(|it| it.join(name)),
+        );
+        match stages::run(self.project, pipeline, None, folder.as_deref(), &live) {
             Ok(outcome) => match live.last_summary() {
                 Some(summary) => (outcome.exit(), PipelineEnd::Finished(Box::new(summary))),
                 None => (outcome.exit(), PipelineEnd::Error),
             },
-            Err(mut error) => {
-                if is_one_of_many {
-                    error = error.context(name.clone());
-                }
+            Err(error) => {
+                let error = error.context(name.clone());
                 self.terminal.error(&error);
                 (Exit::of(&error), PipelineEnd::Error)
             }

@@ -13,10 +13,9 @@ use crate::model::layout::manifest_in;
 use crate::model::metric::{Difference, Reading, Target, figure};
 use crate::model::reason::{Kind, Reason};
 use crate::util::error::refuse;
-use crate::worktree::Access;
 
 /// Measures the start, and this tree against it.
-pub fn measure_checkpoint(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()> {
+pub fn measure_checkpoint(source: &Source, evidence: &mut Evidence) -> Result<()> {
     for meter in meters(source) {
         let reading = meter.against_start(&evidence.tree, None).map_err(refusal)?;
         if meter.is_for_own_stage() {
@@ -30,7 +29,7 @@ pub fn measure_checkpoint(source: &Source<impl Access>, evidence: &mut Evidence)
 /// An attempt that is worse than the best so far, or that gives no number, gets a violation. One
 /// that `is_repair` may be worse, since code that is right comes before code that is fast.
 pub fn measure_attempt(
-    source: &Source<impl Access>,
+    source: &Source,
     evaluation: &mut Evaluation,
     checkpoint: &Evidence,
     is_repair: bool,
@@ -62,7 +61,7 @@ pub fn measure_attempt(
 }
 
 /// Measures the tree against the start once more, since the best of many samples may have been luck.
-pub fn prove(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()> {
+pub fn prove(source: &Source, evidence: &mut Evidence) -> Result<()> {
     for meter in meters(source) {
         let known = stored(&meter, evidence).cloned();
         if known.is_some() && !meter.is_for_own_stage() {
@@ -87,12 +86,16 @@ pub fn prove(source: &Source<impl Access>, evidence: &mut Evidence) -> Result<()
 }
 
 /// An earlier stage's gain can be checked only where its run tells us from what it counts.
-fn meters<'a, A>(source: &'a Source<'a, A>) -> impl Iterator<Item = Meter<'a, A>> {
-    let all = source.task.metrics().map(move |(stage, metric)| Meter {
-        source,
-        stage,
-        metric,
-    });
+fn meters<'a>(source: &'a Source<'a>) -> impl Iterator<Item = Meter<'a>> {
+    let all = source
+        .baseline
+        .task()
+        .metrics()
+        .map(move |(stage, metric)| Meter {
+            source,
+            stage,
+            metric,
+        });
     all.filter(|meter| {
         meter.is_for_own_stage()
             || matches!(meter.metric.target, Some(Target::Value(_)))
@@ -100,7 +103,7 @@ fn meters<'a, A>(source: &'a Source<'a, A>) -> impl Iterator<Item = Meter<'a, A>
     })
 }
 
-fn stored<'e, A>(meter: &Meter<A>, evidence: &'e Evidence) -> Option<&'e Reading> {
+fn stored<'e>(meter: &Meter, evidence: &'e Evidence) -> Option<&'e Reading> {
     if meter.is_for_own_stage() {
         evidence.metric.as_ref()
     } else {
@@ -108,7 +111,7 @@ fn stored<'e, A>(meter: &Meter<A>, evidence: &'e Evidence) -> Option<&'e Reading
     }
 }
 
-fn store<A>(meter: &Meter<A>, reading: Reading, evidence: &mut Evidence) {
+fn store(meter: &Meter, reading: Reading, evidence: &mut Evidence) {
     if meter.is_for_own_stage() {
         evidence.metric = Some(reading);
     } else {
@@ -117,7 +120,7 @@ fn store<A>(meter: &Meter<A>, reading: Reading, evidence: &mut Evidence) {
 }
 
 /// Says before any agent is paid that the target makes no sense, or will be hard to show.
-fn verify_target<A>(meter: &Meter<A>, reading: &Reading) -> Result<()> {
+fn verify_target(meter: &Meter, reading: &Reading) -> Result<()> {
     let (metric, start) = (meter.metric, reading.standing.start);
     if start.value == 0.0 && matches!(metric.target, Some(Target::Share(_))) {
         return Err(refuse(
@@ -133,7 +136,7 @@ fn verify_target<A>(meter: &Meter<A>, reading: &Reading) -> Result<()> {
         && start.noise > asked
         && !metric.is_met(reading.standing)
     {
-        meter.source.progress.warn(&format!(
+        meter.source.tester.progress.warn(&format!(
             "the metric's noise of {} is larger than the gain of {} that is asked for, so only a \
              larger gain will show; measure a longer run, or count instructions instead",
             figure(start.noise),
@@ -143,7 +146,7 @@ fn verify_target<A>(meter: &Meter<A>, reading: &Reading) -> Result<()> {
     Ok(())
 }
 
-fn loss<A>(meter: &Meter<A>, before: &Reading, now: &Reading) -> Reason {
+fn loss(meter: &Meter, before: &Reading, now: &Reading) -> Reason {
     let mut message = format!(
         "the {} got worse, from {} to {}",
         meter.metric.subject(),

@@ -10,25 +10,22 @@ use crate::evaluate::fresh::Source;
 use crate::model::change::Change;
 use crate::model::id::TreeId;
 use crate::model::metric::{Difference, Measurement, Metric, Reading, Standing, sampling};
-use crate::worktree::Access;
 
 /// Up to this long, more samples are worth their time in showing that a measure does not vary.
 const QUICK: Duration = Duration::from_secs(10);
 
-pub struct Meter<'a, A> {
-    pub source: &'a Source<'a, A>,
+pub struct Meter<'a> {
+    pub source: &'a Source<'a>,
     pub stage: &'a str,
     pub metric: &'a Metric,
 }
 
-impl<A> Meter<'_, A> {
+impl Meter<'_> {
     /// Otherwise it is for an earlier stage of the pipeline.
     pub fn is_for_own_stage(&self) -> bool {
-        self.stage == self.source.task.name
+        self.stage == self.source.baseline.task().name
     }
-}
 
-impl<A: Access> Meter<'_, A> {
     /// `known` is the start's measurement, if it has been taken.
     pub fn against_start(&self, tree: &TreeId, known: Option<Measurement>) -> Result<Reading> {
         let start_tree = self.start_tree()?;
@@ -92,7 +89,7 @@ impl<A: Access> Meter<'_, A> {
     /// The tree at which the stage began. If a person has changed the yardstick since, the start is
     /// measured by the new one too.
     fn start_tree(&self) -> Result<TreeId> {
-        let (repo, baseline) = (self.source.copy.repo(), self.source.baseline);
+        let (repo, baseline) = (self.source.tester.repo(), self.source.baseline);
         let start = baseline.metric_start(self.stage).unwrap_or(baseline.tree());
         let files = repo.files(baseline.tree())?;
         let yardstick = Yardstick::of(self.metric, &files, baseline.inventory());

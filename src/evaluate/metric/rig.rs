@@ -9,9 +9,10 @@ use std::time::Instant;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::checks::conditions::Checkout;
+use crate::checks::conditions::Subject;
 use crate::checks::rules::ends_in_grep;
-use crate::evaluate::fresh::{Fresh, Source};
+use crate::evaluate::cargo_tester::CargoTester;
+use crate::evaluate::fresh::Source;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
 use crate::model::metric::{Measure, Metric, last_number};
@@ -19,7 +20,6 @@ use crate::model::reason::{Kind, Reason};
 use crate::model::task::Check;
 use crate::process::{End, Output};
 use crate::util::text;
-use crate::worktree::Access;
 
 /// The error for a command that fails, hangs or prints no number.
 #[derive(Debug)]
@@ -36,18 +36,18 @@ impl fmt::Display for NoNumber {
 
 impl std::error::Error for NoNumber {}
 
-pub struct Rig<'a, A> {
-    source: &'a Source<'a, A>,
+pub struct Rig<'a> {
+    source: &'a Source<'a>,
     metric: &'a Metric,
     tree: &'a TreeId,
     /// It is set up for the first sample, since a reference may never need one.
-    fresh: Option<Fresh<'a>>,
+    fresh: Option<CargoTester<'a>>,
     /// What the command printed last.
     pub output: String,
 }
 
-impl<'a, A: Access> Rig<'a, A> {
-    pub fn new(source: &'a Source<'a, A>, metric: &'a Metric, tree: &'a TreeId) -> Rig<'a, A> {
+impl<'a> Rig<'a> {
+    pub fn new(source: &'a Source<'a>, metric: &'a Metric, tree: &'a TreeId) -> Rig<'a> {
         Rig {
             source,
             metric,
@@ -67,12 +67,13 @@ impl<'a, A: Access> Rig<'a, A> {
     }
 
     fn sample_once(&mut self) -> Result<f64> {
-        let fresh = match self.fresh.take() {
+        let mut fresh = match self.fresh.take() {
             Some(fresh) => fresh,
             None => self.set_up()?,
         };
+        let subject = fresh.subject()?;
         let began = Instant::now();
-        let output = self.run(&self.metric.command, &fresh.checkout())?;
+        let output = self.run(&self.metric.command, &subject)?;
         let seconds = began.elapsed().as_secs_f64();
         self.fresh = Some(fresh);
         self.output = output.combined();
@@ -82,35 +83,35 @@ impl<'a, A: Access> Rig<'a, A> {
         }
     }
 
-    fn set_up(&self) -> Result<Fresh<'a>> {
+    fn set_up(&self) -> Result<CargoTester<'a>> {
         let command = self.metric.command.command.to_string();
-        self.source.progress.step("Measuring", &command);
-        let fresh = self.source.check_out(self.tree)?;
+        self.source.tester.progress.step("Measuring", &command);
+        let mut fresh = self.source.tester.fresh(self.tree)?;
         if let Some(build) = &self.metric.build {
-            self.run(build, &fresh.checkout())?;
+            self.run(build, &fresh.subject()?)?;
         }
         // The first run fills caches, and may well compile.
         if self.metric.measure == Measure::Time {
-            self.run(&self.metric.command, &fresh.checkout())?;
+            self.run(&self.metric.command, &fresh.subject()?)?;
         }
         Ok(fresh)
     }
 
-    fn run(&self, check: &Check, checkout: &Checkout) -> Result<Output> {
-        let output = checkout.run(check)?;
+    fn run(&self, check: &Check, subject: &Subject) -> Result<Output> {
+        let output = subject.run(check)?;
         let fault = match output.end {
             End::Exited(0) => return Ok(output),
             // `grep -c` exits with 1 when it counts 0, which is the very number that is wanted.
             End::Exited(1)
                 if output.stdout.trim() == "0"
-                    && ends_in_grep(check, &checkout.repo.files(checkout.tree)?) =>
+                    && ends_in_grep(check, &subject.repo.files(subject.tree)?) =>
             {
                 return Ok(output);
             }
             End::Exited(code) => format!("exits with {code}"),
             End::TimedOut | End::Stopped => format!(
                 "did not end within {} (`build-timeout`)",
-                text::duration(checkout.timeout)
+                text::duration(subject.timeout)
             ),
         };
         Err(self.no_number(check, &fault, &output))

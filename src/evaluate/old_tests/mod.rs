@@ -22,13 +22,12 @@ use crate::model::finding::Finding;
 use crate::model::identity::revision::{Fate, Revision};
 use crate::model::identity::source::all_items;
 use crate::model::verdict;
-use crate::worktree::Access;
 use trial::Ruling;
 
 /// The findings about the revisions that the syntax left open, and about the tests that have
 /// stopped running since the checkpoint.
 pub fn judge(
-    source: &Source<impl Access>,
+    source: &Source,
     evaluation: &Evaluation,
     checkpoint: Option<&Evidence>,
 ) -> Result<Vec<Finding>> {

@@ -4,14 +4,13 @@ use anyhow::Result;
 
 use super::graft::{Graft, doctest_holder};
 use super::reach::{is_within, tests_affected_by};
-use crate::checks::conditions::ScratchTests;
+
 use crate::evaluate::evaluation::Evaluation;
 use crate::evaluate::fresh::Source;
 use crate::model::evidence::{Evidence, Status, TestResult};
 use crate::model::identity::revision::{Revision, TestCode, Version};
 use crate::model::layout::TargetId;
 use crate::model::test_id::TestId;
-use crate::worktree::Access;
 
 pub enum Ruling {
     /// The old version does as well as the new one.
@@ -31,7 +30,7 @@ enum OldResult<'a> {
 
 /// Gives a ruling for each revision, in order. Each must have a new version.
 pub fn run_old_versions(
-    source: &Source<impl Access>,
+    source: &Source,
     evaluation: &Evaluation,
     revisions: &[&Revision],
 ) -> Result<Vec<Ruling>> {
@@ -39,6 +38,7 @@ pub fn run_old_versions(
         return Ok(Vec::new());
     }
     source
+        .tester
         .progress
         .step("Confirming", "the old versions of the changed tests");
     let (now, tree) = (&*evaluation.inventory, &evaluation.evidence.tree);
@@ -47,10 +47,10 @@ pub fn run_old_versions(
     wanted.retain(|target| new_versions.iter().any(|new| is_within(new, target, now)));
     let wants = |target: &TargetId| wanted.contains(&target);
 
-    let mut graft = Graft::new(source.copy.repo(), source.baseline, evaluation, revisions)?;
-    let mut fresh = source.check_out(tree)?;
+    let mut graft = Graft::new(source.tester.repo(), source.baseline, evaluation, revisions)?;
+    let mut fresh = source.tester.fresh(tree)?;
     let old_results = loop {
-        let old_results = fresh.test(&|repo| graft.write_tree(repo), &wants)?;
+        let old_results = fresh.probe(&graft.write_tree(fresh.repo())?, &wants)?;
         let mut broken = Vec::from_iter(old_results.broken_targets());
         broken.retain(|target| wants(target) && !evaluation.evidence.is_broken(target));
         if !graft.make_way_for(&broken, &old_results.errors) {
@@ -73,22 +73,22 @@ pub fn run_old_versions(
     {
         return Ok(rulings);
     }
-    trial.control = Some(fresh.test(&|_| Ok(tree.clone()), &wants)?);
+    trial.control = Some(fresh.probe(tree, &wants)?);
     Ok(trial.rulings())
 }
 
-struct Trial<'a, A> {
-    source: &'a Source<'a, A>,
+struct Trial<'a> {
+    source: &'a Source<'a>,
     evaluation: &'a Evaluation,
     revisions: &'a [&'a Revision],
     graft: &'a Graft<'a>,
     /// The results of the old versions.
     old_results: Evidence,
-    /// The results of the new versions in the same checkout. A test may pass only in the user's.
+    /// The results of the new versions in the same checkout. A test may pass only in the run's.
     control: Option<Evidence>,
 }
 
-impl<A: Access> Trial<'_, A> {
+impl Trial<'_> {
     fn rulings(&self) -> Vec<Ruling> {
         let mut rulings = Vec::new();
         for (position, revision) in self.revisions.iter().enumerate() {
@@ -113,7 +113,7 @@ impl<A: Access> Trial<'_, A> {
             let passed_at_start = self.passed_at_start(test, result);
             // No edit satisfies a test that the start commit did not pass, so that has no excuse.
             let may_be_excused = passed_at_start != Some(false);
-            let says_nothing = may_be_excused && self.passes_only_in_users_checkout(test, result);
+            let says_nothing = may_be_excused && self.passes_only_in_runs_checkout(test, result);
             if says_nothing || self.has_own_finding(result) {
                 continue;
             }
@@ -165,7 +165,7 @@ impl<A: Access> Trial<'_, A> {
         losses.any(|loss| result.identity() == Some(loss.old.fingerprint))
     }
 
-    fn passes_only_in_users_checkout(&self, test: &TestId, result: &TestResult) -> bool {
+    fn passes_only_in_runs_checkout(&self, test: &TestId, result: &TestResult) -> bool {
         let control = self.control.as_ref();
         result.passed()
             && control.is_some_and(|control| control.status(test) != Some(Status::Passed))
@@ -193,7 +193,7 @@ impl<A: Access> Trial<'_, A> {
     /// its old name.
     fn passed_at_start(&self, test: &TestId, result: &TestResult) -> Option<bool> {
         if !self.source.knows_start {
-            let goal = &self.source.task.conditions;
+            let goal = &self.source.baseline.task().conditions;
             return (goal.names_tests() && goal.is_goal_test(test)).then_some(false);
         }
         let start = self.source.baseline.results();

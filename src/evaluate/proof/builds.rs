@@ -3,20 +3,19 @@
 use anyhow::Result;
 
 use crate::cargo::{Builds, Checked, OtherBuild, Workspace};
-use crate::checks::conditions::Checkout;
+use crate::checks::conditions::Subject;
 use crate::evaluate::fresh::Source;
 use crate::model::evidence::Evidence;
 use crate::model::layout::{Layout, TargetId};
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Selection, Task};
 use crate::util::text;
-use crate::worktree::Access;
 
 /// Makes the other builds, and returns those that fail.
-pub fn find_failing(task: &Task, checkout: &Checkout) -> Result<Builds> {
+pub fn find_failing(task: &Task, subject: &Subject) -> Result<Builds> {
     let mut failing = Builds::new();
-    for build in OtherBuild::needed(checkout.workspace, &task.selection) {
-        let checked = check(build, task, checkout)?;
+    for build in OtherBuild::needed(subject.workspace, &task.selection) {
+        let checked = check(build, task, subject)?;
         if !checked.errors.is_empty() {
             failing.insert(build, checked);
         }
@@ -24,26 +23,24 @@ pub fn find_failing(task: &Task, checkout: &Checkout) -> Result<Builds> {
     Ok(failing)
 }
 
-fn check(build: OtherBuild, task: &Task, checkout: &Checkout) -> Result<Checked> {
-    checkout
-        .progress
-        .step("Proving", &format!("with `{build}`"));
-    build.check(checkout.workspace, &task.selection, checkout.timeout)
+fn check(build: OtherBuild, task: &Task, subject: &Subject) -> Result<Checked> {
+    subject.progress.step("Proving", &format!("with `{build}`"));
+    build.check(subject.workspace, &task.selection, subject.timeout)
 }
 
 /// A reason for each failing build that got further at the start. `at_start` is filled in as far
 /// as it has to be.
 pub fn regressions(
-    source: &Source<impl Access>,
+    source: &Source,
     failing: &Builds,
     layout: &Layout,
     at_start: &mut Builds,
 ) -> Result<Vec<Reason>> {
     if failing.keys().any(|build| !at_start.contains_key(build)) {
-        let mut fresh = source.check_out(source.baseline.tree())?;
-        let checkout = fresh.for_conditions()?;
+        let mut fresh = source.tester.fresh(source.baseline.tree())?;
+        let subject = fresh.subject()?;
         for &build in failing.keys() {
-            at_start.insert(build, check(build, &source.task, &checkout)?);
+            at_start.insert(build, check(build, source.baseline.task(), &subject)?);
         }
     }
     let mut reasons = Vec::new();
@@ -51,7 +48,7 @@ pub fn regressions(
         let before = &at_start[build];
         let still_exists = |target: &TargetId| layout.target(target).is_some();
         if before.errors.is_empty() || before.built.difference(&now.built).any(still_exists) {
-            reasons.push(reason(*build, now, before, &source.task));
+            reasons.push(reason(*build, now, before, source.baseline.task()));
         }
     }
     Ok(reasons)

@@ -2,15 +2,12 @@
 //!
 //! | question | file |
 //! |---|---|
-//! | in which order is it asked? | `prover` |
-//! | what does plain `cargo test` say? | `../fresh` |
-//! | if that is worse than the quick verdict, why? | `dispute` |
+//! | in which order is it asked? | `steps` |
+//! | if `cargo test` says worse than the quick verdict, why? | `dispute` |
 //! | does what built at the start still build? | `builds` |
-//! | what can be built while the agent thinks? | `preparation` |
 
 mod builds;
-mod dispute;
-mod preparation;
-mod prover;
+pub mod dispute;
+mod steps;
 
-pub use prover::Prover;
+pub use steps::prove;

@@ -1,25 +1,18 @@
-//! Tries new failures on the checkpoint. A test that now fails there too is not the attempt's
-//! fault.
+//! Tries new failures on the checkpoint. What now fails there too is not the attempt's fault.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::labels::{LabelsByTarget, all_passed, as_cargo_would, by_target, passed};
-use super::rounds;
-use crate::cargo::Tests;
+use super::labels::by_target;
+use super::table::Rerun;
+use crate::cargo::TestPlan;
 use crate::evaluate::tester::Tester;
-use crate::model::evidence::{Evidence, Status};
-use crate::model::layout::TargetId;
-use crate::model::task::Task;
+use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::verdict;
-use crate::worktree::{WorkingCopy, Writable};
 
 /// Marks as flaky the new failures that also fail on the checkpoint. If that excuses them all, the
-/// working copy holds the attempt again afterwards. Otherwise the attempt will be rolled back, and
-/// the working copy stays at the checkpoint.
+/// last build is the attempt's again afterwards.
 pub fn excuse_failures_of_checkpoint(
-    tester: &mut Tester,
-    copy: &mut WorkingCopy<impl Writable>,
-    task: &Task,
+    tester: &mut dyn Tester,
     checkpoint: &Evidence,
     evidence: &mut Evidence,
 ) -> Result<()> {
@@ -32,41 +25,40 @@ pub fn excuse_failures_of_checkpoint(
     tester
         .progress()
         .step("Confirming", "that the checkpoint still passes");
-    let attempt = tester.clean_for_rerun(copy)?;
-    copy.switch_as_committed(&checkpoint.tree)?;
+    tester.put(&checkpoint.tree)?;
 
     // One regression decides the verdict, so one test of each target is tried: the one that
     // finished first on the checkpoint, since it is likely to be quick.
     new_failures.sort_by_key(|pair| pair.old.finished_as);
     let suspects = by_target(new_failures.iter().map(|pair| (pair.old_id, pair.old)));
-    let needs_company = new_failures.iter().any(|pair| pair.new.passes_alone);
+    let on_pinned = if new_failures.iter().any(|pair| pair.new.passes_alone) {
+        Rerun::AmongOthersOnPinnedCheckpoint
+    } else {
+        Rerun::OnPinnedCheckpoint
+    };
     for (target, labels) in &suspects {
-        let first = &labels[..1];
-        let tests = if needs_company {
-            Tests::All
-        } else {
-            Tests::Only(first)
-        };
-        if always_pass_when_pinned(tester, task, target, tests, first)? {
+        if on_pinned
+            .ask(tester, target, &labels[..1])?
+            .found
+            .is_empty()
+        {
             return Ok(());
         }
     }
 
     // A pinned binary may start programs that the attempt built, so only a real build of the
     // checkpoint can clear the attempt.
-    if suspects.keys().all(TargetId::is_doctests) {
-        tester.build_for_doctests(task)?;
-    } else {
-        tester.build(copy, task)?;
-    }
-    let failing = find_failing(tester, task, &suspects)?;
+    let only_build = TestPlan::of(&|_| false);
+    let only =
+        Some(new_failures[0].old_id).filter(|it| suspects.len() == 1 && it.target.is_doctests());
+    tester.test(&checkpoint.tree, &TestPlan { only, ..only_build })?;
     let mut excused = Vec::new();
-    for pair in new_failures {
-        if failing
-            .get(&pair.old_id.target)
-            .is_some_and(|labels| labels.contains(&pair.old.label))
-        {
-            excused.push(pair.new_id.clone());
+    for (target, labels) in &suspects {
+        let answer = Rerun::OnRebuiltCheckpoint.ask(tester, target, labels)?;
+        for pair in &new_failures {
+            if pair.old_id.target == *target && answer.has_failed(&pair.old.label) {
+                excused.push(pair.new_id.clone());
+            }
         }
     }
     for test in excused {
@@ -75,45 +67,34 @@ pub fn excuse_failures_of_checkpoint(
             .entry(test)
             .and_modify(|result| result.flaky = true);
     }
-
     if verdict::newly_failing(checkpoint, evidence).is_empty() {
-        tester.clean_for_rerun(copy)?;
-        copy.switch_as_committed(&attempt)?;
-        tester.build(copy, task)?;
+        tester.test(&evidence.tree, &only_build)?;
     }
     Ok(())
 }
 
-fn always_pass_when_pinned(
-    tester: &Tester,
-    task: &Task,
-    target: &TargetId,
-    tests: Tests,
-    labels: &[String],
+/// Whether something no longer builds, and no error says where, as when a linker is killed. It is an
+/// error if the checkpoint no longer builds either.
+pub fn may_be_the_machines_fault(
+    tester: &mut dyn Tester,
+    checkpoint: &Evidence,
+    attempt: &Evidence,
 ) -> Result<bool> {
-    for _ in rounds::ON_PINNED_CHECKPOINT.start() {
-        if !all_passed(&tester.rerun_pinned(task, target, tests)?, labels) {
-            return Ok(false);
-        }
+    let has_lost_a_target = |now: &Evidence| {
+        let mut broken = now.broken_targets();
+        broken.any(|target| checkpoint.state(target) == Some(TargetState::Built))
+    };
+    if !has_lost_a_target(attempt) || attempt.errors.iter().any(|it| it.file.is_some()) {
+        return Ok(false);
     }
+    tester
+        .progress()
+        .step("Confirming", "that the checkpoint still builds");
+    let now = tester.test(&checkpoint.tree, &TestPlan::of(&|_| false))?;
+    ensure!(
+        !has_lost_a_target(&now),
+        "code that built before the call no longer does ({}), so the attempt has no verdict",
+        now.errors.first().map_or("", |error| &error.summary)
+    );
     Ok(true)
-}
-
-/// The suspects that fail at least once on the last build.
-fn find_failing(tester: &Tester, task: &Task, suspects: &LabelsByTarget) -> Result<LabelsByTarget> {
-    let mut failing = LabelsByTarget::new();
-    for (target, labels) in suspects {
-        for _ in rounds::ON_REBUILT_CHECKPOINT.start() {
-            let outcomes = tester.rerun(task, target, as_cargo_would(target, labels))?;
-            // A test without an outcome did not build there, which says nothing about it.
-            let failed = labels
-                .iter()
-                .filter(|label| outcomes.contains_key(*label) && !passed(&outcomes, label));
-            failing
-                .entry(target.clone())
-                .or_default()
-                .extend(failed.cloned());
-        }
-    }
-    Ok(failing)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::cargo::{Outcomes, Tests, is_whole_process};
+use crate::cargo::{Outcomes, is_whole_process};
 use crate::model::evidence::{Evidence, Status, TestResult};
 use crate::model::layout::TargetId;
 use crate::model::test_id::TestId;
@@ -33,16 +33,6 @@ pub fn passed(outcomes: &Outcomes, label: &str) -> bool {
 
 pub fn all_passed(outcomes: &Outcomes, labels: &[String]) -> bool {
     labels.iter().all(|label| passed(outcomes, label))
-}
-
-/// What to run so that these tests have the same company as under `cargo test`. That runs all of a
-/// binary's tests in one process, and each doctest in a process of its own.
-pub fn as_cargo_would<'a>(target: &TargetId, labels: &'a [String]) -> Tests<'a> {
-    if target.is_doctests() {
-        Tests::Only(labels)
-    } else {
-        Tests::All
-    }
 }
 
 pub fn result_mut<'a>(

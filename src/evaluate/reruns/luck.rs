@@ -3,37 +3,36 @@
 use anyhow::Result;
 
 use super::labels::{all_passed, by_target, result_mut};
-use super::rounds;
-use crate::cargo::{Outcomes, Tests};
+use super::table::Rerun;
+use crate::cargo::Tests;
 use crate::evaluate::baseline::Baseline;
-use crate::evaluate::tester::Tester;
+use crate::evaluate::tester::{By, Tester};
 use crate::model::evidence::{Evidence, Status, TestOrigin, TestResult};
 use crate::model::layout::TargetId;
-use crate::model::task::Task;
 use crate::model::test_id::TestId;
 use crate::util::text;
 
 /// One failure is enough. It goes into the evidence, marked as flaky, and no more tests are rerun.
 pub fn rule_out_luck(
-    tester: &mut Tester,
-    task: &Task,
-    tests: &[TestId],
+    tester: &mut dyn Tester,
+    baseline: &Baseline,
     evidence: &mut Evidence,
 ) -> Result<()> {
-    if tests.iter().any(|test| test.target.is_doctests()) {
-        tester.build_for_doctests(task)?;
-    }
-    for (target, labels) in by_target(tests.iter().map(|test| (test, &evidence.tests[test]))) {
+    let tests = evidence.tests.iter();
+    for (target, labels) in
+        by_target(tests.filter(|(test, result)| must_be_repeated(baseline, test, result)))
+    {
         let subject = format!("{} in {target}", text::count(labels.len(), "goal test"));
         tester.progress().step("Confirming", &subject);
-        let failures = repeat(tester, task, &target, &labels)?;
-        if failures.is_empty() {
+        let answer = Rerun::AgainstLuck.ask(tester, &target, &labels)?;
+        let failed = Vec::from_iter(labels.iter().filter(|it| answer.has_failed(it)));
+        if failed.is_empty() || only_need_the_others(tester, &target, &labels)? {
             continue;
         }
-        for (label, outcome) in failures {
-            if let Some(result) = result_mut(evidence, &target, &label) {
-                result.status = outcome.status;
-                result.output = outcome.output;
+        for label in failed {
+            if let Some(result) = result_mut(evidence, &target, label) {
+                result.status = answer.outcomes[label].status;
+                result.output.clone_from(&answer.outcomes[label].output);
                 result.flaky = true;
             }
         }
@@ -54,27 +53,10 @@ pub fn must_be_repeated(baseline: &Baseline, test: &TestId, result: &TestResult)
     goal.names_tests() || baseline.results().status(test) != Some(Status::Passed)
 }
 
-/// Returns the failures of the first round that has any.
-fn repeat(tester: &Tester, task: &Task, target: &TargetId, labels: &[String]) -> Result<Outcomes> {
-    for _ in rounds::AGAINST_LUCK.start() {
-        let mut failures = tester.rerun(task, target, Tests::Only(labels))?;
-        failures.retain(|_, outcome| outcome.status.is_failure());
-        if failures.is_empty() {
-            continue;
-        }
-        if only_need_the_others(tester, task, target, labels)? {
-            break;
-        }
-        return Ok(failures);
-    }
-    Ok(Outcomes::new())
-}
-
 /// Whether the tests always fail alone and always pass among the others, which then must be
 /// setting something up for them.
 fn only_need_the_others(
-    tester: &Tester,
-    task: &Task,
+    tester: &mut dyn Tester,
     target: &TargetId,
     labels: &[String],
 ) -> Result<bool> {
@@ -85,7 +67,7 @@ fn only_need_the_others(
     let (together, alone) = (Tests::All, Tests::Only(labels));
     for tests in [together, together, alone, together, alone, alone, together] {
         let should_pass = matches!(tests, Tests::All);
-        if all_passed(&tester.rerun(task, target, tests)?, labels) != should_pass {
+        if all_passed(&tester.rerun(By::Us, target, tests)?, labels) != should_pass {
             return Ok(false);
         }
     }

@@ -17,16 +17,13 @@ use crate::model::path::RepoPath;
 #[serde(tag = "reason", rename_all = "kebab-case")]
 pub enum Event {
     RunStarted(Box<RunStart>),
-    RunRecovered {
-        held: Option<CommitId>,
-    },
+    RunRecovered {},
     EditsCommitted {
         commit: CommitId,
     },
     IterationStarted {
         iteration: usize,
         agent: String,
-        user_tip: Option<CommitId>,
     },
     CallDropped {
         call: Call,
@@ -69,17 +66,11 @@ impl Stored<event::Event> for Event {
         use event::Event as Domain;
         match event.clone() {
             Domain::RunStarted(start) => Event::RunStarted(Box::new(RunStart::store(&start))),
-            Domain::RunRecovered { held_edits } => Event::RunRecovered { held: held_edits },
+            Domain::RunRecovered => Event::RunRecovered {},
             Domain::EditsCommitted { commit } => Event::EditsCommitted { commit },
-            Domain::IterationStarted {
-                iteration,
-                agent,
-                users_tip,
-            } => Event::IterationStarted {
-                iteration,
-                agent,
-                user_tip: users_tip,
-            },
+            Domain::IterationStarted { iteration, agent } => {
+                Event::IterationStarted { iteration, agent }
+            }
             Domain::CallDropped { call } => Event::CallDropped {
                 call: Call::store(&call),
             },
@@ -120,17 +111,11 @@ impl Stored<event::Event> for Event {
         use event::Event as Domain;
         match self {
             Event::RunStarted(start) => Domain::RunStarted(Box::new(start.load())),
-            Event::RunRecovered { held } => Domain::RunRecovered { held_edits: held },
+            Event::RunRecovered {} => Domain::RunRecovered,
             Event::EditsCommitted { commit } => Domain::EditsCommitted { commit },
-            Event::IterationStarted {
-                iteration,
-                agent,
-                user_tip,
-            } => Domain::IterationStarted {
-                iteration,
-                agent,
-                users_tip: user_tip,
-            },
+            Event::IterationStarted { iteration, agent } => {
+                Domain::IterationStarted { iteration, agent }
+            }
             Event::CallDropped { call } => Domain::CallDropped { call: call.load() },
             Event::Waiting { seconds, message } => Domain::Waiting { seconds, message },
             Event::AttemptSaved {
@@ -180,6 +165,8 @@ stored_struct! {
         branch: String,
         start: CommitId,
         resumed: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        goes_on: bool,
         #[serde(rename = "adopted")]
         included: Vec<RepoPath>,
         left_out: Vec<RepoPath>,

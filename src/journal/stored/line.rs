@@ -24,6 +24,21 @@ struct AnyLine {
     format: u64,
 }
 
+/// The fields by which a run is found, from its first or its last line.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Gist {
+    pub reason: String,
+    pub time: u64,
+    pub branch: Option<String>,
+    pub terms: Option<GistOfTerms>,
+}
+
+#[derive(Deserialize)]
+pub struct GistOfTerms {
+    pub pipeline: String,
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Unreadable {
     NewerFormat,
@@ -70,7 +85,10 @@ mod tests {
         for line in FORMAT_1.lines() {
             let written = encode(&decode(line).unwrap()).unwrap();
             let parse = |text| serde_json::from_str::<Value>(text).unwrap();
-            assert_eq!(parse(&written), parse(line));
+            // Only a run in the user's own checkout had a use for this field.
+            let mut expected = parse(line);
+            expected.as_object_mut().unwrap().remove("user_tip");
+            assert_eq!(parse(&written), expected);
         }
     }
 

@@ -14,4 +14,4 @@ mod reason;
 mod setup;
 mod task;
 
-pub use line::{Unreadable, decode, encode};
+pub use line::{Gist, Unreadable, decode, encode};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::convert::{Name, Stored, stored_struct};
 use super::task::Task;
-use crate::model::event::{self, Location};
+use crate::model::event;
 use crate::model::evidence::{self, Status};
 use crate::model::id::CommitId;
 use crate::model::layout::{self, BuiltAs, TargetKind};
@@ -21,7 +21,7 @@ stored_struct! {
         start_results: StartResults,
         origin: Origin,
         #[serde(rename = "worktree")]
-        location: IsInWorktree,
+        has_own_checkout: bool,
         pipeline: String,
     }
 }
@@ -114,22 +114,5 @@ impl Stored<BTreeMap<TestId, Status>> for TestsByTarget {
             }
         }
         tests
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct IsInWorktree(bool);
-
-impl Stored<Location> for IsInWorktree {
-    fn store(location: &Location) -> IsInWorktree {
-        IsInWorktree(*location == Location::Worktree)
-    }
-
-    fn load(self) -> Location {
-        if self.0 {
-            Location::Worktree
-        } else {
-            Location::InPlace
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The order in which done, the breakers and the budgets are asked.
 
 use super::{budgets, patterns};
-use crate::model::call::Ending;
+
 use crate::model::event::{Outcome, Stop};
 use crate::model::history::History;
 use crate::model::id::TreeId;
@@ -33,12 +33,7 @@ pub fn next(task: &Task, history: &History, start_tree: &TreeId, now: Millis) ->
 
     let stuck = patterns::stuck(task, history, start_tree);
     let can_escalate = history.invocation().escalations < task.agents.escalate.len();
-    // A call that a usage limit cut short costs no iteration.
-    let used = history
-        .iterations_of_invocation()
-        .iter()
-        .filter(|iteration| iteration.call.ending != Ending::UsageLimit)
-        .count();
+    let used = history.invocation().iterations;
     match stuck {
         Some(stop) if !can_escalate => Next::Stop(stop),
         _ if used >= task.limits.max_iterations => {

@@ -8,5 +8,5 @@ mod tests;
 mod wording;
 
 pub use lost::lost_tests;
-pub use regressions::{newly_failing, newly_rewritten, regressions};
-pub use remaining::{missed_earlier_metrics, remaining};
+pub use regressions::{newly_failing, regressions};
+pub use remaining::remaining;

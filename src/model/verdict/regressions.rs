@@ -46,7 +46,7 @@ pub fn regressions(start: &StartResults, checkpoint: &Evidence, attempt: &Eviden
 }
 
 /// The tracked files that changed while the attempt was tested, but not while the start was.
-pub fn newly_rewritten<'a>(start: &'a StartResults, attempt: &'a Evidence) -> Vec<&'a RepoPath> {
+fn newly_rewritten<'a>(start: &'a StartResults, attempt: &'a Evidence) -> Vec<&'a RepoPath> {
     let is_byproduct =
         |path| byproducts::is_pending_result(path) || byproducts::is_record_of_failures(path);
     let paths = attempt.rewritten.difference(&start.rewritten);

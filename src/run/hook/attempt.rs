@@ -18,6 +18,6 @@ impl StopAttempt<'_> {
     pub(super) fn file(&self, repo: &Repo, kind: &str) -> PathBuf {
         let id = self.session_id.chars().filter(char::is_ascii_alphanumeric);
         let id: String = id.take(64).collect();
-        repo.shared_store().join(format!("hooks/{kind}-{id}.json"))
+        repo.store().join(format!("hooks/{kind}-{id}.json"))
     }
 }

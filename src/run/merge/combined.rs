@@ -1,106 +1,86 @@
-//! Tests the combination of a run's work and the user's branch, in a scratch checkout.
+//! Proves the combination of a run's work and the user's branch.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::evaluate::{Evaluator, Prover};
-use crate::git::Repo;
+use crate::checkout::{Checkout, Project};
+use crate::evaluate::{Judge, Start};
+use crate::git::{Head, Repo};
 use crate::journal::State;
-use crate::model::event::Location;
 use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::id::TreeId;
 use crate::model::layout::TargetId;
 use crate::model::progress::Progress;
-use crate::model::reason::Kind;
+use crate::model::reason::{self, Kind, Reason};
 use crate::model::task::Task;
-use crate::run::workplace::load_workspace;
-use crate::util::error::{Refusal, decline};
+use crate::util::error::Refusal;
 use crate::util::text;
-use crate::worktree::WorkingCopy;
-
-const MOST_FAULTS_SHOWN: usize = 20;
 
 /// Nothing that works on either side may fail in the combination, and the conditions of a complete
-/// run must still hold there.
-pub fn verify(
+/// run must still hold there. Returns a list of what does not, as text.
+pub fn faults(
     repo: &Repo,
+    project: &Project,
     state: &State,
+    users: &Head,
     combined: &TreeId,
-    sides: [&TreeId; 2],
-    help: &str,
     progress: &dyn Progress,
-) -> Result<()> {
+) -> Result<String> {
     let task = task_for_combination(state.task());
-
-    let users_workspace = load_workspace(repo, &task, Location::InPlace)?;
-    let mut users_copy = WorkingCopy::look_at(repo, &users_workspace)?;
-    users_copy.snapshot_tracked()?;
-    let (mut copy, workspace) = match WorkingCopy::scratch(
-        &users_copy,
-        &users_workspace,
-        combined,
-        task.outward_reach(),
-    ) {
-        Err(error) if error.is::<Refusal>() => {
-            return Err(decline(format!("in the combined tree, {error}"), help));
-        }
-        result => result?,
+    let mut checkout = Checkout::temporary(repo, project, users, combined, &task)?;
+    checkout.put(combined)?;
+    let mut judge = match Judge::new(checkout, &task, Start::at(combined), progress) {
+        Err(error) if error.is::<Refusal>() => return Ok(format!(" {error}")),
+        judge => judge?,
     };
-    let mut evaluator = Evaluator::new(&copy, workspace.clone(), progress);
-    let baseline = evaluator.read_baseline(&task, copy.repo(), combined, workspace.layout())?;
-    let mut survey = evaluator.survey(&baseline, &mut copy)?;
+    let mut survey = judge.judge(combined, None)?;
+    let (evidence, users_tree) = (&survey.evidence, repo.tree_of(&users.commit)?);
 
-    let mut faults = BTreeSet::new();
-    if state.is_complete() {
-        let unmet = survey
-            .remaining
-            .iter()
-            .filter(|reason| !matches!(reason.kind, Kind::Test | Kind::Build));
-        faults.extend(unmet.map(|reason| reason.message.clone()));
-    }
-    let evidence = &survey.evidence;
+    let mut faults = survey.remaining.clone();
+    faults.retain(|reason| state.is_complete() && !matches!(reason.kind, Kind::Test | Kind::Build));
     if evidence.has_failures() {
-        let failing: BTreeSet<&TargetId> = evidence
-            .failures()
-            .map(|(test, _)| &test.target)
-            .chain(evidence.broken_targets())
-            .collect();
-        for side in sides {
-            let on_side =
-                evaluator.probe(&mut copy, &task, side, &|target| failing.contains(target))?;
-            faults.extend(lost_in_combination(&on_side, evidence));
+        let failing = evidence.failures().map(|(test, _)| &test.target);
+        let failing: BTreeSet<&TargetId> = failing.chain(evidence.broken_targets()).collect();
+        let mut sides = Vec::new();
+        for side in [&users_tree, &repo.tree_of(state.checkpoint())?] {
+            sides.push(judge.probe(side, &|target| failing.contains(target))?);
         }
+        faults.extend(lost_in_combination(&sides, evidence));
     }
-    if !evidence.everything_builds() && evidence.tests.is_empty() {
-        faults.insert("no test could run, since the tests do not build".into());
+    if faults.is_empty() && !evidence.everything_builds() && evidence.tests.is_empty() {
+        faults.push(Reason::new(
+            Kind::Build,
+            "no test could run, since the tests do not build",
+        ));
     }
     if faults.is_empty() {
         warn_of_missing_tests(state, evidence, progress);
         // What built on the user's side has to build in the combination.
-        let baseline = evaluator.read_baseline(&task, repo, sides[0], users_workspace.layout())?;
-        drop(copy);
+        judge.checkout().put(&users_tree)?;
+        judge.count_from(Start::at(&users_tree))?;
         let known = survey.remaining.clone();
-        survey.evidence.tree = combined.clone();
-        Prover::new(&users_workspace, progress).prove(&users_copy, &baseline, &mut survey, None)?;
-        let found = survey
-            .remaining
-            .into_iter()
-            .filter(|reason| !known.contains(reason));
-        faults.extend(found.map(|reason| reason.message));
+        judge.prove(&mut survey, None)?;
+        faults.extend(
+            survey
+                .remaining
+                .into_iter()
+                .filter(|reason| !known.contains(reason)),
+        );
     }
-    if faults.is_empty() {
-        return Ok(());
+
+    let mut list = String::new();
+    for fault in reason::abridged(&faults) {
+        list += &format!("\n  - {}", fault.message);
+        list.extend(
+            fault
+                .output
+                .iter()
+                .flat_map(|it| it.lines())
+                .flat_map(|line| ["\n      ", line]),
+        );
     }
-    let list: String = faults
-        .iter()
-        .take(MOST_FAULTS_SHOWN)
-        .flat_map(|fault| ["\n  - ", fault])
-        .collect();
-    Err(decline(
-        format!("combined with your branch, the run's work breaks something:{list}"),
-        help,
-    ))
+    Ok(list)
 }
 
 /// A conflict may have been resolved against the run's work. That is the person's to decide, and
@@ -135,16 +115,25 @@ fn task_for_combination(task: &Task) -> Task {
     task
 }
 
-fn lost_in_combination(side: &Evidence, combined: &Evidence) -> Vec<String> {
+fn lost_in_combination(sides: &[Evidence], combined: &Evidence) -> Vec<Reason> {
     let mut lost = Vec::new();
     for (test, result) in combined.failures() {
-        if side.status(test) == Some(Status::Passed) {
-            lost.push(format!("the test {test} {}", result.status.phrase()));
+        if sides
+            .iter()
+            .any(|side| side.status(test) == Some(Status::Passed))
+        {
+            let message = format!("the test {test} {}", result.status.phrase());
+            lost.push(Reason::new(Kind::Test, message).with_output(&result.output));
         }
     }
+    let mut errors = combined.errors.iter().map(|error| error.rendered.as_str());
     for target in combined.broken_targets() {
-        if side.state(target) == Some(TargetState::Built) {
-            lost.push(format!("{target} does not build"));
+        if sides
+            .iter()
+            .any(|side| side.state(target) == Some(TargetState::Built))
+        {
+            let reason = Reason::new(Kind::Build, format!("{target} does not build"));
+            lost.push(reason.with_output(errors.next().unwrap_or_default()));
         }
     }
     lost

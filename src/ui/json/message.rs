@@ -24,6 +24,7 @@ pub enum Message<'a> {
         task: &'a str,
         run: &'a str,
         branch: &'a str,
+        path: Option<&'a str>,
         state: String,
         outcome: Option<String>,
         iterations: usize,
@@ -55,6 +56,7 @@ pub enum Message<'a> {
         run: &'a str,
         start: &'a CommitId,
         commit: &'a CommitId,
+        included: &'a [RepoPath],
         diff: &'a str,
     },
     Prompt {
@@ -236,12 +238,13 @@ impl<'a> Message<'a> {
         }
     }
 
-    pub fn run_status(run: &'a StoredRun) -> Message<'a> {
+    pub fn run_status(run: &'a StoredRun, path: Option<&'a str>) -> Message<'a> {
         let state = &run.state;
         Message::RunStatus {
             task: state.name(),
             run: run.folder.run_id(),
             branch: state.branch(),
+            path,
             state: run.status(),
             outcome: state
                 .phase()
@@ -282,7 +285,7 @@ impl<'a> Message<'a> {
 
 fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
     Some(match event {
-        Event::RunRecovered { .. } | Event::AttemptSaved { .. } | Event::CallDropped { .. } => {
+        Event::RunRecovered | Event::AttemptSaved { .. } | Event::CallDropped { .. } => {
             return None;
         }
         Event::RunStarted(start) => PublicEvent::RunStarted {

@@ -8,7 +8,7 @@ use crate::model::iteration::Iteration;
 use crate::model::reason::Reason;
 use crate::model::rules::Level;
 use crate::ui::findings;
-use crate::ui::phrases::seconds;
+use crate::ui::phrases::{seconds, uncommitted_at_start};
 use crate::util::text;
 
 pub struct Overview<'a> {
@@ -117,6 +117,7 @@ fn notes(state: &State) -> Vec<String> {
             text::listing(flaky)
         ));
     }
+    notes.extend(uncommitted_at_start(state.included()));
     for edit in state.persons_edits() {
         let commit = edit.after.short();
         notes.push(format!(

@@ -89,9 +89,9 @@ fn fix_formats_only_when_asked_and_is_not_called_once_it_is_spent() {
         .exits(1)
         .verdicts(&[Kept])
         .says("the rest needs a model");
-    assert_contains(&sandbox.read("src/lib.rs"), untidy);
+    assert_contains(&sandbox.result("src/lib.rs"), untidy);
     assert_eq!(
-        sandbox.git("log -1 --format=%s"),
+        sandbox.git("log -1 --format=%s --branches=ralph"),
         "Apply the compiler's suggestions"
     );
 }

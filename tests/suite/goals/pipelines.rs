@@ -50,42 +50,40 @@ fn the_example_pipeline_runs_with_its_own_agent() {
 
 #[test]
 fn a_pipeline_resumes_at_its_stage_and_earlier_conditions_keep_holding() {
-    for (flags, name) in [("", "resumed"), ("--worktree", "resumed_in_a_worktree")] {
-        let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
-        sandbox.agent(&[
-            &[dither()],
-            &[write_the_plan()],
-            &[solve(), remove("PLAN.md")],
-            &[solve()],
-        ]);
-        let task = || sandbox.ralph_json(&format!("task fix-auth {flags} --max-iterations 1"));
-        let mut transcript = Transcript::default();
+    let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
+    sandbox.agent(&[
+        &[dither()],
+        &[write_the_plan()],
+        &[solve(), remove("PLAN.md")],
+        &[solve()],
+    ]);
+    let task = || sandbox.ralph_json("task fix-auth --max-iterations 1");
+    let mut transcript = Transcript::default();
 
-        task().exits(1).verdicts(&[Kept]).add_to(&mut transcript);
-        sandbox
-            .ralph("merge")
-            .exits(1)
-            .says("not complete")
-            .add_to(&mut transcript);
-        task()
-            .exits(1)
-            .verdicts(&[Kept, RolledBack])
-            .says("which the stage `plan` needs")
-            .add_to(&mut transcript);
-        task().exits(0).verdicts(&[Kept]).add_to(&mut transcript);
-        task().exits(0).verdicts(&[]).add_to(&mut transcript);
-        sandbox
-            .ralph_json("task plan")
-            .exits(0)
-            .verdicts(&[])
-            .add_to(&mut transcript);
-        sandbox.ralph("merge").exits(0).add_to(&mut transcript);
+    task().exits(1).verdicts(&[Kept]).add_to(&mut transcript);
+    sandbox
+        .ralph("merge")
+        .exits(1)
+        .says("not complete")
+        .add_to(&mut transcript);
+    task()
+        .exits(1)
+        .verdicts(&[Kept, RolledBack])
+        .says("which the stage `plan` needs")
+        .add_to(&mut transcript);
+    task().exits(0).verdicts(&[Kept]).add_to(&mut transcript);
+    task().exits(0).verdicts(&[]).add_to(&mut transcript);
+    sandbox
+        .ralph_json("task plan")
+        .exits(0)
+        .verdicts(&[])
+        .add_to(&mut transcript);
+    sandbox.ralph("merge").exits(0).add_to(&mut transcript);
 
-        transcript.snapshot(name);
-        assert_eq!(sandbox.read("PLAN.md"), "plan");
-        sandbox.assert_only_main();
-        sandbox.assert_clean();
-    }
+    transcript.snapshot("resumed");
+    assert_eq!(sandbox.read("PLAN.md"), "plan");
+    sandbox.assert_only_main();
+    sandbox.assert_clean();
 }
 
 #[test]
@@ -107,7 +105,7 @@ fn a_stage_that_ran_by_itself_is_not_run_again() {
         &[],
         &[ralph("merge")],
         &[ralph("merge --squash")],
-        &[git("checkout -q main"), git("merge -q ralph/plan")],
+        &[git("merge -q ralph/plan")],
     ];
     for steps in afterwards {
         println!("after the stage: {steps:?}");
@@ -124,23 +122,22 @@ fn a_stage_that_ran_by_itself_is_not_run_again() {
 }
 
 #[test]
-fn a_stage_that_is_open_elsewhere_must_be_ended_first() {
-    let sandbox = Sandbox::auth_with(&[need_a_plan(&[])]);
-    sandbox.agent(&[&[], &[write_the_plan()]]);
+fn a_stage_that_is_open_is_carried_on_with_a_persons_commits() {
+    let sandbox = Sandbox::quick_with(&[need_a_plan(&[])]);
+    sandbox.agent(&[&[dither()], &[solve()]]);
+    sandbox.ralph("task plan --max-iterations 1").exits(1);
     sandbox
-        .ralph("task plan --worktree --max-iterations 1")
-        .exits(1);
+        .ralph("task fix-auth --branch other")
+        .exits(2)
+        .says("another run of `plan` is open");
+    sandbox.commit_on_run(&[write_the_plan()]);
     sandbox
         .task()
-        .exits(2)
-        .says("another run of `plan` is open")
-        .snapshot("stage_open_elsewhere");
-    sandbox.ralph("task plan").exits(0);
-    sandbox
-        .task()
-        .exits(2)
-        .says("cargo ralph merge plan")
-        .snapshot("stage_complete_elsewhere");
+        .exits(0)
+        .verdicts(&[Kept])
+        .snapshot("stage_carried_on");
+    sandbox.ralph("merge fix-auth").exits(0);
+    assert_eq!(sandbox.read("PLAN.md"), "plan");
 }
 
 #[test]

@@ -79,7 +79,6 @@ fn every_recipe_runs_to_completion() {
         sandbox.agent(&one_in_each_call);
         let flags = match task {
             "lints" => "--agent fix",
-            "aside" => "--worktree",
             _ => "",
         };
         sandbox

@@ -100,7 +100,7 @@ fn a_filter_may_name_the_test_to_be_written_and_the_test_must_pass_in_the_end() 
 
 #[test]
 fn a_test_that_fails_in_every_other_checkout_proves_nothing() {
-    let test = integration_test(r#"assert!(env!("CARGO_MANIFEST_DIR").ends_with("projé"));"#);
+    let test = integration_test(r#"assert!(env!("CARGO_MANIFEST_DIR").contains("/0/"));"#);
     run_bug(&reported_bug(""), &[&[test]])
         .exits(1)
         .says("in a fresh checkout, test")

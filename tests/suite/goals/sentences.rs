@@ -180,9 +180,7 @@ fn each_task_keeps_its_own_flags_when_several_resume() {
     ]);
     let news = "--config 'checks=\"test -e NEWS.md\"'";
     sandbox
-        .ralph(&format!(
-            "task fix-auth --worktree --max-iterations 1 {news}"
-        ))
+        .ralph(&format!("task fix-auth --max-iterations 1 {news}"))
         .exits(1);
     let ends = sandbox
         .ralph_json("task --all --max-iterations 1")
@@ -212,8 +210,13 @@ fn a_condition_from_the_command_line_stays_with_the_run_and_a_budget_does_not() 
     sandbox
         .ralph_json(&format!("task fix-auth {news} --config max-iterations=1"))
         .outcome(Outcome::MaxIterations);
-    sandbox.ralph("check").exits(1).says("NEWS.md");
+    sandbox
+        .apply(&[git("switch -q ralph/fix-auth")])
+        .ralph("check")
+        .exits(1)
+        .says("NEWS.md");
     sandbox.ralph("check --config checks=[]").exits(0);
+    sandbox.git("switch -q main");
     sandbox.task().exits(0).verdicts(&[Kept, Kept]);
 }
 

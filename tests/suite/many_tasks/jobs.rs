@@ -89,5 +89,4 @@ fn ctrl_c_stops_every_job_and_the_same_command_resumes() {
     sandbox.agent(&[&[finish(&sandbox, 3)]]);
     sandbox.ralph("task --all --jobs 2").exits(0);
     assert_eq!(finished_tasks(&sandbox), ["t01", "t02", "t03"]);
-    assert_eq!(sandbox.git_lines("worktree list").len(), 1);
 }

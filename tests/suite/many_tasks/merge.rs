@@ -24,7 +24,7 @@ fn a_moved_branch_is_merged_only_if_the_combination_holds() {
     let sandbox = Sandbox::auth_with(&[manifest("checks = ['test ! -e FORBIDDEN']")]);
     sandbox.git("tag start");
     sandbox.agent(&[&[solve(), replace("src/lib.rs", "pub const", "const")]]);
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.task().exits(0);
 
     let needs_the_bug =
         r#"#[test] fn late() { assert!(auth::Session::open("a@b", 0).admits(5000)); }"#;
@@ -51,9 +51,9 @@ fn a_moved_branch_is_merged_only_if_the_combination_holds() {
 
     // A test that fails on main alone is not the run's doing.
     sandbox.commit(&[write("tests/wish.rs", "#[test] fn wish() { panic!() }")]);
-    sandbox.ralph("merge").exits(0).snapshot("merge_commit");
-    assert_eq!(sandbox.git_lines("rev-parse HEAD^@").len(), 2);
-    snapshot("message_of_a_merge", &sandbox.git("log -1 --format=%B"));
+    sandbox.ralph("merge").exits(0).snapshot("replayed");
+    assert_eq!(sandbox.git("rev-list --merges main"), "");
+    assert_contains(&sandbox.git("log -1 --format=%B"), "Ralph-Iteration: 1");
     sandbox.assert_only_main();
     sandbox.assert_clean();
     sandbox.apply(&[cargo("test -q --test sessions")]);
@@ -76,14 +76,14 @@ fn follow_the_advice(sandbox: &Sandbox, declined: &Ran, resolve: &[Step]) -> Ran
 
 #[test]
 fn the_commands_that_a_conflict_gives_lead_to_the_merge() {
-    for (task, merge) in [("", ""), ("--worktree", "--squash -m 'Fix it'")] {
+    for merge in ["", "--squash -m 'Fix it'"] {
         let sandbox = Sandbox::quick();
-        sandbox.ralph(&format!("task fix-auth {task}")).exits(0);
+        sandbox.task().exits(0);
         let resolved = sandbox.file_at("ralph/fix-auth", "src/lib.rs") + "\n// Resolved.\n";
-        sandbox.apply(&[git("checkout -q main"), write("../resolved", &resolved)]);
+        sandbox.apply(&[write("../resolved", &resolved)]);
         sandbox.commit(&[conflicting_edit()]);
         let mut ran = assert_declined(&sandbox, merge, "conflicts");
-        if task.is_empty() {
+        if merge.is_empty() {
             ran = ran.snapshot("conflict");
         }
 
@@ -105,7 +105,7 @@ fn those_commands_mind_uncommitted_work_and_a_test_that_is_dropped_is_named() {
         append_line("src/lib.rs", documented),
         test("by_agent"),
     ]]);
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.task().exits(0);
     // The doctest moves down a line, and is still the same test.
     let shifted = format!("// Moved.\n{}", sandbox.read("src/lib.rs"));
     sandbox.apply(&[
@@ -128,21 +128,19 @@ fn those_commands_mind_uncommitted_work_and_a_test_that_is_dropped_is_named() {
 
 #[test]
 fn a_squash_that_a_hook_refuses_changes_nothing_and_can_be_tried_again() {
-    for flags in ["", "--worktree"] {
-        let sandbox = Sandbox::auth();
-        sandbox.agent(&[&[dither()], &[solve()]]);
-        sandbox.ralph(&format!("task fix-auth {flags}")).exits(0);
-        sandbox.git_hook("pre-commit", &[say("not-today"), exit(1)]);
-        sandbox.apply(&[edit_the_spec(), git("add SPEC.md")]);
-        assert_declined(&sandbox, "--squash", "not-today").snapshot("squash_refused_by_a_hook");
+    let sandbox = Sandbox::auth();
+    sandbox.agent(&[&[dither()], &[solve()]]);
+    sandbox.task().exits(0);
+    sandbox.git_hook("pre-commit", &[say("not-today"), exit(1)]);
+    sandbox.apply(&[edit_the_spec(), git("add SPEC.md")]);
+    assert_declined(&sandbox, "--squash", "not-today").snapshot("squash_refused_by_a_hook");
 
-        sandbox.apply(&[remove(".git/hooks/pre-commit")]);
-        sandbox.ralph("merge --squash").exits(0).snapshot("squash");
-        assert_eq!(sandbox.git("rev-list --count HEAD"), "2");
-        assert_eq!(sandbox.files_between("HEAD^", "HEAD"), ["src/lib.rs"]);
-        assert_eq!(sandbox.status(), ["M  SPEC.md"]);
-        snapshot("message_of_a_squash", &sandbox.git("log -1 --format=%B"));
-    }
+    sandbox.apply(&[remove(".git/hooks/pre-commit")]);
+    sandbox.ralph("merge --squash").exits(0).snapshot("squash");
+    assert_eq!(sandbox.git("rev-list --count HEAD"), "2");
+    assert_eq!(sandbox.files_between("HEAD^", "HEAD"), ["src/lib.rs"]);
+    assert_eq!(sandbox.status(), ["M  SPEC.md"]);
+    snapshot("message_of_a_squash", &sandbox.git("log -1 --format=%B"));
 }
 
 #[test]
@@ -172,7 +170,7 @@ fn an_unfinished_run_takes_force_and_the_task_then_starts_anew() {
 fn uncommitted_work_is_kept_or_stops_the_merge() {
     let sandbox = Sandbox::auth();
     sandbox.agent(&[&[solve(), write("NEWS", "theirs")]]);
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.task().exits(0);
 
     sandbox.apply(&[write("NEWS", "mine")]);
     assert_declined(&sandbox, "", "uncommitted work in `NEWS`").snapshot("uncommitted_work");
@@ -197,7 +195,28 @@ fn a_run_from_a_detached_head_merges_into_one() {
             .says("detached HEAD")
             .add_to(&mut transcript);
         assert_eq!(sandbox.current_branch(), "");
-        assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+        assert_eq!(sandbox.files_between("main", "HEAD"), ["src/lib.rs"]);
     }
     transcript.snapshot("detached_head");
+}
+
+#[test]
+fn work_that_was_uncommitted_at_the_start_is_named_and_stays_out() {
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[
+        edit_the_spec(),
+        write("src/helper.rs", "pub fn help() {}\n"),
+    ]);
+    sandbox
+        .agent(&[&[append_line("src/lib.rs", "pub mod helper;")], &[solve()]])
+        .task()
+        .exits(0);
+    sandbox
+        .ralph("show")
+        .says("uncommitted work in `SPEC.md`, `src/helper.rs`");
+    assert_declined(&sandbox, "", "commit that first").snapshot("needs_uncommitted_work");
+
+    sandbox.apply(&[git("add src"), git("commit -qm helper"), ralph("merge")]);
+    assert_eq!(sandbox.status(), [" M SPEC.md"]);
+    assert_eq!(sandbox.git("rev-list --count main"), "4");
 }

@@ -81,14 +81,14 @@ fn our_runner_knows_a_build_scripts_library_path_and_cargos_new_layout() {
 }
 
 #[test]
-fn a_configuration_above_the_repository_reaches_a_worktree() {
+fn a_configuration_above_the_repository_reaches_the_runs_checkout() {
     let realm = "#[test]\nfn realm() { std::env::var(\"REALM\").unwrap(); }";
     let sandbox = Sandbox::quick_with(&[all_tests_are_the_goal(), write("tests/realm.rs", realm)]);
     let cache = tempfile::tempdir().unwrap();
     sandbox.apply(&[write("../.cargo/config.toml", "[env]\nREALM = 'test'")]);
     sandbox
         .with_env("XDG_CACHE_HOME", cache.path())
-        .ralph("task fix-auth --worktree")
+        .ralph("task fix-auth")
         .exits(0);
 }
 

@@ -20,7 +20,7 @@ fn reads(file: &str) -> Step {
 
 /// Rolls an edit of `big é.dat` back, keeps another, and merges that.
 #[track_caller]
-fn assert_conversion_holds(sandbox: &Sandbox, place: &str) {
+fn assert_conversion_holds(sandbox: &Sandbox) {
     sandbox.agent(&[
         &[
             write("big é.dat", "junk"),
@@ -33,11 +33,7 @@ fn assert_conversion_holds(sandbox: &Sandbox, place: &str) {
             write("new.dat", "new\n"),
         ],
     ]);
-    sandbox
-        .ralph_json(&format!("task fix-auth {place}"))
-        .exits(0)
-        .verdicts(&[RolledBack, Kept])
-        .never_says("in place");
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
     sandbox.ralph("merge").exits(0);
     assert_eq!(sandbox.read("big é.dat"), "hello\nworld\n");
     assert_eq!(sandbox.read("new.dat"), "new\n");
@@ -45,21 +41,20 @@ fn assert_conversion_holds(sandbox: &Sandbox, place: &str) {
 }
 
 #[test]
-fn git_lfs_works_in_place_and_in_a_worktree() {
+fn git_lfs_works() {
     if !is_installed("git lfs version") {
         return;
     }
-    for place in ["", "--worktree"] {
-        let sandbox = Sandbox::quick_with(&[
-            git("lfs install --local"),
-            git("lfs track *.dat"),
-            write("big é.dat", "hello\n"),
-            reads("big é"),
-        ]);
-        assert_conversion_holds(&sandbox, place);
-        assert_contains(&sandbox.file_at("main", "new.dat"), "oid sha256:");
-        sandbox.git("lfs fsck");
-    }
+
+    let sandbox = Sandbox::quick_with(&[
+        git("lfs install --local"),
+        git("lfs track *.dat"),
+        write("big é.dat", "hello\n"),
+        reads("big é"),
+    ]);
+    assert_conversion_holds(&sandbox);
+    assert_contains(&sandbox.file_at("main", "new.dat"), "oid sha256:");
+    sandbox.git("lfs fsck");
 }
 
 #[test]
@@ -71,7 +66,7 @@ fn a_filter_that_only_the_git_program_sees_is_honoured() {
         write("big é.dat", "hello\n"),
         reads("big é"),
     ]);
-    assert_conversion_holds(&sandbox, "");
+    assert_conversion_holds(&sandbox);
     assert_eq!(sandbox.file_at("main", "new.dat"), "arj");
 }
 
@@ -87,10 +82,10 @@ fn a_working_tree_encoding_outlasts_a_rollback() {
     ]);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
     assert_eq!(
-        std::fs::read(sandbox.path("old.txt")).unwrap(),
+        std::fs::read(sandbox.runs_checkout().path("old.txt")).unwrap(),
         b"caf\xe9\n"
     );
-    assert_eq!(sandbox.file_at("HEAD", "new.txt"), "café");
+    assert_eq!(sandbox.result("new.txt"), "café\n");
 }
 
 #[test]
@@ -107,12 +102,8 @@ fn a_filter_within_a_submodule_is_honoured() {
         reads("sub/big"),
     ]);
     sandbox.agent(&[&[solve(), write("sub/big.dat", "junk")], &[solve()]]);
-    sandbox
-        .task()
-        .exits(0)
-        .verdicts(&[RolledBack, Kept])
-        .never_says("in place");
-    assert_eq!(sandbox.read("sub/big.dat"), "hello\n");
+    sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
+    assert_eq!(sandbox.runs_checkout().read("sub/big.dat"), "hello\n");
     sandbox.assert_clean();
 }
 
@@ -122,5 +113,5 @@ fn a_file_that_became_a_folder_comes_back() {
     let swap = [remove("notes"), write("notes/inside", ""), spoil()];
     sandbox.agent(&[&swap, &[solve()]]);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
-    assert_eq!(sandbox.read("notes"), "mine\n");
+    assert_eq!(sandbox.runs_checkout().read("notes"), "mine\n");
 }

@@ -233,6 +233,6 @@ fn a_test_that_fails_among_the_others_on_the_checkpoint_too_costs_no_attempt() {
         write("tests/global.rs", tests),
         manifest("max-iterations = 1"),
     ]);
-    sandbox.agent(&[&[solve(), touch("../called")]]);
+    sandbox.agent(&[&[solve(), touch(sandbox.outside("called"))]]);
     sandbox.task().exits(1).verdicts(&[Kept]);
 }

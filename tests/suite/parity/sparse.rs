@@ -15,21 +15,13 @@ fn assert_website_is_only_in_git(sandbox: &Sandbox) {
 
 #[test]
 fn a_sparse_checkout_stays_sparse_and_loses_no_file() {
-    for (index, place, ending) in [
-        ("", "", "abort"),
-        ("--sparse-index", "", "merge"),
-        ("", "--worktree", "merge --squash"),
-        ("--sparse-index", "--worktree", "merge"),
-    ] {
-        println!("{index} {place} {ending}");
+    for (index, ending) in [("", "merge --squash"), ("--sparse-index", "merge")] {
+        println!("{index} {ending}");
         let sandbox = with_a_website();
         sandbox.git(&format!("sparse-checkout set {index} src tests"));
         let look = save_output("git status --porcelain", sandbox.outside("status"));
         sandbox.agent(&[&[spoil()], &[look, solve()]]);
-        sandbox
-            .ralph_json(&format!("task fix-auth {place}"))
-            .exits(0)
-            .verdicts(&[RolledBack, Kept]);
+        sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
         assert_eq!(sandbox.read("../status"), "");
         assert_eq!(
             sandbox.files_between("main", "ralph/fix-auth"),
@@ -66,7 +58,6 @@ fn a_partial_clone_fetches_what_it_needs_and_no_more() {
         clone.agent_by_iteration(&[&[spoil()], &[solve()]]);
         clone.task().exits(0).verdicts(&[RolledBack, Kept]);
         clone.apply(&[
-            git("switch -q main"),
             touch("other"),
             git("add other"),
             git_as_someone("commit -qm other"),
@@ -87,7 +78,7 @@ fn a_file_that_the_agent_brings_into_the_cone_is_in_the_proof() {
     sandbox.git("sparse-checkout set src tests");
     let embed = "pub const PAGE: &str = include_str!(\"../website/index.html\");";
     sandbox.agent(&[&[
-        git("sparse-checkout add website"),
+        git("checkout --ignore-skip-worktree-bits HEAD website"),
         solve(),
         append_line("src/lib.rs", embed),
     ]]);

@@ -10,9 +10,10 @@ use std::sync::LazyLock;
 
 use proptest::prelude::Rng;
 
+use crate::stored_runs;
 use crate::support::*;
 
-pub static INJECTOR: LazyLock<PathBuf> = LazyLock::new(|| {
+static INJECTOR: LazyLock<PathBuf> = LazyLock::new(|| {
     let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fault-injector.so");
     let mut rustc = Command::new("rustc");
     rustc
@@ -58,22 +59,19 @@ fn project() -> Sandbox {
 }
 
 /// The run is complete, and the user has gone on editing.
-fn after_a_run(flag: &str) -> Sandbox {
+fn after_a_run() -> Sandbox {
     let sandbox = project();
-    sandbox.ralph(&format!("task fix-auth {flag}")).exits(0);
-    sandbox.apply(&[
-        append_line(".gitignore", "# mine"),
-        may_fail(remove("target")),
-    ]);
+    sandbox.task().exits(0);
+    sandbox.apply(&[append_line(".gitignore", "# mine")]);
     sandbox
 }
 
 /// The run has stopped after one call, with this exit code.
-fn after_a_stop(flag: &str, work: &[Step], code: i32) -> Sandbox {
+fn after_a_stop(work: &[Step], code: i32) -> Sandbox {
     let sandbox = project();
     sandbox.agent(&[&work.iter().cloned().map(may_fail).collect::<Vec<_>>()]);
     sandbox
-        .ralph(&format!("task fix-auth --max-iterations 1 {flag}"))
+        .ralph("task fix-auth --max-iterations 1")
         .exits(code);
     sandbox
 }
@@ -82,60 +80,65 @@ fn add_unsafe() -> Step {
     append_line("src/lib.rs", "pub unsafe fn raw() {}")
 }
 
-/// Each command gets one test in place and one in a worktree. `$flag` tells the run which.
-macro_rules! in_both_places {
-    ($($name:ident($flag:ident) $body:block)*) => {$(
-        mod $name {
-            use super::*;
-
-            fn try_with($flag: &str) $body
-
-            #[test]
-            fn in_place() {
-                try_with("");
-            }
-
-            #[test]
-            fn in_a_worktree() {
-                try_with("--worktree");
-            }
-        }
-    )*};
+#[test]
+fn task() {
+    try_each_step(&project(), "task fix-auth");
 }
 
-in_both_places! {
-    task(flag) {
-        try_each_step(&project(), &format!("task fix-auth {flag}"));
-    }
-    merge(flag) {
-        try_each_step(&after_a_run(flag), "merge fix-auth");
-    }
-    squash(flag) {
-        try_each_step(&after_a_run(flag), "merge fix-auth --squash");
-    }
-    abort(flag) {
-        let sandbox = after_a_stop(flag, &[dither(), remove("old"), write("new/file", "")], 1);
-        let mut worktrees = sandbox.git_lines("worktree list --porcelain").into_iter();
-        let checkout = worktrees.rfind(|line| line.starts_with("worktree ")).unwrap();
-        sandbox.at(&checkout["worktree ".len()..]).apply(&[
-            append_line("src/lib.rs", "// mine"),
-            append_line("NOTES.md", "later"),
-        ]);
-        try_each_step(&sandbox, "abort fix-auth");
-    }
-    approve(flag) {
-        let sandbox = after_a_stop(flag, &[solve(), add_unsafe(), request("needed")], 3);
-        try_each_step(&sandbox, "approve fix-auth");
-    }
-    approve_an_attempt(flag) {
-        let sandbox = after_a_stop(flag, &[solve(), add_unsafe()], 1);
-        try_each_step(&sandbox, "approve fix-auth --attempt 1");
-    }
-    prune(flag) {
-        let sandbox = after_a_run(flag);
-        sandbox.ralph("abort").exits(0);
-        try_each_step(&sandbox, "prune --older-than 0s");
-    }
+#[test]
+fn task_after_a_persons_commit() {
+    let sandbox = after_a_stop(&[dither()], 1);
+    sandbox
+        .apply(&[git("stash -q")])
+        .commit_on_run(&[remove("todo.txt"), edit_the_spec()]);
+    try_each_step(sandbox.agent(&[&[may_fail(solve())]]), "task fix-auth");
+}
+
+#[test]
+fn merge() {
+    try_each_step(&after_a_run(), "merge fix-auth");
+}
+
+#[test]
+fn squash() {
+    try_each_step(&after_a_run(), "merge fix-auth --squash");
+}
+
+#[test]
+fn abort() {
+    let sandbox = after_a_stop(&[dither(), remove("old"), write("new/file", "")], 1);
+    sandbox
+        .runs_checkout()
+        .apply(&[append_line("src/lib.rs", "// mine")]);
+    try_each_step(&sandbox, "abort fix-auth");
+}
+
+#[test]
+fn abort_a_run_of_the_first_release() {
+    try_each_step(&stored_runs::restore("interrupted"), "abort fix-auth");
+}
+
+#[test]
+fn approve() {
+    try_each_step(
+        &after_a_stop(&[solve(), add_unsafe(), request("needed")], 3),
+        "approve fix-auth",
+    );
+}
+
+#[test]
+fn approve_an_attempt() {
+    try_each_step(
+        &after_a_stop(&[solve(), add_unsafe()], 1),
+        "approve fix-auth --attempt 1",
+    );
+}
+
+#[test]
+fn prune() {
+    let sandbox = after_a_run();
+    sandbox.ralph("abort").exits(0);
+    try_each_step(&sandbox, "prune --older-than 0s");
 }
 
 fn try_each_step(sandbox: &Sandbox, command: &str) {
@@ -191,7 +194,7 @@ fn steps_of(ran: &Ran) -> Vec<&str> {
 }
 
 /// Makes `to` the same as `from`, with the files' times.
-pub fn copy_contents(from: &Path, to: &Path) {
+fn copy_contents(from: &Path, to: &Path) {
     fs::remove_dir_all(to).unwrap();
     Ran::of(Command::new("cp").arg("-a").args([from, to])).exits(0);
 }
@@ -211,23 +214,28 @@ fn end_state(sandbox: &Sandbox) -> String {
         let ran = sandbox.run(&format!("git {arguments}"));
         state += &format!("git {arguments}: {:?}\n{}", ran.code, ran.stdout);
     }
-    state += &format!("{} checkouts\n", sandbox.git_lines("worktree list").len());
+
     let status = sandbox.ralph("status fix-auth").stdout;
     state += &format!("{}\n", status.split(" (").next().unwrap());
     for name in sandbox.refs() {
-        if name.ends_with("/unsaved") || name.ends_with("/tip") {
+        if name.ends_with("/tip") {
             state += &format!("{}\n", sandbox.commit_id(&format!("{name}^{{tree}}")));
         } else if name.ends_with("/journal") {
             let published = sandbox.file_at(&name, "journal.jsonl");
             let local = name.replace("refs/ralph", ".git/ralph/runs") + ".jsonl";
-            let is_whole = sandbox.read(local).trim_end() == published;
+            let is_whole = published.starts_with(sandbox.read(local).trim_end());
             state += &format!("the journal is published whole: {is_whole}\n");
         }
     }
 
-    let mut files = files_under(sandbox.project());
-    files.sort();
-    for file in files {
+    // What a person has left in the run's checkout is under some ref.
+    state += &format!(
+        "{}\n",
+        sandbox
+            .git("log --all -p -S '// mine' --format=")
+            .contains("// mine")
+    );
+    for file in files_under(sandbox.project()) {
         let path = file.strip_prefix(sandbox.project()).unwrap();
         let is_gits_lock = path.extension().is_some_and(|it| it == "lock")
             && !path.iter().any(|it| it == "ralph" || it == "target");

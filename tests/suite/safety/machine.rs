@@ -21,7 +21,7 @@ fn troubled_linker(sandbox: &Sandbox, then: &[Step]) {
         ),
         set_mode("../bin/cc", 0o755),
     ]);
-    sandbox.agent(&[&[solve(), touch("../trouble")], &[]]);
+    sandbox.agent(&[&[solve(), touch(sandbox.outside("trouble"))], &[]]);
 }
 
 #[test]
@@ -73,36 +73,32 @@ fn read_only_folders_do_not_stop_an_ordinary_user() {
         0 => "setpriv --bounding-set=-dac_override,-dac_read_search --inh-caps=-all",
         _ => "",
     };
-    for place in ["", "--worktree"] {
-        let sandbox = Sandbox::quick();
-        let lock_up =
-            |folder: &str| all_of(&[write(format!("{folder}/a"), "x"), set_mode(folder, 0o555)]);
-        sandbox.agent(&[
-            &[spoil(), lock_up("gen"), set_mode("src", 0o555)],
-            &[
-                dither(),
-                lock_up("kept"),
-                write("shut", "x"),
-                set_mode("shut", 0),
-            ],
-        ]);
-        let ralph = |arguments: &str| sandbox.run(&format!("{as_user} cargo-ralph {arguments}"));
-        ralph(&format!(
-            "task fix-auth --max-iterations 2 --message-format json {place}"
-        ))
+    let sandbox = Sandbox::quick();
+    let lock_up =
+        |folder: &str| all_of(&[write(format!("{folder}/a"), "x"), set_mode(folder, 0o555)]);
+    sandbox.agent(&[
+        &[spoil(), lock_up("gen"), set_mode("src", 0o555)],
+        &[
+            dither(),
+            lock_up("kept"),
+            write("shut", "x"),
+            set_mode("shut", 0),
+        ],
+    ]);
+    let ralph = |arguments: &str| sandbox.run(&format!("{as_user} cargo-ralph {arguments}"));
+    ralph("task fix-auth --max-iterations 2 --message-format json")
         .exits(1)
         .verdicts(&[RolledBack, Kept]);
-        ralph("abort").exits(0);
-        sandbox.assert_clean();
-        sandbox.apply(&[set_mode("src", 0o755)]);
-    }
+    let checkout = sandbox.runs_checkout();
+    ralph("abort").exits(0);
+    assert!(!checkout.has("."));
 }
 
 #[test]
 fn a_run_under_nohup_outlives_a_hangup() {
     let sandbox = Sandbox::quick();
     // `nohup` becomes cargo-ralph, so that has the id which the shell writes down.
-    let hang_up = run("sh -c 'kill -HUP $(cat ../pid) && sleep 0.3'");
+    let hang_up = run("sh -c 'kill -HUP $(cat $SANDBOX/pid) && sleep 0.3'");
     sandbox.agent(&[&[hang_up, solve()]]);
     sandbox
         .bash("echo $$ >../pid; exec nohup cargo-ralph task fix-auth")

@@ -1,88 +1,64 @@
-//! What the user has not committed: edits, the stash, modes, links and untracked files.
-
-use std::os::unix::fs::PermissionsExt;
+//! What the user has not committed: edits, the stash, links and untracked files.
 
 use crate::support::*;
 
 #[test]
-fn a_large_file_comes_back_and_what_cannot_is_named_at_the_start() {
-    let sandbox = Sandbox::quick();
-    let dump = "x".repeat(9 << 20);
+fn nothing_that_the_agent_does_to_its_copies_reaches_the_users_files() {
+    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "data/")]);
     sandbox.apply(&[
-        write("dump.bin", &dump),
-        write("grows.bin", &dump),
+        edit_the_spec(),
+        git("stash -q"),
+        write("data/rows", "mine"),
+        write("dump.bin", "x".repeat(9 << 20)),
+        write("todo.txt", "one\n"),
         git("init -q nested"),
+        make_folder("../elsewhere"),
     ]);
+    let before = sandbox.users_things();
+    let look = |name| save_output("cat data/rows todo.txt", sandbox.outside(name));
     sandbox.agent(&[
         &[
-            rename("dump.bin", "data/dump.bin"),
-            append_line("grows.bin", "y"),
-            touch("new"),
+            remove("data"),
+            write("data", "theirs"),
+            remove("dump.bin"),
+            may_fail(git("stash drop -q")),
+        ],
+        &[
+            look("first"),
+            remove("data"),
+            link("data", sandbox.outside("elsewhere")),
             spoil(),
         ],
-        &[solve()],
+        &[look("second"), append_line("todo.txt", "two"), solve()],
     ]);
     sandbox
         .task()
         .exits(0)
-        .verdicts(&[RolledBack, Kept])
-        .snapshot("large_files");
-    assert!(sandbox.read("dump.bin") == dump);
-    assert_lacks(&sandbox.git("log --all --stat"), "dump.bin");
+        .verdicts(&[Unchanged, RolledBack, Kept])
+        .snapshot("copies");
+    assert_eq!(
+        [sandbox.read("../first"), sandbox.read("../second")],
+        ["mineone\n"; 2]
+    );
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+    assert_eq!(sandbox.users_things(), before);
+    assert!(!sandbox.has("../elsewhere/rows"));
 }
 
 #[test]
-fn work_and_a_stash_that_the_agent_drops_are_named() {
+fn uncommitted_work_that_the_agent_drops_is_named() {
     let sandbox = Sandbox::quick_with(&[write("NOTES.md", "one\n")]);
     sandbox.apply(&[
-        write("NOTES.md", "stashed\n"),
-        git("stash -q"),
         append_line("NOTES.md", "my paragraph"),
         append_line("src/lib.rs", "// my remark"),
         append_line("tests/sessions.rs", "// stays"),
     ]);
-    let stash = sandbox.git("stash list --format=%H:%gs");
-    sandbox.agent(&[&[
-        git("checkout -q main NOTES.md src"),
-        git("stash drop -q"),
-        solve(),
-    ]]);
+    sandbox.agent(&[&[git("checkout -q main NOTES.md src"), solve()]]);
     sandbox
         .task()
         .exits(0)
         .findings(&["work-undone warn", "work-undone warn"])
         .snapshot("work_undone");
-    assert_eq!(sandbox.git("stash list --format=%H:%gs"), stash);
-    sandbox
-        .ralph("merge")
-        .exits(0)
-        .says("your uncommitted work in `NOTES.md` is undone");
-}
-
-#[test]
-fn a_rollback_keeps_a_files_mode_and_leaves_out_what_it_leaves_behind() {
-    let sandbox = Sandbox::quick();
-    sandbox.apply(&[set_mode("src/lib.rs", 0o600), set_mode("SPEC.md", 0o640)]);
-    sandbox.agent(&[
-        &[dither()],
-        &[
-            append_line(".gitignore", "data/"),
-            write("data/rows", "x"),
-            spoil(),
-        ],
-        &[remove("SPEC.md")],
-        &[solve()],
-    ]);
-    sandbox
-        .task()
-        .exits(0)
-        .verdicts(&[Kept, RolledBack, RolledBack, Kept]);
-    assert_eq!(sandbox.status(), ["?? data/"]);
-    sandbox.ralph("abort").exits(0);
-    for (file, mode) in [("src/lib.rs", 0o600), ("SPEC.md", 0o640)] {
-        let permissions = sandbox.path(file).metadata().unwrap().permissions();
-        assert_eq!(permissions.mode() & 0o777, mode);
-    }
 }
 
 #[test]
@@ -92,64 +68,31 @@ fn a_protected_link_protects_its_target_even_outside_the_repository() {
     sandbox.agent(&[&[solve(), write(".env", "A=2")], &[solve()]]);
     sandbox.task().exits(0).verdicts(&[RolledBack, Kept]);
     assert_eq!(sandbox.read("../shared"), "A=1");
-    assert_eq!(sandbox.displaced("shared"), "A=2");
 }
 
 #[test]
-fn a_kill_in_the_first_tests_loses_no_work_and_spares_later_edits() {
+fn a_kill_in_the_first_tests_leaves_nothing_of_what_they_wrote() {
     let sandbox = Sandbox::quick_with(&[write("NOTES.md", "one\n")]);
-    let vandal = [
-        write("NOTES.md", "by a test"),
-        remove("todo.txt"),
-        touch("src/out.rs"),
-        hang(),
-    ];
-    sandbox.tool("vandal", &vandal);
-    sandbox.apply(&[
-        write(
-            "../.cargo/config.toml",
-            "[target.'cfg(all())']\nrunner = 'vandal'",
-        ),
-        manifest("test-jobs = 1"),
-        append_line("NOTES.md", "uncommitted"),
-        write("todo.txt", "mine"),
-    ]);
+    sandbox.tool(
+        "vandal",
+        &[write("NOTES.md", "by a test"), touch("src/out.rs"), hang()],
+    );
+    sandbox.apply(&[write(
+        "../.cargo/config.toml",
+        "[target.'cfg(all())']\nrunner = 'vandal'",
+    )]);
     sandbox
-        .start("task fix-auth")
+        .start("task fix-auth --config test-jobs=1")
         .wait_for("ready")
         .signal(Signal::Kill);
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    sandbox.apply(&[remove("../.cargo"), edit_the_spec()]);
-
-    sandbox
-        .task()
-        .exits(0)
-        .snapshot("killed_in_the_first_tests");
-    assert_eq!(sandbox.read("NOTES.md"), "one\nuncommitted\n");
-    assert_eq!(sandbox.read("todo.txt"), "mine");
-    assert_eq!(
-        sandbox.files_between("main", "HEAD"),
-        ["Cargo.toml", "NOTES.md", "SPEC.md", "src/lib.rs"]
-    );
-}
-
-#[test]
-fn an_ignored_folder_comes_back_though_a_file_or_link_has_taken_its_name() {
-    let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "data/")]);
-    sandbox.apply(&[write("data/rows", "mine"), make_folder("../elsewhere")]);
-    sandbox.agent(&[
-        &[remove("data"), write("data", "theirs")],
-        &[remove("data"), link("data", "../elsewhere"), solve()],
-    ]);
-    sandbox.task().exits(0).verdicts(&[Unchanged, Kept]);
-    assert_eq!(sandbox.read("data/rows"), "mine");
-    assert!(!sandbox.has("../elsewhere/rows"));
+    sandbox.apply(&[remove("../.cargo")]).task().exits(0);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
 }
 
 #[test]
 fn merge_keeps_what_is_staged_in_a_split_index() {
     let sandbox = Sandbox::quick();
-    sandbox.ralph("task fix-auth --worktree").exits(0);
+    sandbox.task().exits(0);
     sandbox.apply(&[
         write("only-staged", "x"),
         git("add only-staged"),
@@ -160,14 +103,19 @@ fn merge_keeps_what_is_staged_in_a_split_index() {
 }
 
 #[test]
-fn an_untracked_file_comes_back_with_the_edits_of_earlier_calls() {
-    let sandbox = Sandbox::quick();
-    sandbox.apply(&[write("todo.txt", "one\n")]);
-    sandbox.agent(&[
-        &[append_line("todo.txt", "two")],
-        &[remove("todo.txt"), solve()],
-    ]);
-    sandbox.task().exits(0);
-    assert_eq!(sandbox.read("todo.txt"), "one\ntwo\n");
-    assert_eq!(sandbox.displaced("todo.txt"), "one\n");
+fn a_folder_too_large_to_copy_can_be_read_and_is_copied_if_the_task_names_it() {
+    for (key, kind) in [("", "symbolic link"), ("copy = 'big'", "directory")] {
+        let sandbox = Sandbox::quick_with(&[append_line(".gitignore", "big/"), manifest(key)]);
+        sandbox.apply(&[
+            write("big/small", "rows"),
+            run("truncate -s 600M big/sparse"),
+        ]);
+        let look = save_output(
+            "sh -c 'cat big/small; stat -c %F big'",
+            sandbox.outside("seen"),
+        );
+        sandbox.agent(&[&[look, solve()]]).task().exits(0);
+        assert_eq!(sandbox.read("../seen"), format!("rows{kind}\n"));
+        assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+    }
 }

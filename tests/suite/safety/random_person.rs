@@ -1,7 +1,6 @@
 //! A person commits, edits, stashes and switches at random moments of a run. `PERSON_RUNS` says in
 //! how many runs, and `CRASH_SEED` at which moments.
 
-use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -11,93 +10,52 @@ use proptest::test_runner::TestRng;
 use crate::support::*;
 
 #[test]
-fn all_that_a_person_writes_is_afterwards_where_the_run_said() {
-    let mut random = seeded();
-    let mut lines = 0;
-    let runs = setting("PERSON_RUNS", 3);
-    for _ in 0..runs {
-        lines += work_beside_a_run(&mut random);
-    }
+fn the_checkout_ends_as_the_person_alone_would_have_left_it() {
+    let (mut random, runs) = (seeded(), setting("PERSON_RUNS", 3));
+    let lines: usize = (0..runs).map(|_| work_beside_a_run(&mut random)).sum();
     println!("{lines} lines in {runs} runs, none lost");
     assert!(lines > 0);
 }
 
-/// Returns how many lines the person wrote.
+/// The person does the same in a twin of the project, where nothing runs. Returns how many lines they wrote.
 fn work_beside_a_run(random: &mut TestRng) -> usize {
+    // With one date, the same commits get the same ids.
+    let date = "2026-01-01T00:00:00Z";
     let sandbox = Sandbox::quick_with(&[write("NOTES.md", "notes\n")]);
+    let sandbox = sandbox
+        .with_env("GIT_AUTHOR_DATE", date)
+        .with_env("GIT_COMMITTER_DATE", date);
+    let twin = sandbox.apply(&[copy(".", "../twin")]).at("../twin");
     let think = Step::Sleep(Duration::from_millis(400));
     let note = append_line("NOTES.md", "the agent was here");
     sandbox.agent(&[
-        &[think.clone(), may_fail(spoil()), note.clone()],
+        &[think.clone(), spoil(), note.clone()],
         &[think.clone(), dither(), note.clone()],
         &[think.clone(), edit_the_spec(), note.clone()],
-        &[think, may_fail(solve()), note],
+        &[think, solve(), note],
     ]);
 
-    let mut run = sandbox.start("task fix-auth --max-iterations 5");
-    let mut written = Vec::new();
-    loop {
-        sleep(Duration::from_millis(random.next_u64() % 500));
-        if run.has_ended() {
-            break;
-        }
-        let line = format!("<line {} of a person>", written.len());
+    let mut run = sandbox.start("task fix-auth --message-format json");
+    let mut lines = 0;
+    while !run.has_ended() {
         let file =
             ["NOTES.md", "NOTES.md", "draft.txt", "docs/new.md"][random.next_u64() as usize % 4];
-        // The run may take the folder away just as the file is being made.
-        if append(&sandbox, file, &line).is_err() {
-            continue;
+        let mut steps = vec![append_line(file, &format!("<line {lines} of a person>"))];
+        match random.next_u64() % 8 {
+            0 | 1 => steps.extend([git(&format!("add {file}")), git("commit -qm mine")]),
+            2 => steps.push(git("stash -q")),
+            3 => steps.push(may_fail(git("switch -q main"))),
+            4 => steps.push(git(&format!("switch -qc side-{lines}"))),
+            _ => {}
         }
-        written.push(line);
-        let commands = match random.next_u64() % 8 {
-            0 | 1 => vec![format!("add {file}"), "commit -qm mine".into()],
-            2 => vec!["stash -q".into()],
-            3 => vec!["switch -q main".into()],
-            4 => vec![format!("switch -qc side-{}", written.len())],
-            _ => Vec::new(),
-        };
-        for arguments in commands {
-            // Git may find the index locked, or refuse to switch.
-            sandbox.run(&format!("git {arguments}"));
-        }
+        sandbox.apply(&steps);
+        twin.apply(&steps);
+        lines += 1;
+        sleep(Duration::from_millis(random.next_u64() % 500));
     }
-    let ran = run.signal(Signal::Kill);
-    assert!(matches!(ran.code, Some(0..=2)), "{}", ran.stderr);
-
-    let within_reach = texts_within_reach(&sandbox, &ran.stderr);
-    for line in &written {
-        assert!(
-            within_reach.contains(line),
-            "{line} is lost:\n{}",
-            ran.stderr
-        );
-    }
-    written.len()
-}
-
-fn append(sandbox: &Sandbox, file: &str, line: &str) -> std::io::Result<()> {
-    let path = sandbox.path(file);
-    fs::create_dir_all(path.parent().unwrap())?;
-    let mut file = fs::File::options().create(true).append(true).open(path)?;
-    std::io::Write::write_all(&mut file, format!("{line}\n").as_bytes())
-}
-
-/// What the person finds in their files, branches and stash, and in the places that the run named.
-pub fn texts_within_reach(sandbox: &Sandbox, said: &str) -> String {
-    let mut texts = String::new();
-    for file in files_under(sandbox.project()) {
-        let path = file.strip_prefix(sandbox.project()).unwrap();
-        let is_named = path.starts_with(".git/ralph/displaced") && said.contains("ralph/displaced");
-        if is_named || !(path.starts_with(".git") || path.starts_with("target")) {
-            texts += &fs::read_to_string(file).unwrap();
-        }
-    }
-    let mut commits = sandbox.git_lines("stash list --format=%H");
-    for name in sandbox.refs() {
-        let commit = sandbox.commit_id(&name);
-        if name.starts_with("refs/heads/") || said.contains(&name) || said.contains(&commit[..8]) {
-            commits.push(commit);
-        }
-    }
-    texts + &sandbox.git(&format!("log -p -m {}", commits.join(" ")))
+    run.signal(Signal::Kill)
+        .exits(0)
+        .verdicts(&[RolledBack, Kept, RolledBack, Kept]);
+    assert_eq!(sandbox.users_things(), twin.users_things());
+    lines
 }

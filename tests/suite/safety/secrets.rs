@@ -70,13 +70,8 @@ fn a_file_with_a_secret_is_not_committed_unless_the_project_has_that_value() {
         .exits(0)
         .verdicts(&[RolledBack, Kept])
         .snapshot("secrets_in_files");
-    assert_eq!(
-        sandbox.files_between("main", "HEAD"),
-        ["setup.md", "src/lib.rs"]
-    );
-    for again in ["abort", "task fix-auth --worktree --max-iterations 1"] {
-        sandbox.agent(&[&[solve()]]).ralph(again).exits(0);
-    }
+    assert_eq!(sandbox.changed_files(), ["setup.md", "src/lib.rs"]);
+    sandbox.ralph("abort").exits(0);
     assert_lacks(&published(&sandbox), "made-up");
 }
 
@@ -85,7 +80,7 @@ fn an_agents_own_commits_stay_out_of_the_refs_that_are_pushed() {
     let sandbox = Sandbox::quick();
     sandbox.apply(&[write(".env", format!("PASSWORD={PASSWORD}"))]);
     let commit = [
-        git("add -A"),
+        git("add -Af"),
         git("commit -qm all"),
         git("branch -f main"),
         hang(),
@@ -96,22 +91,15 @@ fn an_agents_own_commits_stay_out_of_the_refs_that_are_pushed() {
         .wait_for("ready")
         .signal(Signal::Kill);
     sandbox.ralph("abort").exits(0);
-    assert_lacks(
-        &sandbox.git("log -p --branches --glob=refs/ralph/*"),
-        "made-up",
-    );
-    assert_contains(
-        &sandbox.git("log -p --glob=refs/ralph-displaced/*"),
-        "made-up",
-    );
+    assert_lacks(&sandbox.git("log -p --all"), "made-up");
 }
 
 #[test]
 fn an_edit_that_is_hidden_from_git_stays_hidden_with_its_flag() {
-    for (flag, tag, task, ending) in [
-        ("--skip-worktree", "S", "", "merge"),
-        ("--assume-unchanged", "h", "", "abort"),
-        ("--skip-worktree", "S", "--worktree", "merge --squash"),
+    for (flag, tag, ending) in [
+        ("--skip-worktree", "S", "merge"),
+        ("--assume-unchanged", "h", "abort"),
+        ("--skip-worktree", "S", "merge --squash"),
     ] {
         let sandbox = Sandbox::quick_with(&[write("settings.ini", "changeme")]);
         sandbox.apply(&[
@@ -124,7 +112,7 @@ fn an_edit_that_is_hidden_from_git_stays_hidden_with_its_flag() {
             git("read-tree --empty"),
         ];
         sandbox.agent(&[&mischief, &[solve()]]);
-        sandbox.ralph(&format!("task fix-auth {task}")).exits(0);
+        sandbox.task().exits(0);
         sandbox.ralph(ending).exits(0);
 
         assert_eq!(sandbox.read("settings.ini"), PASSWORD);
@@ -138,16 +126,14 @@ fn an_edit_that_is_hidden_from_git_stays_hidden_with_its_flag() {
 }
 
 #[test]
-fn env_files_count_though_they_are_new_or_outside_the_worktree() {
-    for place in ["", "--worktree"] {
-        let sandbox = Sandbox::quick();
-        sandbox.agent(&[&[
-            solve(),
-            write(sandbox.path(".env.local"), format!("PASSWORD={PASSWORD}")),
-            write("notes.txt", PASSWORD),
-            touch(format!("{PASSWORD}.txt")),
-        ]]);
-        sandbox.ralph(&format!("task fix-auth {place}")).exits(0);
-        assert_lacks(&published(&sandbox), "made-up");
-    }
+fn an_env_file_counts_though_the_user_writes_it_during_the_call() {
+    let sandbox = Sandbox::quick();
+    sandbox.agent(&[&[
+        solve(),
+        write(sandbox.path(".env.local"), format!("PASSWORD={PASSWORD}")),
+        write("notes.txt", PASSWORD),
+        touch(format!("{PASSWORD}.txt")),
+    ]]);
+    sandbox.ralph("task fix-auth").exits(0);
+    assert_lacks(&published(&sandbox), "made-up");
 }

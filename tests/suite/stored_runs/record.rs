@@ -84,7 +84,10 @@ fn record_runs() {
 
     let sandbox = stopped_run(&[finish_the_work(), hang()]);
     store(&sandbox, &folder.join("stopped"));
-    sandbox.apply(&[append_line("SPEC.md", "A person wrote this.")]);
+    sandbox
+        .apply(&[git("stash -qu")])
+        .commit_on_run(&[append_line("SPEC.md", "A person wrote this.")]);
+    sandbox.git("stash pop -q --index");
     cut_short(&sandbox, Signal::Interrupt);
     store(&sandbox, &folder.join("interrupted"));
     sandbox.task().exits(0).verdicts(&[Kept, Unchanged]);

@@ -39,7 +39,7 @@ events! {
     "check-finished" => CheckFinished { tests: Vec<TestResult> }
     "bisect-finished" => BisectFinished { iteration: Option<usize>, commit: Option<String> }
     "task" => ListedTask { goal: String }
-    "run-status" => RunStatus { state: String }
+    "run-status" => RunStatus { state: String, path: Option<String> }
     "report" => Report { text: String }
     "run-pruned" => RunPruned { task: String, dry_run: bool }
     "table-added" => TableAdded {}

@@ -136,7 +136,7 @@ impl Sandbox {
         self.project().join(path)
     }
 
-    /// An absolute path beside the project, which an agent can reach from a worktree too.
+    /// An absolute path beside the project, which an agent can reach from its checkout too.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.root().join(name)
     }
@@ -215,9 +215,13 @@ impl Sandbox {
         Ran::of(self.ralph_command(arguments).stdin(Stdio::from(reader)))
     }
 
-    /// Runs the task `fix-auth` with JSON output.
+    /// Runs the task `fix-auth` with JSON output, and asserts that the user's checkout stays as it is.
+    #[track_caller]
     pub fn task(&self) -> Ran {
-        self.ralph("task fix-auth --message-format json")
+        let before = self.checkout_state();
+        let ran = self.ralph("task fix-auth --message-format json");
+        assert_eq!(self.checkout_state(), before);
+        ran
     }
 
     /// Runs a command line, with no shell.

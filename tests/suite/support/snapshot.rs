@@ -22,7 +22,6 @@ const FILTERS: &[(&str, &str)] = &[
     (r"\b(\d+\.\ds|\d+m \d\ds|\d+h \d\dm)\b", "[time]"),
     // The width of a table's column `time` depends on the times.
     (r"(\[time\]|  time)  +", "$1  "),
-    (r"displaced/\d+", "displaced/[time]"),
     (r"\d{8}-\d{6}-[0-9a-f]{4}", "[run]"),
     (
         r"index [0-9a-f]{7,}\.\.[0-9a-f]{7,}",
@@ -38,6 +37,10 @@ const FILTERS: &[(&str, &str)] = &[
     (
         r"(cargo refuses the task's `features`:).*",
         "$1 [cargo's words]",
+    ),
+    (
+        r"(?m)^ {6}error\[E.*\n(^ {6,}.*\n)*",
+        "      [rustc's words]\n",
     ),
     (r"(does not build:).*", "$1 [rustc's words]"),
     (r"(cannot open this repository:).*", "$1 [libgit2's words]"),

@@ -80,6 +80,7 @@ fn check_all(task: &Task, before: &Tree, after: &Tree) -> Judged {
         .map(|change| stat(change, before, after))
         .collect();
     let diff = Diff {
+        run_by_git: &[],
         committed: None,
         changes: &changes,
         stats: Some(&stats),

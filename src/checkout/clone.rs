@@ -1,0 +1,558 @@
+//! `Checkout`: a private clone. Make it, put a tree in, and take a tree out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{self, Bounds, Taken};
+use super::call_folder::{self, CALL_FOLDER};
+use super::contents::{Contents, Record, Source};
+use super::ignores::Ignores;
+use super::project::Project;
+use super::slot::{Cache, Owner, Slot};
+use super::surroundings;
+use super::walk::{self, Listing};
+use crate::cargo::{self, Dependencies, Workspace};
+use crate::git::private::{self, OnDisk};
+use crate::git::{Head, LOCATION_VARIABLES, Repo, WorkTree};
+use crate::model::change::Change;
+use crate::model::globs;
+use crate::model::id::{CommitId, TreeId};
+use crate::model::layout::manifest_in;
+use crate::model::path::RepoPath;
+use crate::model::task::Task;
+use crate::process::{Launcher, Mode};
+use crate::util::files;
+use crate::util::stamp::file_time;
+
+/// In a run's checkout, this file says where its `Saved` is.
+pub(super) const SIGNPOST: &str = ".git/ralph-checkout.json";
+/// Beside that, the folder for the checkouts of an agent's own `check`.
+pub(super) const CHECKS_FOLDER: &str = "checks";
+
+pub struct Checkout {
+    contents: Contents,
+    /// The checkpoint. For the tests, HEAD goes to a commit on top of that.
+    head: Head,
+    /// What `.git` was last written for, and how it looked then.
+    git: Option<(CommitId, Listing)>,
+    /// Every path that a build or a test has been seen to write.
+    written_by_tests: BTreeSet<RepoPath>,
+    /// Cargo does not notice when a file that one of these read or wrote comes or goes.
+    build_scripts: Vec<RepoPath>,
+    dependencies: Arc<Dependencies>,
+    /// Whether the last invocation left the files in good order, so that any edit is a person's.
+    was_at_rest: bool,
+    slot: Slot,
+}
+
+/// What a later command needs to take a checkout up again.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Saved<P = Project, R = Record> {
+    pub project: P,
+    pub record: R,
+    pub root: PathBuf,
+    pub head: Head,
+    pub written_by_tests: BTreeSet<RepoPath>,
+    pub is_at_rest: bool,
+}
+
+impl Checkout {
+    /// A checkout of `head`, which goes when it is dropped. Nothing that it stores reaches `repo`.
+    /// It has the surroundings that `later` needs too.
+    pub fn temporary(
+        repo: &Repo,
+        project: &Project,
+        head: &Head,
+        later: &TreeId,
+        task: &Task,
+    ) -> Result<Checkout> {
+        let slot = project.cache.free_slot(None)?;
+        let repo = repo.with_own_objects(&slot.own.join("objects"))?;
+        let trees = [&repo.tree_of(&head.commit)?, later];
+        let root = surroundings::lay_out(&repo, &trees, task, &slot.folder, 1)?;
+        let mut checkout = Checkout::new(&repo, project, slot, root, None)?;
+        checkout.start_over(project, head)?;
+        Ok(checkout)
+    }
+
+    /// A temporary checkout of `tree`, with the user's files as this one has them.
+    pub fn fresh(&self, tree: &TreeId, later: &TreeId, task: &Task) -> Result<Checkout> {
+        let Contents {
+            project,
+            record,
+            root,
+            ..
+        } = &self.contents;
+        let mut project = project.clone();
+        project.source.clone_from(root);
+        project
+            .outside
+            .copied
+            .retain(|it| record.copies.contains_key(it));
+        project
+            .outside
+            .absent
+            .retain(|it| !record.stamps.contains_key(it));
+        let mut fresh =
+            Checkout::temporary(self.repo(), &project, &self.head_at(tree)?, later, task)?;
+        fresh.head = self.head.clone();
+        Ok(fresh)
+    }
+
+    /// A checkout of `head` that stays for its owner's next command. Whatever an earlier one left
+    /// there is undone. A new one goes to `elsewhere`, if that is given.
+    pub fn kept(
+        repo: &Repo,
+        project: &Project,
+        head: &Head,
+        task: &Task,
+        owner: &Owner,
+        elsewhere: Option<&Path>,
+    ) -> Result<Checkout> {
+        let cache = &project.cache;
+        let mut slot = match cache.kept_for(owner)? {
+            Some(slot) => slot,
+            None => cache.free_slot(elsewhere)?,
+        };
+        // In a folder that the user chose, they expect the files themselves.
+        let least_levels = usize::from(slot.folder.starts_with(&cache.folder));
+        let tree = repo.tree_of(&head.commit)?;
+        let lay_out =
+            |slot: &Slot| surroundings::lay_out(repo, &[&tree], task, &slot.folder, least_levels);
+        let mut saved = load(repo, &slot);
+        let mut root = lay_out(&slot)?;
+        saved.take_if(|saved| saved.root != root);
+        if saved.is_none() && slot.label.is_some() {
+            slot.empty()?;
+            root = lay_out(&slot)?;
+        }
+        fs_err::create_dir_all(&root)?;
+        cache.keep(&mut slot, owner, &root)?;
+
+        let mut checkout = Checkout::new(repo, project, slot, root, saved)?;
+        checkout.start_over(project, head)?;
+        checkout.save(false)?;
+        Ok(checkout)
+    }
+
+    /// The checkout that is kept for `check` and its like, so that they build only what has changed.
+    pub fn for_checks(
+        repo: &Repo,
+        project: &Project,
+        commit: &CommitId,
+        task: &Task,
+    ) -> Result<Checkout> {
+        let head = Head {
+            commit: commit.clone(),
+            ..project.head.clone()
+        };
+        Checkout::kept(
+            repo,
+            project,
+            &head,
+            task,
+            &Owner::Checks(project.root.clone()),
+            None,
+        )
+    }
+
+    /// The checkout of the runs on this branch, as someone has left it. `None` if they have none.
+    pub fn as_left(repo: &Repo, branch: &str) -> Result<Option<Checkout>> {
+        let slot = Cache::of(repo).kept_for(&Owner::Run(branch.into()))?;
+        let Some((saved, slot)) = slot.and_then(|slot| Some((load(repo, &slot)?, slot))) else {
+            return Ok(None);
+        };
+        let (project, root) = (saved.project.clone(), saved.root.clone());
+        Checkout::new(repo, &project, slot, root, Some(saved)).map(Some)
+    }
+
+    fn new(
+        repo: &Repo,
+        project: &Project,
+        slot: Slot,
+        root: PathBuf,
+        saved: Option<Saved>,
+    ) -> Result<Checkout> {
+        fs_err::create_dir_all(&root)?;
+        let dependencies = Dependencies::new(project.cache.dependencies(), project.built.clone());
+        if saved.is_some() {
+            dependencies.stop_storing();
+        }
+        let saved = match saved {
+            Some(saved) => saved,
+            None => Saved {
+                project: project.clone(),
+                record: Record {
+                    tree: repo.objects().empty_tree()?,
+                    ..Record::default()
+                },
+                root,
+                head: Head::default(),
+                written_by_tests: BTreeSet::new(),
+                is_at_rest: false,
+            },
+        };
+        Ok(Checkout {
+            contents: Contents::new(repo, saved.project, saved.root, saved.record)?,
+            head: saved.head,
+            git: None,
+            written_by_tests: saved.written_by_tests,
+            build_scripts: Vec::new(),
+            dependencies: Arc::new(dependencies),
+            was_at_rest: saved.is_at_rest,
+            slot,
+        })
+    }
+
+    fn start_over(&mut self, project: &Project, head: &Head) -> Result<()> {
+        if self.was_at_rest {
+            self.save(false)?;
+        }
+        self.contents.project = project.clone();
+        self.discard_changes()?;
+        self.head = head.clone();
+        self.put(&self.repo().tree_of(&head.commit)?)?;
+        self.contents.copy_users_files()
+    }
+
+    fn save(&self, is_at_rest: bool) -> Result<()> {
+        let saved = Saved {
+            project: &self.contents.project,
+            record: &self.contents.record,
+            root: self.root().into(),
+            head: self.head.clone(),
+            written_by_tests: self.written_by_tests.clone(),
+            is_at_rest,
+        };
+        files::write_json(&self.slot.record_file(), &saved)
+    }
+
+    /// The user's repository, through a handle that can read all that this checkout has stored.
+    pub fn repo(&self) -> &Repo {
+        &self.contents.repo
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.contents.project
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.contents.root
+    }
+
+    pub fn tree(&self) -> &TreeId {
+        &self.contents.record.tree
+    }
+
+    pub fn was_at_rest(&self) -> bool {
+        self.was_at_rest
+    }
+
+    /// The workspace as cargo reads it here. Its children run in the task's sandbox, if it has one.
+    pub fn workspace(&mut self, task: &Task) -> Result<Workspace> {
+        let (repo, project) = (self.repo(), self.project());
+        let mut launcher = Launcher::new(Some(self.slot.children_lock()));
+        LOCATION_VARIABLES
+            .iter()
+            .for_each(|name| launcher.remove_env(name));
+        if let Some(toolchain) = &project.toolchain {
+            launcher.set_env("RUSTUP_TOOLCHAIN", toolchain);
+        }
+        if self.slot.label.is_none() {
+            // What an incremental build stores would go with the checkout.
+            launcher.set_env("CARGO_INCREMENTAL", "0");
+        }
+        for folder in [repo.root(), repo.git_folder(), &project.cache.folder] {
+            launcher.mount(folder, Mode::ReadOnly);
+        }
+        launcher.mount(self.root(), Mode::Writable);
+        launcher.mount(&self.slot.own.join(CHECKS_FOLDER), Mode::Writable);
+        let launcher = launcher.with_sandbox(cargo::sandbox_for(task)?.as_ref());
+
+        let manifest = manifest_in(&project.workspace).under(self.root());
+        let workspace = Workspace::load(self.root(), &launcher, &manifest)?;
+        // Cargo takes vendored sources never to change, and an attempt may change them.
+        let mut paths = self.contents.record.stamps.keys();
+        let is_vendored = paths.any(|path| path.file_name() == ".cargo-checksum.json");
+        self.note_layout(&workspace);
+        Ok(workspace.with_dependencies((!is_vendored).then(|| self.dependencies.clone())))
+    }
+
+    pub fn note_layout(&mut self, workspace: &Workspace) {
+        self.build_scripts = workspace.layout().build_scripts().cloned().collect();
+    }
+
+    /// Makes the checkout hold `tree`. Only the files that differ are written.
+    pub fn put(&mut self, tree: &TreeId) -> Result<()> {
+        self.contents.put(tree)
+    }
+
+    /// Has git show the files as committed, since tests and checks may ask git.
+    pub fn show_as_committed(&mut self) -> Result<()> {
+        let is_shown = |commit| {
+            self.repo()
+                .tree_of(commit)
+                .is_ok_and(|it| it == *self.tree())
+        };
+        match &self.git {
+            Some((commit, _)) if is_shown(commit) && self.is_git_untouched() => Ok(()),
+            _ => self.write_git(&self.head_at(self.tree())?),
+        }
+    }
+
+    /// Has git show the files as staged on top of the checkpoint.
+    pub fn show_as_staged(&mut self) -> Result<()> {
+        self.show_as_committed()?;
+        let head = self
+            .head
+            .branch
+            .as_ref()
+            .map_or("HEAD".into(), |it| format!("refs/heads/{it}"));
+        files::write(
+            &self.root().join(".git").join(head),
+            format!("{}\n", self.head.commit),
+        )
+    }
+
+    fn head_at(&self, tree: &TreeId) -> Result<Head> {
+        let mut head = self.head.clone();
+        if self.repo().tree_of(&head.commit)? != *tree {
+            let message = "An attempt, while it is tested\n";
+            head.commit = self.repo().write_commit(tree, &[&head.commit], message)?;
+        }
+        Ok(head)
+    }
+
+    fn list_git(&self) -> Option<Listing> {
+        let folder = self.root().join(".git");
+        walk::list(&folder, &|_| false)
+            .ok()
+            .filter(|_| !folder.is_symlink())
+    }
+
+    fn is_git_untouched(&self) -> bool {
+        self.git
+            .as_ref()
+            .is_some_and(|(_, then)| self.list_git().as_ref() == Some(then))
+    }
+
+    fn write_git(&mut self, head: &Head) -> Result<()> {
+        let Contents {
+            repo,
+            project,
+            root,
+            record,
+            submodules,
+        } = &self.contents;
+        let on_disk = |path: &RepoPath| match record.stamps.get(path) {
+            _ if record.copies.contains_key(path) => OnDisk::Hidden,
+            None if project.outside.absent.contains(path) => OnDisk::Hidden,
+            stamp => OnDisk::Unchanged(stamp.copied().flatten()),
+        };
+        private::write(repo, root, head, &on_disk)?;
+        for it in submodules
+            .iter()
+            .filter(|it| !project.outside.absent.contains(&it.folder))
+        {
+            let head = Head {
+                branch: None,
+                commit: it.commit.clone(),
+            };
+            private::write(&it.repo, &it.folder.under(root), &head, &|path| {
+                on_disk(&it.folder.join(path))
+            })?;
+        }
+
+        // So `git add -A` and `git clean` pass over what is no part of any attempt.
+        let lock_file = project.workspace.join("Cargo.lock");
+        let others = project.left_out.iter().chain(&project.outside.linked);
+        let others = others.chain(&project.target_folders).chain([&lock_file]);
+        let lines = String::from_iter(others.map(|it| format!("\n/{}", globs::escape(it))));
+        files::open_for_append(&root.join(".git/info/exclude"))?.write_all(lines.as_bytes())?;
+        if self
+            .slot
+            .label
+            .as_ref()
+            .is_some_and(|it| matches!(it.owner, Owner::Run(_)))
+        {
+            files::write_json(&root.join(SIGNPOST), &self.slot.record_file())?;
+        }
+        self.git = self
+            .list_git()
+            .map(|listing| (head.commit.clone(), listing));
+        Ok(())
+    }
+
+    /// Makes cargo build from these files again. Only their modification time changes.
+    pub fn touch<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) {
+        for file in paths.into_iter().map(|path| path.under(self.root())) {
+            if dunce::canonicalize(&file).is_ok_and(|it| it.starts_with(self.root())) {
+                files::touch(&file);
+            }
+        }
+    }
+
+    /// Undoes what builds and tests have written, and returns the tracked files among that. Cargo's
+    /// update of Cargo.lock becomes part of `tree()`. Ignored files stay unless they are newer than
+    /// `spared_until`.
+    pub fn undo_writes(&mut self, spared_until: SystemTime) -> Result<Vec<RepoPath>> {
+        let touched = self.contents.touched()?;
+        let Contents {
+            repo,
+            project,
+            root,
+            record,
+            ..
+        } = &self.contents;
+        let lock_file = project.workspace.join("Cargo.lock");
+        let mut ignores = Ignores::new(repo, root);
+        let (mut tree, mut undone, mut rewritten) = (record.tree.clone(), Vec::new(), Vec::new());
+        for it in self.contents.changed(&Vec::from_iter(&touched))? {
+            let is_early = it
+                .stamp
+                .is_some_and(|it| it.modified < file_time(spared_until));
+            let stays = match it.source {
+                _ if it.path == lock_file => it.is_file(),
+                Source::Nowhere => is_early && ignores.ignores(&it.path),
+                Source::User | Source::Tree | Source::Submodule(_) => false,
+            };
+            if !stays {
+                undone.push(it.path.clone());
+                rewritten.extend((it.source == Source::Tree).then(|| it.path.clone()));
+            } else if it.source == Source::Tree {
+                let changes =
+                    WorkTree::new(repo, root)?.store(&tree, std::slice::from_ref(&lock_file))?;
+                tree = repo
+                    .objects()
+                    .edit_tree(&tree, changes.iter().map(Change::to_edit))?;
+            }
+            self.written_by_tests.insert(it.path.clone());
+        }
+        self.contents.record.tree = tree;
+        self.contents.accept(touched);
+        self.restore(&undone)?;
+        Ok(rewritten)
+    }
+
+    /// Undoes all that anyone has written since we last looked.
+    pub fn discard_changes(&mut self) -> Result<()> {
+        let (tree, written_by_tests) = (self.tree().clone(), self.written_by_tests.clone());
+        self.undo_writes(UNIX_EPOCH)?;
+        self.written_by_tests = written_by_tests;
+        self.put(&tree)
+    }
+
+    fn restore(&mut self, paths: &[RepoPath]) -> Result<()> {
+        if !paths.is_empty() {
+            self.contents.restore(paths)?;
+            self.touch(&self.build_scripts);
+        }
+        Ok(())
+    }
+
+    /// Puts `.git` right and returns the call's folder, which has the prompt and these notes.
+    pub fn open_call(&mut self, prompt: &str, notes: Option<&Path>) -> Result<PathBuf> {
+        self.dependencies.stop_storing();
+        let is_at_head = self
+            .git
+            .as_ref()
+            .is_some_and(|(commit, _)| *commit == self.head.commit);
+        if !is_at_head || !self.is_git_untouched() {
+            self.write_git(&self.head.clone())?;
+        }
+        fs_err::create_dir_all(self.slot.own.join(CHECKS_FOLDER))?;
+        let path = self.project().workspace.join(CALL_FOLDER);
+        self.contents.make_room(&path)?;
+        call_folder::open(&path.under(self.root()), prompt, notes)?;
+        Ok(path.under(self.root()))
+    }
+
+    /// Saves the agent's notes, if a call is open, and removes its folder.
+    pub fn close_call(&self, notes: Option<&Path>) -> Result<()> {
+        let path = self.project().workspace.join(CALL_FOLDER);
+        if let Some(notes) = notes {
+            call_folder::save_notes(&path.under(self.root()), notes)?;
+        }
+        self.contents.make_room(&path)
+    }
+
+    /// Makes an attempt of the files. Afterwards the checkout holds that, and ignored files.
+    pub fn take(&mut self, bounds: &Bounds) -> Result<Taken> {
+        let touched = self.contents.touched()?;
+        let mut staged = BTreeMap::new();
+        if !self.is_git_untouched() {
+            staged = private::staged(self.repo(), self.root());
+        }
+        let taken = attempt::examine(
+            &self.contents,
+            &touched,
+            &staged,
+            &self.written_by_tests,
+            bounds,
+        )?;
+        self.contents.accept(touched);
+        self.contents.adopt(&taken.tree)?;
+        self.restore(&taken.to_restore)?;
+        Ok(taken)
+    }
+
+    /// The files that an agent has left outside git, which a fresh checkout lacks.
+    pub fn ignored_files(&self) -> Result<Vec<RepoPath>> {
+        let source_of = self.contents.sources()?;
+        let mut found = Vec::from_iter(self.contents.record.stamps.keys().cloned());
+        found.retain(|it| {
+            source_of(it) == Source::Nowhere
+                && !self.written_by_tests.contains(it)
+                && it.under(self.root()).is_file()
+        });
+        Ok(found)
+    }
+
+    /// Makes this commit the checkpoint. The ignored files that are here now outlast any rollback.
+    pub fn keep(&mut self, commit: &CommitId) -> Result<()> {
+        self.head.commit = commit.clone();
+        self.put(&self.repo().tree_of(commit)?)?;
+        self.contents.record.since_checkpoint.clear();
+        self.save(false)
+    }
+
+    /// Goes back to the checkpoint, and leaves nothing of the attempt but build output.
+    pub fn roll_back(&mut self) -> Result<()> {
+        let written = std::mem::take(&mut self.contents.record.since_checkpoint);
+        let source_of = self.contents.sources()?;
+        let outside_git = Vec::from_iter(
+            written
+                .into_iter()
+                .filter(|it| source_of(it) != Source::Tree),
+        );
+        drop(source_of);
+        self.restore(&outside_git)?;
+        self.put(&self.repo().tree_of(&self.head.commit)?)
+    }
+
+    /// Leaves the checkout, with this tree in it, to any person who visits it.
+    pub fn leave(&mut self, tree: &TreeId) -> Result<()> {
+        self.close_call(None)?;
+        self.discard_changes()?;
+        self.put(tree)?;
+        self.write_git(&self.head.clone())?;
+        self.save(true)
+    }
+
+    /// Stores what we know of the files now, which are no longer a person's edits.
+    pub fn note_taken(&self) -> Result<()> {
+        self.save(false)
+    }
+}
+
+/// `None` if the checkout was never finished, or git has since pruned what it was made from.
+fn load(repo: &Repo, slot: &Slot) -> Option<Saved> {
+    let saved: Saved = files::read_json(&slot.record_file())?;
+    (saved.root.is_dir() && repo.entries(&saved.record.tree).is_ok()).then_some(saved)
+}

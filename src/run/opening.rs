@@ -1,0 +1,115 @@
+//! Finds out where a task stands before any agent is called.
+
+use anyhow::Result;
+
+use super::commits::{Message, WORK_AT_START};
+use super::one_off;
+use super::persons_work::start_with_edits;
+use crate::checkout::Project;
+use crate::checks::conditions;
+use crate::evaluate::{Evaluation, Judge, Start};
+use crate::git::Repo;
+use crate::journal::{self, State};
+use crate::model::change::Change;
+use crate::model::event::Origin;
+use crate::model::id::{CommitId, TreeId};
+use crate::model::task::Task;
+
+/// Where the user is, with their uncommitted work as a commit on top. No ref moves.
+pub fn origin(repo: &Repo, project: &Project, task: &Task) -> Result<Origin> {
+    let head = project.head.clone();
+    let mut work = head.commit.clone();
+    if repo.tree_of(&work)? != project.work {
+        let message = Message::new(&task.name, WORK_AT_START).to_string();
+        work = repo.write_commit(&project.work, &[&work], &message)?;
+    }
+    Ok(Origin {
+        branch: head.branch,
+        commit: head.commit,
+        work,
+    })
+}
+
+/// The start for a task that has no run yet. `commit` tells which earlier stages are complete.
+pub fn start_at(repo: &Repo, task: &Task, tree: &TreeId, commit: &CommitId) -> Result<Start> {
+    let mut start = Start::at(tree);
+    for (stage, _) in task.metrics().filter(|(stage, _)| *stage != task.name) {
+        for run in journal::runs(repo, Some(stage))?.iter().rev() {
+            let run = run.load(repo)?;
+            if run.is_complete_in(repo, commit) {
+                let began = repo.tree_of(&run.state.start().start)?;
+                start.metric_starts.insert(stage.to_owned(), began);
+                break;
+            }
+        }
+    }
+    Ok(start)
+}
+
+/// A run's start, with the edits that a person has made since.
+pub fn start_of_run(repo: &Repo, state: &State, task: &Task) -> Result<Start> {
+    let (commit, setup) = (&state.start().start, state.setup());
+    let tree = start_with_edits(repo, commit, state.persons_edits())?;
+    let mut start = start_at(repo, task, &tree, commit)?;
+    start
+        .metric_starts
+        .insert(task.name.clone(), repo.tree_of(commit)?);
+    start.layout = (!state.has_new_edits()).then(|| setup.layout.clone());
+    start.results = Some(setup.start_results.clone());
+    start.committed = without_uncommitted_work(repo, &setup.origin, &tree)?;
+    start.grants = state.findings().grants(None);
+    Ok(start)
+}
+
+/// `None` if the user had none. The tree may have more on top of that work, such as an earlier stage.
+pub fn without_uncommitted_work(
+    repo: &Repo,
+    origin: &Origin,
+    tree: &TreeId,
+) -> Result<Option<TreeId>> {
+    if origin.work == origin.commit {
+        return Ok(None);
+    }
+    let (committed, work) = (repo.tree_of(&origin.commit)?, repo.tree_of(&origin.work)?);
+    let changes = repo.diff(&committed, &work).changes()?;
+    Ok(Some(
+        repo.objects()
+            .edit_tree(tree, changes.iter().map(Change::to_undo))?,
+    ))
+}
+
+/// Also measures the task's metric, and refuses a task that could never be judged.
+pub fn survey(judge: &mut Judge, tree: &TreeId) -> Result<Evaluation> {
+    judge.validate_task()?;
+    let mut survey = judge.judge(tree, None)?;
+    judge.validate_goal(&survey)?;
+    judge.measure(&mut survey)?;
+    Ok(survey)
+}
+
+/// Whether the task is done without any call. If it looks so, this proves it.
+pub fn holds_already(judge: &mut Judge, survey: &mut Evaluation) -> Result<bool> {
+    if conditions::need_a_call(judge.baseline().task()) {
+        return Ok(false);
+    }
+    if survey.awaits_proof() {
+        judge.prove(survey, None)?;
+    }
+    Ok(survey.remaining.is_empty())
+}
+
+/// The survey of a new run's start. It refuses a task that could never be won, and returns the task
+/// as it is to be run.
+pub fn survey_start(repo: &Repo, judge: &mut Judge, task: &Task) -> Result<(Task, Evaluation)> {
+    let tree = judge.baseline().tree().clone();
+    let mut survey = survey(judge, &tree)?;
+    conditions::verify_winnable(&survey.remaining)?;
+    if survey.remaining.is_empty()
+        && !conditions::need_a_call(task)
+        && let Some(stricter) = one_off::with_test_and_signal(task, repo, &tree)?
+    {
+        judge.set_task(&stricter, &mut survey);
+        return Ok((stricter, survey));
+    }
+    Ok((task.clone(), survey))
+}
