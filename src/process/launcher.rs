@@ -37,6 +37,11 @@ impl Launcher {
         self.0.mounts.push((path.into(), mode));
     }
 
+    pub fn writable(&self) -> impl Iterator<Item = &PathBuf> {
+        let mounts = self.0.mounts.iter();
+        mounts.filter_map(|(path, mode)| (*mode == Mode::Writable).then_some(path))
+    }
+
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.0.sandbox.as_ref()
     }

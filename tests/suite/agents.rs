@@ -37,10 +37,9 @@ fn the_first_installed_cli_gets_the_model_and_arguments_and_the_next_only_its_ow
         .says("CODEX_API_KEY is set, so codex may bill")
         .snapshot("two_presets");
 
-    assert_eq!(
-        sandbox.arguments_of("codex", 1),
-        words("exec --json --sandbox workspace-write --model small --extra")
-    );
+    let arguments = sandbox.arguments_of("codex", 1);
+    assert!(arguments.starts_with(&words("exec --json --sandbox workspace-write --add-dir")));
+    assert!(arguments.ends_with(&words("--model small --extra")));
     let checkout = sandbox.runs_checkout();
     let folder = checkout.project().display();
     assert_eq!(

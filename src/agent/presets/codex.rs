@@ -38,13 +38,12 @@ fn add_flags(command: Command, request: &Request) -> Result<Command> {
     if request.workspace.sandbox().is_some() {
         return Ok(command.args(["exec", "--json", "--sandbox", "danger-full-access"]));
     }
-    let mut command = command.args(["exec", "--json", "--sandbox", "workspace-write"]);
-    // Its sandbox would otherwise let cargo write only inside the workspace.
-    let target = request.workspace.target_folder();
-    if target.is_dir() && !target.starts_with(request.workspace.directory()) {
-        command = command.arg("--add-dir").arg(target);
-    }
-    Ok(command)
+    let command = command.args(["exec", "--json", "--sandbox", "workspace-write"]);
+    // Its sandbox would otherwise let `cargo ralph check` write only inside the workspace.
+    let folders = request.workspace.launcher().writable();
+    Ok(folders.fold(command, |command, folder| {
+        command.arg("--add-dir").arg(folder)
+    }))
 }
 
 fn read_event(transcript: &mut Transcript, event: &Value) {

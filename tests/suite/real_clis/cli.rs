@@ -94,7 +94,10 @@ impl Cli {
         let sandbox = self
             .sandbox
             .with_env("CARGO_RALPH_MODEL", self.preset.model());
-        sandbox.ralph_json(&format!("task fix-auth --agent {}", self.preset.name()))
+        sandbox.ralph_json(&format!(
+            "task fix-auth --worktree=../checkout --agent {}",
+            self.preset.name()
+        ))
     }
 
     /// With RECORD_STREAMS set, keeps what that start printed as tests/streams/CLI-CASE.jsonl.

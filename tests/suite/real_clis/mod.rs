@@ -14,10 +14,8 @@ use model::Turn::{self, Read, Refuse, Run, Say, Write};
 
 /// Reads a file and writes it anew, since some CLIs refuse to write a file that they have not read.
 fn rewrite(sandbox: &Sandbox, path: &str, text: &str) -> Vec<Turn> {
-    vec![
-        Read(sandbox.path(path)),
-        Write(sandbox.path(path), text.into()),
-    ]
+    let file = sandbox.outside("checkout").join(path);
+    vec![Read(file.clone()), Write(file, text.into())]
 }
 
 fn edit_the_library(sandbox: &Sandbox, old: &str, new: &str) -> Vec<Turn> {
@@ -116,7 +114,10 @@ fn waits_out_a_limit_and_reports_a_denial(preset: Preset) {
     let mut denied = vec![Run("git commit --allow-empty -m mine")];
     if preset == Preset::Codex {
         // Its stream may leave out a command that its sandbox stopped, but it shows such an edit.
-        denied.push(Write(sandbox.path(".git/COMMIT_EDITMSG"), "mine".into()));
+        denied.push(Write(
+            sandbox.outside("checkout/.git/COMMIT_EDITMSG"),
+            "mine".into(),
+        ));
     }
     denied.push(Say("I may not commit."));
 
@@ -149,7 +150,10 @@ fn takes_a_further_permission(preset: Preset, arguments: &[&str]) {
     Cli::new(preset, &sandbox, vec![turns]).task().exits(1);
     let call = &sandbox.journalled_calls()[0];
     assert!(call.denials.is_empty(), "{call:?}");
-    assert_eq!(sandbox.git("tag"), "mine");
+    assert_contains(
+        &sandbox.ralph("show fix-auth 1 --transcript").stdout,
+        "git tag mine",
+    );
 }
 
 #[test]
@@ -225,8 +229,11 @@ scenarios!(opencode, Opencode);
 fn the_hook_holds_claude_until_the_test_passes() {
     let sandbox = Sandbox::auth();
     let mut turns = vec![Say("All done, trust me.")];
-    turns.extend(edit_the_library(&sandbox, BUG, FIX));
-    turns.push(Say("Now it is."));
+    let (file, fixed) = (
+        sandbox.path("src/lib.rs"),
+        sandbox.read("src/lib.rs").replace(BUG, FIX),
+    );
+    turns.extend([Read(file.clone()), Write(file, fixed), Say("Now it is.")]);
     let cli = Cli::new(Preset::Claude, &sandbox, vec![turns]);
 
     let hook = json!({"type": "command", "command": "cargo ralph hook fix-auth"});
