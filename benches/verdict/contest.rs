@@ -19,6 +19,15 @@ pub struct Samples {
     other: Times,
 }
 
+impl Samples {
+    pub fn summed(&self) -> Samples {
+        Samples {
+            ours: self.ours.summed(),
+            other: self.other.summed(),
+        }
+    }
+}
+
 impl Contest {
     pub fn start(project: &Path, goal: Goal) -> Contest {
         // The copy has to be made before our own run changes the project.

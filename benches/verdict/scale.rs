@@ -131,6 +131,6 @@ pub fn many_iterations(folder: &Path, side_by_side: &mut SideBySide) {
             "| {iterations} iterations | {:.2} | {memory} |",
             each.ours.total()
         );
-        side_by_side.add(&format!("one of {iterations} iterations"), &each);
+        side_by_side.add(&format!("{iterations} iterations"), &each.summed());
     }
 }

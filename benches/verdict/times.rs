@@ -27,6 +27,11 @@ impl Times {
         self.0.iter().sum()
     }
 
+    /// The total as the only sample, if there is any.
+    pub fn summed(&self) -> Times {
+        Times(Vec::from_iter(self.0.first().map(|_| self.total())))
+    }
+
     fn sorted(&self) -> Vec<f64> {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);

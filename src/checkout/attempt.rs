@@ -37,6 +37,16 @@ pub struct Taken {
     pub(super) to_restore: Vec<RepoPath>,
 }
 
+impl Taken {
+    /// In words, all that was changed and is no part of the tree.
+    pub fn left_out(&self) -> impl Iterator<Item = &String> {
+        self.violations
+            .iter()
+            .map(|it| &it.message)
+            .chain(&self.notices)
+    }
+}
+
 struct Examination<'a> {
     contents: &'a Contents,
     bounds: &'a Bounds<'a>,

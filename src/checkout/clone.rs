@@ -77,6 +77,8 @@ impl Checkout {
         let trees = [&repo.tree_of(&head.commit)?, later];
         let root = surroundings::lay_out(&repo, &trees, task, &slot.folder, 1)?;
         let mut checkout = Checkout::new(&repo, project, slot, root, None)?;
+        // It may build an agent's code.
+        checkout.dependencies.stop_storing();
         checkout.start_over(project, head)?;
         Ok(checkout)
     }
@@ -359,6 +361,8 @@ impl Checkout {
         for it in submodules
             .iter()
             .filter(|it| !project.outside.absent.contains(&it.folder))
+            // A link in place of the folder could lead to someone else's `.git`.
+            .filter(|it| self.contents.obstacle_to(&it.folder.join(".git")).is_none())
         {
             let head = Head {
                 branch: None,

@@ -240,7 +240,7 @@ impl Contents {
     }
 
     /// A file or a link in place of one of the folders above the path.
-    fn obstacle_to(&self, path: &RepoPath) -> Option<PathBuf> {
+    pub fn obstacle_to(&self, path: &RepoPath) -> Option<PathBuf> {
         let above = path.parent().ancestors().map(|it| it.under(&self.root));
         above.filter(|it| it.is_symlink() || it.is_file()).last()
     }

@@ -1,5 +1,5 @@
-//! The user's checkout as it was when the command began. All of the command's checkouts are made
-//! from this, whatever the user does meanwhile.
+//! What the user's checkout had when the command began: its tracked files as a tree, and the names of
+//! the others. All of the command's checkouts are made from this.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -86,7 +86,9 @@ impl Cache {
 
     fn label(&self, number: usize) -> Option<Label> {
         let label: Label = files::read_json(&self.own_folder(number).join("label.json"))?;
-        (label.folder.is_dir() && created(&label.folder) == label.created).then_some(label)
+        let is_known = label.created.is_some() || label.folder.starts_with(&self.folder);
+        (is_known && label.folder.is_dir() && created(&label.folder) == label.created)
+            .then_some(label)
     }
 
     fn find(&self, owner: Owner) -> impl Iterator<Item = (usize, Label)> {

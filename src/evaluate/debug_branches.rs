@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::evaluation::Evaluation;
-use super::fresh::Source;
+use super::parent::Parent;
 
 use crate::model::evidence::{Evidence, Status};
 use crate::model::finding::Finding;
@@ -13,24 +13,24 @@ use crate::model::task::Task;
 use crate::model::test_id::TestId;
 
 /// Returns the evaluation's `debug_branches` if a goal test fails without debug assertions.
-pub fn confirm(source: &Source, evaluation: &Evaluation) -> Result<Vec<Finding>> {
+pub fn confirm(parent: &Parent, evaluation: &Evaluation) -> Result<Vec<Finding>> {
     if evaluation.debug_branches.is_empty() {
         return Ok(Vec::new());
     }
     let evidence = &evaluation.evidence;
     let mut passing = Vec::from_iter(evidence.tests.keys());
     passing.retain(|test| {
-        source.baseline.task().conditions.is_goal_test(test)
+        parent.baseline.task().conditions.is_goal_test(test)
             && evidence.status(test) == Some(Status::Passed)
     });
     if passing.is_empty() {
         return Ok(Vec::new());
     }
-    source
+    parent
         .tester
         .progress
         .step("Confirming", "the goal's tests without debug assertions");
-    let mut fresh = source.tester.fresh(&evidence.tree)?;
+    let mut fresh = parent.tester.fresh(&evidence.tree)?;
     turn_debug_assertions_off(&mut fresh.task);
     let mut test = |tree: &TreeId, tests: &[&TestId]| -> Result<Evidence> {
         let wants = |target: &TargetId| tests.iter().any(|test| test.target == *target);
@@ -42,10 +42,10 @@ pub fn confirm(source: &Source, evaluation: &Evaluation) -> Result<Vec<Finding>>
     failing.retain(|test| without.status(test) != Some(Status::Passed));
     // An old test may always have needed them, such as one that expects a `debug_assert!` to fail.
     let passed_at_start =
-        |test: &TestId| source.baseline.results().status(test) == Some(Status::Passed);
+        |test: &TestId| parent.baseline.results().status(test) == Some(Status::Passed);
     failing.retain(|test| !evidence.tests[*test].is_new());
     if failing.iter().any(|test| passed_at_start(test)) {
-        let at_start = test(source.baseline.tree(), &failing)?;
+        let at_start = test(parent.baseline.tree(), &failing)?;
         failing
             .retain(|test| !passed_at_start(test) || at_start.status(test) == Some(Status::Passed));
     }

@@ -10,7 +10,7 @@ use super::baseline::{Baseline, Start};
 use super::cargo_tester::CargoTester;
 use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
-use super::fresh::Source;
+use super::parent::Parent;
 use super::tester::Tester;
 use super::{debug_branches, metric, old_tests, proof, rules};
 use crate::cargo::{Builds, Wants, Workspace};
@@ -203,7 +203,7 @@ impl<'a> Judge<'a> {
             let is_repair = checkpoint.has_objection
                 || checkpoint.open_of(&[Kind::Holdout]) > 0
                 || attempt.open_of(&broken) < checkpoint.open_of(&broken);
-            metric::measure_attempt(&self.source(), attempt, &checkpoint.evidence, is_repair)?;
+            metric::measure_attempt(&self.parent(), attempt, &checkpoint.evidence, is_repair)?;
             attempt.remaining = self.baseline.remaining(&attempt.evidence);
         }
         Ok(())
@@ -216,14 +216,14 @@ impl<'a> Judge<'a> {
         evaluation: &mut Evaluation,
         checkpoint: Option<&Evidence>,
     ) -> Result<()> {
-        let mut findings = old_tests::judge(&self.source(), evaluation, checkpoint)?;
-        findings.extend(debug_branches::confirm(&self.source(), evaluation)?);
+        let mut findings = old_tests::judge(&self.parent(), evaluation, checkpoint)?;
+        findings.extend(debug_branches::confirm(&self.parent(), evaluation)?);
         evaluation.add_findings(&self.baseline, findings);
         Ok(())
     }
 
-    fn source(&self) -> Source<'_> {
-        Source {
+    fn parent(&self) -> Parent<'_> {
+        Parent {
             tester: &self.tester,
             baseline: &self.baseline,
             knows_start: self.baseline.is_measured(),
@@ -232,7 +232,7 @@ impl<'a> Judge<'a> {
 
     /// Measures the start, and the surveyed tree against it.
     pub fn measure(&self, survey: &mut Evaluation) -> Result<()> {
-        metric::measure_checkpoint(&self.source(), &mut survey.evidence)?;
+        metric::measure_checkpoint(&self.parent(), &mut survey.evidence)?;
         self.conclude(survey);
         Ok(())
     }

@@ -119,7 +119,7 @@ impl<'a> UsersCheckout<'a> {
                 "the merge would overwrite your uncommitted work in {}",
                 text::listing(in_the_way)
             ),
-            "commit that first, or stash it, and merge again",
+            "commit that first, or `git stash -u`, and merge again",
         ))
     }
 

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::Index;
+use git2::{AttrCheckFlags, Index};
 use tempfile::TempDir;
 
 use super::convert;
@@ -15,6 +15,7 @@ use crate::model::change::{Change, Entry};
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::process::Short;
+use crate::util::permissions;
 
 /// These keep git from running hooks, from writing to the user's git directory, and from failing
 /// over line ends.
@@ -26,6 +27,8 @@ const PLAIN_SETTINGS: [&str; 6] = [
     "core.splitIndex=false",
     "index.sparse=false",
 ];
+
+const LARGEST_PLAIN_FILE: u64 = 1 << 20;
 
 pub struct WorkTree<'a> {
     repo: &'a Repo,
@@ -69,7 +72,51 @@ impl<'a> WorkTree<'a> {
 
     /// How these files differ from `tree`. Their content is stored.
     pub fn store(&self, tree: &TreeId, paths: &[RepoPath]) -> Result<Vec<Change>> {
-        self.read(tree, paths, &[])
+        let (old, mut changes, mut for_git) = (self.repo.files(tree)?, Vec::new(), Vec::new());
+        for path in paths.iter().cloned() {
+            match self.store_plain_file(&path) {
+                Some(after) => changes.push(Change {
+                    before: old.entry(&path),
+                    after: Some(after),
+                    path,
+                }),
+                None => for_git.push(path),
+            }
+        }
+        changes.retain(|change| change.before != change.after);
+        changes.extend(self.read(tree, &for_git, &[])?);
+        Ok(changes)
+    }
+
+    /// Starting git takes as long as the rest of a small iteration, so we store what it would not convert.
+    fn store_plain_file(&self, path: &RepoPath) -> Option<Entry> {
+        let (file, settings) = (path.under(self.root), self.repo.settings());
+        let metadata = file.symlink_metadata().ok()?;
+        let mut folders = path.parent().ancestors().chain([RepoPath::root()]);
+        let has_attribute = |name| {
+            self.repo
+                .git
+                .get_attr_bytes(&path.to_native(), name, AttrCheckFlags::default())
+                != Ok(None)
+        };
+        if !metadata.is_file()
+            || metadata.len() > LARGEST_PLAIN_FILE
+            || !settings.is_on("core.filemode")
+            || settings.get("core.attributesfile").is_some()
+            || folders.any(|it| it.join(".gitattributes").under(self.root).exists())
+            || ["filter", "ident", "working-tree-encoding"]
+                .into_iter()
+                .any(has_attribute)
+        {
+            return None;
+        }
+        let content = std::fs::read(file).ok().filter(|it| !it.contains(&b'\r'))?;
+        let blob = self.repo.objects().write_blob(&content).ok()?;
+        Some(if permissions::is_executable(&metadata) {
+            Entry::Executable(blob)
+        } else {
+            Entry::File(blob)
+        })
     }
 
     /// The same, but nothing is stored.

@@ -33,6 +33,8 @@ pub struct State {
     findings: Findings,
     /// The first iteration under the present `protect`, `allow` and limits on size.
     bounds_since: usize,
+    /// The first iteration under the present meaning of done.
+    terms_since: usize,
     first_score: Score,
     began: Millis,
     last_event: Millis,
@@ -69,6 +71,7 @@ impl State {
                 }
                 if !self.task().means_same_by_done(&start.setup.task) {
                     self.vetoes.clear();
+                    self.terms_since = self.history.next_number();
                 }
                 if !self.task().rules.have_same_bounds(&start.setup.task.rules) {
                     self.bounds_since = self.history.next_number();
@@ -223,9 +226,12 @@ impl State {
         self.outcome() == Some(Outcome::NeedsApproval)
     }
 
-    /// The last iteration, unless a person has edited the files since.
+    /// The last iteration, unless a person has changed the files or the terms since.
     pub fn last_current_iteration(&self) -> Option<&Iteration> {
-        let last = self.iterations().last()?;
+        let last = self
+            .iterations()
+            .last()
+            .filter(|it| it.number >= self.terms_since)?;
         let checkpoint_then = if last.verdict == Verdict::Unchanged {
             &last.commit
         } else {

@@ -117,8 +117,6 @@ pub struct Setup {
     pub layout: Layout,
     pub start_results: StartResults,
     pub origin: Origin,
-    /// Earlier releases could work in the user's own.
-    pub has_own_checkout: bool,
     /// The name of the last stage of the pipeline that this run is part of.
     pub pipeline: String,
 }

@@ -38,6 +38,7 @@ pub fn close(
         session.leaks = checkout.project().leaks();
         checkout.close_call(None)?;
         let taken = call::take(&mut session, &mut checkout)?;
+        taken.left_out().for_each(|it| progress.warn(it));
         session.save_apart(&taken.tree)?;
     }
     Cache::of(repo).free(&last.branch)?;

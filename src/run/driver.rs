@@ -61,7 +61,7 @@ impl Driver<'_> {
                 task: task.clone(),
                 layout: judge.baseline().inventory().layout.clone(),
                 start_results: judge.baseline().results().clone(),
-                has_own_checkout: true,
+
                 ..state.setup().clone()
             },
             ..state.start().clone()

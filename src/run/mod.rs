@@ -5,7 +5,7 @@
 //! | which run or task is meant | `lookup`, `request` |
 //! | where it works | `branch`, `stages` |
 //! | beginning and going on | `start`, `resume`, with `opening` |
-//! | the loop | `driver`, and `drive`, which uses `call`, `verdict` and `review` |
+//! | the loop | `driver`, and `iterate`, which uses `call`, `verdict` and `review` |
 //! | what a person does | `approve`, `persons_work` |
 //! | the end | `merge`, `close` |
 //! | judging without a loop | `gate`, `in_call`, `hook`, `bisect`, `preview` |
@@ -22,13 +22,13 @@ mod briefing;
 mod call;
 pub mod close;
 mod commits;
-mod drive;
 mod driver;
 #[cfg(test)]
 mod examples;
 pub mod gate;
 pub mod hook;
 pub mod in_call;
+mod iterate;
 pub mod lookup;
 pub mod merge;
 pub mod migration;

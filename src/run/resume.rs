@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::drive;
 use super::driver::Driver;
+use super::iterate;
 use super::session::Session;
 use super::workplace::Workplace;
 use super::{call, opening, persons_work, verdict};
@@ -92,7 +92,7 @@ pub fn resume(place: &Workplace, task: &Task, run: &StoredRun) -> Result<Outcome
                 Outcome::Interrupted,
                 format!("iteration {number} was judged again, and no agent was called"),
             )),
-            None => drive::iterate(driver, &roster),
+            None => iterate::iterate(driver, &roster),
         }
     })
 }
@@ -127,6 +127,9 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
         checkout.close_call(was_calling.then(|| session.folder().notes()).as_deref())?;
         let held = checkout.tree().clone();
         let taken = call::take(session, &mut checkout)?;
+        if checkout.was_at_rest() {
+            taken.left_out().for_each(|it| session.progress.warn(it));
+        }
         if was_calling {
             session.end_call(taken, Call::default(), true)?;
         } else if !checkout.was_at_rest() {
@@ -158,7 +161,9 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
                 }
             }
         }
-        checkout.note_taken()?;
+        if session.state().phase().unjudged().is_some() {
+            checkout.note_taken()?;
+        }
     } else if was_calling {
         session.record(Event::CallDropped {
             call: Call::default(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::workplace::Workplace;
-use super::{branch, drive, resume, start};
+use super::{branch, iterate, resume, start};
 use crate::checkout::{Cache, Project};
 use crate::git::Repo;
 use crate::journal::{self, StoredRun};
@@ -130,7 +130,7 @@ fn run_stages(place: &Workplace, mut latest: Option<StoredRun>) -> Result<Outcom
             files::remove(&run.folder.stop_request())?;
             return Ok(stop_outside_a_run(
                 goal,
-                drive::asked_to_stop(),
+                iterate::asked_to_stop(),
                 place.progress,
             ));
         }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::drive;
 use super::driver::Driver;
+use super::iterate;
 use super::opening;
 use super::workplace::Workplace;
 use crate::agent;
@@ -81,7 +81,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
             layout: judge.workspace().layout().clone(),
             start_results: judge.baseline().results().clone(),
             origin,
-            has_own_checkout: true,
+
             pipeline: place.pipeline.last_stage().name.clone(),
         },
         ..RunStart::default()
@@ -98,7 +98,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         if all_holds {
             Ok(nothing_to_do)
         } else {
-            drive::iterate(driver, &roster)
+            iterate::iterate(driver, &roster)
         }
     })
 }

@@ -364,6 +364,7 @@ impl Progress for Live<'_> {
         }
         let task = &record.task;
         match &record.event {
+            Event::RunStarted(start) if start.goes_on => {}
             Event::RunStarted(start) => self.run_started(task, start),
             Event::RunRecovered => {
                 self.status(

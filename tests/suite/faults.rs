@@ -238,3 +238,29 @@ fn floods_of_output_leave_small_logs_and_prompts() {
         assert!(file.metadata().unwrap().len() <= 2 << 20, "{file:?}");
     }
 }
+
+#[test]
+fn a_call_that_is_dropped_under_new_terms_does_not_bring_the_old_done_back() {
+    let sandbox = Sandbox::quick();
+    sandbox.task().exits(0);
+    sandbox.apply(&[manifest("checks = 'test -e NEWS'")]);
+    signal_when_ready(sandbox.agent(&[&[hang()]]), Signal::Interrupt).exits(130);
+    sandbox
+        .agent(&[&[touch("NEWS")]])
+        .task()
+        .exits(0)
+        .verdicts(&[Kept]);
+}
+
+#[test]
+fn edits_in_the_checkout_of_a_complete_run_get_a_verdict() {
+    let sandbox = Sandbox::quick();
+    sandbox.apply(&[ralph("task fix-auth"), ralph("task fix-auth")]);
+    sandbox.runs_checkout().apply(&[dither()]);
+    sandbox
+        .ralph("merge")
+        .exits(1)
+        .says("edited after its last verdict");
+    sandbox.task().exits(0).verdicts(&[Kept]);
+    assert_eq!(sandbox.calls(), 1);
+}

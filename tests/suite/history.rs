@@ -35,7 +35,7 @@ fn a_run_can_be_read_until_it_is_pruned() {
     sandbox
         .ralph("prune --older-than 0s")
         .exits(0)
-        .says("0 runs old")
+        .says("0 old runs")
         .snapshot("prune_spares_an_open_run");
     sandbox.ralph("abort").exits(0).snapshot("abort");
 
@@ -104,7 +104,7 @@ fn read_in_a_clone(sandbox: &Sandbox) {
 }
 
 fn prune(sandbox: &Sandbox) {
-    sandbox.ralph("prune").exits(0).says("0 runs old");
+    sandbox.ralph("prune").exits(0).says("0 old runs");
     let dry_run = sandbox
         .ralph_json("prune --older-than 0s --dry-run")
         .exits(0)

@@ -208,3 +208,15 @@ fn abort_gives_back_the_work_from_before_each_stored_run() {
     }
     transcript.snapshot("abort");
 }
+
+#[test]
+fn an_untracked_file_in_the_way_of_the_users_branch_is_saved() {
+    let sandbox = restore("stopped");
+    sandbox.apply(&[
+        git("rm -q GOAL.md"),
+        git("commit -qm gone"),
+        write("GOAL.md", "my new notes"),
+    ]);
+    sandbox.ralph("abort").exits(0);
+    assert_contains(&sandbox.git("log -p --glob=refs/ralph"), "my new notes");
+}

@@ -26,7 +26,7 @@ fn check(_: &Task, diff: &Diff) -> Vec<Finding> {
         let had_work = committed.blob(path) != diff.before.blob(path);
         if had_work && path.file_name() != "Cargo.lock" && is_undone(path, committed, diff) {
             let message = format!(
-                "your uncommitted work in `{path}` is undone; the run's ref `start` still has it"
+                "what you had not committed in `{path}` at the start is undone; the run's ref `start` still has it"
             );
             let advice = "put it back as HEAD has it";
             findings.push(Finding::new(Kind::WorkUndone, path, message, advice));

@@ -57,8 +57,8 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
         terminal.status(Tone::Good, verb, &folder.display().to_string());
     }
     let message = format!(
-        "{} old, {} open or younger",
-        text::count(old.len(), "run"),
+        "with {}; {} open or too recent",
+        text::count(old.len(), "old run"),
         kept.len()
     );
     terminal.status(Tone::Good, "Finished", &message);

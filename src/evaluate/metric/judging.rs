@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::meter::Meter;
 use super::rig::NoNumber;
 use crate::evaluate::evaluation::Evaluation;
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::model::evidence::Evidence;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
@@ -15,8 +15,8 @@ use crate::model::reason::{Kind, Reason};
 use crate::util::error::refuse;
 
 /// Measures the start, and this tree against it.
-pub fn measure_checkpoint(source: &Source, evidence: &mut Evidence) -> Result<()> {
-    for meter in meters(source) {
+pub fn measure_checkpoint(parent: &Parent, evidence: &mut Evidence) -> Result<()> {
+    for meter in meters(parent) {
         let reading = meter.against_start(&evidence.tree, None).map_err(refusal)?;
         if meter.is_for_own_stage() {
             verify_target(&meter, &reading)?;
@@ -29,13 +29,13 @@ pub fn measure_checkpoint(source: &Source, evidence: &mut Evidence) -> Result<()
 /// An attempt that is worse than the best so far, or that gives no number, gets a violation. One
 /// that `is_repair` may be worse, since code that is right comes before code that is fast.
 pub fn measure_attempt(
-    source: &Source,
+    parent: &Parent,
     evaluation: &mut Evaluation,
     checkpoint: &Evidence,
     is_repair: bool,
 ) -> Result<()> {
     let tree = evaluation.evidence.tree.clone();
-    for meter in meters(source) {
+    for meter in meters(parent) {
         let Some(before) = stored(&meter, checkpoint) else {
             continue;
         };
@@ -61,8 +61,8 @@ pub fn measure_attempt(
 }
 
 /// Measures the tree against the start once more, since the best of many samples may have been luck.
-pub fn prove(source: &Source, evidence: &mut Evidence) -> Result<()> {
-    for meter in meters(source) {
+pub fn prove(parent: &Parent, evidence: &mut Evidence) -> Result<()> {
+    for meter in meters(parent) {
         let known = stored(&meter, evidence).cloned();
         if known.is_some() && !meter.is_for_own_stage() {
             continue;
@@ -86,20 +86,20 @@ pub fn prove(source: &Source, evidence: &mut Evidence) -> Result<()> {
 }
 
 /// An earlier stage's gain can be checked only where its run tells us from what it counts.
-fn meters<'a>(source: &'a Source<'a>) -> impl Iterator<Item = Meter<'a>> {
-    let all = source
+fn meters<'a>(parent: &'a Parent<'a>) -> impl Iterator<Item = Meter<'a>> {
+    let all = parent
         .baseline
         .task()
         .metrics()
         .map(move |(stage, metric)| Meter {
-            source,
+            parent,
             stage,
             metric,
         });
     all.filter(|meter| {
         meter.is_for_own_stage()
             || matches!(meter.metric.target, Some(Target::Value(_)))
-            || source.baseline.metric_start(meter.stage).is_some()
+            || parent.baseline.metric_start(meter.stage).is_some()
     })
 }
 
@@ -136,7 +136,7 @@ fn verify_target(meter: &Meter, reading: &Reading) -> Result<()> {
         && start.noise > asked
         && !metric.is_met(reading.standing)
     {
-        meter.source.tester.progress.warn(&format!(
+        meter.parent.tester.progress.warn(&format!(
             "the metric's noise of {} is larger than the gain of {} that is asked for, so only a \
              larger gain will show; measure a longer run, or count instructions instead",
             figure(start.noise),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::rig::Rig;
 use crate::checks::rules::Yardstick;
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::model::change::Change;
 use crate::model::id::TreeId;
 use crate::model::metric::{Difference, Measurement, Metric, Reading, Standing, sampling};
@@ -15,7 +15,7 @@ use crate::model::metric::{Difference, Measurement, Metric, Reading, Standing, s
 const QUICK: Duration = Duration::from_secs(10);
 
 pub struct Meter<'a> {
-    pub source: &'a Source<'a>,
+    pub parent: &'a Parent<'a>,
     pub stage: &'a str,
     pub metric: &'a Metric,
 }
@@ -23,13 +23,13 @@ pub struct Meter<'a> {
 impl Meter<'_> {
     /// Otherwise it is for an earlier stage of the pipeline.
     pub fn is_for_own_stage(&self) -> bool {
-        self.stage == self.source.baseline.task().name
+        self.stage == self.parent.baseline.task().name
     }
 
     /// `known` is the start's measurement, if it has been taken.
     pub fn against_start(&self, tree: &TreeId, known: Option<Measurement>) -> Result<Reading> {
         let start_tree = self.start_tree()?;
-        let mut at_start = Rig::new(self.source, self.metric, &start_tree);
+        let mut at_start = Rig::new(self.parent, self.metric, &start_tree);
         let start = match known {
             Some(known) if *tree != start_tree => known,
             _ => {
@@ -41,7 +41,7 @@ impl Meter<'_> {
         let (change, measurement, output) = if *tree == start_tree {
             (Difference::Neither, start, at_start.output)
         } else {
-            let mut rig = Rig::new(self.source, self.metric, tree);
+            let mut rig = Rig::new(self.parent, self.metric, tree);
             let (change, measurement) = sampling::confirm(
                 self.metric.better,
                 start,
@@ -65,8 +65,8 @@ impl Meter<'_> {
     /// Without a clear change the best stays where it is, so that losses too small to see cannot
     /// add up.
     pub fn against_best(&self, tree: &TreeId, before: &Reading) -> Result<(Difference, Reading)> {
-        let mut best = Rig::new(self.source, self.metric, &before.best_tree);
-        let mut rig = Rig::new(self.source, self.metric, tree);
+        let mut best = Rig::new(self.parent, self.metric, &before.best_tree);
+        let mut rig = Rig::new(self.parent, self.metric, tree);
         let (change, measurement) = sampling::compare(
             self.metric.better,
             before.standing.best,
@@ -89,7 +89,7 @@ impl Meter<'_> {
     /// The tree at which the stage began. If a person has changed the yardstick since, the start is
     /// measured by the new one too.
     fn start_tree(&self) -> Result<TreeId> {
-        let (repo, baseline) = (self.source.tester.repo(), self.source.baseline);
+        let (repo, baseline) = (self.parent.tester.repo(), self.parent.baseline);
         let start = baseline.metric_start(self.stage).unwrap_or(baseline.tree());
         let files = repo.files(baseline.tree())?;
         let yardstick = Yardstick::of(self.metric, &files, baseline.inventory());

@@ -12,7 +12,7 @@ use regex::Regex;
 use crate::checks::conditions::Subject;
 use crate::checks::rules::ends_in_grep;
 use crate::evaluate::cargo_tester::CargoTester;
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::model::id::TreeId;
 use crate::model::layout::manifest_in;
 use crate::model::metric::{Measure, Metric, last_number};
@@ -37,7 +37,7 @@ impl fmt::Display for NoNumber {
 impl std::error::Error for NoNumber {}
 
 pub struct Rig<'a> {
-    source: &'a Source<'a>,
+    parent: &'a Parent<'a>,
     metric: &'a Metric,
     tree: &'a TreeId,
     /// It is set up for the first sample, since a reference may never need one.
@@ -47,9 +47,9 @@ pub struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(source: &'a Source<'a>, metric: &'a Metric, tree: &'a TreeId) -> Rig<'a> {
+    pub fn new(parent: &'a Parent<'a>, metric: &'a Metric, tree: &'a TreeId) -> Rig<'a> {
         Rig {
-            source,
+            parent,
             metric,
             tree,
             fresh: None,
@@ -85,8 +85,8 @@ impl<'a> Rig<'a> {
 
     fn set_up(&self) -> Result<CargoTester<'a>> {
         let command = self.metric.command.command.to_string();
-        self.source.tester.progress.step("Measuring", &command);
-        let mut fresh = self.source.tester.fresh(self.tree)?;
+        self.parent.tester.progress.step("Measuring", &command);
+        let mut fresh = self.parent.tester.fresh(self.tree)?;
         if let Some(build) = &self.metric.build {
             self.run(build, &fresh.subject()?)?;
         }

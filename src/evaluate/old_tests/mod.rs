@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::evaluation::Evaluation;
-use super::fresh::Source;
+use super::parent::Parent;
 use crate::checks::rules;
 use crate::model::evidence::Evidence;
 use crate::model::finding::Finding;
@@ -27,7 +27,7 @@ use trial::Ruling;
 /// The findings about the revisions that the syntax left open, and about the tests that have
 /// stopped running since the checkpoint.
 pub fn judge(
-    source: &Source,
+    parent: &Parent,
     evaluation: &Evaluation,
     checkpoint: Option<&Evidence>,
 ) -> Result<Vec<Finding>> {
@@ -51,7 +51,7 @@ pub fn judge(
 
     for (revision, ruling) in on_trial
         .iter()
-        .zip(trial::run_old_versions(source, evaluation, &on_trial)?)
+        .zip(trial::run_old_versions(parent, evaluation, &on_trial)?)
     {
         match ruling {
             Ruling::Holds if revision.fate == Fate::Extended => {}

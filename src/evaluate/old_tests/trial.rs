@@ -6,7 +6,7 @@ use super::graft::{Graft, doctest_holder};
 use super::reach::{is_within, tests_affected_by};
 
 use crate::evaluate::evaluation::Evaluation;
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::model::evidence::{Evidence, Status, TestResult};
 use crate::model::identity::revision::{Revision, TestCode, Version};
 use crate::model::layout::TargetId;
@@ -30,14 +30,14 @@ enum OldResult<'a> {
 
 /// Gives a ruling for each revision, in order. Each must have a new version.
 pub fn run_old_versions(
-    source: &Source,
+    parent: &Parent,
     evaluation: &Evaluation,
     revisions: &[&Revision],
 ) -> Result<Vec<Ruling>> {
     if revisions.is_empty() {
         return Ok(Vec::new());
     }
-    source
+    parent
         .tester
         .progress
         .step("Confirming", "the old versions of the changed tests");
@@ -47,8 +47,8 @@ pub fn run_old_versions(
     wanted.retain(|target| new_versions.iter().any(|new| is_within(new, target, now)));
     let wants = |target: &TargetId| wanted.contains(&target);
 
-    let mut graft = Graft::new(source.tester.repo(), source.baseline, evaluation, revisions)?;
-    let mut fresh = source.tester.fresh(tree)?;
+    let mut graft = Graft::new(parent.tester.repo(), parent.baseline, evaluation, revisions)?;
+    let mut fresh = parent.tester.fresh(tree)?;
     let old_results = loop {
         let old_results = fresh.probe(&graft.write_tree(fresh.repo())?, &wants)?;
         let mut broken = Vec::from_iter(old_results.broken_targets());
@@ -59,7 +59,7 @@ pub fn run_old_versions(
     };
 
     let mut trial = Trial {
-        source,
+        parent,
         evaluation,
         revisions,
         graft: &graft,
@@ -78,7 +78,7 @@ pub fn run_old_versions(
 }
 
 struct Trial<'a> {
-    source: &'a Source<'a>,
+    parent: &'a Parent<'a>,
     evaluation: &'a Evaluation,
     revisions: &'a [&'a Revision],
     graft: &'a Graft<'a>,
@@ -192,11 +192,11 @@ impl Trial<'_> {
     /// `None` if we have not seen the start. A test that has moved or was renamed is looked for by
     /// its old name.
     fn passed_at_start(&self, test: &TestId, result: &TestResult) -> Option<bool> {
-        if !self.source.knows_start {
-            let goal = &self.source.baseline.task().conditions;
+        if !self.parent.knows_start {
+            let goal = &self.parent.baseline.task().conditions;
             return (goal.names_tests() && goal.is_goal_test(test)).then_some(false);
         }
-        let start = self.source.baseline.results();
+        let start = self.parent.baseline.results();
         let name = self
             .revision_of(result)
             .map_or(test.short_name(), |(_, it)| it.old.name());

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cargo::{Builds, Checked, OtherBuild, Workspace};
 use crate::checks::conditions::Subject;
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::model::evidence::Evidence;
 use crate::model::layout::{Layout, TargetId};
 use crate::model::reason::{Kind, Reason};
@@ -31,16 +31,16 @@ fn check(build: OtherBuild, task: &Task, subject: &Subject) -> Result<Checked> {
 /// A reason for each failing build that got further at the start. `at_start` is filled in as far
 /// as it has to be.
 pub fn regressions(
-    source: &Source,
+    parent: &Parent,
     failing: &Builds,
     layout: &Layout,
     at_start: &mut Builds,
 ) -> Result<Vec<Reason>> {
     if failing.keys().any(|build| !at_start.contains_key(build)) {
-        let mut fresh = source.tester.fresh(source.baseline.tree())?;
+        let mut fresh = parent.tester.fresh(parent.baseline.tree())?;
         let subject = fresh.subject()?;
         for &build in failing.keys() {
-            at_start.insert(build, check(build, source.baseline.task(), &subject)?);
+            at_start.insert(build, check(build, parent.baseline.task(), &subject)?);
         }
     }
     let mut reasons = Vec::new();
@@ -48,7 +48,7 @@ pub fn regressions(
         let before = &at_start[build];
         let still_exists = |target: &TargetId| layout.target(target).is_some();
         if before.errors.is_empty() || before.built.difference(&now.built).any(still_exists) {
-            reasons.push(reason(*build, now, before, source.baseline.task()));
+            reasons.push(reason(*build, now, before, parent.baseline.task()));
         }
     }
     Ok(reasons)

@@ -10,7 +10,7 @@ use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::cargo_tester::CargoTester;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
-use crate::evaluate::fresh::Source;
+use crate::evaluate::parent::Parent;
 use crate::evaluate::tester::Tester;
 use crate::evaluate::{metric, reruns};
 use crate::model::evidence::Evidence;
@@ -34,14 +34,14 @@ pub fn prove(
         return Ok(());
     }
 
-    let source = Source {
+    let parent = Parent {
         tester,
         baseline,
         knows_start: true,
     };
-    prove_the_rest(&source, fresh, evaluation, builds_at_start)?;
+    prove_the_rest(&parent, fresh, evaluation, builds_at_start)?;
     if baseline.is_met_by(&evaluation.evidence) {
-        metric::prove(&source, &mut evaluation.evidence)?;
+        metric::prove(&parent, &mut evaluation.evidence)?;
     }
     evaluation.remaining = baseline.remaining(&evaluation.evidence);
     evaluation.add_findings(baseline, baseline.tolerated(&evaluation.evidence));
@@ -50,12 +50,12 @@ pub fn prove(
 
 /// What follows once the tests have passed. Whatever does not hold goes into the evidence.
 fn prove_the_rest(
-    source: &Source,
+    parent: &Parent,
     mut fresh: CargoTester,
     evaluation: &mut Evaluation,
     builds_at_start: &mut Builds,
 ) -> Result<()> {
-    let (baseline, task) = (source.baseline, source.baseline.task());
+    let (baseline, task) = (parent.baseline, parent.baseline.task());
     let evidence = &mut evaluation.evidence;
     reruns::rule_out_luck(&mut fresh, baseline, evidence)?;
     if !baseline.is_met_by(evidence) {
@@ -76,7 +76,7 @@ fn prove_the_rest(
     let failing_builds = builds::find_failing(task, &subject)?;
 
     let candidate = Candidate {
-        repo: source.tester.repo(),
+        repo: parent.tester.repo(),
         evidence,
         inventory: &evaluation.inventory,
         revisions: &evaluation.revisions,
@@ -87,7 +87,7 @@ fn prove_the_rest(
     let judgement = conditions::check_with_second_build(task, &candidate, &mut fresh)?;
     drop(fresh);
     let layout = &evaluation.inventory.layout;
-    let lost = builds::regressions(source, &failing_builds, layout, builds_at_start)?;
+    let lost = builds::regressions(parent, &failing_builds, layout, builds_at_start)?;
     evidence
         .unmet
         .extend(lost.into_iter().chain(judgement.unmet));

@@ -85,9 +85,12 @@ mod tests {
         for line in FORMAT_1.lines() {
             let written = encode(&decode(line).unwrap()).unwrap();
             let parse = |text| serde_json::from_str::<Value>(text).unwrap();
-            // Only a run in the user's own checkout had a use for this field.
+            // Only a run in the user's own checkout had a use for these fields.
             let mut expected = parse(line);
             expected.as_object_mut().unwrap().remove("user_tip");
+            expected
+                .get_mut("terms")
+                .and_then(|it| it.as_object_mut()?.remove("worktree"));
             assert_eq!(parse(&written), expected);
         }
     }

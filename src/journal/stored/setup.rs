@@ -20,8 +20,7 @@ stored_struct! {
         #[serde(rename = "baseline")]
         start_results: StartResults,
         origin: Origin,
-        #[serde(rename = "worktree")]
-        has_own_checkout: bool,
+
         pipeline: String,
     }
 }

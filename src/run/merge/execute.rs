@@ -14,6 +14,7 @@ use crate::model::event::Closing;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::progress::Progress;
 use crate::process::Launcher;
+use crate::run::call;
 use crate::run::close::close;
 use crate::run::lookup::{self, BranchRuns};
 use crate::run::persons_work::with_commits;
@@ -30,6 +31,15 @@ pub fn merge(
     let state = &runs.last.state;
     UsersCheckout::open(repo)?.verify_idle()?;
     verify_ready(state, options)?;
+    if !options.force && has_edits_in_checkout(repo, state)? {
+        return Err(decline(
+            "files in the run's checkout were edited after its last verdict",
+            format!(
+                "have them judged with `cargo ralph task {}`, or leave them out with `--force`",
+                state.pipeline()
+            ),
+        ));
+    }
 
     let (users, branch_tip) = (
         destination(repo, state)?,
@@ -103,6 +113,15 @@ pub fn merge(
         progress.warn("no agent has answered your last hint, so the merge does not reflect it");
     }
     Ok(())
+}
+
+fn has_edits_in_checkout(repo: &Repo, state: &State) -> Result<bool> {
+    let Some(mut checkout) = Checkout::as_left(repo, state.branch())?.filter(Checkout::was_at_rest)
+    else {
+        return Ok(false);
+    };
+    let (held, leaks) = (checkout.tree().clone(), checkout.project().leaks());
+    Ok(call::with_bounds(state.task(), &leaks, |bounds| checkout.take(bounds))?.tree != held)
 }
 
 /// The user's branch. If they are on the run's, it is the one that the run began from.

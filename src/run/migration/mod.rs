@@ -67,7 +67,9 @@ fn migrate_branch(
     let registration = format!("worktrees/ralph+{}", last.branch.replace('/', "+"));
     let registration = repo.git_folder().join(registration);
     if let Some(root) = repo.refs().checkout_on(&last.branch) {
-        let is_worktree = registration.exists();
+        let registered = files::read_text(&registration.join("gitdir")).unwrap_or_default();
+        let is_worktree =
+            dunce::canonicalize(registered.trim_end()).is_ok_and(|it| it == root.join(".git"));
         if is_worktree && root == repo.root() {
             return Err(refuse(
                 "this worktree is a run's from an earlier release, and is about to be removed",
@@ -116,13 +118,19 @@ fn save_files(
     );
     let leaks = Leaks::new(there.root(), &backups.users_files(), &BTreeSet::new());
     let checkpoint = session.checkpoint_tree()?;
+    let origin = &state.setup().origin;
+    let [at_start, back] = [&origin.work, &there.refs().way_back(origin).commit]
+        .map(|it| there.files(&there.tree_of(it)?));
+    let (at_start, back) = (at_start?, back?);
+    let is_in_the_way = |path: &RepoPath| at_start.entry(path).or(back.entry(path)).is_some();
     let is_work = |path: &RepoPath| {
-        (path.is_rust_source() || (is_calling && path.file_name() != "Cargo.lock"))
-            && !path.is_within(&state.task().workspace.join("target"))
-            && !backups.is_users(path)
-            && leaks
-                .in_new_file(there, &checkpoint, &there.path(path))
-                .is_none()
+        is_in_the_way(path)
+            || (path.is_rust_source() || (is_calling && path.file_name() != "Cargo.lock"))
+                && !path.is_within(&state.task().workspace.join("target"))
+                && !backups.is_users(path)
+                && leaks
+                    .in_new_file(there, &checkpoint, &there.path(path))
+                    .is_none()
     };
     let tree = checkout.snapshot(&Vec::from_iter(
         checkout.untracked()?.into_iter().filter(is_work),

@@ -3,7 +3,7 @@
 use super::baseline::Baseline;
 use super::cargo_tester::CargoTester;
 
-pub struct Source<'a> {
+pub struct Parent<'a> {
     /// It makes the fresh checkouts.
     pub tester: &'a CargoTester<'a>,
     pub baseline: &'a Baseline,
