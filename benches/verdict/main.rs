@@ -90,7 +90,23 @@ fn main() {
     }
     if is_wanted("leaf") {
         let project = projects::workspace(&folder.join("leaf"));
-        verdicts::one_leaf(&project, samples, &mut side_by_side);
+        verdicts::kept_only(
+            "One leaf of 50",
+            &project,
+            projects::LEAF,
+            samples,
+            &mut side_by_side,
+        );
+    }
+    if is_wanted("toml") {
+        let project = projects::real_workspace(&folder.join("toml"));
+        verdicts::kept_only(
+            "The toml workspace",
+            &project,
+            REAL_WORKSPACE.library,
+            samples,
+            &mut side_by_side,
+        );
     }
     if is_wanted("files") {
         scale::many_files(folder, samples * 3, &mut side_by_side);

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::contest::{Contest, Samples, SideBySide};
-use crate::projects::{LEAF, Subject, add_a_function, break_a_rule};
+use crate::projects::{Subject, add_a_function, break_a_rule};
 use crate::session::{Goal, Verdict};
 use crate::times::{self, Times};
 use crate::tools::{run, succeeds, twin};
@@ -117,23 +117,29 @@ pub fn against_peers(
     ratios
 }
 
-/// Times an edit that reaches one member of the generated workspace.
-pub fn one_leaf(project: &Path, samples: usize, side_by_side: &mut SideBySide) {
+/// Times only a kept attempt, which edits this file.
+pub fn kept_only(
+    label: &str,
+    project: &Path,
+    file: &str,
+    samples: usize,
+    side_by_side: &mut SideBySide,
+) {
     let for_cargo = twin(project, "cargo");
-    run(&for_cargo, CARGO_TEST);
+    succeeds(&for_cargo, CARGO_TEST);
     let mut contest = Contest::start(project, Goal::Midway);
 
     let mut cargo = Times::default();
     let mut verdict = Samples::default();
     for sample in 0..samples {
-        let edit = |checkout: &Path| add_a_function(&checkout.join(LEAF), sample);
+        let edit = |checkout: &Path| add_a_function(&checkout.join(file), sample);
         contest.edit(edit);
         edit(&for_cargo);
-        cargo.time(|| run(&for_cargo, CARGO_TEST));
+        cargo.time(|| _ = succeeds(&for_cargo, CARGO_TEST));
         contest.judge(Verdict::Kept, &mut verdict);
     }
     let ours = &verdict.ours;
     let ratio = ours.median() / cargo.median();
-    println!("One leaf of 50: `cargo test` {cargo}, verdict {ours}, ratio **{ratio:.2}**\n");
-    side_by_side.add("one leaf of 50", &verdict);
+    println!("{label}: `cargo test` {cargo}, verdict {ours}, ratio **{ratio:.2}**\n");
+    side_by_side.add(label, &verdict);
 }

@@ -63,7 +63,7 @@ fn crash_one_run(most_kills: u64, signals: &[Signal], random: &mut TestRng) -> u
         sandbox.changed_files(),
         ["SPEC.md", "src/draft.rs", "src/lib.rs"]
     );
-    assert_lacks(&sandbox.ralph("log").stdout, "a person");
+    assert_lacks(&sandbox.ralph_json("log").stdout, r#""a person""#);
     sandbox.git("fsck --strict --no-dangling");
     assert_contains(&sandbox.result("src/lib.rs"), FIX);
     assert_contains(&sandbox.result("src/lib.rs"), "to_ascii_lowercase");
