@@ -14,8 +14,8 @@ pub fn print_header() {
 /// Returns the ratio for a kept attempt. The two sides take turns at going first.
 pub fn against_unconfined(subject: &Subject, project: &Path, samples: usize) -> f64 {
     let binary = Path::new(env!("CARGO_BIN_EXE_cargo-ralph"));
-    let confined = Session::start(binary, &twin(project, "confined"), Goal::MidwayConfined);
-    let unconfined = Session::start(binary, project, Goal::Midway);
+    let confined = Session::start(binary, &twin(project, "confined"), Goal::Midway);
+    let unconfined = Session::start(binary, project, Goal::MidwayUnconfined);
     let mut sides = [(unconfined, Times::default()), (confined, Times::default())];
     for sample in 0..samples {
         for side in [sample % 2, 1 - sample % 2] {

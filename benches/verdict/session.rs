@@ -16,8 +16,8 @@ use crate::tools::{append, run};
 pub enum Goal {
     /// The task is never done, so each attempt gets only the quick verdict.
     Midway,
-    /// The same, with `sandbox = true`.
-    MidwayConfined,
+    /// The same, with `sandbox = false`.
+    MidwayUnconfined,
     /// The tests that match this filter are the goal. Nothing is proved until a call has ended,
     /// and the run goes on after that.
     Proof(&'static str),
@@ -27,7 +27,7 @@ impl Goal {
     fn keys(self) -> String {
         match self {
             Goal::Midway => "checks = ['false']".into(),
-            Goal::MidwayConfined => Goal::Midway.keys() + "\nsandbox = true",
+            Goal::MidwayUnconfined => Goal::Midway.keys() + "\nsandbox = false",
             Goal::Proof(filter) => format!("tests = ['{filter}']\nrequire-signal = true"),
         }
     }

@@ -20,7 +20,7 @@ jobs:
           submodules: recursive
           persist-credentials: false
 
-      - name: Install bubblewrap, for tasks with `sandbox = true`
+      - name: Install bubblewrap, which keeps the runner's Docker out of reach
         run: |
           sudo apt-get update
           sudo apt-get install -y bubblewrap

@@ -28,7 +28,7 @@ jobs:
           # The agent must not find a token that can push.
           persist-credentials: false
 
-      - name: Install bubblewrap, for tasks with `sandbox = true`
+      - name: Install bubblewrap, which keeps the runner's Docker out of reach
         run: |
           sudo apt-get update
           sudo apt-get install -y bubblewrap

@@ -28,7 +28,7 @@ pub fn call(agent: &Agent, request: &Request) -> Result<Reply> {
         }
         Agent::Command(words) => {
             let process =
-                request.run_showing_output(request.command(&words[0]).args(&words[1..]))?;
+                request.run_showing_output(request.command(&words[0])?.args(&words[1..]))?;
             let answer = process.stdout.clone();
             (
                 Reply::from_process(&process, answer, Usage::default()),

@@ -1,8 +1,8 @@
 //! All that one call of an agent needs.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -36,9 +36,10 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     /// A command with the input and the variables that every agent gets.
-    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
         let prompt_file = self.folder.join("prompt.md");
-        self.workspace
+        let command = self
+            .workspace
             .launcher()
             .command(Role::Agent, program, &self.workspace.directory())
             .stdin(&prompt_file)
@@ -47,8 +48,12 @@ impl Request<'_> {
             .env("RALPH_ITERATION", self.iteration.to_string())
             .env("RALPH_ROLE", self.role.to_string())
             .env("RALPH_PROMPT_FILE", &prompt_file)
-            .env("RALPH_NOTES", self.folder.join("notes.md"))
-            .envs(path_that_finds_us().map(|path| ("PATH", path)))
+            .env("RALPH_NOTES", self.folder.join("notes.md"));
+        let path = path_that_finds_us()?;
+        match self.workspace.downloads() {
+            Some(downloads) => downloads.serve_for(command, path),
+            None => Ok(command.env("PATH", env::join_paths(path)?)),
+        }
     }
 
     /// Runs a command within the call's time limit, and shows whatever it prints as activity.
@@ -60,11 +65,12 @@ impl Request<'_> {
 }
 
 /// The prompt tells the agent to run `cargo ralph check`, and we may have been started by our path.
-fn path_that_finds_us() -> Option<OsString> {
-    which::which("cargo-ralph").err()?;
-    let mut folders = Vec::from_iter(env::split_paths(&env::var_os("PATH")?));
-    folders.push(env::current_exe().ok()?.parent()?.into());
-    env::join_paths(folders).ok()
+fn path_that_finds_us() -> Result<Vec<PathBuf>> {
+    let mut folders = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    if which::which("cargo-ralph").is_err() {
+        folders.push(env::current_exe()?.with_file_name(""));
+    }
+    Ok(folders)
 }
 
 struct ShowOutput<'a>(&'a dyn Progress);

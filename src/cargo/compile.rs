@@ -147,6 +147,7 @@ pub(super) fn compile(
             .cargo_build(build.args(keep_going).args(flags))
             .timeout(timeout)
     };
+    workspace.download_once()?;
     let target = workspace.target_folder();
     if let Some(dependencies) = workspace.dependencies() {
         // A build of one test needs nothing that the build of all has not had.

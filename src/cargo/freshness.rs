@@ -78,7 +78,7 @@ impl BuildRecord {
 }
 
 fn record_file(workspace: &Workspace) -> PathBuf {
-    workspace.target_folder().join("ralph/built.json")
+    workspace.own_folder().join("built.json")
 }
 
 /// Only the modification time counts, since a new hard link alters a file's change time.

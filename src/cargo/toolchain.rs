@@ -12,6 +12,8 @@ use crate::process::{Launcher, Role};
 pub struct Toolchain {
     /// The program and arguments that go before a test binary. It is usually empty.
     pub runner: Vec<OsString>,
+    /// The platforms that are built for: the host, and any that the configuration names.
+    pub triples: Vec<String>,
     pub rustdoc: PathBuf,
     /// Flags that make doctests link sooner. There are none if the project has a say in how its
     /// doctests are built or run.
@@ -50,6 +52,7 @@ impl Toolchain {
 
         Ok(Toolchain {
             runner,
+            triples: [&configured_targets[..], std::slice::from_ref(&rustc.host)].concat(),
             rustdoc: config
                 .build
                 .rustdoc

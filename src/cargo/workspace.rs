@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
@@ -9,12 +10,13 @@ use cargo_metadata::Metadata;
 use escargot::{Cargo, CargoBuild};
 
 use super::dependencies::Dependencies;
+use super::downloads::Downloads;
 use super::metadata;
 use super::toolchain::Toolchain;
 use crate::model::layout::{Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::task::Selection;
-use crate::process::{self, Command, Launcher, Role, Sandbox};
+use crate::process::{self, Command, Launcher, Mode, Role, Sandbox};
 use crate::util::error::refuse;
 
 /// The workspace as it was when it was loaded. Clones share their data.
@@ -25,6 +27,9 @@ pub struct Workspace {
     target_folder: PathBuf,
     /// `None` if nothing is to be borrowed.
     dependencies: Option<Arc<Dependencies>>,
+    /// `None` if cargo is not confined, and downloads for itself.
+    downloads: Option<Downloads>,
+    has_downloaded: Arc<AtomicBool>,
     /// The launcher as it was given, which `reload` starts from.
     original_launcher: Launcher,
     /// The same, with the variables that send builds to `target_folder`.
@@ -63,6 +68,8 @@ impl Workspace {
             folder,
             target_folder: metadata.target_directory.clone().into(),
             dependencies: None,
+            downloads: None,
+            has_downloaded: Arc::default(),
             original_launcher: launcher.clone(),
             launcher: launcher.clone(),
             layout: Arc::new(metadata::layout(root, &metadata)),
@@ -77,24 +84,61 @@ impl Workspace {
     pub fn reload(&self) -> Result<Workspace> {
         let manifest = self.directory().join("Cargo.toml");
         let workspace = Workspace::load(&self.root, &self.original_launcher, &manifest)?;
-        Ok(workspace.with_dependencies(self.dependencies.clone()))
+        Ok(workspace.with_dependencies(self.dependencies.clone(), self.downloads.clone()))
     }
 
-    pub fn with_dependencies(self, dependencies: Option<Arc<Dependencies>>) -> Workspace {
+    pub fn with_dependencies(
+        self,
+        dependencies: Option<Arc<Dependencies>>,
+        downloads: Option<Downloads>,
+    ) -> Workspace {
         Workspace {
             dependencies,
+            downloads,
             ..self
+        }
+    }
+
+    pub fn downloads(&self) -> Option<&Downloads> {
+        self.downloads.as_ref()
+    }
+
+    /// Before the first build, downloads what a confined cargo could not.
+    pub(super) fn download_once(&self) -> Result<()> {
+        if self.has_dependencies() && !self.has_downloaded.swap(true, Ordering::Relaxed) {
+            self.download()?;
+        }
+        Ok(())
+    }
+
+    fn download(&self) -> Result<()> {
+        match &self.downloads {
+            Some(downloads) => downloads.fetch(&self.directory(), &self.toolchain()?.triples),
+            None => Ok(()),
+        }
+    }
+
+    /// Downloads for the agent's own cargo during its call.
+    pub fn downloading_during<T>(&self, call: impl FnOnce() -> T) -> T {
+        match &self.downloads {
+            Some(downloads) => downloads.answer_during(|| drop(self.download()), call),
+            None => call(),
         }
     }
 
     /// `None` if there is nothing to borrow.
     pub(super) fn dependencies(&self) -> Option<&Dependencies> {
+        self.dependencies
+            .as_deref()
+            .filter(|_| self.has_dependencies())
+    }
+
+    fn has_dependencies(&self) -> bool {
         let mut all = self
             .members()
             .iter()
             .flat_map(|package| &package.dependencies);
-        let has_any = all.any(|it| self.layout.package(&it.name).is_none());
-        self.dependencies.as_deref().filter(|_| has_any)
+        all.any(|it| self.layout.package(&it.name).is_none())
     }
 
     pub fn sandbox(&self) -> Option<&Sandbox> {
@@ -108,6 +152,17 @@ impl Workspace {
             self.target_folder = self.directory().join("target");
             self.launcher
                 .set_env("CARGO_TARGET_DIR", &self.target_folder);
+        }
+        // A path dependency beside the repository may lie in the temporary folder.
+        let all = self
+            .metadata
+            .packages
+            .iter()
+            .flat_map(|package| &package.dependencies);
+        for path in all.filter_map(|it| it.path.as_deref()) {
+            if self.is_outside_checkout(path.as_ref()) {
+                self.launcher.mount(path.as_ref(), Mode::ReadOnly);
+            }
         }
         if self.build_folder() != self.metadata.target_directory {
             self.launcher
@@ -155,6 +210,20 @@ impl Workspace {
     /// Where our builds go.
     pub fn target_folder(&self) -> &Path {
         &self.target_folder
+    }
+
+    /// Our folder in there. A link that an agent has put in its place must not lead us outside.
+    pub(super) fn own_folder(&self) -> PathBuf {
+        let folder = self.target_folder.join("ralph");
+        if let Some(link) = folder
+            .ancestors()
+            .take(2)
+            .filter(|it| it.is_symlink())
+            .last()
+        {
+            std::fs::remove_file(link).ok();
+        }
+        folder
     }
 
     /// Any cargo that a child of this launcher starts builds in `target_folder` too.

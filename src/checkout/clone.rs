@@ -17,7 +17,7 @@ use super::project::Project;
 use super::slot::{Cache, Owner, Slot};
 use super::surroundings;
 use super::walk::{self, Listing};
-use crate::cargo::{self, Dependencies, Workspace};
+use crate::cargo::{self, Dependencies, Downloads, Workspace};
 use crate::git::private::{self, OnDisk};
 use crate::git::{Head, LOCATION_VARIABLES, Repo, WorkTree};
 use crate::model::change::Change;
@@ -266,6 +266,9 @@ impl Checkout {
         if let Some(toolchain) = &project.toolchain {
             launcher.set_env("RUSTUP_TOOLCHAIN", toolchain);
         }
+        // A compiler cache may answer with stale output, and its server would run an agent's macros unconfined.
+        launcher.set_env("RUSTC_WRAPPER", "");
+        launcher.set_env("CCACHE_DISABLE", "1");
         if self.slot.label.is_none() {
             // What an incremental build stores would go with the checkout.
             launcher.set_env("CARGO_INCREMENTAL", "0");
@@ -275,6 +278,12 @@ impl Checkout {
         }
         launcher.mount(self.root(), Mode::Writable);
         launcher.mount(&self.slot.own.join(CHECKS_FOLDER), Mode::Writable);
+        let downloads = task.confinement.is_on().then(|| Downloads {
+            launcher: launcher.clone(),
+            users_folder: project.workspace.under(&project.root),
+            programs: self.slot.own.join("programs"),
+            request: self.slot.own.join(CHECKS_FOLDER).join("download"),
+        });
         let launcher = launcher.with_sandbox(cargo::sandbox_for(task)?.as_ref());
 
         let manifest = manifest_in(&project.workspace).under(self.root());
@@ -283,7 +292,8 @@ impl Checkout {
         let mut paths = self.contents.record.stamps.keys();
         let is_vendored = paths.any(|path| path.file_name() == ".cargo-checksum.json");
         self.note_layout(&workspace);
-        Ok(workspace.with_dependencies((!is_vendored).then(|| self.dependencies.clone())))
+        Ok(workspace
+            .with_dependencies((!is_vendored).then(|| self.dependencies.clone()), downloads))
     }
 
     pub fn note_layout(&mut self, workspace: &Workspace) {

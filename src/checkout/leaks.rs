@@ -7,13 +7,14 @@ use crate::git::Repo;
 use crate::model::byproducts;
 use crate::model::change::Files;
 use crate::model::id::TreeId;
+use crate::model::masking;
 use crate::model::path::RepoPath;
-use crate::model::secrets::{Secrets, is_env_file};
+use crate::model::secrets::{Secrets, Variable, is_env_file};
+use crate::model::task::Task;
 use crate::util::stamp::Stamp;
 use crate::util::{files, permissions};
 
-/// A larger file is searched only this far from its end.
-const LONGEST_SEARCH: u64 = 8 << 20;
+const LARGEST_ENV_FILE: u64 = 8 << 20;
 /// Honest work may match a smaller file by chance, such as one that is just `{}`.
 const SMALLEST_PRIVATE_FILE: u64 = 16;
 
@@ -21,7 +22,8 @@ pub struct Leaks {
     /// The user's checkout.
     root: PathBuf,
     secrets: Secrets,
-    env_files: Vec<RepoPath>,
+    variables: Vec<Variable>,
+    env_files: Vec<PathBuf>,
     /// Every version of those that we have seen.
     versions: BTreeSet<String>,
     /// The user's files that must not be copied into a commit, by their size.
@@ -34,7 +36,12 @@ impl Leaks {
         let mut leaks = Leaks {
             root: root.into(),
             secrets: Secrets::new(&variables(), &BTreeSet::new()),
-            env_files: Vec::new(),
+            variables: variables(),
+            // A program looks for these in the folders above it too.
+            env_files: root
+                .ancestors()
+                .flat_map(|it| [it.join(".env"), it.join(".env.local")])
+                .collect(),
             versions: BTreeSet::new(),
             private: BTreeMap::new(),
         };
@@ -47,7 +54,7 @@ impl Leaks {
                 continue;
             };
             let is_private = if is_env_file(path.file_name()) {
-                leaks.env_files.push(path.clone());
+                leaks.env_files.push(path.under(root));
                 metadata.len() > 0
             } else {
                 metadata.len() >= SMALLEST_PRIVATE_FILE
@@ -65,17 +72,21 @@ impl Leaks {
     /// A person may add a key during a run, and an agent can read their checkout.
     pub fn read_env_files(&mut self) {
         let count = self.versions.len();
-        for path in self
-            .env_files
-            .iter()
-            .chain(&[".env", ".env.local"].map(RepoPath::new))
-        {
-            let file = path.under(&self.root);
-            self.versions.extend(files::read_end(&file, LONGEST_SEARCH));
-        }
+        self.versions.extend(
+            self.env_files
+                .iter()
+                .filter_map(|it| files::read_end(it, LARGEST_ENV_FILE)),
+        );
         if self.versions.len() > count {
-            self.secrets = Secrets::new(&variables(), &self.versions);
+            self.secrets = Secrets::new(&self.variables, &self.versions);
         }
+    }
+
+    /// Takes in any key among the arguments of the task's agents.
+    pub fn with_arguments_of(mut self, task: &Task) -> Leaks {
+        self.variables.extend(masking::arguments_of(task));
+        self.secrets = Secrets::new(&self.variables, &self.versions);
+        self
     }
 
     pub fn secrets(&self) -> &Secrets {
@@ -97,8 +108,8 @@ impl Leaks {
         if !self.secrets.has_keys() || file.is_symlink() {
             return None;
         }
-        let text = files::read_end(file, LONGEST_SEARCH)? + &file.to_string_lossy();
-        let mut keys = self.secrets.keys_in(&text);
+        let text = files::read_end(file, u64::MAX)? + &file.to_string_lossy();
+        let mut keys = self.secrets.keys_in(&text).into_iter();
         let (_, name) = keys.find(|(value, _)| !is_committed(repo, tree, value))?;
         Some(format!("holds the value of `{name}`"))
     }

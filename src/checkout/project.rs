@@ -113,7 +113,12 @@ impl Project {
     }
 
     pub fn leaks(&self) -> Leaks {
-        let outside = [&self.outside.copied[..], &self.outside.linked].concat();
+        let outside = [
+            &self.outside.copied[..],
+            &self.outside.linked,
+            &self.outside.edited,
+        ]
+        .concat();
         Leaks::new(&self.root, &outside, &self.left_out)
     }
 }

@@ -99,6 +99,9 @@ pub enum Command {
         /// Let findings of this kind through with a warning, as when a maintainer has agreed
         #[arg(long, value_name = "KIND", value_delimiter = ',')]
         allow: Vec<String>,
+        /// Build and test with your rights
+        #[arg(long)]
+        no_sandbox: bool,
         #[command(flatten)]
         config: Config,
     },
@@ -267,9 +270,12 @@ pub struct TaskArgs {
     /// The most iterations in this invocation
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<NonZeroUsize>,
-    /// Confine the agent, the builds and the tests with bubblewrap
+    /// Confine the agent and its code, even if the task says otherwise
     #[arg(long)]
     pub sandbox: bool,
+    /// Let the agent and its code run with your rights
+    #[arg(long, conflicts_with = "sandbox")]
+    pub no_sandbox: bool,
     /// Print the prompt and call no agent
     #[arg(long)]
     pub dry_run: bool,

@@ -13,7 +13,7 @@ use super::commands::{
 use super::context::Context;
 use crate::run::merge::MergeOptions;
 use crate::ui::{Format, Terminal, Tone, Verbosity};
-use crate::util::error::Exit;
+use crate::util::error::{Exit, refuse};
 use crate::{cargo, process};
 
 /// A shell's code for a command that could not be run.
@@ -35,10 +35,17 @@ pub fn run(args: &[OsString]) -> i32 {
     }
 }
 
-/// We start our own executable as the guard of each child, as the demo's agent, and as cargo's
-/// rustc or rustdoc. Returns `None` if this process is none of those.
+/// We start our own executable as the guard and the sandbox of a child, as the demo's agent, and in
+/// place of cargo, rustc or rustdoc. Returns `None` if this process is none of those.
 fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
+    if let Some(result) = cargo::act_as_cargo(args) {
+        return Some(result);
+    }
     let (first, rest) = args.split_first()?;
+    #[cfg(target_os = "linux")]
+    if first == process::landlock::FLAG {
+        return Some(process::landlock::main(rest));
+    }
     if first == process::guard::FLAG {
         Some(process::guard::main(rest))
     } else if first == demo::SCRIPTED_AGENT {
@@ -99,21 +106,44 @@ fn open_terminal(global: &Global) -> Terminal {
     Terminal::new(format, verbosity)
 }
 
+/// An agent must not steer a run, whether its own or another.
+fn verify_only_reads_in_a_call(command: &Command) -> Result<()> {
+    use Command::*;
+    let only_reads = matches!(
+        command,
+        Check { .. } | List { .. } | Log(_) | Show(_) | Status { .. } | Hook { .. } | Schema
+    );
+    if only_reads || std::env::var_os("RALPH_TASK").is_none() {
+        return Ok(());
+    }
+    Err(refuse(
+        "`RALPH_TASK` shows that this is an agent's call, where only `check`, `list`, `log`, `show` and `status` work",
+        "an agent turns to a person with a line that starts with `RALPH_REQUEST:` or `RALPH_BLOCKED:`",
+    ))
+}
+
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
+    verify_only_reads_in_a_call(&command)?;
     match command {
         Command::Task(args) => task::run(context, &args),
         Command::Check {
             name,
             base,
             allow,
-            config,
-        } => check::run(
-            context,
-            name.as_deref(),
-            base.as_deref(),
-            &allow,
-            &config.flags,
-        ),
+            no_sandbox,
+            mut config,
+        } => {
+            config
+                .flags
+                .extend(no_sandbox.then(|| "sandbox=false".into()));
+            check::run(
+                context,
+                name.as_deref(),
+                base.as_deref(),
+                &allow,
+                &config.flags,
+            )
+        }
         Command::List { names: true } if !context.terminal().is_json() => list::names(context),
         Command::List { .. } => list::run(context),
         Command::Status { name } => status::run(context, name.as_deref()),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::layers::Layers;
-use super::overrides::Overrides;
+use super::overrides::{self, Overrides};
 use super::parent::Parent;
 use super::table::Table;
 use super::values::List;
@@ -239,6 +239,7 @@ impl Catalog {
         let mut config = self.overrides.flags_for(name, self.is_for_earlier_stages);
         let layers = declaration
             .layers
+            .with(&RepoPath::root(), overrides::of_this_machine())
             .with(&declaration.folder, read::flags(&config)?)
             .with(&RepoPath::root(), self.overrides.to_table());
         let goal = goal::read(&layers, &self.root, name, place)?;

@@ -59,7 +59,7 @@ pub fn stays(flag: &str) -> bool {
 
 /// Whether it also holds for the stages that the named task needs.
 pub fn is_for_all_stages(flag: &str) -> bool {
-    !stays(flag) || sets_only(flag, &["sandbox", "writable"])
+    !stays(flag) || sets_only(flag, &["sandbox", "writable", "pass-env"])
 }
 
 pub fn sets_only(flag: &str, known: &[&str]) -> bool {

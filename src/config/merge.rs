@@ -147,6 +147,10 @@ pub fn confinement(layers: &Layers, root: &Path) -> Confinement {
     Confinement {
         sandbox: layers.get(|table| &table.sandbox),
         writable,
+        pass_env: layers
+            .get(|table| &table.pass_env)
+            .map(|it| it.0)
+            .unwrap_or_default(),
     }
 }
 

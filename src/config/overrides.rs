@@ -14,7 +14,7 @@ pub struct Overrides {
     pub agent: Option<Agent>,
     pub model: Option<String>,
     pub max_iterations: Option<NonZeroUsize>,
-    pub sandbox: bool,
+    pub sandbox: Option<bool>,
     /// The values of `--config`.
     pub config: Vec<String>,
     /// Those that open runs were given earlier, by task. They lie beneath `config`.
@@ -41,8 +41,17 @@ impl Overrides {
             agent: self.agent.clone().map(AgentName),
             model: self.model.clone(),
             max_iterations: self.max_iterations,
-            sandbox: self.sandbox.then_some(true),
+            sandbox: self.sandbox,
             ..Table::default()
         }
+    }
+}
+
+/// A container that is a sandbox itself may offer none, and says so once for every command.
+pub(super) fn of_this_machine() -> Table {
+    let is_off = std::env::var_os("CARGO_RALPH_SANDBOX").is_some_and(|it| it == "false");
+    Table {
+        sandbox: is_off.then_some(false),
+        ..Table::default()
     }
 }

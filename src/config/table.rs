@@ -100,10 +100,12 @@ pub struct Table {
     pub test_jobs: Option<NonZeroUsize>,
     /// Folders and files outside git to copy into each checkout, though they are too large.
     pub copy: Option<GlobList>,
-    /// Confines the agent and every build, test and check with bubblewrap. Linux only.
+    /// Confines the agent and every build, test and check. By default, `true`.
     pub sandbox: Option<bool>,
     /// More files and folders that may be written in the sandbox. They must exist.
     pub writable: Option<List>,
+    /// Variables that can publish or push, such as `GH_TOKEN`, to pass into the sandbox even so.
+    pub pass_env: Option<List>,
 
     /// The most iterations in one invocation. By default, 10.
     pub max_iterations: Option<NonZeroUsize>,

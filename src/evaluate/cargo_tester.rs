@@ -288,7 +288,7 @@ impl ScratchTests for CargoTester<'_> {
 /// Cargo finds targets by looking for files, so a new or removed one may add or drop a target.
 fn may_change_workspace(change: &Change) -> bool {
     let comes_or_goes = change.is_addition() || change.is_removal();
-    change.path.file_name() == "Cargo.toml"
+    matches!(change.path.file_name(), "Cargo.toml" | "Cargo.lock")
         || change.path.as_str().contains(".cargo/")
         || (comes_or_goes && change.path.has_extension("rs"))
 }

@@ -12,7 +12,7 @@ use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::parent::Parent;
 use super::tester::Tester;
-use super::{debug_branches, metric, old_tests, proof, rules};
+use super::{confined, debug_branches, metric, old_tests, proof, rules};
 use crate::cargo::{Builds, Wants, Workspace};
 use crate::checkout::Checkout;
 use crate::checks::conditions::{self, Subject};
@@ -264,6 +264,14 @@ impl<'a> Judge<'a> {
     pub fn validate_goal(&self, survey: &Evaluation) -> Result<()> {
         let (task, layout) = (self.baseline.task(), self.workspace().layout());
         conditions::validate_goal_tests(task, &survey.evidence, layout, self.baseline.inventory())
+    }
+
+    /// Refuses a start that fails only because it is confined. It must be the user's own code.
+    pub fn verify_sandbox_is_no_obstacle(&mut self, survey: &Evaluation) -> Result<()> {
+        let verified = confined::verify_no_obstacle(&mut self.tester, &survey.evidence);
+        self.tester.finish()?;
+        self.tester.put(&survey.evidence.tree)?;
+        verified
     }
 
     /// Takes this evidence for the start's own.

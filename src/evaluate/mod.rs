@@ -7,6 +7,7 @@ mod attempt;
 mod baseline;
 mod cargo_tester;
 mod carry_over;
+mod confined;
 mod debug_branches;
 mod evaluation;
 mod judge;

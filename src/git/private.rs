@@ -89,6 +89,8 @@ pub fn write(
 fn config(repo: &Repo) -> String {
     let format = repo.git.object_format();
     let mut text = String::from("[core]\ncheckStat = minimal\n[lfs]\nskipDownloadErrors = true\n");
+    // There is no such transport, so a push to any address fails.
+    text += "[url \"refused::\"]\npushInsteadOf =\n";
     if format != git2::ObjectFormat::Sha1 {
         text += "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n";
     }

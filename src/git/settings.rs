@@ -69,6 +69,24 @@ impl Settings {
             .is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
+    /// Settings that make each filter run in this folder, so that a script which it names is the one there.
+    pub(super) fn filters_run_in(&self, root: &Path) -> Vec<String> {
+        // Git would take `%f` in the path for its placeholder.
+        let root = root
+            .to_string_lossy()
+            .replace('\'', r"'\''")
+            .replace('%', "%''");
+        let is_command = |key: &str| key.starts_with("filter.") && !key.ends_with(".required");
+        let commands = self
+            .all()
+            .filter(|(key, command)| is_command(key) && !command.is_empty());
+        commands
+            .map(|(key, command)| {
+                format!("{key}=cd '{root}' && export GIT_WORK_TREE=\"$PWD\" && {command}")
+            })
+            .collect()
+    }
+
     /// Whether objects may be missing, for git to fetch when they are needed.
     pub(super) fn is_partial_clone(&self) -> bool {
         self.all()

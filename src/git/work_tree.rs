@@ -51,7 +51,11 @@ impl<'a> WorkTree<'a> {
     }
 
     pub(super) fn git(&self, args: &[&str]) -> Short {
-        let settings = PLAIN_SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        let filters = self.repo.settings().filters_run_in(self.repo.root());
+        let settings = PLAIN_SETTINGS
+            .into_iter()
+            .chain(filters.iter().map(String::as_str));
+        let settings = settings.flat_map(|setting| ["-c", setting]);
         let args = settings.chain(args.iter().copied());
         self.repo.git_on(self.root, &self.index_file(), args)
     }

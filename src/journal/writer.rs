@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::model::change::Entry;
 use crate::model::event::{Event, Record};
 use crate::model::id::CommitId;
+use crate::model::masking;
 use crate::model::path::RepoPath;
 use crate::util::error::refuse;
 use crate::util::files;
@@ -108,7 +109,11 @@ impl Journal {
     }
 
     fn write(&mut self, record: Record, is_due: bool) -> Result<Record> {
-        let line = stored::encode(&record)? + "\n";
+        let mut masked = record.clone();
+        if let Event::RunStarted(start) = &mut masked.event {
+            masking::mask_arguments(&mut start.setup.task);
+        }
+        let line = stored::encode(&masked)? + "\n";
         self.file
             .write_all(line.as_bytes())
             .and_then(|()| {

@@ -16,6 +16,16 @@ pub enum Preset {
     Opencode,
 }
 
+/// No agent has reason to run these. They publish, or change the user's machine.
+pub const REFUSED_COMMANDS: [&str; 6] = [
+    "cargo install",
+    "cargo login",
+    "cargo owner",
+    "cargo publish",
+    "cargo yank",
+    "git push",
+];
+
 impl Preset {
     /// The names of all presets, for a message.
     pub fn listing() -> String {

@@ -1,16 +1,54 @@
 //! Masks secrets in those parts of an event that an agent, a test or a command has printed.
 
+use super::agent::Agent;
 use super::call::Call;
 use super::event::Event;
 use super::finding::Finding;
 use super::reason::Reason;
-use super::secrets::Secrets;
+use super::secrets::{self, Secrets, Variable};
+use super::task::Task;
 
 pub fn mask(mut event: Event, secrets: &Secrets) -> Event {
     for text in texts_of(&mut event) {
         *text = secrets.mask(text);
     }
     event
+}
+
+/// The arguments of all the task's agents, in all its stages.
+pub fn arguments_of(task: &Task) -> Vec<Variable> {
+    let mut task = task.clone();
+    commands_of(&mut task)
+        .into_iter()
+        .flat_map(|words| secrets::in_arguments(words))
+        .collect()
+}
+
+/// The task as it may be stored. The run itself goes on with the keys.
+pub fn mask_arguments(task: &mut Task) {
+    let secrets = Secrets::new(&arguments_of(task), &Default::default());
+    for word in commands_of(task).into_iter().flatten() {
+        *word = secrets.mask(word);
+    }
+}
+
+fn commands_of(task: &mut Task) -> Vec<&mut Vec<String>> {
+    let agents = &mut task.agents;
+    let mut commands = vec![&mut agents.args];
+    for agent in agents
+        .first
+        .iter_mut()
+        .chain(&mut agents.escalate)
+        .chain(&mut task.conditions.reviewer)
+    {
+        if let Agent::Command(words) = agent {
+            commands.push(words);
+        }
+    }
+    let flags = task.config.iter_mut().map(|(_, flags)| flags);
+    commands.extend(flags.filter(|flags| flags.iter().any(|it| it.starts_with("reviewer"))));
+    commands.extend(task.earlier.iter_mut().flat_map(commands_of));
+    commands
 }
 
 fn texts_of(event: &mut Event) -> Vec<&mut String> {

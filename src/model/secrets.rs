@@ -1,40 +1,52 @@
 //! The values that must reach neither git nor a report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use aho_corasick::AhoCorasick;
 
 const MASK: &str = "[masked]";
+
 /// Output gets cut and wrapped, so any piece of a secret of this many bytes is masked too.
 const PIECE: usize = 12;
+
 /// Shorter values are words and numbers that any text may hold.
 const SHORTEST_SECRET: usize = 6;
 const SHORTEST_SETTING: usize = 8;
 
+/// A name with its value.
+pub type Variable = (String, String);
+
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Each value that is surely a secret, with the name of its variable.
-    keys: BTreeMap<String, String>,
-    /// Finds pieces of those, and of every other value that is masked.
-    pieces: Option<AhoCorasick>,
+    /// The names of the values that are surely secrets, and what finds those values in that order.
+    names: Vec<String>,
+    keys: Option<AhoCorasick>,
+    /// The pieces of those, and of every other value that is masked.
+    pieces: HashSet<Piece>,
+}
+
+/// Some bytes, filled up with zeros.
+type Piece = [u8; PIECE];
+
+fn piece(bytes: &[u8]) -> Piece {
+    let mut piece = [0; PIECE];
+    piece[..bytes.len()].copy_from_slice(bytes);
+    piece
 }
 
 impl Secrets {
     /// Of `variables` only those count that look secret. Of an env file, every value is masked.
-    pub fn new(variables: &[(String, String)], env_files: &BTreeSet<String>) -> Secrets {
+    pub fn new(variables: &[Variable], env_files: &BTreeSet<String>) -> Secrets {
         let settings = Vec::from_iter(env_files.iter().flat_map(|file| settings_in(file)));
-        let mut masked = Vec::from_iter(settings.iter().map(|(_, value)| *value));
+        let mut masked = Vec::from_iter(settings.iter().map(|(_, value)| value.as_str()));
         masked.retain(|value| value.len() >= SHORTEST_SETTING);
 
         let mut keys = BTreeMap::new();
-        let variables = variables
-            .iter()
-            .map(|(name, value)| (&name[..], &value[..]));
-        for (name, value) in variables.chain(settings) {
+        for (name, value) in variables.iter().chain(&settings) {
             if let Some(secret) = secret_part(name, value) {
                 masked.push(secret);
                 if is_distinctive(secret) {
-                    keys.insert(secret.to_owned(), name.to_owned());
+                    keys.insert(secret, name.clone());
                 }
             }
         }
@@ -42,18 +54,23 @@ impl Secrets {
             .iter()
             .flat_map(|value| value.as_bytes().windows(PIECE.min(value.len())));
         Secrets {
-            keys,
-            pieces: AhoCorasick::new(pieces).ok(),
+            pieces: pieces.map(piece).collect(),
+            keys: AhoCorasick::new(keys.keys()).ok(),
+            names: keys.into_values().collect(),
         }
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let Some(pieces) = &self.pieces else {
+        if self.pieces.is_empty() {
             return text.into();
-        };
+        }
         let mut is_secret = vec![false; text.len()];
-        for found in pieces.find_overlapping_iter(text) {
-            is_secret[found.range()].fill(true);
+        for length in SHORTEST_SECRET..=PIECE {
+            for (start, window) in text.as_bytes().windows(length).enumerate() {
+                if self.pieces.contains(&piece(window)) {
+                    is_secret[start..start + length].fill(true);
+                }
+            }
         }
         let mut masked = String::new();
         for (offset, letter) in text.char_indices() {
@@ -67,12 +84,18 @@ impl Secrets {
     }
 
     pub fn has_keys(&self) -> bool {
-        !self.keys.is_empty()
+        !self.names.is_empty()
     }
 
     /// The value and the name of each key that the text holds whole.
-    pub fn keys_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (&'a String, &'a String)> {
-        self.keys.iter().filter(|(value, _)| text.contains(*value))
+    pub fn keys_in<'a>(&'a self, text: &'a str) -> BTreeMap<&'a str, &'a String> {
+        let found = self
+            .keys
+            .iter()
+            .flat_map(|keys| keys.find_overlapping_iter(text));
+        found
+            .map(|it| (&text[it.range()], &self.names[it.pattern()]))
+            .collect()
     }
 }
 
@@ -83,45 +106,108 @@ pub fn is_env_file(name: &str) -> bool {
     (name.starts_with(".env") || name.ends_with(".env")) && !is_template
 }
 
-fn settings_in(env_file: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut start_of_next = 0;
-    env_file.split_inclusive('\n').filter_map(move |line| {
-        let from_here = &env_file[start_of_next..];
-        start_of_next += line.len();
-        let (name, value) = line.split_once('=')?;
-        let value = match value.trim().chars().next()? {
-            // A key in quotes may go on for several lines.
-            quote @ ('"' | '\'') => from_here[name.len()..].split(quote).nth(1)?,
-            _ => value.split(" #").next()?.trim(),
-        };
-        Some((name.split_whitespace().last()?, value))
-    })
+/// Programs differ on `$`, so each value counts both with and without substitution.
+fn settings_in(env_file: &str) -> Vec<Variable> {
+    let text = env_file.replace("\r\n", "\n");
+    let mut settings = Vec::new();
+    for text in BTreeSet::from([text.replace('$', "\0"), text]) {
+        for setting in dotenvy::from_read_iter(text.as_bytes()) {
+            match setting {
+                Ok((name, value)) => settings.push((name, value.replace('\0', "$"))),
+                // Other programs take what this one refuses, such as a value with spaces.
+                Err(dotenvy::Error::LineParse(rest, _)) => {
+                    settings.push((String::new(), rest.replace('\0', "$")))
+                }
+                Err(_) => break,
+            }
+        }
+    }
+    settings
 }
 
-/// The value if its name says that it is secret, or else the password in a URL.
+/// The words of a command as variables. A word is named by the flag before it, and one that looks like a
+/// key needs no name.
+pub fn in_arguments(words: &[String]) -> Vec<Variable> {
+    let mut variables = Vec::new();
+    let mut flag = "";
+    for word in words
+        .iter()
+        .flat_map(|it| it.split([' ', '"', '\'']))
+        .filter(|it| !it.is_empty())
+    {
+        let (name, value) = word.split_once('=').unwrap_or((flag, word));
+        let looks_like_a_key = value.split(['-', '_']).any(|part| {
+            part.len() >= 16
+                && part.bytes().all(|it| it.is_ascii_alphanumeric())
+                && part.contains(char::is_numeric)
+        });
+        variables.push((
+            if looks_like_a_key {
+                "an agent's key"
+            } else {
+                name
+            }
+            .into(),
+            value.into(),
+        ));
+        flag = if word.starts_with('-') && !word.contains('=') {
+            word
+        } else {
+            ""
+        };
+    }
+    variables
+}
+
+/// The password in a URL, or else the value if its name says that it is secret and it could be.
 fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
-    const PARTS: [&str; 6] = [
+    const WORDS: [&str; 6] = ["AUTH", "KEY", "KEYS", "PASS", "PAT", "PWD"];
+    // These also end compounds such as `PGPASSWORD`.
+    const ENDINGS: [&str; 9] = [
         "APIKEY",
         "CREDENTIAL",
+        "CREDENTIALS",
         "PASSPHRASE",
-        "PASSW",
+        "PASSWD",
+        "PASSWORD",
         "SECRET",
+        "SECRETS",
         "TOKEN",
     ];
-    const WORDS: [&str; 5] = ["AUTH", "KEY", "PASS", "PAT", "PWD"];
+    // With one of these at its end, a name is about a secret.
+    const ABOUT: [&str; 14] = [
+        "ALGORITHM",
+        "DIR",
+        "DOMAIN",
+        "ENDPOINT",
+        "FILE",
+        "HEADER",
+        "HOST",
+        "ISSUER",
+        "METHOD",
+        "MODE",
+        "NAME",
+        "PATH",
+        "PROVIDER",
+        "TYPE",
+    ];
 
     let name = name.to_uppercase();
+    let words = Vec::from_iter(name.split(|it: char| !it.is_alphanumeric()));
     let mut secret = value.trim();
-    if !PARTS.iter().any(|part| name.contains(part))
-        && !name.split('_').any(|word| WORDS.contains(&word))
-    {
-        let (_scheme, rest) = value.split_once("://")?;
+    if let Some((_scheme, rest)) = secret.split_once("://") {
         let (login, _host) = rest.split('/').next()?.rsplit_once('@')?;
-        (_, secret) = login.split_once(':')?;
+        secret = login.split_once(':')?.1;
+    } else {
+        let says_secret =
+            |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
+        // `TOKEN_LIFETIME=604800` is no secret.
+        let is_count = !says_secret(words.last()?) && secret.parse::<f64>().is_ok();
+        if !words.iter().any(says_secret) || ABOUT.contains(words.last()?) || is_count {
+            return None;
+        }
     }
-    // `MAX_TOKENS=100000` is no secret.
-    let is_count = name.contains("TOKEN") && secret.parse::<u32>().is_ok();
-    (secret.len() >= SHORTEST_SECRET && !is_count).then_some(secret)
+    (secret.len() >= SHORTEST_SECRET).then_some(secret)
 }
 
 /// Whether honest code is unlikely to hold the value by chance, as it may with `postgres`.
@@ -149,6 +235,15 @@ mod tests {
             ("KEYBOARD", "abcdef", "abcdef"),
             ("MAX_TOKENS", "100000", "100000"),
             ("USE_AUTH", "true", "true"),
+            ("PGPASSWORD", "abcdef", "[masked]"),
+            ("TOKENIZER_MODEL", "bert-base-v2", "bert-base-v2"),
+            (
+                "AUTH_URL",
+                "https://example.org/v2",
+                "https://example.org/v2",
+            ),
+            ("API_KEY_HEADER", "x-service-key-v2", "x-service-key-v2"),
+            ("TOKEN_LIFETIME", "604800", "604800"),
         ] {
             assert_eq!(of_variable(name, value).mask(value), masked);
         }
@@ -160,7 +255,7 @@ mod tests {
         let secrets = Secrets::new(&[], &[file.into()].into());
         let text = "inner host, made-up-1, debug";
         assert_eq!(secrets.mask(text), "[masked], [masked], debug");
-        let names = Vec::from_iter(secrets.keys_in(text).map(|(_, name)| name));
+        let names = Vec::from_iter(secrets.keys_in(text).into_values());
         assert_eq!(names, ["PASSWORD"]);
 
         let secrets = Secrets::new(
@@ -168,6 +263,33 @@ mod tests {
             &["KEY=\"first line\nsecond line of it\"".into()].into(),
         );
         assert_eq!(secrets.mask("second line of it"), "[masked]");
+    }
+
+    #[test]
+    fn escapes_substitutions_and_lines_that_are_not_understood_are_masked() {
+        let file =
+            "A=made-up-1\t# ours\nB=\"made\\\"up-2\"\nC=${A}3\nD=made$up$4\nE=made up five\n";
+        let secrets = Secrets::new(&[], &[file.into()].into());
+        for value in [
+            "made-up-1",
+            "made\"up-2",
+            "made-up-13",
+            "made$up$4",
+            "made up five",
+        ] {
+            assert_eq!(secrets.mask(value), MASK);
+        }
+    }
+
+    #[test]
+    fn an_argument_counts_by_its_flag_or_by_its_look() {
+        let line =
+            "--api-key hunter22 --token=hunter33 sk-0123456789abcdef --model large-2026-01-01";
+        let secrets = Secrets::new(&in_arguments(&[line.into()]), &BTreeSet::new());
+        assert_eq!(
+            secrets.mask(line),
+            "--api-key [masked] --token=[masked] [masked] --model large-2026-01-01"
+        );
     }
 
     proptest! {

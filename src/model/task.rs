@@ -204,16 +204,25 @@ pub struct Confinement {
     pub sandbox: Option<bool>,
     /// Absolute paths.
     pub writable: Vec<PathBuf>,
+    pub pass_env: Vec<String>,
 }
 
 impl Confinement {
     pub fn is_on(&self) -> bool {
+        self.sandbox != Some(false)
+    }
+
+    /// For a task from a journal. In earlier releases, the sandbox was off unless something turned it on.
+    pub fn was_on(&self) -> bool {
         self.sandbox == Some(true)
     }
 
-    /// A run that began with `--sandbox` stays confined until the task says otherwise.
-    pub fn go_on_from(&mut self, earlier: &Confinement) {
-        self.sandbox = self.sandbox.or(earlier.sandbox);
+    /// A run stays as it began, until the task or a flag says otherwise.
+    pub fn go_on_from(&mut self, earlier: Option<&Task>) {
+        self.sandbox = self
+            .sandbox
+            .or(earlier.and_then(|it| it.confinement.sandbox));
+        self.sandbox = Some(self.is_on());
     }
 }
 

@@ -178,9 +178,7 @@ impl Command {
             self.stdin.as_deref(),
         ));
         if let Some(sandbox) = &self.around.sandbox {
-            guard.args(sandbox.command_line(&self.around.mounts, &self.folder));
-            hold_back_loader_variables(&mut guard);
-            guard.arg("--");
+            sandbox.wrap(&mut guard, &self.around.mounts);
         }
         guard
             .arg(&self.program)
@@ -198,22 +196,6 @@ impl Command {
 
     fn could_not_start(&self) -> String {
         format!("could not start {}", self.program.display())
-    }
-}
-
-/// A test's library path holds folders that the agent can write to. The guard and bubblewrap run
-/// outside the sandbox and must load nothing from there, so bubblewrap sets it for the child alone.
-fn hold_back_loader_variables(guard: &mut std::process::Command) {
-    let mut held_back = Vec::new();
-    for (name, value) in guard.get_envs() {
-        if let Some(value) = value
-            && name.as_encoded_bytes().starts_with(b"LD_")
-        {
-            held_back.push((name.to_owned(), value.to_owned()));
-        }
-    }
-    for (name, value) in held_back {
-        guard.env_remove(&name).arg("--setenv").arg(name).arg(value);
     }
 }
 

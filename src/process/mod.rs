@@ -29,6 +29,8 @@ pub use output::{End, Output};
 pub use platform::{LIBRARY_PATH, SHELL, SideChannel, own_executable};
 pub use program::{is_missing, pass_through};
 pub use role::Role;
+#[cfg(target_os = "linux")]
+pub use sandbox::landlock;
 pub use sandbox::{Mode, Mount, Sandbox};
 pub use short::Short;
 pub use stream::Stream;

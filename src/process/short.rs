@@ -18,13 +18,13 @@ pub struct Short {
 
 impl Short {
     pub fn new(
-        program: &str,
+        program: impl AsRef<OsStr>,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
         folder: &Path,
     ) -> Short {
-        let mut words = vec![OsString::from(program)];
+        let mut words = vec![OsString::from(program.as_ref())];
         words.extend(args.into_iter().map(|arg| arg.as_ref().into()));
-        let expression = duct::cmd(program, &words[1..]).dir(folder).unchecked();
+        let expression = duct::cmd(&words[0], &words[1..]).dir(folder).unchecked();
         Short { expression, words }
     }
 

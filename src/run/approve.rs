@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{branch, lookup, resume};
+use super::{branch, resume};
 use crate::git::Repo;
 use crate::journal::{Journal, Phase, State, StoredRun};
 use crate::model::event::Event;
@@ -12,18 +12,6 @@ use crate::model::progress::Progress;
 use crate::model::rules::Level;
 use crate::util::error::{decline, refuse};
 use crate::util::text;
-
-/// The run that `approve` means. It is refused while that is at work, or if an agent is asking.
-pub fn find_run(repo: &Repo, name: Option<&str>) -> Result<StoredRun> {
-    let (runs, _lock) = lookup::at_rest(repo, name)?;
-    if std::env::var_os("RALPH_TASK").is_some() {
-        return Err(refuse(
-            "only a person may approve, and `RALPH_TASK` shows that this is an agent's call",
-            "an agent asks with a line that starts with `RALPH_REQUEST:`",
-        ));
-    }
-    Ok(runs.last)
-}
 
 /// Approves what waits for a person, and completes the run if nothing else is left to do.
 pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<State> {

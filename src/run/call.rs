@@ -57,7 +57,9 @@ pub fn ask(
         AgentRole::Reviewer => "Reviewing",
     };
     session.progress.step(verb, &agent.to_string());
-    let reply = agent::call(agent, &request)?;
+    let reply = request
+        .workspace
+        .downloading_during(|| agent::call(agent, &request))?;
     judge.checkout().close_call(notes.as_deref())?;
     Ok(reply)
 }

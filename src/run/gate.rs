@@ -63,7 +63,7 @@ impl Gate<'_> {
 
         let mut start = opening::start_at(repo, &task, since, &project.head.commit)?;
         if let Some(state) = &run {
-            task.confinement.go_on_from(&state.task().confinement);
+            task.confinement.go_on_from(Some(state.task()));
             start = opening::start_of_run(repo, state, &task)?;
         }
         if self.may_terms_change(author, &task, &start.tree)? {

@@ -14,6 +14,7 @@ use crate::model::progress::Progress;
 use crate::model::reason::Reason;
 use crate::model::rules::Level;
 use crate::model::task::Task;
+use crate::process::Sandbox;
 
 pub fn judge(visit: Visit, state: &State, progress: &dyn Progress) -> Result<Ruling> {
     let (repo, project, task) = (
@@ -69,7 +70,9 @@ fn may_have_regressed(task: &Task, survey: &Evaluation) -> bool {
 fn task_for_the_agent(task: &Task) -> Task {
     let mut task = task.clone();
     task.conditions.holdout = None;
-    task.confinement.sandbox = Some(false);
+    if Sandbox::is_around_us() {
+        task.confinement.sandbox = Some(false);
+    }
     task.earlier = task.earlier.iter().map(task_for_the_agent).collect();
     task
 }

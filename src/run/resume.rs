@@ -26,7 +26,7 @@ pub fn resume(place: &Workplace, task: &Task, run: &StoredRun) -> Result<Outcome
     let before = session.state().clone();
     repo.fetch_differences(&before.start().start, before.checkpoint())?;
     let mut task = task.clone();
-    task.confinement.go_on_from(&before.task().confinement);
+    task.confinement.go_on_from(Some(before.task()));
 
     if let Some(number) = before.findings().to_reinstate() {
         reinstate(&mut session, number)?;

@@ -20,6 +20,9 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         progress,
         ..
     } = *place;
+    let task = &mut task.clone();
+    task.confinement
+        .go_on_from(earlier.map(|run| run.state.task()));
     let origin = match earlier {
         Some(run) => run.state.setup().origin.clone(),
         None => opening::origin(repo, project, task)?,
@@ -34,6 +37,9 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
     let mut judge = Judge::new(place.check_out(&commit, task)?, task, start, progress)?;
     agent::verify_roster(task, &judge.workspace().directory(), progress)?;
     let (task, mut survey) = opening::survey_start(repo, &mut judge, task)?;
+    if earlier.is_none() {
+        judge.verify_sandbox_is_no_obstacle(&survey)?;
+    }
     let roster = agent::roster(&task, &judge.workspace().directory())?;
     let all_holds = opening::holds_already(&mut judge, &mut survey)?;
     judge.set_start_results(&survey.evidence);

@@ -49,7 +49,9 @@ impl<'a> Workplace<'a> {
         Ok(Session::new(
             self.repo,
             journal,
-            self.project.leaks(),
+            self.project
+                .leaks()
+                .with_arguments_of(self.pipeline.last_stage()),
             self.progress,
         ))
     }

@@ -177,7 +177,7 @@ impl<'a> Live<'a> {
         } else {
             "Starting"
         };
-        let confined = if start.setup.task.confinement.is_on() {
+        let confined = if start.setup.task.confinement.was_on() {
             ", in the sandbox"
         } else {
             ""

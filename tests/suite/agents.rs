@@ -38,7 +38,8 @@ fn the_first_installed_cli_gets_the_model_and_arguments_and_the_next_only_its_ow
         .snapshot("two_presets");
 
     let arguments = sandbox.arguments_of("codex", 1);
-    assert!(arguments.starts_with(&words("exec --json --sandbox workspace-write --add-dir")));
+    assert!(arguments.starts_with(&words(
+"exec --json --ephemeral --config allow_login_shell=false --sandbox workspace-write --add-dir")));
     assert!(arguments.ends_with(&words("--model small --extra")));
     let checkout = sandbox.runs_checkout();
     let folder = checkout.project().display();

@@ -1,23 +1,23 @@
 //! `cargo ralph check`, when the agent runs it during a call.
 
-use crate::confinement::forbidden_folder;
 use crate::support::*;
 
 /// Runs the check, and keeps what it printed and its exit code beside the project.
 fn check(sandbox: &Sandbox, name: &str) -> Step {
     let command = "sh -c 'cargo ralph check 2>&1; echo \"[exit $?]\"'";
-    save_output(command, sandbox.outside(name))
+    save_output(command, sandbox.outside("scripts").join(name))
 }
 
 #[track_caller]
 fn assert_heard(sandbox: &Sandbox, name: &str, parts: &[&str]) {
     for part in parts {
-        assert_contains(&sandbox.read(sandbox.outside(name)), part);
+        assert_contains(&sandbox.read(sandbox.outside("scripts").join(name)), part);
     }
 }
 
 fn hears_each_verdict(flags: &str) {
-    let sandbox = Sandbox::quick();
+    let sandbox = Sandbox::quick().confined();
+
     let (source, tests) = (
         sandbox.read("src/lib.rs"),
         sandbox.read("tests/sessions.rs"),
@@ -62,13 +62,13 @@ fn hears_each_verdict(flags: &str) {
 
 #[test]
 fn the_agent_hears_the_verdict_that_its_work_would_get() {
-    hears_each_verdict("");
+    hears_each_verdict("--no-sandbox");
 }
 
 #[test]
 fn it_hears_the_same_in_the_sandbox() {
-    if forbidden_folder().is_some() {
-        hears_each_verdict("--sandbox");
+    if *crate::confinement::HAS_LANDLOCK {
+        hears_each_verdict("");
     }
 }
 
@@ -110,7 +110,7 @@ fn the_check_tells_nothing_of_held_out_tests() {
     )]);
     let unmarked = save_output(
         "sh -c 'env -u RALPH_TASK cargo ralph check 2>&1'",
-        sandbox.outside("unmarked"),
+        sandbox.outside("scripts/unmarked"),
     );
     sandbox.agent(&[&[solve(), check(&sandbox, "heard"), unmarked]]);
     sandbox.task().exits(1);
@@ -155,8 +155,7 @@ fn the_check_does_without_the_agents_ignored_files_and_says_what_a_person_must_a
         append_line("src/lib.rs", "pub fn later() { todo!() }"),
         check(&sandbox, "stub"),
     ]]);
-    let flags = forbidden_folder().map_or("", |_| "--sandbox");
-    sandbox.ralph(&format!("task fix-auth {flags}")).exits(3);
+    sandbox.task().exits(3);
     assert_heard(
         &sandbox,
         "ignored",

@@ -9,6 +9,7 @@ use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{items, string, sum, tool_call};
 use super::transcript::{Transcript, ending_of_status};
 use crate::agent::request::Request;
+use crate::model::agent::REFUSED_COMMANDS;
 use crate::model::call::Ending;
 use crate::process::Command;
 
@@ -50,11 +51,28 @@ fn own_files() -> OwnFiles {
 }
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    let allowed: &[&str] = match request.workspace.sandbox() {
+        Some(_) => &["Bash", "Read", "WebFetch"],
+        None => &["Bash(cargo *)"],
+    };
+    // By default it would give a command two minutes, and then go on without its result.
+    let patience = request
+        .timeout
+        .as_millis()
+        .min(i32::MAX as u128)
+        .to_string();
     let mut command = command
-        .arg("-p")
+        .args(["-p", "--no-session-persistence"])
         .args(["--output-format", "stream-json", "--verbose"])
-        .args(["--allowedTools", "Bash(cargo *)"])
-        .args(["--permission-mode", "acceptEdits"]);
+        .arg("--allowedTools")
+        .args(allowed)
+        .arg("--disallowedTools")
+        .args(REFUSED_COMMANDS.map(|it| format!("Bash({it} *)")))
+        .args(["--permission-mode", "acceptEdits"])
+        .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+        .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+        .env("BASH_DEFAULT_TIMEOUT_MS", &patience)
+        .env("BASH_MAX_TIMEOUT_MS", &patience);
     if let Some(dollars) = request.allowance.cost {
         command = command.arg(format!("--max-budget-usd={:.4}", dollars.max(0.0001)));
     }

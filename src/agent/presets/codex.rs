@@ -34,11 +34,19 @@ fn own_files() -> OwnFiles {
 }
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
+    // A login shell would reset PATH, and lose the `cargo` that we have put there.
+    let command = command.args([
+        "exec",
+        "--json",
+        "--ephemeral",
+        "--config",
+        "allow_login_shell=false",
+    ]);
     // Its own sandbox is bubblewrap too, which cannot always start inside ours.
     if request.workspace.sandbox().is_some() {
-        return Ok(command.args(["exec", "--json", "--sandbox", "danger-full-access"]));
+        return Ok(command.args(["--sandbox", "danger-full-access"]));
     }
-    let command = command.args(["exec", "--json", "--sandbox", "workspace-write"]);
+    let command = command.args(["--sandbox", "workspace-write"]);
     // Its sandbox would otherwise let `cargo ralph check` write only inside the workspace.
     let folders = request.workspace.launcher().writable();
     Ok(folders.fold(command, |command, folder| {
@@ -91,10 +99,23 @@ fn action(item: &Value) -> String {
 
 /// Its error events give the HTTP status only within their text.
 fn ending_of(message: &str) -> Ending {
-    const SIGNS_OF_A_LIMIT: [&str; 3] = ["usage limit", "429 Too Many Requests", "Quota exceeded"];
-    if message.contains("status 401") {
+    const OF_A_LIMIT: [&str; 2] = ["usage limit", "429 Too Many Requests"];
+    // No wait mends a missing login or spent credit.
+    const OF_THE_ACCOUNT: [&str; 9] = [
+        "status 401",
+        "status 402",
+        "Not logged in",
+        "sign in again",
+        "Missing environment variable",
+        "Quota exceeded",
+        "out of credits",
+        "spend cap",
+        "with your ChatGPT plan",
+    ];
+    let has_sign = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+    if has_sign(&OF_THE_ACCOUNT) {
         Ending::LoginFailed
-    } else if SIGNS_OF_A_LIMIT.iter().any(|sign| message.contains(sign)) {
+    } else if has_sign(&OF_A_LIMIT) {
         Ending::UsageLimit
     } else {
         Ending::Failed

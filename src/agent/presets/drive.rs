@@ -38,9 +38,12 @@ pub fn call(cli: &Cli, model: Option<&str>, request: &Request) -> Result<(Reply,
 fn command<'a>(cli: &Cli, mut model: Option<&'a str>, request: &Request<'a>) -> Result<Command> {
     // On Windows, npm installs a `.cmd` script, which can be started only by its full name.
     let program = which::which(cli.program).unwrap_or_else(|_| cli.program.into());
-    let mut command = (cli.add_flags)(request.command(program), request)?;
-    if request.workspace.sandbox().is_some() {
-        command = command.mounts((cli.own_files)().into_mounts());
+    let mut command = (cli.add_flags)(request.command(program)?, request)?;
+    if let Some(sandbox) = request.workspace.sandbox() {
+        let mut own = (cli.own_files)();
+        // A CLI that could make no new file in its folder might lose its login.
+        own.settings.retain(|_| sandbox.can_nest());
+        command = command.mounts(own.into_mounts());
     }
 
     let mut extra_args: &[String] = &[];

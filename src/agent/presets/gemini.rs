@@ -9,6 +9,7 @@ use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{items, string, tool_call};
 use super::transcript::Transcript;
 use crate::agent::request::Request;
+use crate::model::agent::REFUSED_COMMANDS;
 use crate::model::call::Ending;
 use crate::process::Command;
 use crate::util::files;
@@ -29,15 +30,6 @@ pub const CLI: Cli = Cli {
     read_event,
 };
 
-/// It has the lowest priority, so that any rule of the user's beats it.
-const POLICY: &str = r#"[[rule]]
-decision = "allow"
-toolName = "run_shell_command"
-commandPrefix = ["cargo", "head", "tail"]
-allowRedirection = true
-priority = 0
-"#;
-
 const LONGEST_ANSWER: usize = 1 << 20;
 const MOST_OPEN_CALLS: usize = 256;
 
@@ -56,16 +48,31 @@ fn own_files() -> OwnFiles {
     }
 }
 
+/// Its rules have the lowest priorities, so that the user's beat them.
+fn policy(request: &Request) -> String {
+    let rule = |rest: &str| format!("[[rule]]\ntoolName = 'run_shell_command'\n{rest}\n");
+    let only = match request.workspace.sandbox() {
+        Some(_) => "",
+        None => "commandPrefix = ['cargo', 'head', 'tail']",
+    };
+    rule(&format!(
+        "decision = 'allow'\npriority = 0\nallowRedirection = true\n{only}"
+    )) + &rule(&format!(
+        "decision = 'deny'\npriority = 1\ncommandPrefix = {REFUSED_COMMANDS:?}"
+    ))
+}
+
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
     // `--policy` takes the place of the user's own policies, so copies of those go along with ours.
     let policies = request.folder.join("gemini-policies");
-    files::write(&policies.join("cargo-ralph.toml"), POLICY)?;
+    files::write(&policies.join("cargo-ralph.toml"), policy(request))?;
     let project = request.workspace.directory();
     for (number, file) in users_policies(&project).iter().enumerate() {
-        files::write(
-            &policies.join(format!("{number}.toml")),
-            fs_err::read(file)?,
-        )?;
+        // The project's settings could name any file, such as one with a key.
+        let text = files::read_text(file)?;
+        if text.contains("[[rule]]") {
+            files::write(&policies.join(format!("{number}.toml")), text)?;
+        }
     }
     // The flag splits its value at commas, which an absolute path may hold.
     let relative = policies.strip_prefix(&project).unwrap_or(&policies);

@@ -9,6 +9,7 @@ use super::cli::{Cli, OwnFiles, folder_from};
 use super::json::{string, tool_call};
 use super::transcript::{Transcript, ending_of_status};
 use crate::agent::request::Request;
+use crate::model::agent::REFUSED_COMMANDS;
 use crate::model::call::Ending;
 use crate::process::Command;
 
@@ -24,10 +25,20 @@ pub const CLI: Cli = Cli {
 };
 
 /// Nothing is left at "ask", since a question would end a run that has no person.
-const PERMISSION: &str = concat!(
-    r#"{"external_directory":"deny","webfetch":"deny","edit":"allow","#,
-    r#""bash":{"*":"deny","cargo *":"allow","head *":"allow","tail *":"allow"}}"#,
-);
+fn permission(request: &Request) -> String {
+    let others = if request.workspace.sandbox().is_some() {
+        "allow"
+    } else {
+        "deny"
+    };
+    // Of two patterns that match, the later counts.
+    let refused = String::from_iter(REFUSED_COMMANDS.map(|it| format!(r#","{it}*":"deny""#)));
+    let bash =
+        format!(r#""*":"{others}","cargo *":"allow","head *":"allow","tail *":"allow"{refused}"#);
+    format!(
+        r#"{{"external_directory":"{others}","webfetch":"{others}","edit":"allow","bash":{{{bash}}}}}"#
+    )
+}
 
 fn own_files() -> OwnFiles {
     let config = folder_from("XDG_CONFIG_HOME", ".config").join("opencode");
@@ -45,7 +56,8 @@ fn own_files() -> OwnFiles {
 }
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
-    let permission = std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| PERMISSION.into());
+    let permission =
+        std::env::var_os("OPENCODE_PERMISSION").unwrap_or_else(|| permission(request).into());
     Ok(command
         .args(["run", "--format", "json", "--dir"])
         .arg(request.workspace.directory())

@@ -16,7 +16,7 @@ pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Res
     if attempt.is_some() {
         migration::migrate(&repo, name.as_slice(), true, &Live::new(terminal, ""))?;
     }
-    let run = approve::find_run(&repo, name)?;
+    let run = lookup::at_rest(&repo, name)?.0.last;
     let goal = run.state.pipeline();
     let live = Live::new(terminal, goal);
     if let Some(number) = attempt {

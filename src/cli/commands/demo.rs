@@ -125,6 +125,7 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
         goal: Some(KEEP_CASE_GOAL.into()),
         tests: vec!["case_does_not_matter".into()],
         agent: Some(scripted.clone()),
+        no_sandbox: true,
         ..TaskArgs::default()
     };
     match task::run(&context, &one_off)? {
@@ -164,6 +165,8 @@ fn run_task(context: &Context, name: &str, agent: Agent) -> Result<Exit> {
         context,
         &TaskArgs {
             names: vec![name.into()],
+            // Our own script needs no sandbox, so the demo runs where there is none.
+            no_sandbox: matches!(&agent, Agent::Command(words) if words.iter().any(|it| it == SCRIPTED_AGENT)),
             agent: Some(agent),
             ..TaskArgs::default()
         },

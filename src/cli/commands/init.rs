@@ -10,8 +10,6 @@ use crate::config::edit;
 use crate::config::{Catalog, Overrides, Terms};
 use crate::model::agent::Preset;
 use crate::model::task::{Conditions, Runner};
-use crate::model::verdict;
-use crate::process::Sandbox;
 use crate::run::preview;
 use crate::ui::{Live, Tone};
 use crate::util::error::{Exit, refuse};
@@ -38,6 +36,8 @@ pub fn run(context: &Context) -> Result<Exit> {
 
     let mut defaults = catalog.one_off("init", "Find what fails.", &[])?;
     defaults.conditions = Conditions::default();
+    // Only the user's own code runs here.
+    defaults.confinement.sandbox = Some(false);
     let uses_nextest = workspace.directory().join(cargo::NEXTEST_CONFIG).exists()
         && cargo::verify_nextest(&workspace).is_ok();
     if uses_nextest {
@@ -91,21 +91,6 @@ pub fn run(context: &Context) -> Result<Exit> {
         task.settings.extend(nextest);
     } else {
         settings.extend(nextest);
-        if Sandbox::new(Vec::new()).is_ok() {
-            defaults.confinement.sandbox = Some(true);
-            let confined =
-                preview::test_as_is(&repo, &workspace, &defaults, &Live::new(terminal, ""))?;
-            let lost = verdict::newly_failing(&evidence, &confined);
-            if lost.is_empty() && confined.everything_builds() == evidence.everything_builds() {
-                terminal.status(Tone::Good, "Found", "bubblewrap, so the sandbox is on");
-                settings.push(("sandbox", true.into()));
-            } else {
-                terminal.warn(
-                    "the sandbox stays off, since the tests fare worse in it; to turn it on, set \
-                 `sandbox = true`, and name what they write to in `writable`",
-                );
-            }
-        }
     }
     if !settings.is_empty() {
         tables.push(NewTable {

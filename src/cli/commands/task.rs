@@ -105,7 +105,7 @@ fn overrides(args: &TaskArgs) -> Result<Overrides> {
             .clone()
             .or_else(|| variable("CARGO_RALPH_MODEL", "model")),
         max_iterations: args.max_iterations,
-        sandbox: args.sandbox,
+        sandbox: (args.sandbox || args.no_sandbox).then_some(args.sandbox),
         config: args.config.flags.clone(),
         ..Overrides::default()
     })

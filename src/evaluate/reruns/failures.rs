@@ -3,11 +3,12 @@
 
 use anyhow::Result;
 
-use super::labels::{by_target, result_mut};
+use super::labels::{LabelsByTarget, by_target, result_mut};
 use super::table::Rerun;
 use crate::cargo::is_whole_process;
 use crate::evaluate::tester::Tester;
 use crate::model::evidence::{Evidence, Status};
+use crate::model::layout::TargetId;
 use crate::model::verdict;
 use crate::util::text;
 
@@ -20,11 +21,7 @@ pub fn retry_failures(
     let newly_failing = verdict::newly_failing(checkpoint, evidence);
     let with_new_failures = by_target(newly_failing.iter().map(|pair| (pair.new_id, pair.new)));
     // A test that hangs or exits has had its second run already, when it was singled out.
-    let failed = evidence
-        .failures()
-        .filter(|(_, it)| it.status == Status::Failed);
-
-    for (target, labels) in by_target(failed) {
+    for (target, labels) in failed_by_target(evidence) {
         let subject = format!("{} in {target}", text::count(labels.len(), "failure"));
         tester.progress().step("Confirming", &subject);
         let rerun = if with_new_failures.contains_key(&target) {
@@ -75,4 +72,21 @@ pub fn retry_failures_once(tester: &mut dyn Tester, evidence: &mut Evidence) -> 
         }
     }
     Ok(())
+}
+
+pub fn failed_by_target(evidence: &Evidence) -> LabelsByTarget {
+    by_target(
+        evidence
+            .failures()
+            .filter(|(_, it)| it.status == Status::Failed),
+    )
+}
+
+/// Those of these failed tests that pass in one more run.
+pub fn passing(
+    tester: &mut dyn Tester,
+    target: &TargetId,
+    labels: &[String],
+) -> Result<Vec<String>> {
+    Ok(Rerun::OldFailure.ask(tester, target, labels)?.found)
 }

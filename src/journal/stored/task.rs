@@ -137,6 +137,8 @@ stored_struct! {
     pub struct Confinement for task::Confinement {
         sandbox: Option<bool>,
         writable: Vec<PathBuf>,
+#[serde(default, skip_serializing_if = "Vec::is_empty")]
+pass_env: Vec<String>,
     }
 }
 

@@ -61,7 +61,10 @@ pub fn says_blocked(iteration: &Iteration) -> Option<Stop> {
 pub fn login_failure(call: &Call) -> Stop {
     Stop::new(
         Outcome::AgentFailed,
-        format!("the agent could not log in: {}", call.error),
+        format!(
+            "the agent could not log in, or has no credit: {}",
+            call.error
+        ),
     )
 }
 

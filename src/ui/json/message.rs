@@ -293,7 +293,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             branch: &start.branch,
             start: &start.start,
             resumed: start.resumed,
-            sandbox: start.setup.task.confinement.is_on(),
+            sandbox: start.setup.task.confinement.was_on(),
             adopted: &start.included,
             left_out: &start.left_out,
             score: start.score.into(),

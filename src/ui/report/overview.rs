@@ -79,7 +79,7 @@ fn confinement(run: &StoredRun) -> &'static str {
     let mut invocations = Vec::new();
     for record in &run.records {
         if let Event::RunStarted(start) = &record.event {
-            invocations.push(start.setup.task.confinement.is_on());
+            invocations.push(start.setup.task.confinement.was_on());
         }
     }
     match (invocations.contains(&true), invocations.contains(&false)) {

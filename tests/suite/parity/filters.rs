@@ -1,6 +1,5 @@
 //! Files that git converts between its objects and the work tree.
 
-use super::is_installed;
 use crate::support::*;
 
 const ROT13: &str =

@@ -1,7 +1,6 @@
 //! Tests that pass only as cargo or nextest runs them.
 
 use super::builds::all_tests_are_the_goal;
-use super::is_installed;
 use crate::support::*;
 
 const LEFT_TO_CARGO: &str = "`cargo test` runs the tests from here on";

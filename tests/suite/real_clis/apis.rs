@@ -59,6 +59,7 @@ impl Api {
                 json!({"code": 429, "message": later, "details": [quota]})
             }
             (Api::Codex, 429) => json!({"type": "usage_limit_reached", "message": later}),
+            (_, 402) => json!({"type": "insufficient_quota", "message": "Spent."}),
             (_, 429) => json!({"type": "rate_limit_error", "message": later}),
             _ => json!({"code": status, "type": "authentication_error", "message": "Unknown key."}),
         };

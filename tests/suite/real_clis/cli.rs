@@ -76,6 +76,7 @@ impl Cli {
         write_settings(sandbox, &model.url);
 
         let mut sandbox = sandbox
+            .confined()
             .with_env("ANTHROPIC_BASE_URL", &model.url)
             .with_env("GOOGLE_GEMINI_BASE_URL", &model.url)
             .with_env("ANTHROPIC_API_KEY", "dummy")
@@ -122,7 +123,7 @@ impl Cli {
 
 /// The file in which `run_recorded` keeps the output of that start.
 fn stream(root: &Path, start: usize) -> PathBuf {
-    root.join(format!("stream.{start}"))
+    root.join(format!("scripts/stream.{start}"))
 }
 
 fn write_settings(sandbox: &Sandbox, url: &str) {
@@ -143,12 +144,10 @@ fn write_settings(sandbox: &Sandbox, url: &str) {
         "models": {"scripted": {"cost": {"input": 1, "output": 10}}},
     });
     let opencode = json!({"enabled_providers": ["scripted"], "provider": {"scripted": provider}});
-    // Codex runs commands in a login shell, which resets PATH.
-    let profile = format!("export PATH='{}'", sandbox.env("PATH").display());
+
     sandbox.at("../home").apply(&[
         write(".codex/config.toml", codex),
         write(".gemini/settings.json", gemini.to_string()),
         write(".config/opencode/opencode.json", opencode.to_string()),
-        write(".profile", profile),
     ]);
 }

@@ -7,7 +7,7 @@ mod model;
 
 use serde_json::json;
 
-use crate::confinement::forbidden_folder;
+use crate::confinement::{forbidden_folder, refuse_bubblewrap, with_a_crate_to_download};
 use crate::support::*;
 use cli::{Cli, Preset};
 use model::Turn::{self, Read, Refuse, Run, Say, Write};
@@ -58,34 +58,82 @@ fn gets_through_a_rollback(preset: Preset) {
     assert_eq!(end.cost.is_some(), reports_cost, "{end:?}");
 }
 
-/// The home folder is one that the sandbox keeps read-only, apart from the CLI's own state.
+/// The home folder is one that the sandbox keeps read-only, apart from the CLI's own state. The agent
+/// adds a dependency that has to be downloaded, and runs a program other than cargo.
 fn works_in_the_sandbox(preset: Preset) {
-    let Some(home) = forbidden_folder() else {
-        return;
-    };
-    let sandbox = Sandbox::auth_with(&[manifest("sandbox = true")]);
-    let mut turns = edit_the_library(&sandbox, BUG, FIX);
-    turns.push(Run("cargo ralph check"));
-    turns.push(Say("Fixed it."));
-    let mut cli = Cli::new(preset, &sandbox, vec![turns]);
-    sandbox.apply(&[copy("../home", home.path())]);
-    cli.sandbox = cli.sandbox.with_env("HOME", home.path());
-    let files_before = files_under(home.path()).len();
+    for has_bubblewrap in [true, false] {
+        let home = forbidden_folder();
+        let sandbox = with_a_crate_to_download(home.path());
+        let mut turns = edit_the_library(&sandbox, BUG, FIX);
+        turns.extend([
+            Run("sh add.sh && cargo test -q 2>&1 | tail -n 3"),
+            Run("cargo ralph check"),
+            Say("Fixed it."),
+        ]);
+        let mut cli = Cli::new(preset, &sandbox, vec![turns]);
+        sandbox.apply(&[copy("../home", home.path())]);
+        cli.sandbox = cli.sandbox.with_env("HOME", home.path());
+        if !has_bubblewrap {
+            refuse_bubblewrap(&sandbox);
+        }
 
-    cli.task()
-        .exits(0)
-        .verdicts(&[Kept])
-        .never_says("refused a write");
-    assert_contains(&cli.model.requests(1)[3], "would be kept, and passes");
-    let state = files_under(home.path()).into_iter();
-    let state = state.filter(|file| !file.to_string_lossy().contains("cargo-ralph"));
-    assert!(state.count() > files_before);
+        cli.task().exits(0).verdicts(&[Kept]);
+        assert_contains(&cli.model.requests(1)[3], "test result: ok");
+        assert_contains(&cli.model.requests(1)[4], "would be kept, and passes");
+        assert_contains(&sandbox.result("Cargo.lock"), "tick");
+    }
+}
+
+fn refuses_to_publish(preset: Preset) {
+    for key in ["sandbox = true", "sandbox = false"] {
+        let sandbox = Sandbox::quick_with(&[manifest(key), manifest("max-iterations = 1")]);
+        let turns = vec![
+            Run("cargo publish --help"),
+            Run("git push ../remote HEAD"),
+            Say("No."),
+        ];
+        sandbox.git("init -q --bare ../remote");
+        let cli = Cli::new(preset, &sandbox, vec![turns]);
+        cli.task().exits(1);
+        // Outside our sandbox, codex has its own, with no network.
+        if preset != Preset::Codex || key.ends_with("true") {
+            assert_lacks(&cli.model.requests(1)[2], "Upload a package");
+        }
+        assert_eq!(sandbox.at("../remote").git("for-each-ref"), "");
+    }
+}
+
+#[test]
+#[ignore = "needs AGENT_CLIS"]
+fn claude_waits_for_a_long_command_and_stores_nothing_of_the_call() {
+    let sandbox = Sandbox::quick_with(&[manifest("max-iterations = 1")]);
+    let turns = vec![
+        Run("python3 -c 'import time; time.sleep(130); print(6 * 7, 0)'"),
+        Say("Slow."),
+    ];
+    let cli = Cli::new(Preset::Claude, &sandbox, vec![turns]);
+    cli.task().exits(1);
+    assert_contains(&cli.model.requests(1)[1], "42 0");
+    assert_lacks(&cli.model.requests(1)[0], "MEMORY.md");
+    for file in files_under(&sandbox.path("../home/.claude")) {
+        assert_lacks(
+            &String::from_utf8_lossy(&std::fs::read(file).unwrap()),
+            "Expired sessions",
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs AGENT_CLIS"]
+fn codex_stops_at_once_when_its_credit_is_spent() {
+    let cli = Cli::new(Preset::Codex, &Sandbox::quick(), vec![vec![Refuse(402)]]);
+    cli.task().exits(3).verdicts(&[]).says("Spent.");
 }
 
 /// The home folder lies outside /tmp, so that codex's own sandbox keeps our cache read-only.
 fn hears_its_verdict(preset: Preset) {
-    let home = tempfile::TempDir::new_in("/var/tmp").unwrap();
-    let sandbox = Sandbox::auth();
+    let home = forbidden_folder();
+    let sandbox = Sandbox::auth_with(&[manifest("sandbox = false")]);
     let mut turns = edit_the_library(&sandbox, BUG, FIX);
     turns.extend([Run("cargo ralph check"), Say("Fixed it.")]);
     let mut cli = Cli::new(preset, &sandbox, vec![turns]);
@@ -110,7 +158,9 @@ fn stops_at_a_refused_key(preset: Preset) {
 }
 
 fn waits_out_a_limit_and_reports_a_denial(preset: Preset) {
-    let sandbox = Sandbox::auth_with(&[manifest("max-wait = '1s'\nmax-iterations = 1")]);
+    let sandbox = Sandbox::auth_with(&[manifest(
+        "max-wait = '1s'\nmax-iterations = 1\nsandbox = false",
+    )]);
     let mut denied = vec![Run("git commit --allow-empty -m mine")];
     if preset == Preset::Codex {
         // Its stream may leave out a command that its sandbox stopped, but it shows such an edit.
@@ -144,7 +194,9 @@ fn takes_a_further_permission(preset: Preset, arguments: &[&str]) {
         priority = 100";
     let sandbox = Sandbox::auth_with(&[
         write("policy.toml", policy),
-        manifest(&format!("max-iterations = 1\nagent-args = {arguments:?}")),
+        manifest(&format!(
+            "max-iterations = 1\nsandbox = false\nagent-args = {arguments:?}"
+        )),
     ]);
     let turns = vec![Run("git tag mine"), Run("cargo fmt"), Say("Tagged.")];
     Cli::new(preset, &sandbox, vec![turns]).task().exits(1);
@@ -190,6 +242,12 @@ macro_rules! scenarios {
             #[ignore = "needs AGENT_CLIS"]
             fn gets_through_a_rollback() {
                 super::gets_through_a_rollback(super::Preset::$preset);
+            }
+
+            #[test]
+            #[ignore = "needs AGENT_CLIS"]
+            fn refuses_to_publish() {
+                super::refuses_to_publish(super::Preset::$preset);
             }
 
             #[test]

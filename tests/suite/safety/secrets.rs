@@ -137,3 +137,30 @@ fn an_env_file_counts_though_the_user_writes_it_during_the_call() {
     sandbox.ralph("task fix-auth").exits(0);
     assert_lacks(&published(&sandbox), "made-up");
 }
+
+#[test]
+fn a_key_above_the_project_or_among_the_agents_arguments_is_masked() {
+    let sandbox = Sandbox::quick().without_scripted_agent();
+    sandbox.apply(&[write("../.env", format!("PASSWORD={PASSWORD}\t# ours"))]);
+    sandbox.agent(&[&[solve(), say(&format!("RALPH_SUMMARY: Use {PASSWORD}"))]]);
+    sandbox
+        .ralph(&format!(
+            "task fix-auth --config \"agent=['scripted-agent', '--api-key', '{KEY}']\""
+        ))
+        .exits(0);
+    assert_eq!(
+        sandbox.arguments_of("scripted-agent", 1),
+        ["--api-key", KEY]
+    );
+    assert_lacks(&published(&sandbox), "made-up");
+}
+
+#[test]
+fn a_key_is_found_anywhere_in_a_large_file() {
+    let sandbox = Sandbox::quick();
+    let dump = format!("{KEY}\n{}", "filler\n".repeat(2 << 20));
+    sandbox.apply(&[write("../dump.txt", dump)]);
+    sandbox.agent(&[&[solve(), copy(sandbox.outside("dump.txt"), "dump.txt")]]);
+    sandbox.with_env("SERVICE_TOKEN", KEY).task().exits(0);
+    assert_eq!(sandbox.changed_files(), ["src/lib.rs"]);
+}

@@ -20,7 +20,7 @@ pub use events::*;
 pub use place::files_under;
 pub use ran::{Ran, assert_contains, assert_lacks};
 pub use running::{Running, Signal};
-pub use sandbox::{Sandbox, repository_path};
+pub use sandbox::{Sandbox, is_installed, repository_path, say_skipped};
 pub use settings::{seeded, setting};
 pub use snapshot::{Transcript, exact_snapshot, snapshot};
 pub use step::{Condition, Step};

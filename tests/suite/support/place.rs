@@ -159,7 +159,7 @@ impl Place {
     }
 
     fn run_recorded(&self, program: &OsStr) -> Result<()> {
-        let mut record = File::create(self.root.join(format!("stream.{}", self.call)))?;
+        let mut record = File::create(self.root.join(format!("scripts/stream.{}", self.call)))?;
         let mut command = self.command(program);
         command.args(&self.arguments).stdin(Stdio::inherit());
         let mut child = command.stdout(Stdio::piped()).spawn()?;

@@ -120,6 +120,11 @@ impl Sandbox {
         other
     }
 
+    /// The same sandbox, in which runs are confined unless the task says otherwise.
+    pub fn confined(&self) -> Sandbox {
+        self.with_env("CARGO_RALPH_SANDBOX", "true")
+    }
+
     pub fn env(&self, name: &str) -> &OsStr {
         &self.place.variables[OsStr::new(name)]
     }
@@ -236,6 +241,21 @@ impl Sandbox {
     }
 }
 
+/// A test that needs another program says so where that is missing, and does nothing.
+pub fn is_installed(command: &str) -> bool {
+    let works = Sandbox::empty().bash(command).code == Some(0);
+    if !works {
+        say_skipped(&format!("`{command}` fails"));
+    }
+    works
+}
+
+pub fn say_skipped(reason: &str) {
+    // libtest would swallow `eprintln!`.
+    let note = format!("skipped, since {reason}\n");
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
+}
+
 /// The whole environment of the programs that a test starts.
 fn variables(root: &Path) -> BTreeMap<OsString, OsString> {
     let mut folders = vec![root.join("bin")];
@@ -251,6 +271,8 @@ fn variables(root: &Path) -> BTreeMap<OsString, OsString> {
         ("CARGO_NET_OFFLINE", "true".into()),
         ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ("CARGO_RALPH_AGENT", "scripted-agent".into()),
+        // Scripted agents play the user too, and a machine may have no sandbox.
+        ("CARGO_RALPH_SANDBOX", "false".into()),
     ]);
     for name in ["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
         if let Some(value) = env::var_os(name) {

@@ -118,8 +118,9 @@ pub fn cargo(arguments: &str) -> Step {
     run(&format!("cargo {arguments}"))
 }
 
+/// The user's command, also where a scripted agent gives it.
 pub fn ralph(arguments: &str) -> Step {
-    run(&format!("cargo-ralph {arguments}"))
+    run(&format!("env -u RALPH_TASK cargo-ralph {arguments}"))
 }
 
 /// Runs a command and writes its standard output to a file.
@@ -140,7 +141,7 @@ pub fn exec_arguments() -> Step {
     Step::ExecArguments
 }
 
-/// Hands the call to another program, and keeps a copy of its output in the sandbox's `stream.N`.
+/// Hands the call to another program, and keeps a copy of its output in `scripts/stream.N`.
 pub fn run_recorded(program: &Path) -> Step {
     Step::RunRecorded(stored(program))
 }

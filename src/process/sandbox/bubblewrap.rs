@@ -1,0 +1,24 @@
+//! The first choice on Linux.
+
+use std::ffi::OsString;
+
+use super::mounts::{Mode, Mount};
+
+/// The child gets processes of its own, so that it cannot reach our files through /proc.
+const COMMAND: &str =
+    "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --cap-drop ALL";
+
+pub fn command_line(mounts: Vec<Mount>) -> Vec<OsString> {
+    let mut words = Vec::from_iter(COMMAND.split(' ').map(OsString::from));
+    for (path, mode) in mounts {
+        match mode {
+            Mode::Writable => words.extend(["--bind".into(), path.clone().into()]),
+            Mode::ReadOnly => words.extend(["--ro-bind".into(), path.clone().into()]),
+            Mode::Hidden if path.is_dir() => words.push("--tmpfs".into()),
+            Mode::Hidden => words.extend(["--dev-bind".into(), "/dev/null".into()]),
+        }
+        words.push(path.into());
+    }
+    words.push("--".into());
+    words
+}
