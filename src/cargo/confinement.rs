@@ -79,19 +79,25 @@ pub fn sandbox_for(task: &Task) -> Result<Option<Sandbox>> {
 
     // Cargo never checks a dependency's source again, so an edit there would outlast the run.
     let mut mounts = vec![(cargo_home(), Mode::ReadOnly)];
-    mounts.extend(
-        HIDDEN
-            .into_iter()
-            .filter_map(expand)
-            .map(|it| (it, Mode::Hidden)),
-    );
+    for place in HIDDEN {
+        // A variable that is passed on is of no use without the place that it names.
+        let is_passed = confinement.pass_env.iter().any(|it| place[1..] == *it);
+        let mode = if is_passed {
+            Mode::Writable
+        } else {
+            Mode::Hidden
+        };
+        mounts.extend(
+            expand(place)
+                .iter()
+                .flat_map(env::split_paths)
+                .map(|it| (it, mode)),
+        );
+    }
     mounts.retain(|(path, _)| {
         dunce::canonicalize(path).is_ok_and(|it| !confinement.writable.contains(&it))
     });
-    let holdouts = task
-        .stages()
-        .filter_map(|stage| stage.conditions.holdout.clone());
-    mounts.extend(holdouts.map(|it| (it, Mode::Hidden)));
+
     let mut writable = confinement.writable.clone();
     writable.extend(["/tmp".into(), env::temp_dir()]);
     writable.extend(

@@ -81,11 +81,11 @@ pub fn act_as_cargo(args: &[OsString]) -> Option<Result<i32>> {
     Path::new(&env::args_os().next()?)
         .ends_with("cargo")
         .then(|| {
-            let subcommand = args
-                .iter()
-                .filter_map(|it| it.to_str())
-                .find(|it| !it.starts_with(['+', '-']));
-            let command = format!("cargo {}", subcommand.unwrap_or_default());
+            let mut words = args.iter().filter_map(|it| it.to_str()).peekable();
+            while let Some(flag) = words.next_if(|it| it.starts_with(['+', '-'])) {
+                words.next_if(|_| matches!(flag, "--color" | "--config" | "-C" | "-Z"));
+            }
+            let command = format!("cargo {}", words.next().unwrap_or_default());
             ensure!(
                 !REFUSED_COMMANDS.contains(&command.as_str()),
                 "an agent may not run `{command}`"

@@ -78,7 +78,7 @@ impl BuildRecord {
 }
 
 fn record_file(workspace: &Workspace) -> PathBuf {
-    workspace.own_folder().join("built.json")
+    workspace.claim_own_folder().join("built.json")
 }
 
 /// Only the modification time counts, since a new hard link alters a file's change time.

@@ -156,5 +156,5 @@ fn in_configuration(task: &Task, configuration: Option<&str>) -> Task {
 }
 
 fn pin_folder(workspace: &Workspace) -> PathBuf {
-    workspace.own_folder().join("checkpoint")
+    workspace.claim_own_folder().join("checkpoint")
 }

@@ -83,7 +83,7 @@ fn command(
     request: &PlainRequest,
 ) -> Result<Command> {
     // The project's own `slow-timeout` overrides this one.
-    let defaults = workspace.target_folder().join("ralph/nextest.toml");
+    let defaults = workspace.claim_own_folder().join("nextest.toml");
     let period = request.patience.as_millis().clamp(1, u32::MAX.into());
     let timeout = format!("period = '{period}ms', terminate-after = 1, grace-period = '0s'");
     files::write(

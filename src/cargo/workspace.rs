@@ -213,7 +213,7 @@ impl Workspace {
     }
 
     /// Our folder in there. A link that an agent has put in its place must not lead us outside.
-    pub(super) fn own_folder(&self) -> PathBuf {
+    pub(super) fn claim_own_folder(&self) -> PathBuf {
         let folder = self.target_folder.join("ralph");
         if let Some(link) = folder
             .ancestors()

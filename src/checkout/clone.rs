@@ -276,6 +276,9 @@ impl Checkout {
         for folder in [repo.root(), repo.git_folder(), &project.cache.folder] {
             launcher.mount(folder, Mode::ReadOnly);
         }
+        for folder in &project.holdouts {
+            launcher.mount(folder, Mode::Hidden);
+        }
         launcher.mount(self.root(), Mode::Writable);
         launcher.mount(&self.slot.own.join(CHECKS_FOLDER), Mode::Writable);
         let downloads = task.confinement.is_on().then(|| Downloads {

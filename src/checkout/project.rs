@@ -42,14 +42,17 @@ pub struct Project {
     pub(super) built: Vec<PathBuf>,
     /// What rustup picks in the user's checkout, if it would not in another.
     pub(super) toolchain: Option<String>,
+    /// Those of all the command's tasks, since no stage's agent may see another's.
+    pub(super) holdouts: Vec<PathBuf>,
 }
 
 impl Project {
     pub fn read(repo: &Repo, workspace: &Workspace, tasks: &[&Task]) -> Result<Project> {
         let (root, head) = (repo.root(), repo.refs().head()?);
         let stages = || tasks.iter().flat_map(|task| task.stages());
-        let mut holdouts = stages().flat_map(|stage| &stage.conditions.holdout);
-        if let Some(folder) = holdouts.find(|it| it.starts_with(root)) {
+        let holdouts =
+            Vec::from_iter(stages().filter_map(|stage| stage.conditions.holdout.clone()));
+        if let Some(folder) = holdouts.iter().find(|it| it.starts_with(root)) {
             return Err(refuse(
                 format!(
                     "the `holdout` folder {} is inside the repository, where the agent reads",
@@ -106,6 +109,7 @@ impl Project {
             outside,
             source: root.into(),
             cache: Cache::of(repo),
+            holdouts,
             target_folders,
             built: vec![workspace.build_folder().into()],
             toolchain: surroundings::toolchain_override(&workspace.directory()),

@@ -20,7 +20,7 @@ mod values;
 
 pub use catalog::Catalog;
 pub use levels::kind_to_allow;
-pub use overrides::Overrides;
+pub use overrides::{Overrides, is_sandbox_off_here};
 pub use parent::Parent;
 pub use schema::schema;
 pub use terms::Terms;

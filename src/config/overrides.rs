@@ -48,10 +48,13 @@ impl Overrides {
 }
 
 /// A container that is a sandbox itself may offer none, and says so once for every command.
+pub fn is_sandbox_off_here() -> bool {
+    std::env::var_os("CARGO_RALPH_SANDBOX").is_some_and(|it| it == "false")
+}
+
 pub(super) fn of_this_machine() -> Table {
-    let is_off = std::env::var_os("CARGO_RALPH_SANDBOX").is_some_and(|it| it == "false");
     Table {
-        sandbox: is_off.then_some(false),
+        sandbox: is_sandbox_off_here().then_some(false),
         ..Table::default()
     }
 }

@@ -1,14 +1,22 @@
 //! Finds out whether the start fails only because of the sandbox. No agent could mend that.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::cargo_tester::CargoTester;
 use super::reruns;
 use super::tester::Tester;
 use crate::cargo::TestPlan;
-use crate::model::evidence::Evidence;
+use crate::model::evidence::{Evidence, Status};
 use crate::util::error::refuse;
 use crate::util::{printed, text};
+
+/// What a program says when the sandbox is in its way. Nothing else is tried outside it.
+static SYMPTOM: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)os error|Os \{|read-only|denied|not permitted|no such file|refused|NotPresent|not found|not set").expect("the pattern is valid")
+});
 
 /// The last build must be of the evidence's tree, and that must be the user's own code.
 pub fn verify_no_obstacle(tester: &mut CargoTester, evidence: &Evidence) -> Result<()> {
@@ -16,7 +24,8 @@ pub fn verify_no_obstacle(tester: &mut CargoTester, evidence: &Evidence) -> Resu
         return Ok(());
     };
     // An error with a code is the compiler's, and not that of a build script or a macro.
-    if let Some(error) = evidence.errors.iter().find(|it| it.code.is_none()) {
+    let mut errors = evidence.errors.iter();
+    if let Some(error) = errors.find(|it| it.code.is_none() && SYMPTOM.is_match(&it.rendered)) {
         let unconfined =
             sandbox.lifted_for(|| tester.test(&evidence.tree, &TestPlan::of(&|_| false)))?;
         if let Some(target) = evidence
@@ -26,8 +35,10 @@ pub fn verify_no_obstacle(tester: &mut CargoTester, evidence: &Evidence) -> Resu
             return Err(obstacle(&format!("{target} builds"), &error.rendered));
         }
     }
-    for (target, labels) in reruns::failed_by_target(evidence) {
-        let mut suspects = labels;
+    let suspects = evidence
+        .failures()
+        .filter(|(_, it)| it.status == Status::Failed && SYMPTOM.is_match(&it.output));
+    for (target, mut suspects) in reruns::by_target(suspects) {
         // The order is irregular, so that a flaky test cannot follow it.
         for is_lifted in [true, false, false, true, true, false] {
             let mut ask = || reruns::passing(tester, &target, &suspects);

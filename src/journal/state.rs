@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::Findings;
 use super::phase::Phase;
+use crate::config;
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
 use crate::model::history::History;
 use crate::model::id::{CommitId, TreeId};
@@ -134,6 +135,14 @@ impl State {
 
     pub fn setup(&self) -> &Setup {
         &self.start.setup
+    }
+
+    /// The task for building the run's commits again, confined if the run was and this machine is.
+    pub fn task_to_build_by(&self) -> Task {
+        let mut task = self.task().clone();
+        task.confinement.sandbox =
+            Some(task.confinement.was_on() && !config::is_sandbox_off_here());
+        task
     }
 
     pub fn task(&self) -> &Task {

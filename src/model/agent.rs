@@ -56,6 +56,13 @@ pub enum Agent {
 }
 
 impl Agent {
+    pub fn without_arguments(&self) -> Agent {
+        match self {
+            Agent::Command(words) => Agent::Command(words[..1].into()),
+            other => other.clone(),
+        }
+    }
+
     /// Reads a name such as `fix`, `claude` or `claude:MODEL`.
     pub fn named(name: &str) -> Option<Agent> {
         if name == "fix" {

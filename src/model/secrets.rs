@@ -114,6 +114,10 @@ fn settings_in(env_file: &str) -> Vec<Variable> {
         for setting in dotenvy::from_read_iter(text.as_bytes()) {
             match setting {
                 Ok((name, value)) => settings.push((name, value.replace('\0', "$"))),
+                // One stray quote makes it refuse all that follows.
+                Err(dotenvy::Error::LineParse(rest, _)) if rest.trim_end().contains('\n') => {
+                    settings.extend(rest.lines().flat_map(settings_in));
+                }
                 // Other programs take what this one refuses, such as a value with spaces.
                 Err(dotenvy::Error::LineParse(rest, _)) => {
                     settings.push((String::new(), rest.replace('\0', "$")))
@@ -195,12 +199,14 @@ fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let name = name.to_uppercase();
     let words = Vec::from_iter(name.split(|it: char| !it.is_alphanumeric()));
     let mut secret = value.trim();
-    if let Some((_scheme, rest)) = secret.split_once("://") {
+    let says_secret =
+        |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
+    if let Some((_scheme, rest)) = secret.split_once("://")
+        && !says_secret(words.last()?)
+    {
         let (login, _host) = rest.split('/').next()?.rsplit_once('@')?;
         secret = login.split_once(':')?.1;
     } else {
-        let says_secret =
-            |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
         // `TOKEN_LIFETIME=604800` is no secret.
         let is_count = !says_secret(words.last()?) && secret.parse::<f64>().is_ok();
         if !words.iter().any(says_secret) || ABOUT.contains(words.last()?) || is_count {
@@ -220,6 +226,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_stray_quote_hides_no_later_key_and_a_url_within_a_key_does_not_excuse_it() {
+        let file = BTreeSet::from(["OWNER=O'Brien\nAPI_KEY=made-up-0123456789\n".to_owned()]);
+        assert_eq!(
+            Secrets::new(&[], &file).keys_in("made-up-0123456789").len(),
+            1
+        );
+        let json = r#"{"uri":"https://example.com/a","key":"made-up"}"#;
+        assert_eq!(
+            of_variable("CLOUD_CREDENTIALS", json).mask(json),
+            "[masked]"
+        );
+    }
 
     fn of_variable(name: &str, value: &str) -> Secrets {
         Secrets::new(&[(name.into(), value.into())], &BTreeSet::new())

@@ -89,8 +89,17 @@ impl Task {
     /// Whether work that completes one task also completes the other. Rules, agents and limits
     /// may differ, since they do not change what done means.
     pub fn means_same_by_done(&self, other: &Task) -> bool {
+        // A task from a journal has the keys among its reviewer's arguments masked.
+        let conditions = |task: &Task| Conditions {
+            reviewer: task
+                .conditions
+                .reviewer
+                .as_ref()
+                .map(Agent::without_arguments),
+            ..task.conditions.clone()
+        };
         self.goal == other.goal
-            && self.conditions == other.conditions
+            && conditions(self) == conditions(other)
             && self.selection == other.selection
     }
 

@@ -74,7 +74,10 @@ impl Bisect<'_> {
                 "for a shell command, write `-- sh -c '…'`",
             ));
         }
-        let (task, commit) = (self.run.state.task(), self.run.state.checkpoint());
+        let (task, commit) = (
+            &self.run.state.task_to_build_by(),
+            self.run.state.checkpoint(),
+        );
         let head = Head {
             branch: None,
             commit: commit.clone(),

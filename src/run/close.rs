@@ -35,7 +35,7 @@ pub fn close(
     let mut session = open(last)?;
     let tip = repo.refs().branch(&last.branch);
     if let Some(mut checkout) = Checkout::as_left(repo, &last.branch)? {
-        session.leaks = checkout.project().leaks();
+        session.leaks = checkout.project().leaks().with_arguments_of(session.task());
         checkout.close_call(None)?;
         let taken = call::take(&mut session, &mut checkout)?;
         taken.left_out().for_each(|it| progress.warn(it));

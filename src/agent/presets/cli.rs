@@ -10,6 +10,7 @@ use super::transcript::Transcript;
 use crate::agent::request::Request;
 use crate::model::call::Ending;
 use crate::process::{Command, Mode, Mount};
+use crate::util::files;
 
 /// Every preset is installed from npm, takes `--model`, and reports its tokens.
 pub struct Cli {
@@ -38,10 +39,20 @@ pub struct OwnFiles {
 }
 
 impl OwnFiles {
-    /// Also makes the folders, since a confined CLI could not.
+    /// Also makes the folders, since a confined CLI could not, and empty settings, since only what
+    /// exists can be kept read-only.
     pub fn into_mounts(self) -> Vec<Mount> {
         for folder in &self.folders {
             std::fs::create_dir_all(folder).ok();
+        }
+        for path in self.settings.iter().filter(|it| !files::exists(it)) {
+            match path.extension() {
+                None => std::fs::create_dir_all(path).ok(),
+                Some(ending) if ending == "json" || ending == "jsonc" => {
+                    std::fs::write(path, "{}\n").ok()
+                }
+                Some(_) => std::fs::write(path, "").ok(),
+            };
         }
         let writable = self.folders.into_iter().chain(self.files);
         let settings = self.settings.into_iter().map(|it| (it, Mode::ReadOnly));

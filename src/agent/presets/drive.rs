@@ -42,7 +42,7 @@ fn command<'a>(cli: &Cli, mut model: Option<&'a str>, request: &Request<'a>) -> 
     if let Some(sandbox) = request.workspace.sandbox() {
         let mut own = (cli.own_files)();
         // A CLI that could make no new file in its folder might lose its login.
-        own.settings.retain(|_| sandbox.can_nest());
+        own.settings.retain(|_| sandbox.can_shut_a_part());
         command = command.mounts(own.into_mounts());
     }
 

@@ -74,7 +74,7 @@ pub fn retry_failures_once(tester: &mut dyn Tester, evidence: &mut Evidence) -> 
     Ok(())
 }
 
-pub fn failed_by_target(evidence: &Evidence) -> LabelsByTarget {
+fn failed_by_target(evidence: &Evidence) -> LabelsByTarget {
     by_target(
         evidence
             .failures()

@@ -16,5 +16,6 @@ mod table;
 
 pub use authority::{ShownToCargo, binaries_collide, cargo_disagrees};
 pub use blame::{excuse_failures_of_checkpoint, may_be_the_machines_fault};
-pub use failures::{failed_by_target, passing, retry_failures, retry_failures_once};
+pub use failures::{passing, retry_failures, retry_failures_once};
+pub use labels::by_target;
 pub use luck::{must_be_repeated, rule_out_luck};

@@ -30,7 +30,7 @@ struct BackEnd {
     /// What the system says to a write that it refuses.
     refused_write: &'static str,
     /// Whether a writable folder still takes new files if it holds something read-only.
-    can_nest: bool,
+    can_shut_a_part: bool,
 }
 
 /// The first that holds is used.
@@ -40,7 +40,7 @@ const BACK_ENDS: &[BackEnd] = &[
         os: "linux",
         command_line: bubblewrap::command_line,
         refused_write: "Read-only file system",
-        can_nest: true,
+        can_shut_a_part: true,
     },
     #[cfg(target_os = "linux")]
     BackEnd {
@@ -48,14 +48,14 @@ const BACK_ENDS: &[BackEnd] = &[
         os: "linux",
         command_line: landlock::command_line,
         refused_write: "Permission denied",
-        can_nest: false,
+        can_shut_a_part: false,
     },
     BackEnd {
         name: "Seatbelt",
         os: "macos",
         command_line: seatbelt::command_line,
         refused_write: "Operation not permitted",
-        can_nest: true,
+        can_shut_a_part: true,
     },
 ];
 
@@ -137,8 +137,8 @@ impl Sandbox {
         std::env::var_os(MARK).is_some()
     }
 
-    pub fn can_nest(&self) -> bool {
-        self.back_end.can_nest
+    pub fn can_shut_a_part(&self) -> bool {
+        self.back_end.can_shut_a_part
     }
 
     /// The children of `work` are not confined, so none of them may run an agent's code.

@@ -21,5 +21,10 @@ pub fn resolve<'a>(mounts: impl Iterator<Item = &'a Mount>) -> Vec<Mount> {
     let mut resolved = Vec::from_iter(existing);
     resolved.sort_by(|one, other| one.0.cmp(&other.0).then(other.1.cmp(&one.1)));
     resolved.dedup_by(|later, earlier| later.0 == earlier.0);
+    // A read-only mount is there to forbid, so it must not show a part of what is hidden.
+    let hidden = Vec::from_iter(resolved.iter().filter(|it| it.1 == Mode::Hidden).cloned());
+    resolved.retain(|(path, mode)| {
+        *mode != Mode::ReadOnly || !hidden.iter().any(|it| path.starts_with(&it.0))
+    });
     resolved
 }

@@ -27,7 +27,7 @@ pub fn faults(
     combined: &TreeId,
     progress: &dyn Progress,
 ) -> Result<String> {
-    let task = task_for_combination(state.task());
+    let task = task_for_combination(&state.task_to_build_by());
     let mut checkout = Checkout::temporary(repo, project, users, combined, &task)?;
     checkout.put(combined)?;
     let mut judge = match Judge::new(checkout, &task, Start::at(combined), progress) {
