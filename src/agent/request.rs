@@ -49,7 +49,7 @@ impl Request<'_> {
             .env("RALPH_ROLE", self.role.to_string())
             .env("RALPH_PROMPT_FILE", &prompt_file)
             .env("RALPH_NOTES", self.folder.join("notes.md"));
-        let path = path_that_finds_us()?;
+        let path = path_that_finds_us(self.workspace)?;
         match self.workspace.downloads() {
             Some(downloads) => downloads.serve_for(command, path),
             None => Ok(command.env("PATH", env::join_paths(path)?)),
@@ -65,8 +65,9 @@ impl Request<'_> {
 }
 
 /// The prompt tells the agent to run `cargo ralph check`, and we may have been started by our path.
-fn path_that_finds_us() -> Result<Vec<PathBuf>> {
-    let mut folders = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+fn path_that_finds_us(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let path = workspace.launcher().inherited("PATH").unwrap_or_default();
+    let mut folders = Vec::from_iter(env::split_paths(&path));
     if which::which("cargo-ralph").is_err() {
         folders.push(env::current_exe()?.with_file_name(""));
     }

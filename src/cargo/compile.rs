@@ -1,9 +1,11 @@
 //! Runs the cargo commands that compile: `build`, `clippy` and `doc`.
 
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use escargot::Cargo;
+use regex::Regex;
 
 use super::messages::Build;
 use super::room::verify_room;
@@ -11,9 +13,23 @@ use super::version::verify_version;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{BuiltAs, TargetId, TargetKind};
+use crate::model::progress::Progress;
 use crate::model::task::Selection;
-use crate::process::{End, Lines, Stream, Watcher};
+use crate::process::{Command, End, Lines, Stream, Watcher};
 use crate::util::text;
+
+const LONGEST_PLANNING: Duration = Duration::from_mins(30);
+
+/// Only its progress bar tells how many crates cargo has yet to build.
+const WITH_PROGRESS_BAR: [&str; 2] = [
+    "--config=term.progress.when='always'",
+    "--config=term.progress.width=80",
+];
+/// Each bar ends in a carriage return, and so do the blanks that wipe it.
+static PROGRESS_BAR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?: *Building \[[^\]]*\] (\d+)/(\d+)[^\r\n]*| +)\r|\x1b\[K")
+        .expect("the pattern is valid")
+});
 
 /// Follows a build while it runs.
 pub trait BuildWatcher {
@@ -21,12 +37,19 @@ pub trait BuildWatcher {
     fn artifact_built(&mut self, so_far: &Build);
 
     fn wants_stop(&self) -> bool;
+
+    fn progress(&self) -> &dyn Progress;
 }
 
-pub(super) struct Nobody;
+/// Only shows how far the build is.
+pub(super) struct Onlooker<'a>(pub &'a dyn Progress);
 
-impl BuildWatcher for Nobody {
+impl BuildWatcher for Onlooker<'_> {
     fn artifact_built(&mut self, _: &Build) {}
+
+    fn progress(&self) -> &dyn Progress {
+        self.0
+    }
 
     fn wants_stop(&self) -> bool {
         false
@@ -42,6 +65,7 @@ pub fn lint(
     flags: &[&str],
     selection: &Selection,
     timeout: Duration,
+    progress: &dyn Progress,
 ) -> Result<Vec<Diagnostic>> {
     const UNSTABLE_FEATURE: [&str; 2] = ["E0554", "E0658"];
 
@@ -51,7 +75,7 @@ pub fn lint(
         flags,
         selection,
         timeout,
-        &mut Nobody,
+        &mut Onlooker(progress),
     )?;
     let mut for_nightly = Vec::new();
     for error in &build.errors {
@@ -88,6 +112,33 @@ pub fn build_tests(
     timeout: Duration,
     watcher: &mut dyn BuildWatcher,
 ) -> Result<Build> {
+    let flags = flags_for_tests(workspace, selection, only);
+    compile(
+        workspace,
+        "build",
+        &Vec::from_iter(flags.iter().map(String::as_str)),
+        selection,
+        timeout,
+        watcher,
+    )
+}
+
+/// Gets what `build_tests` will need ahead of time, for a `setup` that runs cargo itself.
+pub fn gather_dependencies(workspace: &Workspace, selection: &Selection) -> Result<()> {
+    let flags = flags_for_tests(workspace, selection, None);
+    gather(
+        workspace,
+        "build",
+        &Vec::from_iter(flags.iter().map(String::as_str)),
+        selection,
+    )
+}
+
+fn flags_for_tests(
+    workspace: &Workspace,
+    selection: &Selection,
+    only: Option<&TargetId>,
+) -> Vec<String> {
     let mut flags = match only {
         Some(target) if target.is_doctests() => vec![],
         Some(target) if target.kind == TargetKind::Test => vec!["--test", &target.name],
@@ -106,9 +157,11 @@ pub fn build_tests(
             flags.push(flag);
         }
     }
-    let unwind = unwind_like_tests(workspace, selection);
-    flags.extend(unwind.as_deref());
-    compile(workspace, "build", &flags, selection, timeout, watcher)
+    flags
+        .into_iter()
+        .map(String::from)
+        .chain(unwind_like_tests(workspace, selection))
+        .collect()
 }
 
 /// With `panic = "abort"`, `cargo build` makes a library once for the tests and once more. If its
@@ -127,6 +180,43 @@ fn unwind_like_tests(workspace: &Workspace, selection: &Selection) -> Option<Str
     has_unhashed_file.then(|| format!("--config=profile.{profile}.panic='unwind'"))
 }
 
+fn command(
+    workspace: &Workspace,
+    subcommand: &str,
+    flags: &[&str],
+    selection: &Selection,
+) -> Command {
+    workspace.cargo_build(
+        Cargo::new()
+            .build_with(subcommand)
+            .args(selection.flags())
+            .args(flags),
+    )
+}
+
+/// Downloads the dependencies, and copies those that were built elsewhere.
+fn gather(
+    workspace: &Workspace,
+    subcommand: &str,
+    flags: &[&str],
+    selection: &Selection,
+) -> Result<()> {
+    workspace.download_once()?;
+    let Some(dependencies) = workspace.dependencies() else {
+        return Ok(());
+    };
+    // A build of one test needs nothing that the build of all has not had.
+    let mut kind = [vec![subcommand.to_owned()], selection.flags()].concat();
+    kind.extend((subcommand != "build").then(|| flags.join(" ")));
+    let build = command(workspace, subcommand, flags, selection).timeout(LONGEST_PLANNING);
+    dependencies.borrow(
+        kind,
+        &build,
+        &workspace.directory(),
+        workspace.target_folder(),
+    )
+}
+
 pub(super) fn compile(
     workspace: &Workspace,
     subcommand: &str,
@@ -141,28 +231,19 @@ pub(super) fn compile(
         lines: Lines::default(),
         watcher,
     };
-    let command = |keep_going: Option<&str>| {
-        let build = Cargo::new().build_with(subcommand).args(selection.flags());
-        workspace
-            .cargo_build(build.args(keep_going).args(flags))
-            .timeout(timeout)
-    };
-    workspace.download_once()?;
-    let target = workspace.target_folder();
-    if let Some(dependencies) = workspace.dependencies() {
-        // A build of one test needs nothing that the build of all has not had.
-        let mut kind = [vec![subcommand.to_owned()], selection.flags()].concat();
-        kind.extend((subcommand != "build").then(|| flags.join(" ")));
-        dependencies.borrow(kind, &command(None), &workspace.directory(), target)?;
-    }
+    gather(workspace, subcommand, flags, selection)?;
     let began = SystemTime::now();
-    let output = command(Some("--keep-going")).watch(&mut reader)?;
+    let flags = [&["--keep-going"], &WITH_PROGRESS_BAR[..], flags].concat();
+    let output = command(workspace, subcommand, &flags, selection)
+        .timeout(timeout)
+        .watch(&mut reader)?;
+    let stderr = PROGRESS_BAR.replace_all(&output.stderr, "").into_owned();
 
     let mut build = reader.build;
     if let Some(dependencies) = workspace.dependencies()
         && build.has_compiled_a_dependency
     {
-        dependencies.store(&build.dependency_files, target, began);
+        dependencies.store(&build.dependency_files, workspace.target_folder(), began);
     }
     build.succeeded = output.succeeded();
 
@@ -178,14 +259,12 @@ pub(super) fn compile(
             text::duration(timeout)
         ),
         End::Exited(1..) if build.errors.is_empty() => {
-            let first_error = output.stderr.lines().find(|line| line.starts_with("error"));
+            let first_error = stderr.lines().find(|line| line.starts_with("error"));
             first_error.unwrap_or("cargo failed").to_owned()
         }
         End::Exited(_) | End::Stopped => return Ok(build),
     };
-    build
-        .errors
-        .push(Diagnostic::of_cargo(summary, output.stderr));
+    build.errors.push(Diagnostic::of_cargo(summary, stderr));
     Ok(build)
 }
 
@@ -199,6 +278,17 @@ struct MessageReader<'a> {
 impl Watcher for MessageReader<'_> {
     fn output(&mut self, stream: Stream, bytes: &[u8]) {
         if stream != Stream::Out {
+            let text = String::from_utf8_lossy(bytes);
+            let bars = PROGRESS_BAR.captures_iter(&text);
+            let counts = bars.filter_map(|it| {
+                Some((
+                    it.get(1)?.as_str().parse().ok()?,
+                    it.get(2)?.as_str().parse().ok()?,
+                ))
+            });
+            if let Some((done, total)) = counts.last() {
+                self.watcher.progress().count("crates built", done, total);
+            }
             return;
         }
         for line in self.lines.push(bytes) {

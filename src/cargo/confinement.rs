@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::model::task::Task;
+use crate::model::task::Confinement;
 use crate::process::{Mode, Sandbox};
 use crate::util::error::refuse;
 use crate::util::files;
@@ -65,8 +65,7 @@ const WITHHELD: [&str; 12] = [
 const CARGOS_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 
 /// `None` if the task wants no sandbox.
-pub fn sandbox_for(task: &Task) -> Result<Option<Sandbox>> {
-    let confinement = &task.confinement;
+pub fn sandbox_for(confinement: &Confinement) -> Result<Option<Sandbox>> {
     if !confinement.is_on() {
         return Ok(None);
     }

@@ -8,7 +8,7 @@ use crate::model::task::Task;
 
 /// The limits until there is a measurement.
 const FIRST_BUILD: Duration = Duration::from_hours(2);
-const FIRST_TEST: Duration = Duration::from_mins(10);
+pub const FIRST_TEST: Duration = Duration::from_mins(10);
 /// A derived limit is never shorter than these.
 const LEAST_BUILD: Duration = Duration::from_mins(15);
 const LEAST_TEST: Duration = Duration::from_secs(20);
@@ -37,6 +37,14 @@ impl Deadlines {
     pub fn note_test_run(&mut self, target: &TargetId, took: Duration) {
         let longest = self.longest_run.entry(target.clone()).or_default();
         *longest = took.max(*longest);
+    }
+
+    pub fn take_test_runs_from(&mut self, other: &Deadlines) {
+        self.longest_run.clone_from(&other.longest_run);
+    }
+
+    pub fn forget_test_runs(&mut self) {
+        self.longest_run.clear();
     }
 
     pub fn measured_targets(&self) -> impl Iterator<Item = &TargetId> {

@@ -79,6 +79,12 @@ impl Watcher for LogReader<'_> {
             return;
         }
         for line in self.lines.push(bytes) {
+            if ["ok ", "failed", "ignored"]
+                .iter()
+                .any(|it| line.starts_with(it))
+            {
+                self.watcher.test_finished();
+            }
             if let Some(failed) = self.log.read(&line) {
                 self.watcher.test_failed(failed);
             }

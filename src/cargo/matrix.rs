@@ -10,15 +10,16 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::artifacts::Artifacts;
-use super::compile::{self, Nobody};
+use super::compile::{self, Onlooker};
 use super::outcome::Outcomes;
 use super::plan::TestPlan;
 use super::run_options::Tests;
 use super::suite::Suite;
+use super::tally::Tally;
 use super::workspace::Workspace;
 use crate::model::evidence::Evidence;
 use crate::model::layout::{TargetId, TargetKind};
-use crate::model::progress::Progress;
+use crate::model::progress::Silent;
 use crate::model::task::Task;
 use crate::util::files;
 
@@ -36,7 +37,7 @@ impl Suites {
         workspace: &Workspace,
         task: &Task,
         plan: &TestPlan,
-        progress: &dyn Progress,
+        tally: &Tally,
     ) -> Result<(Evidence, Artifacts)> {
         let mut evidence = Evidence::default();
         let mut artifacts = Artifacts::default();
@@ -57,7 +58,7 @@ impl Suites {
             };
             let task = in_configuration(task, configuration);
             let suite = self.suite_mut(configuration);
-            let (found, built) = suite.run(workspace, &task, &plan, progress)?;
+            let (found, built) = suite.run(workspace, &task, &plan, tally)?;
             evidence.add_configuration(configuration, found);
             artifacts.extend(built);
             if evidence.stopped_early() {
@@ -65,6 +66,21 @@ impl Suites {
             }
         }
         Ok((evidence, artifacts))
+    }
+
+    /// For another checkout, whose tests then need not wait long for a hang.
+    pub fn take_times_from(&mut self, other: &Suites) {
+        for (configuration, suite) in &other.by_configuration {
+            self.suite_mut(configuration.as_deref())
+                .take_times_from(suite);
+        }
+    }
+
+    /// For when slower tests are to run than before.
+    pub fn forget_test_times(&mut self) {
+        self.by_configuration
+            .values_mut()
+            .for_each(Suite::forget_test_times);
     }
 
     /// When the last build ended.
@@ -113,7 +129,7 @@ impl Suites {
             let selection = task
                 .selection
                 .in_configuration(target.configuration.as_deref());
-            compile::build_tests(workspace, &selection, None, timeout, &mut Nobody)?;
+            compile::build_tests(workspace, &selection, None, timeout, &mut Onlooker(&Silent))?;
         }
         let task = in_configuration(task, target.configuration.as_deref());
         suite.rerun(workspace, &task, &target.in_configuration(None), tests)

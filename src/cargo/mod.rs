@@ -5,6 +5,7 @@
 //! before the build has ended. For the proof, plain `cargo test` starts them, and so it does throughout
 //! once it has disagreed with us. A task may also leave them all to nextest.
 
+mod accepting;
 mod artifacts;
 mod compile;
 mod confinement;
@@ -35,6 +36,7 @@ mod run_options;
 mod rustdoc;
 mod schedule;
 mod suite;
+mod tally;
 mod target_states;
 mod test_binary;
 mod test_env;
@@ -44,15 +46,18 @@ mod version;
 mod worker;
 mod workspace;
 
-pub use compile::lint;
+pub use accepting::ACCEPTING_VARIABLES;
+pub use compile::{gather_dependencies, lint};
 pub use confinement::sandbox_for;
+pub use deadlines::FIRST_TEST;
 pub use dependencies::{Dependencies, act_as_compiler};
 pub use downloads::{Downloads, act_as_cargo};
 pub use freshness::BuildRecord;
 pub use manifest_path::find_manifest;
 pub use matrix::Suites;
+pub use metadata::read_manifest;
 pub use nextest::{NEXTEST_CONFIG, verify_nextest};
-pub use other_builds::{Builds, Checked, OtherBuild};
+pub use other_builds::{Builds, Checked, OtherBuild, Way};
 #[cfg(test)]
 pub use outcome::TestOutcome;
 pub use outcome::{Outcomes, is_whole_process};
@@ -61,4 +66,5 @@ pub use plain_test::test_plainly;
 pub use plan::{TestPlan, Wants};
 pub use run_options::Tests;
 pub use rustdoc::act_as_rustdoc;
+pub use tally::Tally;
 pub use workspace::Workspace;

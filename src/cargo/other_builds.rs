@@ -1,4 +1,4 @@
-//! The builds that `cargo test` does not make: benches, all features and no features.
+//! The builds that `cargo test` does not make, and the project's users may.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -6,22 +6,34 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::compile::{self, Nobody};
+use super::compile::{self, Onlooker};
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{TargetId, TargetKind};
+use crate::model::progress::Progress;
 use crate::model::task::Selection;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum OtherBuild {
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OtherBuild {
+    pub way: Way,
+    /// It is empty for all of the workspace.
+    packages: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    /// Without dev-dependencies, and without the features that other members turn on.
+    Alone,
+    NoDefaultFeatures,
     Benches,
     AllFeatures,
-    NoDefaultFeatures,
+    OnlyFeature(String),
 }
 
 pub type Builds = BTreeMap<OtherBuild, Checked>;
 
 /// What one `cargo check` showed.
+#[derive(Default)]
 pub struct Checked {
     pub built: BTreeSet<TargetId>,
     /// Empty if it succeeded.
@@ -29,44 +41,124 @@ pub struct Checked {
 }
 
 impl OtherBuild {
-    /// Those that would build anything that the tests' build has not. Examples are part of that.
-    pub fn needed(workspace: &Workspace, selection: &Selection) -> Vec<OtherBuild> {
-        let features = workspace.features(selection);
-        let mut needed = Vec::new();
-        if workspace.selects_any(TargetKind::Bench, selection) {
-            needed.push(OtherBuild::Benches);
+    /// Those that may build these packages otherwise than the tests' build has. Examples are part of that.
+    pub fn needed(
+        workspace: &Workspace,
+        selection: &Selection,
+        reached: &BTreeSet<String>,
+    ) -> Vec<OtherBuild> {
+        let mut members = Vec::from_iter(workspace.members());
+        members.retain(|it| reached.contains(it.name.as_str()) && selection.includes(&it.name));
+        let (mut needed, mut with_features) = (Vec::new(), Vec::new());
+        for package in &members {
+            let has_dev_dependencies = package
+                .dependencies
+                .iter()
+                .any(|it| it.kind == cargo_metadata::DependencyKind::Development);
+            let alone = |way| OtherBuild::of(way, vec![package.name.to_string()], workspace);
+            if has_dev_dependencies
+                || workspace.members().len() > 1
+                || *selection != selection.clone().without_feature_keys()
+            {
+                needed.push(alone(Way::Alone));
+            }
+            if package
+                .features
+                .get("default")
+                .is_some_and(|it| !it.is_empty())
+            {
+                needed.push(alone(Way::NoDefaultFeatures));
+            }
+            if package.features.keys().any(|it| it != "default") {
+                with_features.push(package.name.to_string());
+            }
         }
-        if !features.is_empty() {
-            needed.extend([OtherBuild::AllFeatures, OtherBuild::NoDefaultFeatures]);
+        let mut targets = workspace.layout().targets();
+        if targets.any(|(package, it)| {
+            it.kind == TargetKind::Bench && members.iter().any(|it| *it.name == package.name)
+        }) {
+            needed.push(OtherBuild::of(
+                Way::Benches,
+                selection.packages.clone(),
+                workspace,
+            ));
+        }
+        if !with_features.is_empty() {
+            needed.push(OtherBuild::of(Way::AllFeatures, with_features, workspace));
         }
         needed
     }
 
-    fn flags(self) -> &'static [&'static str] {
-        match self {
-            OtherBuild::Benches => &["--benches"],
-            OtherBuild::AllFeatures => &["--all-features", "--all-targets"],
-            OtherBuild::NoDefaultFeatures => &["--no-default-features"],
+    fn of(way: Way, mut packages: Vec<String>, workspace: &Workspace) -> OtherBuild {
+        if packages.len() == workspace.members().len() && way != Way::Alone {
+            packages.clear();
+        }
+        OtherBuild { way, packages }
+    }
+
+    /// What stands in for a build with all features, where those exclude each other.
+    pub fn for_each_feature(&self, workspace: &Workspace) -> Vec<OtherBuild> {
+        let mut builds = Vec::new();
+        for name in workspace.features(&self.selection(&Selection::default())) {
+            if let Some((package, feature)) = name.split_once('/').filter(|it| it.1 != "default") {
+                builds.push(OtherBuild::of(
+                    Way::OnlyFeature(feature.into()),
+                    vec![package.into()],
+                    workspace,
+                ));
+            }
+        }
+        builds
+    }
+
+    /// The same build in an older version of the workspace. `None` if that has none of its packages,
+    /// or not its feature.
+    pub fn as_far_as_in(&self, older: &Workspace) -> Option<OtherBuild> {
+        let mut build = self.clone();
+        build
+            .packages
+            .retain(|it| older.layout().package(it).is_some());
+        let features = older.features(&build.selection(&Selection::default()));
+        let lacks_feature = matches!(&self.way, Way::OnlyFeature(name) if !features.iter().any(|it| it.ends_with(&format!("/{name}"))));
+        (build.packages.is_empty() == self.packages.is_empty() && !lacks_feature).then_some(build)
+    }
+
+    fn flags(&self) -> Vec<&str> {
+        match &self.way {
+            Way::Alone => vec![],
+            Way::NoDefaultFeatures => vec!["--no-default-features"],
+            Way::Benches => vec!["--benches"],
+            Way::AllFeatures => vec!["--all-features", "--all-targets"],
+            Way::OnlyFeature(name) => vec!["--no-default-features", "--features", name],
+        }
+    }
+
+    fn selection(&self, of_task: &Selection) -> Selection {
+        let selection = Selection {
+            packages: self.packages.clone(),
+            ..of_task.clone()
+        };
+        match self.way {
+            Way::Benches => selection,
+            _ => selection.without_feature_keys(),
         }
     }
 
     pub fn check(
-        self,
+        &self,
         workspace: &Workspace,
         selection: &Selection,
         timeout: Duration,
+        progress: &dyn Progress,
     ) -> Result<Checked> {
-        let selection = match self {
-            OtherBuild::Benches => selection.clone(),
-            _ => selection.clone().without_feature_keys(),
-        };
+        let (flags, selection) = (self.flags(), self.selection(selection));
         let build = compile::compile(
             workspace,
             "check",
-            self.flags(),
+            &flags,
             &selection,
             timeout,
-            &mut Nobody,
+            &mut Onlooker(progress),
         )?;
         Ok(Checked {
             built: build
@@ -81,6 +173,10 @@ impl OtherBuild {
 
 impl fmt::Display for OtherBuild {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cargo check {}", self.flags().join(" "))
+        f.write_str("cargo check")?;
+        self.packages
+            .iter()
+            .try_for_each(|it| write!(f, " -p {it}"))?;
+        self.flags().iter().try_for_each(|it| write!(f, " {it}"))
     }
 }

@@ -12,6 +12,7 @@ use super::outcome::{add_results, is_whole_process};
 use super::plain_output::{Heading, Transcript};
 use super::plain_request::PlainRequest;
 use super::room::verify_room;
+use super::tally::Tally;
 use super::workspace::Workspace;
 use crate::model::evidence::{Diagnostic, Evidence, Status};
 use crate::model::layout::TargetId;
@@ -24,15 +25,16 @@ pub fn test_plainly(
     workspace: &Workspace,
     selection: &Selection,
     request: &PlainRequest,
+    tally: &Tally,
 ) -> Result<Evidence> {
     let mut evidence = Evidence::default();
     for configuration in selection.configurations() {
         let request = request.of_configuration(configuration);
         let selection = selection.in_configuration(configuration);
         let found = if selection.runner == Runner::Nextest {
-            run_with_nextest(workspace, &selection, &request)?
+            run_with_nextest(workspace, &selection, &request, tally)?
         } else {
-            run(workspace, &selection, &request)?
+            run(workspace, &selection, &request, tally)?
         };
         evidence.add_configuration(configuration, found);
     }
@@ -44,11 +46,13 @@ fn run_with_nextest(
     workspace: &Workspace,
     selection: &Selection,
     request: &PlainRequest,
+    tally: &Tally,
 ) -> Result<Evidence> {
     let is_harness = |it: &TargetId| it.is_test_binary() && !workspace.uses_libtest(it);
     let mut libtest = request.narrowed_to(|it| !is_harness(it));
     libtest.targets.retain(TargetId::is_test_binary);
     let mut evidence = nextest::run(workspace, selection, &libtest)?;
+    tally.add(evidence.tests.len());
 
     let mut for_cargo = request.narrowed_to(TargetId::is_doctests);
     for_cargo.is_whole_suite = false;
@@ -64,17 +68,23 @@ fn run_with_nextest(
             evidence.add_configuration(None, cases);
         }
     }
-    evidence.add_configuration(None, run(workspace, selection, &for_cargo)?);
+    evidence.add_configuration(None, run(workspace, selection, &for_cargo, tally)?);
     Ok(evidence)
 }
 
-fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> Result<Evidence> {
+fn run(
+    workspace: &Workspace,
+    selection: &Selection,
+    request: &PlainRequest,
+    tally: &Tally,
+) -> Result<Evidence> {
     let mut evidence = Evidence::default();
     let mut reached = BTreeSet::new();
     let mut has_hung = false;
     for flags in request.flags(workspace, selection) {
         let mut follower = Follower {
             workspace,
+            tally,
             lines: Lines::default(),
             build: Build::default(),
             transcript: Transcript::default(),
@@ -110,7 +120,7 @@ fn run(workspace: &Workspace, selection: &Selection, request: &PlainRequest) -> 
     // Ending the hang has ended cargo too, before it got to the later targets.
     if has_hung {
         let rest = request.narrowed_to(|target| !reached.contains(target));
-        evidence.add_configuration(None, run(workspace, selection, &rest)?);
+        evidence.add_configuration(None, run(workspace, selection, &rest, tally)?);
     }
     Ok(evidence)
 }
@@ -168,6 +178,7 @@ fn command(
 /// Reads cargo's output as it comes, and ends a build or a test that hangs.
 struct Follower<'a> {
     workspace: &'a Workspace,
+    tally: &'a Tally<'a>,
     lines: Lines,
     build: Build,
     transcript: Transcript,
@@ -189,6 +200,9 @@ impl Watcher for Follower<'_> {
                 .read(&line, |it| is_of_workspace(it, self.workspace, &self.build))
             {
                 self.last_result = Some(Instant::now());
+                self.tally.add(usize::from(
+                    line.starts_with("test ") && line.contains(" ... "),
+                ));
             }
         }
     }

@@ -31,6 +31,8 @@ pub struct RunOptions<'a> {
 
 /// Follows tests while they run.
 pub trait TestWatcher {
+    fn test_finished(&self) {}
+
     fn test_failed(&self, label: &str);
 
     fn wants_stop(&self) -> bool;

@@ -10,6 +10,7 @@ use super::messages::Build;
 use super::plan::TestPlan;
 use super::queue::TestQueue;
 use super::rustdoc::{self, DoctestSearch};
+use super::tally::Tally;
 use super::target_states::expected_targets;
 use super::test_binary::TestBinary;
 use super::test_program::{TestProgram, TestPrograms};
@@ -34,8 +35,9 @@ pub fn build_and_queue(
     queue: &TestQueue,
     cache: &DoctestCache,
     timeout: Duration,
-    progress: &dyn Progress,
+    tally: &Tally,
 ) -> Result<BuiltTests> {
+    let progress = tally.progress;
     let expected = expected_targets(workspace.layout(), selection);
     let mut needed_at_run_time = expected.clone();
     needed_at_run_time.retain(|target| target.is_code() && !workspace.is_only_linked(target));
@@ -47,6 +49,7 @@ pub fn build_and_queue(
         cache,
         expected,
         needed_at_run_time,
+        progress,
         programs: TestPrograms::new(),
         error: None,
     };
@@ -59,6 +62,7 @@ pub fn build_and_queue(
 
     if !queue.is_stopped() {
         progress.step("Testing", "");
+        tally.add(0);
         scheduler.queue_binaries(&build);
         scheduler.queue_doctests(&mut build, timeout)?;
     }
@@ -79,6 +83,7 @@ struct Scheduler<'a> {
     plan: &'a TestPlan<'a>,
     queue: &'a TestQueue,
     cache: &'a DoctestCache,
+    progress: &'a dyn Progress,
     expected: Vec<TargetId>,
     needed_at_run_time: Vec<TargetId>,
     programs: TestPrograms,
@@ -107,6 +112,10 @@ impl BuildWatcher for Scheduler<'_> {
 
     fn wants_stop(&self) -> bool {
         self.queue.is_stopped()
+    }
+
+    fn progress(&self) -> &dyn Progress {
+        self.progress
     }
 }
 

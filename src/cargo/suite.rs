@@ -19,6 +19,7 @@ use super::queue::TestQueue;
 use super::run_options::{RunOptions, Tests, Unwatched};
 use super::rustdoc::{self, DoctestSearch};
 use super::schedule::{self, BuiltTests};
+use super::tally::Tally;
 use super::target_states::{self, EndedBuild};
 use super::test_binary::TestBinary;
 use super::test_program::{TestProgram, TestPrograms};
@@ -26,7 +27,7 @@ use super::worker::{self, TargetRun};
 use super::workspace::Workspace;
 use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::layout::TargetId;
-use crate::model::progress::Progress;
+use crate::model::progress::Silent;
 use crate::model::task::{Runner, Task};
 
 const MOST_WORKERS: usize = 256;
@@ -54,18 +55,17 @@ impl Suite {
         workspace: &Workspace,
         task: &Task,
         plan: &TestPlan,
-        progress: &dyn Progress,
+        tally: &Tally,
     ) -> Result<(Evidence, Artifacts)> {
         if task.selection.runner == Runner::Own {
-            return self.build_and_test(workspace, task, plan, progress);
+            return self.build_and_test(workspace, task, plan, tally);
         }
         let only_build = TestPlan::of(&|_| false);
-        let (mut evidence, artifacts) =
-            self.build_and_test(workspace, task, &only_build, progress)?;
+        let (mut evidence, artifacts) = self.build_and_test(workspace, task, &only_build, tally)?;
         let request = self.request(task, plan.wants);
         if !request.targets.is_empty() {
             let began = Instant::now();
-            let results = test_plainly(workspace, &task.selection, &request)?;
+            let results = test_plainly(workspace, &task.selection, &request, tally)?;
             for target in &request.targets {
                 self.note_test_run(
                     target,
@@ -107,10 +107,10 @@ impl Suite {
         workspace: &Workspace,
         task: &Task,
         plan: &TestPlan,
-        progress: &dyn Progress,
+        tally: &Tally,
     ) -> Result<(Evidence, Artifacts)> {
         let queue = TestQueue::new();
-        let (built, runs) = self.build_while_testing(workspace, task, plan, &queue, progress)?;
+        let (built, runs) = self.build_while_testing(workspace, task, plan, &queue, tally)?;
         if built.build.succeeded {
             self.deadlines.note_successful_build(built.took);
         }
@@ -165,7 +165,7 @@ impl Suite {
         task: &Task,
         plan: &TestPlan,
         queue: &TestQueue,
-        progress: &dyn Progress,
+        tally: &Tally,
     ) -> Result<(BuiltTests, Vec<TargetRun>)> {
         thread::scope(|scope| {
             // The first test needs the toolchain, so it is loaded during the build. Any error
@@ -173,9 +173,9 @@ impl Suite {
             scope.spawn(|| workspace.toolchain().ok());
             let mut workers = Vec::new();
             for _ in 0..worker_count(task) {
-                workers.push(
-                    scope.spawn(|| worker::work(queue, task, plan, &self.deadlines, &self.merging)),
-                );
+                workers.push(scope.spawn(|| {
+                    worker::work(queue, task, plan, &self.deadlines, &self.merging, tally)
+                }));
             }
 
             let timeout = self.build_timeout(task);
@@ -186,7 +186,7 @@ impl Suite {
                 queue,
                 &self.doctest_cache,
                 timeout,
-                progress,
+                tally,
             );
             if built.is_err() {
                 queue.stop();
@@ -203,6 +203,14 @@ impl Suite {
             }
             Ok((built, runs))
         })
+    }
+
+    pub fn take_times_from(&mut self, other: &Suite) {
+        self.deadlines.take_test_runs_from(&other.deadlines);
+    }
+
+    pub fn forget_test_times(&mut self) {
+        self.deadlines.forget_test_runs();
     }
 
     /// When the last build ended.
@@ -267,9 +275,14 @@ impl Suite {
             request.only = labels.into();
         }
         let mut outcomes = Outcomes::new();
-        for result in test_plainly(workspace, &task.selection, &request)?
-            .tests
-            .into_values()
+        for result in test_plainly(
+            workspace,
+            &task.selection,
+            &request,
+            &Tally::new(&Silent, 0),
+        )?
+        .tests
+        .into_values()
         {
             let outcome = TestOutcome {
                 output: result.output,

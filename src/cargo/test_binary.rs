@@ -56,7 +56,7 @@ impl TestBinary {
             uses_libtest: workspace.uses_libtest(target),
             runner: toolchain.runner.clone(),
             folder: test_env::package_folder(package)?,
-            variables: test_env::variables(toolchain, package, target, executable, build)?,
+            variables: test_env::variables(workspace, package, target, executable, build)?,
             launcher: workspace.launcher().clone(),
         })
     }

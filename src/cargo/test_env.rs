@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::Package;
 
 use super::messages::Build;
-use super::toolchain::Toolchain;
+use super::workspace::Workspace;
 use crate::model::layout::{TargetId, TargetKind};
 use crate::process::LIBRARY_PATH;
 
@@ -16,13 +16,14 @@ use crate::process::LIBRARY_PATH;
 pub type Variables = Vec<(String, OsString)>;
 
 pub fn variables(
-    toolchain: &Toolchain,
+    workspace: &Workspace,
     package: &Package,
     target: &TargetId,
     executable: &Path,
     build: &Build,
 ) -> Result<Variables> {
-    let mut variables = toolchain.variables.clone();
+    let (toolchain, launcher) = (workspace.toolchain()?, workspace.launcher());
+    let mut variables = toolchain.variables(launcher);
     variables.push(("CARGO".into(), cargo_path()));
     variables.push(("CARGO_MANIFEST_DIR".into(), package_folder(package)?.into()));
     variables.push((
@@ -59,7 +60,7 @@ pub fn variables(
     ]);
     variables.push((
         LIBRARY_PATH.into(),
-        search_path(libraries, env::var_os(LIBRARY_PATH)),
+        search_path(libraries, launcher.inherited(LIBRARY_PATH)),
     ));
     // A build script may even replace the library path.
     if let Some(from_script) = build.script_variables.get(&target.package) {

@@ -1,12 +1,14 @@
 //! What cargo's configuration and rustc say about running tests.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use cargo_config2::Config;
+use cargo_config2::{Config, EnvConfigValue};
 
+use super::accepting::ACCEPTING_VARIABLES;
 use crate::process::{Launcher, Role};
 
 pub struct Toolchain {
@@ -22,8 +24,8 @@ pub struct Toolchain {
     pub can_merge_doctests: bool,
     /// The folder of the standard library.
     pub libraries: PathBuf,
-    /// The variables from the configuration's `[env]` table that take effect.
-    pub variables: Vec<(String, OsString)>,
+    /// The configuration's `[env]` table.
+    env: BTreeMap<String, EnvConfigValue>,
 }
 
 impl Toolchain {
@@ -61,19 +63,20 @@ impl Toolchain {
             quick_flags,
             can_merge_doctests: rustc.minor_version >= 85,
             libraries: rustc.libraries,
-            variables: configured_variables(&config),
+            env: config.env.clone(),
         })
     }
-}
 
-fn configured_variables(config: &Config) -> Vec<(String, OsString)> {
-    let mut variables = Vec::new();
-    for (name, setting) in &config.env {
-        if setting.force || env::var_os(name).is_none() {
-            variables.push((name.clone(), setting.value.clone()));
-        }
+    /// The variables from `[env]` that a test is to get.
+    pub fn variables(&self, launcher: &Launcher) -> Vec<(String, OsString)> {
+        let effective = self.env.iter().filter(|(name, setting)| {
+            (setting.force || launcher.inherited(name).is_none())
+                && !ACCEPTING_VARIABLES.contains(&name.as_str())
+        });
+        effective
+            .map(|(name, setting)| (name.clone(), setting.value.clone()))
+            .collect()
     }
-    variables
 }
 
 /// The 83 in `cargo 1.83.0 (…)`.

@@ -10,6 +10,7 @@ use super::outcome::Outcomes;
 use super::plan::TestPlan;
 use super::queue::TestQueue;
 use super::run_options::{RunOptions, TestWatcher, Tests};
+use super::tally::Tally;
 use super::test_program::TestProgram;
 use crate::model::layout::TargetId;
 use crate::model::task::Task;
@@ -29,6 +30,7 @@ pub fn work(
     plan: &TestPlan,
     deadlines: &Deadlines,
     merging: &Merging,
+    tally: &Tally,
 ) -> Result<Vec<TargetRun>> {
     let mut runs = Vec::new();
     while let Some(program) = queue.take() {
@@ -37,6 +39,7 @@ pub fn work(
             target,
             plan,
             queue,
+            tally,
         };
         let options = RunOptions {
             selection: &task.selection,
@@ -94,9 +97,14 @@ struct EarlyStop<'a> {
     target: &'a TargetId,
     plan: &'a TestPlan<'a>,
     queue: &'a TestQueue,
+    tally: &'a Tally<'a>,
 }
 
 impl TestWatcher for EarlyStop<'_> {
+    fn test_finished(&self) {
+        self.tally.add(1);
+    }
+
     fn test_failed(&self, label: &str) {
         // A failure in a binary is clearer than one in a doctest, and quicker to confirm. So a
         // doctest does not keep the binaries from having their turn.

@@ -11,8 +11,8 @@ use escargot::{Cargo, CargoBuild};
 
 use super::dependencies::Dependencies;
 use super::downloads::Downloads;
-use super::metadata;
 use super::toolchain::Toolchain;
+use super::{accepting, metadata};
 use crate::model::layout::{Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::task::Selection;
@@ -77,6 +77,12 @@ impl Workspace {
             toolchain: Arc::default(),
         };
         workspace.isolate();
+        if accepting::are_configured_in(&workspace.directory()) {
+            let toolchain = workspace.toolchain()?;
+            let (name, value) =
+                accepting::runner_that_removes(&toolchain.triples[0], &toolchain.runner);
+            workspace.launcher.set_env(name, value);
+        }
         Ok(workspace)
     }
 

@@ -89,7 +89,11 @@ pub(super) fn examine(
     });
     it.look_outside_git(&contents.changed(&others)?);
     let objects = contents.repo.objects();
-    it.taken.tree = objects.edit_tree(&contents.record.tree, edits.into_iter().chain(moved))?;
+    let tree = objects.edit_tree(&contents.record.tree, edits.into_iter().chain(moved))?;
+    it.taken.tree = contents.without_private_patches(tree.clone())?;
+    if it.taken.tree != tree {
+        it.taken.to_restore.push(contents.lock_file());
+    }
     Ok(it.taken)
 }
 

@@ -14,26 +14,25 @@ use super::call_folder::{self, CALL_FOLDER};
 use super::contents::{Contents, Record, Source};
 use super::ignores::Ignores;
 use super::project::Project;
+use super::services::Services;
 use super::slot::{Cache, Owner, Slot};
-use super::surroundings;
 use super::walk::{self, Listing};
-use crate::cargo::{self, Dependencies, Downloads, Workspace};
+use super::{launcher, surroundings};
+use crate::cargo::{Dependencies, Downloads, Workspace};
 use crate::git::private::{self, OnDisk};
-use crate::git::{Head, LOCATION_VARIABLES, Repo, WorkTree};
+use crate::git::{Head, Repo, WorkTree};
 use crate::model::change::Change;
 use crate::model::globs;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::layout::manifest_in;
 use crate::model::path::RepoPath;
+use crate::model::progress::Progress;
 use crate::model::task::Task;
-use crate::process::{Launcher, Mode};
 use crate::util::files;
 use crate::util::stamp::file_time;
 
 /// In a run's checkout, this file says where its `Saved` is.
 pub(super) const SIGNPOST: &str = ".git/ralph-checkout.json";
-/// Beside that, the folder for the checkouts of an agent's own `check`.
-pub(super) const CHECKS_FOLDER: &str = "checks";
 
 pub struct Checkout {
     contents: Contents,
@@ -92,7 +91,10 @@ impl Checkout {
             ..
         } = &self.contents;
         let mut project = project.clone();
-        project.source.clone_from(root);
+        // `setup` starts from the originals, and may have changed our copies.
+        if record.set_up.is_empty() {
+            project.source.clone_from(root);
+        }
         project
             .outside
             .copied
@@ -258,36 +260,15 @@ impl Checkout {
 
     /// The workspace as cargo reads it here. Its children run in the task's sandbox, if it has one.
     pub fn workspace(&mut self, task: &Task) -> Result<Workspace> {
-        let (repo, project) = (self.repo(), self.project());
-        let mut launcher = Launcher::new(Some(self.slot.children_lock()));
-        LOCATION_VARIABLES
-            .iter()
-            .for_each(|name| launcher.remove_env(name));
-        if let Some(toolchain) = &project.toolchain {
-            launcher.set_env("RUSTUP_TOOLCHAIN", toolchain);
-        }
-        // A compiler cache may answer with stale output, and its server would run an agent's macros unconfined.
-        launcher.set_env("RUSTC_WRAPPER", "");
-        launcher.set_env("CCACHE_DISABLE", "1");
-        if self.slot.label.is_none() {
-            // What an incremental build stores would go with the checkout.
-            launcher.set_env("CARGO_INCREMENTAL", "0");
-        }
-        for folder in [repo.root(), repo.git_folder(), &project.cache.folder] {
-            launcher.mount(folder, Mode::ReadOnly);
-        }
-        for folder in &project.holdouts {
-            launcher.mount(folder, Mode::Hidden);
-        }
-        launcher.mount(self.root(), Mode::Writable);
-        launcher.mount(&self.slot.own.join(CHECKS_FOLDER), Mode::Writable);
+        let project = self.project();
+        let unconfined = || launcher::for_checkout(self.repo(), project, &self.slot, self.root());
         let downloads = task.confinement.is_on().then(|| Downloads {
-            launcher: launcher.clone(),
+            launcher: unconfined(),
             users_folder: project.workspace.under(&project.root),
             programs: self.slot.own.join("programs"),
-            request: self.slot.own.join(CHECKS_FOLDER).join("download"),
+            request: self.slot.checks_folder().join("download"),
         });
-        let launcher = launcher.with_sandbox(cargo::sandbox_for(task)?.as_ref());
+        let launcher = launcher::confined(unconfined(), project, task)?;
 
         let manifest = manifest_in(&project.workspace).under(self.root());
         let workspace = Workspace::load(self.root(), &launcher, &manifest)?;
@@ -297,6 +278,52 @@ impl Checkout {
         self.note_layout(&workspace);
         Ok(workspace
             .with_dependencies((!is_vendored).then(|| self.dependencies.clone()), downloads))
+    }
+
+    /// Removes what an earlier `setup` has left, and gets ready for the commands of a new one.
+    pub fn open_services<'a>(
+        &mut self,
+        workspace: &Workspace,
+        task: &Task,
+        progress: &'a dyn Progress,
+    ) -> Result<Services<'a>> {
+        if !self.contents.record.set_up.is_empty() {
+            self.contents.copy_users_files()?;
+        }
+        let teardown = task.services().map_or(&[][..], |it| &it.teardown);
+        Services::open(
+            &self.slot,
+            self.root(),
+            workspace.launcher(),
+            &task.confinement,
+            teardown,
+            progress,
+        )
+    }
+
+    /// Whatever `setup` or `reset` writes outside git stays as it is from then on.
+    pub fn setting_up<T>(&mut self, commands: impl FnOnce() -> T) -> Result<T> {
+        let look = |contents: &Contents| {
+            let outside_git = contents
+                .touched()?
+                .into_iter()
+                .filter(|it| it.source >= Source::User);
+            anyhow::Ok(BTreeMap::from_iter(
+                outside_git.map(|it| (it.path, it.stamp)),
+            ))
+        };
+        let before = look(&self.contents)?;
+        let result = commands();
+        let mut written = look(&self.contents)?;
+        written.retain(|path, stamp| {
+            before.get(path) != Some(stamp) && path.file_name() != "Cargo.lock"
+        });
+        if !written.is_empty() {
+            self.contents.leave_to_setup(written.into_keys())?;
+            self.git = None;
+            self.save(false)?;
+        }
+        Ok(result)
     }
 
     pub fn note_layout(&mut self, workspace: &Workspace) {
@@ -389,7 +416,10 @@ impl Checkout {
         // So `git add -A` and `git clean` pass over what is no part of any attempt.
         let lock_file = project.workspace.join("Cargo.lock");
         let others = project.left_out.iter().chain(&project.outside.linked);
-        let others = others.chain(&project.target_folders).chain([&lock_file]);
+        let others = others
+            .chain(&record.set_up)
+            .chain(&project.target_folders)
+            .chain([&lock_file]);
         let lines = String::from_iter(others.map(|it| format!("\n/{}", globs::escape(it))));
         files::open_for_append(&root.join(".git/info/exclude"))?.write_all(lines.as_bytes())?;
         if self
@@ -445,9 +475,11 @@ impl Checkout {
             } else if it.source == Source::Tree {
                 let changes =
                     WorkTree::new(repo, root)?.store(&tree, std::slice::from_ref(&lock_file))?;
-                tree = repo
+                let written = repo
                     .objects()
                     .edit_tree(&tree, changes.iter().map(Change::to_edit))?;
+                tree = self.contents.without_private_patches(written.clone())?;
+                undone.extend((tree != written).then(|| lock_file.clone()));
             }
             self.written_by_tests.insert(it.path.clone());
         }
@@ -483,7 +515,7 @@ impl Checkout {
         if !is_at_head || !self.is_git_untouched() {
             self.write_git(&self.head.clone())?;
         }
-        fs_err::create_dir_all(self.slot.own.join(CHECKS_FOLDER))?;
+        fs_err::create_dir_all(self.slot.checks_folder())?;
         let path = self.project().workspace.join(CALL_FOLDER);
         self.contents.make_room(&path)?;
         call_folder::open(&path.under(self.root()), prompt, notes)?;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::call_folder::CALL_FOLDER;
+use super::ignores::Ignores;
 use super::project::Project;
 use super::{outside, walk};
 use crate::git::{Repo, WorkTree};
@@ -28,6 +29,8 @@ pub struct Record {
     pub copies: BTreeMap<RepoPath, Option<Stamp>>,
     /// The files outside git that were written since the checkpoint.
     pub since_checkpoint: BTreeSet<RepoPath>,
+    /// What `setup` and `reset` wrote outside git. Like build output, it is not watched or rolled back.
+    pub set_up: BTreeSet<RepoPath>,
 }
 
 pub struct Contents {
@@ -80,6 +83,17 @@ impl Contents {
         })
     }
 
+    pub fn lock_file(&self) -> RepoPath {
+        self.project.workspace.join("Cargo.lock")
+    }
+
+    /// For a tree that cargo has made of the recorded one.
+    pub fn without_private_patches(&self, tree: TreeId) -> Result<TreeId> {
+        self.project
+            .patches
+            .undo(&self.repo, &self.lock_file(), &self.record.tree, tree)
+    }
+
     pub fn sources(&self) -> Result<impl Fn(&RepoPath) -> Source> {
         let mut trees = vec![(
             Source::Tree,
@@ -125,6 +139,7 @@ impl Contents {
             let next = stamps.range(folder.lower_bound_of_contents()..).next();
             !next.is_some_and(|(path, _)| path.is_within(folder))
                 && (self.project.target_folders.contains(folder)
+                    || self.record.set_up.contains(folder)
                     || *folder == self.project.workspace.join(CALL_FOLDER)
                     || walk::is_target_folder(&folder.under(&self.root)))
         };
@@ -136,6 +151,7 @@ impl Contents {
                 touched.push((path.clone(), stamp));
             }
         }
+        found.retain(|path, _| !self.record.set_up.contains(path));
         touched.extend(found.into_iter().map(|(path, stamp)| (path, Some(stamp))));
         let source_of = self.sources()?;
         let with_source = |(path, stamp)| Touched {
@@ -201,6 +217,32 @@ impl Contents {
             }
             None => self.record.stamps.remove(&path),
         };
+    }
+
+    /// Stops watching these paths, and the ignored folders that hold them.
+    pub fn leave_to_setup(&mut self, paths: impl Iterator<Item = RepoPath>) -> Result<()> {
+        let (tracked, mut ignores) = (
+            self.repo.files(&self.record.tree)?,
+            Ignores::new(&self.repo, &self.root),
+        );
+        let Record {
+            stamps,
+            since_checkpoint,
+            set_up,
+            ..
+        } = &mut self.record;
+        for path in paths {
+            let above = path
+                .parent()
+                .ancestors()
+                .take_while(|it| !tracked.has_folder(it));
+            let outermost = above.filter(|it| ignores.ignores_folder(it)).last();
+            set_up.insert(outermost.unwrap_or(path));
+        }
+        let is_watched = |path: &RepoPath| !path.ancestors().any(|it| set_up.contains(&it));
+        stamps.retain(|path, _| is_watched(path));
+        since_checkpoint.retain(is_watched);
+        Ok(())
     }
 
     /// Makes each path as its source has it, and removes those that have none.
@@ -351,8 +393,14 @@ impl Contents {
         self.put(tree)
     }
 
-    /// Brings the copies up to date with the user's files.
+    /// Brings the copies up to date with the user's files, and removes what `setup` has left.
     pub fn copy_users_files(&mut self) -> Result<()> {
+        for path in std::mem::take(&mut self.record.set_up) {
+            if !self.record.stamps.keys().any(|it| it.is_within(&path)) {
+                self.record.copies.retain(|it, _| !it.is_within(&path));
+                self.make_room(&path)?;
+            }
+        }
         let (outside, tracked) = (&self.project.outside, self.repo.files(&self.record.tree)?);
         let others = outside.copied.iter().chain(&outside.linked);
         let has_room = |path: &&RepoPath| {

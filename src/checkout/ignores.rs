@@ -34,7 +34,7 @@ impl<'a> Ignores<'a> {
     }
 
     /// A cache and another repository count as ignored.
-    fn ignores_folder(&mut self, folder: &RepoPath) -> bool {
+    pub fn ignores_folder(&mut self, folder: &RepoPath) -> bool {
         if folder.is_root() {
             return false;
         }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::leaks::Leaks;
 use super::outside::Outside;
+use super::private_patches::PrivatePatches;
 use super::slot::Cache;
 use super::surroundings;
 use super::walk::is_target_folder;
@@ -42,6 +43,7 @@ pub struct Project {
     pub(super) built: Vec<PathBuf>,
     /// What rustup picks in the user's checkout, if it would not in another.
     pub(super) toolchain: Option<String>,
+    pub(super) patches: PrivatePatches,
     /// Those of all the command's tasks, since no stage's agent may see another's.
     pub(super) holdouts: Vec<PathBuf>,
 }
@@ -80,7 +82,15 @@ impl Project {
         let mut outside = Outside::default();
         let mut entries = checkout.outside_git()?;
         entries.retain(|entry| !is_built(entry));
-        let wanted = Globs::new(stages().flat_map(|stage| &stage.copy));
+        let mut wanted = Vec::from_iter(stages().flat_map(|stage| stage.copy.clone()));
+        // An installer has to write there, and through a link it would empty the user's own.
+        wanted.extend(
+            tasks
+                .iter()
+                .filter_map(|it| it.services())
+                .map(|_| "**/node_modules".into()),
+        );
+        let wanted = Globs::new(&wanted);
         outside.add(root, entries, &sources, &wanted);
 
         let work = checkout.snapshot(&Vec::from_iter(sources))?;
@@ -101,6 +111,7 @@ impl Project {
         outside.absent.extend(absent);
 
         Ok(Project {
+            patches: PrivatePatches::read(repo, workspace, &work)?,
             root: root.into(),
             workspace: workspace.folder().clone(),
             head,

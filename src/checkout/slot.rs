@@ -15,6 +15,12 @@ use crate::util::lock::Lock;
 /// The children of a command that was just killed may still be writing.
 const CHILDREN_PATIENCE: Duration = Duration::from_secs(15);
 
+/// Beside a run's checkout, the folder for the checkouts of an agent's own `check`.
+pub(super) const CHECKS_FOLDER: &str = "checks";
+/// It names the git directory of the project that a part of the cache folder is for.
+const PROJECT_FILE: &str = "project.json";
+const TEARDOWN_NOTE: &str = "teardown.json";
+
 /// For whom a checkout is kept between commands.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Owner {
@@ -28,7 +34,7 @@ pub enum Owner {
 pub struct Cache {
     pub(super) folder: PathBuf,
     /// The names of two projects' folders may collide, and this tells their slots apart.
-    git_folder: PathBuf,
+    pub(super) git_folder: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,9 +75,25 @@ impl Cache {
         }
     }
 
+    /// Those in the same cache folder that have ever had a checkout.
+    pub(super) fn of_all_projects(&self) -> Vec<Cache> {
+        let folders = files::children(self.folder.parent().unwrap_or(&self.folder));
+        let read = |folder: PathBuf| {
+            Some(Cache {
+                git_folder: files::read_json(&folder.join(PROJECT_FILE))?,
+                folder,
+            })
+        };
+        folders.into_iter().filter_map(read).collect()
+    }
+
     /// The dependencies that we have built for the project.
     pub fn dependencies(&self) -> PathBuf {
         self.folder.join("dependencies")
+    }
+
+    pub(super) fn npm(&self) -> PathBuf {
+        self.folder.join("npm")
     }
 
     fn numbers(&self) -> impl Iterator<Item = usize> {
@@ -148,11 +170,59 @@ impl Cache {
         Ok(None)
     }
 
+    /// The slots whose command has ended without its teardown.
+    pub(super) fn owing_a_teardown(&self) -> Result<Vec<Slot>> {
+        let owing = self.numbers().filter(|it| self.owes_a_teardown(*it));
+        owing
+            .filter_map(|it| self.lock(it, CHILDREN_PATIENCE).transpose())
+            .collect()
+    }
+
+    fn owes_a_teardown(&self, number: usize) -> bool {
+        self.own_folder(number).join(TEARDOWN_NOTE).exists()
+    }
+
+    /// Those that no command is using, as far as `picks` them by their own folder and their label.
+    pub(super) fn idle_slots(
+        &self,
+        picks: &dyn Fn(&Path, Option<&Label>) -> bool,
+    ) -> Result<Vec<Slot>> {
+        let picked = self.numbers().filter(|&number| {
+            let label = self.label(number);
+            let is_ours = label
+                .as_ref()
+                .is_none_or(|it| it.git_folder == self.git_folder);
+            is_ours
+                && picks(&self.own_folder(number), label.as_ref())
+                && !(self.owes_a_teardown(number) && self.git_folder.exists())
+        });
+        picked
+            .filter_map(|it| self.lock(it, Duration::ZERO).transpose())
+            .collect()
+    }
+
+    /// Whether no command is using any slot.
+    pub(super) fn is_idle(&self) -> bool {
+        let lock = |number| {
+            Lock::acquire(
+                &self.own_folder(number).with_extension("lock"),
+                Duration::ZERO,
+            )
+        };
+        self.numbers().all(|it| matches!(lock(it), Ok(Some(_))))
+    }
+
+    pub(super) fn has_checkouts(&self) -> bool {
+        self.numbers().any(|it| self.label(it).is_some())
+    }
+
     /// An empty slot. With `elsewhere`, its checkout goes to that folder.
     pub(super) fn free_slot(&self, elsewhere: Option<&Path>) -> Result<Slot> {
+        files::write_json(&self.folder.join(PROJECT_FILE), &self.git_folder)?;
         let mut number = 0;
         loop {
             if self.label(number).is_none()
+                && !self.owes_a_teardown(number)
                 && let Some(mut slot) = self.lock(number, Duration::ZERO)?
                 && slot.label.is_none()
             {
@@ -191,22 +261,21 @@ impl Cache {
     /// Returns where they were.
     pub fn prune(&self, is_open: &dyn Fn(&str) -> bool, dry_run: bool) -> Result<Vec<PathBuf>> {
         let mut pruned = Vec::new();
-        for number in self.numbers() {
-            let is_needed = self.label(number).is_some_and(|label| match &label.owner {
-                _ if label.git_folder != self.git_folder => true,
-                Owner::Run(branch) => is_open(branch),
-                Owner::Checks(_) => false,
-            });
-            if !is_needed && let Some(mut slot) = self.lock(number, Duration::ZERO)? {
-                pruned.extend(slot.folder.exists().then(|| slot.folder.clone()));
-                if !dry_run {
-                    slot.empty()?;
-                }
+        let is_needed =
+            |label: &Label| matches!(&label.owner, Owner::Run(branch) if is_open(branch));
+        for mut slot in self.idle_slots(&|_, label| !label.is_some_and(is_needed))? {
+            pruned.extend(slot.folder.exists().then(|| slot.folder.clone()));
+            if !dry_run {
+                slot.empty()?;
             }
         }
-        pruned.extend(Some(self.dependencies()).filter(|it| it.exists()));
-        if !dry_run {
-            files::remove(&self.dependencies())?;
+        for folder in [self.dependencies(), self.npm()] {
+            pruned.extend((!files::children(&folder).is_empty()).then(|| folder.clone()));
+            if !dry_run {
+                files::children(&folder)
+                    .iter()
+                    .try_for_each(|it| files::remove(it))?;
+            }
         }
         Ok(pruned)
     }
@@ -215,6 +284,14 @@ impl Cache {
 impl Slot {
     pub fn children_lock(&self) -> PathBuf {
         self.own.with_extension("children")
+    }
+
+    pub fn teardown_note(&self) -> PathBuf {
+        self.own.join(TEARDOWN_NOTE)
+    }
+
+    pub fn checks_folder(&self) -> PathBuf {
+        self.own.join(CHECKS_FOLDER)
     }
 
     pub fn record_file(&self) -> PathBuf {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::attempt::{self, Bounds, Taken};
-use super::clone::{CHECKS_FOLDER, SIGNPOST, Saved};
+use super::clone::{SIGNPOST, Saved};
 use super::contents::Contents;
 use super::project::Project;
+use super::slot::CHECKS_FOLDER;
 use crate::git::{Repo, private};
 use crate::model::layout::manifest_in;
 use crate::util::files;

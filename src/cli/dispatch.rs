@@ -11,8 +11,10 @@ use super::commands::{
     prune, remove, report, schema, show, status, stop, task,
 };
 use super::context::Context;
+use crate::checkout::{self, Cache};
+use crate::model::progress::WarningsOnly;
 use crate::run::merge::MergeOptions;
-use crate::ui::{Format, Terminal, Tone, Verbosity};
+use crate::ui::{Format, Live, Terminal, Tone, Verbosity};
 use crate::util::error::{Exit, refuse};
 use crate::{cargo, process};
 
@@ -35,7 +37,7 @@ pub fn run(args: &[OsString]) -> i32 {
     }
 }
 
-/// We start our own executable as the guard and the sandbox of a child, as the demo's agent, and in
+/// We start our own executable as the guard, the host and the sandbox of a child, as the demo's agent, and in
 /// place of cargo, rustc or rustdoc. Returns `None` if this process is none of those.
 fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
     if let Some(result) = cargo::act_as_cargo(args) {
@@ -48,6 +50,8 @@ fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
     }
     if first == process::guard::FLAG {
         Some(process::guard::main(rest))
+    } else if first == process::host::FLAG {
+        Some(process::host::main())
     } else if first == demo::SCRIPTED_AGENT {
         Some(demo::act_as_agent())
     } else {
@@ -122,8 +126,29 @@ fn verify_only_reads_in_a_call(command: &Command) -> Result<()> {
     ))
 }
 
+/// Finishes what a killed command has left. One that is about to fill the cache makes room there too.
+fn tidy_up(context: &Context, command: &Command) -> Result<()> {
+    let is_in_a_call = std::env::var_os("RALPH_TASK").is_some();
+    let Some(repo) = context.repo().ok().filter(|_| !is_in_a_call) else {
+        return Ok(());
+    };
+    let cache = Cache::of(&repo);
+    checkout::tear_down_after_crashes(&cache, &WarningsOnly(&Live::new(context.terminal(), "")))?;
+    if matches!(command, Command::Task(_) | Command::Check { .. }) {
+        checkout::tidy_cache(&cache)?;
+    }
+    Ok(())
+}
+
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     verify_only_reads_in_a_call(&command)?;
+    if let Err(error) = tidy_up(context, &command) {
+        context.terminal().labelled(
+            Tone::Doubtful,
+            "warning",
+            &format!("could not tidy the cache folder: {error:#}"),
+        );
+    }
     match command {
         Command::Task(args) => task::run(context, &args),
         Command::Check {

@@ -255,6 +255,7 @@ impl Catalog {
             conditions: merge::conditions(&layers, &self.root),
             rules: merge::rules(&layers),
             selection: merge::selection(&layers),
+            services: merge::services(&layers),
             agents: merge::agents(&layers),
             limits: merge::limits(&layers),
             confinement: merge::confinement(&layers, &self.root),

@@ -10,7 +10,7 @@ use super::table::TestRunner;
 use super::values::{Commands, Length};
 use crate::model::agent::{Agent, Preset};
 use crate::model::task::{
-    Agents, Check, Conditions, Confinement, Limits, Rules, Runner, Selection,
+    Agents, Check, Conditions, Confinement, Limits, Rules, Runner, Selection, Services,
 };
 
 /// `root` is the repository's root.
@@ -36,6 +36,14 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
         metric: layers
             .find(|table| &table.metric)
             .map(|(table, layer)| table.to_metric(&layer.folder)),
+    }
+}
+
+pub fn services(layers: &Layers) -> Services {
+    Services {
+        setup: checks(layers.find(|table| &table.setup)),
+        reset: checks(layers.find(|table| &table.reset)),
+        teardown: checks(layers.find(|table| &table.teardown)),
     }
 }
 
@@ -98,6 +106,7 @@ pub fn selection(layers: &Layers) -> Selection {
         matrix: layers.list(|table| &table.matrix),
         more_flags: Vec::new(),
         skip: layers.list(|table| &table.skip),
+        slow: layers.list(|table| &table.slow),
         test_jobs: layers.get(|table| &table.test_jobs).map(usize::from),
         runner: match layers.get(|table| &table.test_runner) {
             Some(TestRunner::Nextest) => Runner::Nextest,

@@ -94,10 +94,18 @@ pub struct Table {
     pub matrix: Option<List>,
     /// Filters for tests never to run, such as those that need a network.
     pub skip: Option<List>,
+    /// Filters for tests that only the proof runs, or names of test targets. One that fails there runs for every attempt from then on.
+    pub slow: Option<List>,
     /// By default `"cargo"`: we start cargo's test binaries for the quick verdict, and `cargo test` gives the proof. With `"nextest"`, the project's own nextest set-up runs the tests, and cargo the doctests.
     pub test_runner: Option<TestRunner>,
     /// How many test binaries run at once. By default, one for each core.
     pub test_jobs: Option<NonZeroUsize>,
+    /// Commands as in `checks`, run once in each checkout before its first build. They may leave servers running, and write `KEY=VALUE` lines to `$RALPH_ENV`.
+    pub setup: Option<Commands>,
+    /// Commands that run before each run of the tests and after each rollback, to clear what the last one left.
+    pub reset: Option<Commands>,
+    /// Commands that run when a checkout is no longer used, however the command ends.
+    pub teardown: Option<Commands>,
     /// Folders and files outside git to copy into each checkout, though they are too large.
     pub copy: Option<GlobList>,
     /// Confines the agent and every build, test and check. By default, `true`.

@@ -46,10 +46,18 @@ pub fn verify_task(task: &Task, layout: &Layout, place: &str) -> Result<()> {
             ));
         }
     }
-    for filter in task.conditions.tests.iter().chain(&task.selection.skip) {
+    for filter in task
+        .conditions
+        .tests
+        .iter()
+        .chain(&task.selection.skip)
+        .chain(&task.selection.slow)
+    {
         if filter.trim().is_empty() {
             return Err(refuse(
-                format!("{place}: an empty filter in `tests` or `skip` would match every test"),
+                format!(
+                    "{place}: an empty filter in `tests`, `skip` or `slow` would match every test"
+                ),
                 "remove it",
             ));
         }

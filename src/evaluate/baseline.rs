@@ -35,6 +35,8 @@ pub struct Start {
     /// The trees from which the stages' metrics count, by stage, where that is not `tree`.
     pub metric_starts: BTreeMap<String, TreeId>,
     pub grants: Grants,
+    /// The names of the tests that have failed in the run so far.
+    pub failed_since: Vec<String>,
 }
 
 impl Start {

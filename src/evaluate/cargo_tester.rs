@@ -1,14 +1,15 @@
 //! Builds and tests trees in one checkout, and keeps cargo's view of it up to date.
 
-use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
 
+use super::preparation::Preparation;
 use super::reruns;
 use super::tester::{By, Tester};
 use crate::cargo::{
-    self, BuildRecord, Outcomes, PlainRequest, Suites, TestPlan, Tests, Wants, Workspace,
+    self, BuildRecord, Outcomes, PlainRequest, Suites, Tally, TestPlan, Tests, Wants, Workspace,
 };
 use crate::checkout::Checkout;
 use crate::checks::conditions::{ScratchTests, Subject};
@@ -19,14 +20,14 @@ use crate::model::id::TreeId;
 use crate::model::layout::{BuiltAs, Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
+use crate::model::reason::Reason;
 use crate::model::task::{Runner, Task};
 use crate::util::error::{Interrupted, Refusal};
 use crate::util::text;
 
-/// For a tree whose quick verdict ran no test, and so measured nothing.
-const LEAST_PATIENCE: Duration = Duration::from_secs(1);
-
 pub struct CargoTester<'a> {
+    /// It comes first, so that the teardown runs while the checkout is still there.
+    preparation: Preparation<'a>,
     pub checkout: Checkout,
     pub task: Task,
     /// The workspace as cargo last read it without complaint.
@@ -42,6 +43,8 @@ pub struct CargoTester<'a> {
     is_dirty: bool,
     /// The tracked files that the build or the tests have written to since `finish`.
     rewritten: BTreeSet<RepoPath>,
+    /// How many tests each target is thought to have, for showing how far a run is.
+    pub test_counts: BTreeMap<TargetId, usize>,
     pub progress: &'a dyn Progress,
 }
 
@@ -61,20 +64,23 @@ impl<'a> CargoTester<'a> {
             suites: Suites::default(),
             is_dirty: false,
             rewritten: BTreeSet::new(),
+            preparation: Preparation::default(),
+            test_counts: BTreeMap::new(),
             progress,
         })
     }
 
-    /// A tester in a fresh checkout of `tree`, with the time limit that this one has measured.
+    /// A tester in a fresh checkout of `tree`.
     pub fn fresh(&self, tree: &TreeId) -> Result<CargoTester<'a>> {
-        let mut task = self.task.clone();
-        task.limits.test_timeout = Some(self.suites.patience(&task).max(LEAST_PATIENCE));
+        let task = self.task.clone();
         let set_up = || {
             // It begins at a sound tree, so that a manifest which the agent broke is a failed build,
             // and no fault of the set-up.
             let checkout = self.checkout.fresh(&self.readable, tree, &task)?;
             let mut fresh = CargoTester::new(checkout, &task, self.progress)?;
             fresh.put(tree)?;
+            fresh.suites.take_times_from(&self.suites);
+            fresh.test_counts.clone_from(&self.test_counts);
             anyhow::Ok(fresh)
         };
         set_up().map_err(|error| match error.is::<Interrupted>() {
@@ -93,6 +99,9 @@ impl<'a> CargoTester<'a> {
 
     /// The checkout, for commands other than the tests.
     pub fn subject(&mut self) -> Result<Subject<'_>> {
+        if !self.preparation.is_for(self.checkout.tree()) {
+            self.prepare()?;
+        }
         self.checkout.show_as_committed()?;
         self.is_dirty = true;
         Ok(Subject {
@@ -102,6 +111,42 @@ impl<'a> CargoTester<'a> {
             timeout: self.suites.build_timeout(&self.task),
             progress: self.progress,
         })
+    }
+
+    /// Runs `setup` if that is due, and `reset`. Returns their failure.
+    pub fn prepare(&mut self) -> Result<Option<Reason>> {
+        if self.task.services().is_none() {
+            return Ok(None);
+        }
+        self.checkout.show_as_committed()?;
+        self.is_dirty = true;
+        let timeout = self.suites.build_timeout(&self.task);
+        self.preparation.run(
+            &mut self.checkout,
+            &self.workspace,
+            &self.task,
+            timeout,
+            self.progress,
+        )
+    }
+
+    /// Runs `teardown`, and ends whatever `setup` has started.
+    pub fn tear_down(&mut self) {
+        self.preparation = Preparation::default();
+    }
+
+    /// From now on, the tests that match these filters do not run.
+    pub fn skip(&mut self, filters: Vec<String>) {
+        if self
+            .task
+            .selection
+            .skip
+            .iter()
+            .any(|it| !filters.contains(it))
+        {
+            self.suites.forget_test_times();
+        }
+        self.task.selection.skip = filters;
     }
 
     /// Undoes what was written, except to ignored files, which stay as they would after `cargo test`.
@@ -132,23 +177,38 @@ impl<'a> CargoTester<'a> {
     }
 
     /// Builds everything, going on past a target that does not build, and has plain `cargo test` run
-    /// all tests but those with these labels.
-    pub fn test_plainly(&mut self, left_out: Vec<String>) -> Result<Evidence> {
+    /// the wanted targets' tests, less those with these labels.
+    pub fn test_plainly(&mut self, wants: Wants, left_out: Vec<String>) -> Result<Evidence> {
         let tree = self.checkout.tree().clone();
         let mut evidence = self.test(&tree, &TestPlan::of(&|_| false))?;
-        let patience = self.task.limits.test_timeout.unwrap_or_default();
+        // A test may take far longer the first time than it has in the run's checkout.
+        let limit = self
+            .task
+            .limits
+            .test_timeout
+            .unwrap_or(cargo::FIRST_TEST.max(self.suites.patience(&self.task)));
         let request = PlainRequest {
             left_out,
             // Cargo runs all of a target's tests side by side, with no second try for a slow one.
-            patience: patience.saturating_mul(2),
+            patience: limit.saturating_mul(2),
             build_timeout: self.suites.build_timeout(&self.task),
-            ..PlainRequest::for_all_of(&evidence)
+            ..PlainRequest::for_all_of(&evidence).narrowed_to(wants)
         };
-        self.progress.step("Proving", "with `cargo test`");
-        let results = cargo::test_plainly(&self.workspace, &self.task.selection, &request)?;
+        self.progress.step("Testing", "with `cargo test`");
+        let results = cargo::test_plainly(
+            &self.workspace,
+            &self.task.selection,
+            &request,
+            &self.tally(wants),
+        )?;
         evidence.tests = results.tests;
         evidence.errors.extend(results.errors);
         Ok(evidence)
+    }
+
+    fn tally(&self, wants: Wants) -> Tally<'a> {
+        let wanted = self.test_counts.iter().filter(|(target, _)| wants(target));
+        Tally::new(self.progress, wanted.map(|(_, count)| count).sum())
     }
 
     /// Cargo trusts modification times. So we touch each file that differs from the tree that we
@@ -222,12 +282,17 @@ impl Tester for CargoTester<'_> {
                 ..self.nothing_builds(complaint)
             });
         }
+        if let Some(failure) = self.prepare()? {
+            return Ok(Evidence {
+                tree: tree.clone(),
+                setup_failure: Some(failure.clone()),
+                ..self.nothing_builds(&failure.message)
+            });
+        }
         self.checkout.show_as_committed()?;
         self.is_dirty = true;
-        let record = self.expire_stale_builds();
-        let (evidence, artifacts) =
-            self.suites
-                .run(&self.workspace, &self.task, plan, self.progress)?;
+        let (record, tally) = (self.expire_stale_builds(), self.tally(plan.wants));
+        let (evidence, artifacts) = self.suites.run(&self.workspace, &self.task, plan, &tally)?;
         record.save(&self.workspace, tree, &artifacts)?;
         Ok(Evidence {
             tree: tree.clone(),
@@ -236,6 +301,9 @@ impl Tester for CargoTester<'_> {
     }
 
     fn rerun(&mut self, by: By, target: &TargetId, tests: Tests) -> Result<Outcomes> {
+        if self.prepare()?.is_some() {
+            return Ok(Outcomes::new());
+        }
         self.is_dirty = true;
         let (workspace, task) = (&self.workspace, &self.task);
         match by {
@@ -255,7 +323,7 @@ impl Tester for CargoTester<'_> {
     }
 
     fn test_afresh(&mut self, tree: &TreeId, left_out: Vec<String>) -> Result<Evidence> {
-        self.fresh(tree)?.test_plainly(left_out)
+        self.fresh(tree)?.test_plainly(&|_| true, left_out)
     }
 
     fn uses_own_runner(&self) -> bool {

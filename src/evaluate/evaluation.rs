@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
+use anyhow::Result;
+
 use super::baseline::Baseline;
+use super::preparation;
 use crate::model::evidence::Evidence;
 use crate::model::finding::Finding;
 use crate::model::identity::revision::Revision;
@@ -61,6 +64,14 @@ impl Evaluation {
             }
             self.findings.push(finding);
         }
+    }
+
+    /// Refuses a tree that no attempt has touched, if `setup` or `reset` fails on it.
+    pub fn verify_set_up(&self) -> Result<()> {
+        let help = "correct the command; if it writes outside the checkout or uses Docker, name that path or socket in `writable`";
+        self.evidence.setup_failure.as_ref().map_or(Ok(()), |it| {
+            Err(preparation::refusal(it, "before any attempt", help))
+        })
     }
 
     /// Whether the quick verdict says done, and the proof has yet to.

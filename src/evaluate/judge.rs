@@ -11,8 +11,9 @@ use super::cargo_tester::CargoTester;
 use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::parent::Parent;
+use super::slow::{self, Joined};
 use super::tester::Tester;
-use super::{confined, debug_branches, metric, old_tests, proof, rules};
+use super::{confined, debug_branches, metric, old_tests, preparation, proof, rules};
 use crate::cargo::{Builds, Wants, Workspace};
 use crate::checkout::Checkout;
 use crate::checks::conditions::{self, Subject};
@@ -28,6 +29,7 @@ use crate::syntax::{self, Outlines};
 pub struct Judge<'a> {
     tester: CargoTester<'a>,
     baseline: Baseline,
+    joined: Joined,
     // The rest only makes the next verdict quicker.
     outlines: Outlines,
     memory: Memory,
@@ -49,6 +51,7 @@ impl<'a> Judge<'a> {
             baseline: read_baseline(&tester, task, start, &mut outlines)?,
             tester,
             outlines,
+            joined: Joined::default(),
             memory: Memory::default(),
             builds_at_start: Builds::new(),
         })
@@ -144,6 +147,7 @@ impl<'a> Judge<'a> {
         checkpoint: Option<&Evidence>,
         evaluation: &mut Evaluation,
     ) -> Result<()> {
+        self.choose_tests(evaluation);
         let mut known = KnownResults::default();
         if let Some(checkpoint) = checkpoint {
             let changes = self.tester.repo().diff(&checkpoint.tree, tree).changes()?;
@@ -171,6 +175,19 @@ impl<'a> Judge<'a> {
         evaluation.evidence.unmet = conditions::check_attempt(task, &subject)?;
         self.conclude(evaluation);
         Ok(())
+    }
+
+    fn choose_tests(&mut self, source: &Evaluation) {
+        let (tests, selection) = (
+            slow::tests_in(&source.inventory),
+            &self.baseline.task().selection,
+        );
+        if !selection.slow.is_empty() {
+            self.joined.add_those_needed(&self.baseline, source);
+            self.tester
+                .skip(self.joined.filters_to_skip(selection, &tests));
+        }
+        self.tester.test_counts = slow::counts(&tests, &self.tester.task.selection);
     }
 
     /// Says what is left to do, going by the evidence.
@@ -244,15 +261,23 @@ impl<'a> Judge<'a> {
         evaluation: &mut Evaluation,
         checkpoint: Option<&Evaluation>,
     ) -> Result<()> {
-        let baseline = self.baseline.or_measured_by(&evaluation.evidence);
+        let mut baseline = self.baseline.or_measured_by(&evaluation.evidence);
         let checkpoint = checkpoint.map(|it| &it.evidence);
-        proof::prove(
+        let proved = proof::prove(
             &mut self.tester,
-            &baseline,
+            &mut baseline,
             evaluation,
             checkpoint,
             &mut self.builds_at_start,
-        )
+        );
+        self.tester.progress.part(None);
+        if self.baseline.is_measured() {
+            // The proof may have found out how slow tests fared at the start.
+            self.baseline = baseline;
+        }
+        self.joined
+            .add(evaluation.evidence.failures().map(|(test, _)| test));
+        proved
     }
 
     /// Refuses a task that could never be judged, as far as that shows before any test has run.
@@ -306,6 +331,28 @@ impl<'a> Judge<'a> {
     pub fn keep(&mut self, commit: &CommitId) -> Result<()> {
         self.checkout().keep(commit)?;
         self.pin_checkpoint()
+    }
+
+    /// Clears from the services what an attempt has left there, once it is rolled back.
+    pub fn reset(&mut self) -> Result<()> {
+        if self.tester.prepare()?.is_some() {
+            // The attempt may have ended a server, or spoilt it beyond what `reset` mends.
+            self.tester.tear_down();
+            if let Some(failure) = self.tester.prepare()? {
+                return Err(preparation::refusal(
+                    &failure,
+                    "after a rollback",
+                    "mend what it needs, and resume the run",
+                ));
+            }
+        }
+        self.tester.finish().map(drop)
+    }
+
+    /// Runs the teardown, and leaves the checkout with this tree to any person who visits it.
+    pub fn leave(&mut self, tree: &TreeId) -> Result<()> {
+        self.tester.tear_down();
+        self.checkout().leave(tree)
     }
 
     /// Keeps the last build as the checkpoint's, so that a regression can be confirmed without

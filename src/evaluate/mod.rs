@@ -14,11 +14,13 @@ mod judge;
 mod metric;
 mod old_tests;
 mod parent;
+mod preparation;
 mod proof;
 mod reruns;
 mod rules;
 #[cfg(test)]
 mod scripted;
+mod slow;
 mod tester;
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,21 @@ use std::fmt;
 
 use super::path::RepoPath;
 
-/// One command of `checks`, `invariants` or `metric`.
+/// The commands for what a project needs besides cargo.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Services {
+    pub setup: Vec<Check>,
+    pub reset: Vec<Check>,
+    pub teardown: Vec<Check>,
+}
+
+impl Services {
+    pub fn commands(&self) -> impl Iterator<Item = &Check> {
+        self.setup.iter().chain(&self.reset).chain(&self.teardown)
+    }
+}
+
+/// One command of `checks`, `invariants`, `metric` or `Services`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Check {
     /// The command runs in the folder of the manifest that declares it.

@@ -154,6 +154,8 @@ pub struct Evidence {
     pub tree: TreeId,
     pub targets: BTreeMap<TargetId, TargetState>,
     pub errors: Vec<Diagnostic>,
+    /// What `setup` or `reset` said, if that failed. Every target counts as broken then.
+    pub setup_failure: Option<Reason>,
     pub tests: BTreeMap<TestId, TestResult>,
     /// The tests that appear in the source of targets that do not build.
     pub unbuilt_tests: BTreeSet<TestId>,

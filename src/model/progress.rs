@@ -10,6 +10,12 @@ pub trait Progress: Sync {
     /// A new step begins, such as "Building" "the tests".
     fn step(&self, verb: &str, subject: &str);
 
+    /// The steps that follow belong to this part of the work, such as "proof 2/5", or to none.
+    fn part(&self, _part: Option<&str>) {}
+
+    /// How far the current step is, as in 12 of 45 "crates built".
+    fn count(&self, _what: &'static str, _done: usize, _total: usize) {}
+
     /// The current step will take this long.
     fn countdown(&self, length: Duration);
 

@@ -14,6 +14,7 @@ const LONGEST_OUTPUT: usize = 6_000;
 pub enum Kind {
     Build,
     OtherBuild,
+    Setup,
     Test,
     TestGone,
     Protect,

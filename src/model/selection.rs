@@ -2,6 +2,9 @@
 
 use strum::{Display, EnumString};
 
+use super::layout::TargetKind;
+use super::test_id::TestId;
+
 /// Who starts the tests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -28,6 +31,7 @@ pub struct Selection {
     /// The flags that one entry of `matrix` adds. See `in_configuration`.
     pub more_flags: Vec<String>,
     pub skip: Vec<String>,
+    pub slow: Vec<String>,
     pub test_jobs: Option<usize>,
     pub runner: Runner,
 }
@@ -39,6 +43,13 @@ impl Selection {
 
     pub fn skips(&self, test_name: &str) -> bool {
         self.skip.iter().any(|filter| test_name.contains(filter))
+    }
+
+    /// A filter of `slow` may also be the name of a test target.
+    pub fn is_slow(&self, test: &TestId) -> bool {
+        self.slow.iter().any(|it| {
+            test.matches(it) || (test.target.kind == TargetKind::Test && test.target.name == *it)
+        })
     }
 
     /// `None` for the task's own flags, and then each entry of `matrix`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::agent::Agent;
-pub use super::command::{Check, CommandLine};
+pub use super::command::{Check, CommandLine, Services};
 use super::globs::{self, Globs};
 use super::layout::{self, TargetId};
 use super::metric::Metric;
@@ -33,6 +33,7 @@ pub struct Task {
     pub conditions: Conditions,
     pub rules: Rules,
     pub selection: Selection,
+    pub services: Services,
     pub agents: Agents,
     pub limits: Limits,
     pub confinement: Confinement,
@@ -65,10 +66,22 @@ impl Task {
             .filter_map(|stage| Some((stage.name.as_str(), stage.conditions.metric.as_ref()?)))
     }
 
-    /// Every command that any stage runs, be it to check or to measure.
+    /// Its own, or else those of an earlier stage, whose tests have to keep passing.
+    pub fn services(&self) -> Option<&Services> {
+        let mut all = self.stages().map(|stage| &stage.services);
+        all.find(|it| it.commands().next().is_some())
+    }
+
+    /// The commands whose scripts are protected. Those of a metric are its yardstick instead.
+    pub fn protected_commands(&self) -> impl Iterator<Item = &Check> {
+        self.stages()
+            .flat_map(|stage| stage.conditions.commands().chain(stage.services.commands()))
+    }
+
+    /// Every command that any stage runs.
     pub fn all_commands(&self) -> impl Iterator<Item = &Check> {
-        let checks = self.stages().flat_map(|stage| stage.conditions.commands());
-        checks.chain(self.metrics().flat_map(|(_, metric)| metric.commands()))
+        self.protected_commands()
+            .chain(self.metrics().flat_map(|(_, metric)| metric.commands()))
     }
 
     /// Whether the task has a metric without a target, and so goes on when all else holds.
@@ -207,7 +220,7 @@ pub struct Agents {
     pub escalate: Vec<Agent>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Confinement {
     /// `None` if neither the key nor the flag is given.
     pub sandbox: Option<bool>,

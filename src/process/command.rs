@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::cores;
 use super::debug_log::DebugLog;
 use super::environment::Environment;
 use super::follow::{self, Started, Watcher};
@@ -152,8 +153,10 @@ impl Command {
     }
 
     fn follow(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
+        let mut guard = std::process::Command::new(platform::own_executable()?);
+        let _turn = cores::take_turn(self.role, &mut guard)?;
         let began = Instant::now();
-        let guard = self.start_guard(side.as_ref())?;
+        let guard = self.start_guard(guard, side.as_ref())?;
         let output = follow::follow(guard, side, self.timeout, watcher)?;
         let words = [std::slice::from_ref(&self.program), &self.args].concat();
         self.around.log.note(&words, began, &output.end);
@@ -163,13 +166,16 @@ impl Command {
         Ok(output)
     }
 
-    fn start_guard(&self, side: Option<&SideChannel>) -> Result<Started> {
+    fn start_guard(
+        &self,
+        mut guard: std::process::Command,
+        side: Option<&SideChannel>,
+    ) -> Result<Started> {
         let (stdout, out_end) = io::pipe()?;
         let (stderr, mut err_end) = io::pipe()?;
         if self.merges_outputs {
             err_end = out_end.try_clone()?;
         }
-        let mut guard = std::process::Command::new(platform::own_executable()?);
         guard.current_dir(&self.folder);
         self.around.environment.apply_to(&mut guard);
         guard.args(guard::arguments(

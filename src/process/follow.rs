@@ -26,6 +26,10 @@ pub trait Watcher {
     fn wants_stop(&mut self) -> bool {
         false
     }
+
+    fn outlasts_interrupts(&self) -> bool {
+        false
+    }
 }
 
 /// A guard whose standard input is a pipe, and our ends of its two outputs.
@@ -75,7 +79,7 @@ pub fn follow(
         if cut_short.is_some() {
             continue;
         }
-        if check_interrupt().is_err() || watcher.wants_stop() {
+        if (check_interrupt().is_err() && !watcher.outlasts_interrupts()) || watcher.wants_stop() {
             cut_short = Some(End::Stopped);
             lifeline.cut();
         } else if counting_from.elapsed() > timeout {

@@ -1,13 +1,13 @@
 //! What all children in one checkout have in common.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::command::{Command, Surroundings};
 use super::debug_log::DebugLog;
 use super::environment::Environment;
 use super::role::Role;
-use super::sandbox::{Mode, Sandbox};
+use super::sandbox::{Mode, Mount, Sandbox};
 
 #[derive(Clone, Debug)]
 pub struct Launcher(Surroundings);
@@ -32,9 +32,30 @@ impl Launcher {
         self.0.environment.remove(name.as_ref());
     }
 
+    /// For this launcher and all its clones. `set_env` and `remove_env` override these.
+    pub fn set_added_variables(&self, variables: Vec<(String, String)>) {
+        *self.0.environment.added() = variables;
+    }
+
+    pub(super) fn added_variables(&self) -> Vec<(String, String)> {
+        self.0.environment.added().clone()
+    }
+
+    /// The value that a child inherits, from those or from us.
+    pub fn inherited(&self, name: &str) -> Option<OsString> {
+        let added = self.added_variables().into_iter().rfind(|it| it.0 == name);
+        added
+            .map(|it| it.1.into())
+            .or_else(|| std::env::var_os(name))
+    }
+
     /// This counts once there is a sandbox.
     pub fn mount(&mut self, path: &Path, mode: Mode) {
         self.0.mounts.push((path.into(), mode));
+    }
+
+    pub fn mounts(&self) -> &[Mount] {
+        &self.0.mounts
     }
 
     pub fn writable(&self) -> impl Iterator<Item = &PathBuf> {

@@ -3,10 +3,12 @@
 
 mod capture;
 mod command;
+mod cores;
 mod debug_log;
 mod environment;
 mod follow;
 pub mod guard;
+pub mod host;
 mod interrupt;
 mod launcher;
 mod lifeline;
@@ -20,14 +22,15 @@ mod short;
 mod stream;
 
 pub use command::Command;
+pub use cores::share_cores;
 pub use debug_log::Logging;
 pub use follow::Watcher;
 pub use interrupt::{catch_interrupts, check_interrupt};
 pub use launcher::Launcher;
 pub use lines::Lines;
 pub use output::{End, Output};
-pub use platform::{LIBRARY_PATH, SHELL, SideChannel, own_executable};
-pub use program::{is_missing, pass_through};
+pub use platform::{LIBRARY_PATH, SideChannel, own_executable};
+pub use program::{is_missing, pass_through, words_of};
 pub use role::Role;
 #[cfg(target_os = "linux")]
 pub use sandbox::landlock;

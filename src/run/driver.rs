@@ -99,9 +99,7 @@ impl Driver<'_> {
             .phase()
             .unjudged()
             .map_or(state.checkpoint(), |it| &it.attempt.commit);
-        self.judge
-            .checkout()
-            .leave(&self.session.repo.tree_of(latest)?)?;
+        self.judge.leave(&self.session.repo.tree_of(latest)?)?;
         if !self.session.move_branch()? {
             summary.remarks.push(format!(
                 "`{}` was not moved, since you were at work on it; the next `task` or `merge` joins your commits and the run's",

@@ -86,6 +86,9 @@ impl Gate<'_> {
         let mut at_base = None;
         if evaluation.violations.is_empty() {
             evaluation = judge.judge(&tree, None)?;
+            if base == tree {
+                evaluation.verify_set_up()?;
+            }
             judge.validate_goal(&evaluation)?;
             if run.is_none() && base != tree && only_the_base_can_tell(&evaluation) {
                 let at_base = at_base.insert(judge.judge(&base, None)?);
@@ -120,6 +123,7 @@ impl Gate<'_> {
         let mut judge = Judge::new(checkout, &task, start, self.progress)?;
         judge.validate_task()?;
         let mut at_base = judge.judge(&base_tree, None)?;
+        at_base.verify_set_up()?;
         judge.set_start_results(&at_base.evidence);
         judge.pin_checkpoint()?;
         let (mut evaluation, checkpoint) = if tree == base_tree {

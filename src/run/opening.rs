@@ -58,6 +58,8 @@ pub fn start_of_run(repo: &Repo, state: &State, task: &Task) -> Result<Start> {
     start.results = Some(setup.start_results.clone());
     start.committed = without_uncommitted_work(repo, &setup.origin, &tree)?;
     start.grants = state.findings().grants(None);
+    let reasons = state.iterations().iter().flat_map(|it| &it.reasons);
+    start.failed_since = reasons.filter_map(|it| it.test.clone()).collect();
     Ok(start)
 }
 
@@ -82,6 +84,7 @@ pub fn without_uncommitted_work(
 pub fn survey(judge: &mut Judge, tree: &TreeId) -> Result<Evaluation> {
     judge.validate_task()?;
     let mut survey = judge.judge(tree, None)?;
+    survey.verify_set_up()?;
     judge.validate_goal(&survey)?;
     judge.measure(&mut survey)?;
     Ok(survey)

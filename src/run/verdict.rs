@@ -126,7 +126,11 @@ pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
         seconds: clock::seconds_since(iteration.began),
         judge_seconds,
         usage: spent.usage(),
-    })))
+    })))?;
+    if verdict == Verdict::RolledBack {
+        judge.reset()?;
+    }
+    Ok(())
 }
 
 /// The evaluation is empty if the call has changed nothing.

@@ -430,6 +430,14 @@ impl Progress for Live<'_> {
         self.spinner.begin_step(verb, &subject);
     }
 
+    fn part(&self, part: Option<&str>) {
+        self.spinner.begin_part(part);
+    }
+
+    fn count(&self, what: &'static str, done: usize, total: usize) {
+        self.spinner.show_count(what, done, total);
+    }
+
     fn countdown(&self, length: Duration) {
         self.spinner.count_down(length);
     }

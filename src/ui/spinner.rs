@@ -1,6 +1,7 @@
 //! The one line that shows what is happening right now. It is drawn only on a terminal.
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,36 @@ use crate::util::text;
 /// The line is cleared when this is dropped.
 pub struct Spinner {
     bar: ProgressBar,
-    subject: Mutex<String>,
+    words: Mutex<Words>,
+}
+
+/// What follows the clock.
+#[derive(Default)]
+struct Words {
+    part: Option<String>,
+    subject: String,
+    /// How many are done and how many there are, by what is counted.
+    counts: BTreeMap<&'static str, (usize, usize)>,
+    activity: Option<String>,
+}
+
+impl fmt::Display for Words {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = self
+            .counts
+            .iter()
+            .map(|(what, (done, total))| format!("{done}/{total} {what}"));
+        let details = Vec::from_iter(counts.chain(self.activity.clone())).join(", ");
+        if let Some(part) = &self.part {
+            write!(f, "({part}) ")?;
+        }
+        let colon = if self.subject.is_empty() || details.is_empty() {
+            ""
+        } else {
+            ": "
+        };
+        write!(f, "{}{colon}{details}", self.subject)
+    }
 }
 
 impl Spinner {
@@ -21,7 +51,7 @@ impl Spinner {
         let bar = ProgressBar::new_spinner().with_style(style(""));
         Spinner {
             bar: terminal.add_spinner(bar),
-            subject: Mutex::default(),
+            words: Mutex::default(),
         }
     }
 
@@ -29,13 +59,27 @@ impl Spinner {
         let began = Instant::now();
         self.show_clock(move || text::duration(began.elapsed()));
         self.bar.set_prefix(verb.to_owned());
-        self.bar.set_message(subject.to_owned());
+
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(Duration::from_millis(100));
         }
-        if let Ok(mut current) = self.subject.lock() {
-            *current = subject.to_owned();
-        }
+        self.edit(|words| {
+            *words = Words {
+                part: words.part.take(),
+                subject: subject.to_owned(),
+                ..Words::default()
+            }
+        });
+    }
+
+    pub fn begin_part(&self, part: Option<&str>) {
+        self.edit(|words| words.part = part.map(String::from));
+    }
+
+    pub fn show_count(&self, what: &'static str, done: usize, total: usize) {
+        self.edit(|words| {
+            words.counts.insert(what, (done, total));
+        });
     }
 
     pub fn count_down(&self, length: Duration) {
@@ -49,11 +93,15 @@ impl Spinner {
     }
 
     pub fn show_activity(&self, line: &str) {
+        self.edit(|words| words.activity = Some(text::one_line(line, 200)));
+    }
+
+    fn edit(&self, change: impl FnOnce(&mut Words)) {
         if !self.bar.is_hidden()
-            && let Ok(subject) = self.subject.lock()
+            && let Ok(mut words) = self.words.lock()
         {
-            self.bar
-                .set_message(format!("{subject}: {}", text::one_line(line, 200)));
+            change(&mut words);
+            self.bar.set_message(words.to_string());
         }
     }
 

@@ -9,7 +9,7 @@ use crate::checks::conditions;
 use crate::model::checklist::OpenItems;
 use crate::model::markers::UNQUOTED;
 use crate::model::reason::Kind;
-use crate::model::task::Task;
+use crate::model::task::{Check, Services, Task};
 use crate::util::printed::Seen;
 use crate::util::text::{self, clip, fenced};
 
@@ -32,6 +32,7 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
         &bullets(&conditions::describe_for_agent(task)),
     );
     prompt.section("Rules", &rules::describe_rules(task));
+    prompt.section("This checkout", &bullets(&about_checkout(task)));
     prompt.section("Done so far", &history::done_so_far(briefing));
     prompt.section("What is left", &what_is_left(briefing, &mut seen));
     if let (Some(metric), Some(reading)) = (&task.conditions.metric, briefing.metric) {
@@ -56,6 +57,30 @@ pub fn for_agent(task: &Task, briefing: &Briefing) -> String {
     }
     prompt.section("Before you stop", &closing(task));
     prompt.0
+}
+
+fn about_checkout(task: &Task) -> Vec<String> {
+    let shown =
+        |commands: &[Check]| text::listing(commands.iter().map(|it| it.command.to_string()));
+    let mut lines = Vec::new();
+    if let Some(Services { setup, reset, .. }) = task.services() {
+        if !setup.is_empty() {
+            lines.push(format!(
+                "It has been set up with {}, and you have its variables. Do not set it up again.",
+                shown(setup)
+            ));
+        }
+        if !reset.is_empty() {
+            lines.push(format!(
+                "Before the tests we run {}, and so may you. That must keep working.",
+                shown(reset)
+            ));
+        }
+    }
+    if !task.selection.slow.is_empty() {
+        lines.push(format!("The tests of {} are slow. They must pass in the end, but leave them out while you work.", text::listing(&task.selection.slow)));
+    }
+    lines
 }
 
 fn what_is_left(briefing: &Briefing, seen: &mut Seen) -> String {

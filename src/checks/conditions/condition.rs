@@ -19,8 +19,8 @@ use crate::model::layout::{Layout, TargetId};
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
-use crate::model::task::{Check, CommandLine, Task};
-use crate::process::{Output, Role, SHELL};
+use crate::model::task::{Check, Task};
+use crate::process::{self, Output, Role};
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -80,15 +80,10 @@ impl Subject<'_> {
     pub fn run(&self, check: &Check) -> Result<Output> {
         let launcher = self.workspace.launcher();
         let folder = check.folder.under(self.workspace.root());
-        let command = match &check.command {
-            CommandLine::Shell(script) => launcher
-                .command(Role::Check, SHELL[0], &folder)
-                .arg(SHELL[1])
-                .arg(script),
-            CommandLine::Words(words) => launcher
-                .command(Role::Check, &words[0], &folder)
-                .args(&words[1..]),
-        };
+        let words = process::words_of(&check.command);
+        let command = launcher
+            .command(Role::Check, &words[0], &folder)
+            .args(&words[1..]);
         command.timeout(self.timeout).run()
     }
 }

@@ -72,6 +72,7 @@ fn warnings(task: &Task, subject: &Subject, kind: Kind, flags: &[&str]) -> Resul
         flags,
         &task.selection,
         subject.timeout,
+        subject.progress,
     )?;
     let Some(first) = found.first() else {
         return Ok(Vec::new());

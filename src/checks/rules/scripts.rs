@@ -1,4 +1,4 @@
-//! A script that a check runs is protected. A file that a check only looks at is not.
+//! A script that one of the task's commands runs is protected. A file that a check only looks at is not.
 
 use super::diff::Diff;
 use super::rule::{Check, Rule};
@@ -14,18 +14,20 @@ pub const RULE: Rule = Rule {
 };
 
 fn describe(task: &Task) -> Vec<String> {
-    if task
-        .stages()
-        .all(|stage| stage.conditions.commands().next().is_none())
-    {
+    if task.protected_commands().next().is_none() {
         return Vec::new();
     }
-    vec!["Do not edit a script that a check runs.".into()]
+    let runner = if task.services().is_some() {
+        "a check, `setup`, `reset` or `teardown`"
+    } else {
+        "a check"
+    };
+    vec![format!("Do not edit a script that {runner} runs.")]
 }
 
 fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for check in task.stages().flat_map(|stage| stage.conditions.commands()) {
+    for check in task.protected_commands() {
         let scripts = shell::scripts_run_by(check, diff.before);
         for change in diff
             .changes
@@ -33,12 +35,12 @@ fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
             .filter(|change| scripts.contains(&change.path))
         {
             let message = format!(
-                "`{}` is run by the check `{}` and was {}",
+                "`{}` is run by `{}` and was {}",
                 change.path,
                 check.command,
                 change.verb()
             );
-            let advice = "make the check pass as it stands";
+            let advice = "make that command pass as it stands";
             findings.push(Finding::new(Kind::Protect, &change.path, message, advice));
         }
     }

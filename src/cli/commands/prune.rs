@@ -4,8 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use indicatif::HumanBytes;
 
-use crate::checkout::Cache;
+use crate::checkout::{self, Cache};
 use crate::cli::args::PruneArgs;
 use crate::cli::context::Context;
 use crate::journal;
@@ -55,6 +56,18 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
     };
     for folder in cache.prune(&is_open, dry_run)? {
         terminal.status(Tone::Good, verb, &folder.display().to_string());
+    }
+    if !dry_run {
+        checkout::tidy_cache(&cache)?;
+    }
+    for (git_folder, bytes) in checkout::sizes_of_projects(&cache) {
+        let project = git_folder.parent().filter(|_| git_folder.ends_with(".git"));
+        let line = format!(
+            "{} for {}",
+            HumanBytes(bytes),
+            project.unwrap_or(&git_folder).display()
+        );
+        terminal.status(Tone::Plain, "Cached", &line);
     }
     let message = format!(
         "with {}; {} open or too recent",

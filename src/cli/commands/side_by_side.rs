@@ -45,8 +45,12 @@ pub fn run(
         next: AtomicUsize::new(0),
         results: pipelines.iter().map(|_| OnceLock::new()).collect(),
     };
+    let at_a_time = at_a_time.min(pipelines.len());
+    if at_a_time > 1 {
+        process::share_cores(at_a_time)?;
+    }
     thread::scope(|scope| {
-        for _ in 0..at_a_time.min(pipelines.len()) {
+        for _ in 0..at_a_time {
             thread::Builder::new()
                 .stack_size(STACK_SIZE)
                 .spawn_scoped(scope, || jobs.work())?;

@@ -1,60 +1,95 @@
-//! What built at the start still builds: benches, all features and no features.
+//! What built at the start still builds: each package by itself, its benches, and its features.
+
+use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::Result;
 
-use crate::cargo::{Builds, Checked, OtherBuild, Workspace};
+use crate::cargo::{Builds, Checked, OtherBuild, Way, Workspace};
 use crate::checks::conditions::Subject;
 use crate::evaluate::parent::Parent;
+use crate::model::change::Change;
 use crate::model::evidence::Evidence;
-use crate::model::layout::{Layout, TargetId};
+use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{Selection, Task};
 use crate::util::text;
 
-/// Makes the other builds, and returns those that fail.
-pub fn find_failing(task: &Task, subject: &Subject) -> Result<Builds> {
-    let mut failing = Builds::new();
-    for build in OtherBuild::needed(subject.workspace, &task.selection) {
-        let checked = check(build, task, subject)?;
-        if !checked.errors.is_empty() {
-            failing.insert(build, checked);
-        }
-    }
-    Ok(failing)
-}
-
-fn check(build: OtherBuild, task: &Task, subject: &Subject) -> Result<Checked> {
-    subject.progress.step("Proving", &format!("with `{build}`"));
-    build.check(subject.workspace, &task.selection, subject.timeout)
-}
-
-/// A reason for each failing build that got further at the start. `at_start` is filled in as far
-/// as it has to be.
+/// Makes the other builds of the packages that the diff reaches. Returns a reason for each that got
+/// further at the start. `at_start` is filled in as far as it has to be.
 pub fn regressions(
     parent: &Parent,
-    failing: &Builds,
-    layout: &Layout,
+    subject: &Subject,
     at_start: &mut Builds,
 ) -> Result<Vec<Reason>> {
-    if failing.keys().any(|build| !at_start.contains_key(build)) {
-        let mut fresh = parent.tester.fresh(parent.baseline.tree())?;
-        let subject = fresh.subject()?;
-        for &build in failing.keys() {
-            at_start.insert(build, check(build, parent.baseline.task(), &subject)?);
+    let (task, workspace) = (parent.baseline.task(), subject.workspace);
+    let mut open = VecDeque::from(OtherBuild::needed(
+        workspace,
+        &task.selection,
+        &reached(parent, subject)?,
+    ));
+    let (mut start, mut reasons) = (None, Vec::new());
+    while let Some(build) = open.pop_front() {
+        let now = check(&build, task, subject)?;
+        if now.errors.is_empty() {
+            continue;
         }
-    }
-    let mut reasons = Vec::new();
-    for (build, now) in failing {
-        let before = &at_start[build];
-        let still_exists = |target: &TargetId| layout.target(target).is_some();
+        if !at_start.contains_key(&build) {
+            let start = match &mut start {
+                Some(start) => start,
+                None => start.insert(parent.tester.fresh(parent.baseline.tree())?),
+            };
+            let subject = start.subject()?;
+            // What is new has no excuse.
+            let checked = build
+                .as_far_as_in(subject.workspace)
+                .map(|it| check(&it, task, &subject));
+            at_start.insert(build.clone(), checked.transpose()?.unwrap_or_default());
+        }
+        let before = &at_start[&build];
+        let still_exists = |target: &TargetId| workspace.layout().target(target).is_some();
         if before.errors.is_empty() || before.built.difference(&now.built).any(still_exists) {
-            reasons.push(reason(*build, now, before, parent.baseline.task()));
+            reasons.push(reason(&build, &now, before, task));
+        } else if build.way == Way::AllFeatures {
+            open.extend(build.for_each_feature(workspace));
         }
     }
     Ok(reasons)
 }
 
-fn reason(build: OtherBuild, now: &Checked, before: &Checked, task: &Task) -> Reason {
+/// The packages that have changed since the start, and those that depend on them.
+fn reached(parent: &Parent, subject: &Subject) -> Result<BTreeSet<String>> {
+    let (layout, task) = (subject.workspace.layout(), parent.baseline.task());
+    let mut changed = BTreeSet::new();
+    for Change { path, .. } in subject
+        .repo
+        .diff(parent.baseline.tree(), subject.tree)
+        .changes()?
+    {
+        let is_shared = path == task.root_manifest()
+            || path.file_name() == "Cargo.lock"
+            || path.as_str().contains(".cargo/");
+        match layout.owner(&path) {
+            Some(package) if !is_shared => changed.extend([package.name.clone()]),
+            None if !is_shared && !path.has_extension("rs") => {}
+            _ => changed.extend(layout.package_names().map(String::from)),
+        }
+    }
+    Ok(subject.workspace.dependents(changed))
+}
+
+fn check(build: &OtherBuild, task: &Task, subject: &Subject) -> Result<Checked> {
+    subject
+        .progress
+        .step("Checking", &format!("with `{build}`"));
+    build.check(
+        subject.workspace,
+        &task.selection,
+        subject.timeout,
+        subject.progress,
+    )
+}
+
+fn reason(build: &OtherBuild, now: &Checked, before: &Checked, task: &Task) -> Reason {
     // The errors that the start had too come last, since they are not the agent's to mend.
     let mut errors: Vec<_> = now.errors.iter().collect();
     errors.sort_by_key(|error| before.errors.iter().any(|old| old.summary == error.summary));

@@ -21,6 +21,7 @@ struct Dispute {
     /// These do not build there.
     targets: BTreeSet<TargetId>,
     errors: Vec<Diagnostic>,
+    setup_failure: Option<Reason>,
 }
 
 /// Holds `results`, from a fresh checkout, against the quick verdict. What is left of any dispute goes
@@ -90,6 +91,7 @@ impl Dispute {
             }
         }
         dispute.errors = fresh.errors;
+        dispute.setup_failure = fresh.setup_failure;
         dispute
     }
 
@@ -187,6 +189,7 @@ impl Dispute {
             evidence.targets.insert(target, TargetState::Broken);
         }
         evidence.errors.extend(self.errors);
+        evidence.setup_failure = self.setup_failure;
     }
 }
 
@@ -214,7 +217,7 @@ fn labels_to_leave_out(task: &Task, quick: &Evidence, is_meant: fn(Status) -> bo
         .take(MOST_LABELS)
         .collect();
     // The filters of `skip` match parts of labels, and then ours have to as well.
-    let matches_parts = !task.selection.skip.is_empty();
+    let matches_parts = !task.selection.skip.is_empty() || !task.selection.slow.is_empty();
     for passing in quick.tests.values().filter(|result| result.passed()) {
         labels.retain(|label| {
             *label != passing.label && !(matches_parts && passing.label.contains(label))

@@ -4,10 +4,12 @@
 //! |---|---|
 //! | in which order is it asked? | `steps` |
 //! | if `cargo test` says worse than the quick verdict, why? | `dispute` |
+//! | do the tests of `slow` pass? | `slow_tests` |
 //! | does what built at the start still build? | `builds` |
 
 mod builds;
 pub mod dispute;
+mod slow_tests;
 mod steps;
 
 pub use steps::prove;

@@ -2,9 +2,10 @@
 //! the conditions that need a second build, and the metric. Each is taken only if all before it hold.
 
 use anyhow::Result;
+use strum::VariantArray;
 
-use super::builds;
 use super::dispute::{self, in_fresh_checkout, known_hangs};
+use super::{builds, slow_tests};
 use crate::cargo::Builds;
 use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
@@ -12,20 +13,66 @@ use crate::evaluate::cargo_tester::CargoTester;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
 use crate::evaluate::parent::Parent;
 use crate::evaluate::tester::Tester;
-use crate::evaluate::{metric, reruns};
+use crate::evaluate::{metric, preparation, reruns, slow};
 use crate::model::evidence::Evidence;
+
+#[derive(Clone, Copy, VariantArray)]
+enum Step {
+    Tests,
+    Luck,
+    Conditions,
+    OtherBuilds,
+    SecondBuild,
+}
+
+fn begin(tester: &CargoTester, step: Step) {
+    tester.progress.part(Some(&format!(
+        "proof {}/{}",
+        step as usize + 1,
+        Step::VARIANTS.len()
+    )));
+}
 
 /// `tester` is the one that gave the quick verdict.
 pub fn prove(
     tester: &mut CargoTester,
-    baseline: &Baseline,
+    baseline: &mut Baseline,
     evaluation: &mut Evaluation,
     checkpoint: Option<&Evidence>,
     builds_at_start: &mut Builds,
 ) -> Result<()> {
+    begin(tester, Step::Tests);
     tester.progress.step("Proving", "in a fresh checkout");
     let mut fresh = tester.fresh(&evaluation.evidence.tree)?;
-    let results = fresh.test_plainly(known_hangs(baseline.task(), &evaluation.evidence))?;
+    fresh
+        .task
+        .selection
+        .skip
+        .clone_from(&baseline.task().selection.skip);
+    fresh.test_counts = slow::counts(
+        &slow::tests_in(&evaluation.inventory),
+        &fresh.task.selection,
+    );
+    let mut results = fresh.test_plainly(
+        &|_| true,
+        known_hangs(baseline.task(), &evaluation.evidence),
+    )?;
+    if results.setup_failure.is_some()
+        && let Some(failure) = tester.fresh(baseline.tree())?.prepare()?
+    {
+        let help = "the proof sets up a checkout of its own beside the run's, so take names from `RALPH_CHECKOUT` and choose free ports; then resume the run";
+        return Err(preparation::refusal(
+            &failure,
+            "in a second checkout of the start commit",
+            help,
+        ));
+    }
+    slow_tests::settle(&mut fresh, baseline, &mut results, evaluation)?;
+    fresh
+        .task
+        .selection
+        .skip
+        .clone_from(&tester.task.selection.skip);
     dispute::settle(tester, baseline, results, evaluation, checkpoint)?;
     if let ProofState::Disagreed { untracked } = &mut evaluation.proof {
         *untracked = tester.checkout.ignored_files()?;
@@ -57,11 +104,13 @@ fn prove_the_rest(
 ) -> Result<()> {
     let (baseline, task) = (parent.baseline, parent.baseline.task());
     let evidence = &mut evaluation.evidence;
+    begin(&fresh, Step::Luck);
     reruns::rule_out_luck(&mut fresh, baseline, evidence)?;
     if !baseline.is_met_by(evidence) {
         return Ok(());
     }
 
+    begin(&fresh, Step::Conditions);
     fresh.clean()?;
     let subject = fresh.subject()?;
     let mut unmet = conditions::check_earlier_stages(task, &subject)?;
@@ -73,7 +122,15 @@ fn prove_the_rest(
         return Ok(());
     }
     let untested = builds::untested_features(subject.workspace, &task.selection, evidence);
-    let failing_builds = builds::find_failing(task, &subject)?;
+    begin(parent.tester, Step::OtherBuilds);
+    evidence
+        .unmet
+        .extend(builds::regressions(parent, &subject, builds_at_start)?);
+    if !baseline.is_met_by(evidence) {
+        return Ok(());
+    }
+
+    begin(parent.tester, Step::SecondBuild);
 
     let candidate = Candidate {
         repo: parent.tester.repo(),
@@ -85,13 +142,8 @@ fn prove_the_rest(
         start_inventory: baseline.inventory(),
     };
     let judgement = conditions::check_with_second_build(task, &candidate, &mut fresh)?;
-    drop(fresh);
-    let layout = &evaluation.inventory.layout;
-    let lost = builds::regressions(parent, &failing_builds, layout, builds_at_start)?;
-    evidence
-        .unmet
-        .extend(lost.into_iter().chain(judgement.unmet));
-    evaluation.remarks = judgement.remarks;
+    evidence.unmet.extend(judgement.unmet);
+    evaluation.remarks.splice(..0, judgement.remarks);
     evaluation.remarks.extend(untested);
     Ok(())
 }

@@ -26,6 +26,8 @@ stored_struct! {
         conditions: Conditions,
         rules: Rules,
         selection: Selection,
+        #[serde(default, skip_serializing_if = "Services::is_unset")]
+        services: Services,
         agents: Agents,
         limits: Limits,
         #[serde(default, skip_serializing_if = "Confinement::is_unset")]
@@ -103,9 +105,26 @@ stored_struct! {
         #[serde(skip)]
         more_flags: Vec<String>,
         skip: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        slow: Vec<String>,
         test_jobs: Option<usize>,
         #[serde(default, skip_serializing_if = "Name::is_default")]
         runner: Name<task::Runner>,
+    }
+}
+
+stored_struct! {
+    #[derive(Default)]
+    pub struct Services for task::Services {
+        setup: Vec<Check>,
+        reset: Vec<Check>,
+        teardown: Vec<Check>,
+    }
+}
+
+impl Services {
+    fn is_unset(&self) -> bool {
+        self.setup.is_empty() && self.reset.is_empty() && self.teardown.is_empty()
     }
 }
 
@@ -137,8 +156,8 @@ stored_struct! {
     pub struct Confinement for task::Confinement {
         sandbox: Option<bool>,
         writable: Vec<PathBuf>,
-#[serde(default, skip_serializing_if = "Vec::is_empty")]
-pass_env: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pass_env: Vec<String>,
     }
 }
 

@@ -9,6 +9,9 @@ use crate::model::reason::{Kind, Reason, total_weight};
 
 /// The attempt is kept only if this is empty.
 pub fn regressions(start: &StartResults, checkpoint: &Evidence, attempt: &Evidence) -> Vec<Reason> {
+    if let (Some(failure), None) = (&attempt.setup_failure, &checkpoint.setup_failure) {
+        return vec![failure.clone()];
+    }
     let newly_broken: Vec<_> = attempt
         .broken_targets()
         .filter(|target| checkpoint.state(target) == Some(TargetState::Built))

@@ -9,6 +9,9 @@ use crate::model::test_id::TestId;
 
 /// The evidence shows the task done only if this is empty.
 pub fn remaining(task: &Task, start: &StartResults, evidence: &Evidence) -> Vec<Reason> {
+    if let Some(failure) = &evidence.setup_failure {
+        return vec![failure.clone()];
+    }
     let goal = &task.conditions;
     let tests_that_ran = || {
         evidence

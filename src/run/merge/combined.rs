@@ -38,7 +38,10 @@ pub fn faults(
     let (evidence, users_tree) = (&survey.evidence, repo.tree_of(&users.commit)?);
 
     let mut faults = survey.remaining.clone();
-    faults.retain(|reason| state.is_complete() && !matches!(reason.kind, Kind::Test | Kind::Build));
+    faults.retain(|reason| {
+        state.is_complete() && !matches!(reason.kind, Kind::Test | Kind::Build)
+            || reason.kind == Kind::Setup
+    });
     if evidence.has_failures() {
         let failing = evidence.failures().map(|(test, _)| &test.target);
         let failing: BTreeSet<&TargetId> = failing.chain(evidence.broken_targets()).collect();
@@ -102,6 +105,7 @@ fn warn_of_missing_tests(state: &State, combined: &Evidence, progress: &dyn Prog
 fn task_for_combination(task: &Task) -> Task {
     let mut task = task.clone();
     task.earlier = task.earlier.iter().map(task_for_combination).collect();
+    task.selection.slow.clear();
     let conditions = &mut task.conditions;
     conditions.regressions_only = true;
     conditions.tests.clear();
