@@ -6,6 +6,7 @@ mod projects;
 mod proof;
 mod sandbox;
 mod scale;
+mod sentence;
 mod session;
 mod start;
 mod times;
@@ -79,6 +80,9 @@ fn main() {
     }
     if is_wanted("start") {
         start::against_cargo(&projects::real_workspace(&folder.join("start")), samples);
+    }
+    if is_wanted("sentence") {
+        sentence::against_cargo(&projects::ripgrep(&folder.join("ripgrep")), samples);
     }
     if is_wanted("sandbox") {
         sandbox::print_header();

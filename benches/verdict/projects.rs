@@ -84,6 +84,20 @@ const REAL_MEMBERS: [(&str, &str); 4] = [
     ("serde_spanned", "0.6.8"),
 ];
 
+/// One release of the published members of BurntSushi/ripgrep.
+const RIPGREP_MEMBERS: [(&str, &str); 10] = [
+    ("ripgrep", "14.1.1"),
+    ("globset", "0.4.15"),
+    ("grep", "0.3.2"),
+    ("grep-cli", "0.1.11"),
+    ("grep-matcher", "0.1.7"),
+    ("grep-pcre2", "0.1.8"),
+    ("grep-printer", "0.2.2"),
+    ("grep-regex", "0.1.13"),
+    ("grep-searcher", "0.1.14"),
+    ("ignore", "0.4.23"),
+];
+
 /// Every member depends on the first, so an edit there reaches them all.
 pub const WORKSPACE: Subject = Subject {
     name: "workspace",
@@ -135,10 +149,18 @@ pub fn fetch(subject: &Subject, folder: &Path) -> PathBuf {
 }
 
 pub fn real_workspace(project: &Path) -> PathBuf {
-    let names = REAL_MEMBERS.map(|(name, _)| name);
+    workspace_of(&REAL_MEMBERS, project)
+}
+
+pub fn ripgrep(project: &Path) -> PathBuf {
+    workspace_of(&RIPGREP_MEMBERS, project)
+}
+
+fn workspace_of(members: &[(&str, &str)], project: &Path) -> PathBuf {
+    let names = Vec::from_iter(members.iter().map(|(name, _)| name));
     let mut manifest = format!("[workspace]\nresolver = '2'\nmembers = {names:?}\n");
     manifest += "[patch.crates-io]\n";
-    for (name, version) in REAL_MEMBERS {
+    for (name, version) in members {
         download(name, version, project);
         manifest += &format!("{name} = {{ path = '{name}' }}\n");
     }

@@ -67,4 +67,4 @@ pub use plan::{TestPlan, Wants};
 pub use run_options::Tests;
 pub use rustdoc::act_as_rustdoc;
 pub use tally::Tally;
-pub use workspace::Workspace;
+pub use workspace::{WRAPPER_VARIABLES, Workspace};

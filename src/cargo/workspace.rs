@@ -18,6 +18,10 @@ use crate::model::path::RepoPath;
 use crate::model::task::Selection;
 use crate::process::{self, Command, Launcher, Mode, Role, Sandbox};
 use crate::util::error::refuse;
+use crate::util::files;
+
+/// These name a compiler cache, which no checkout uses.
+pub const WRAPPER_VARIABLES: [&str; 2] = ["RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER"];
 
 /// The workspace as it was when it was loaded. Clones share their data.
 #[derive(Clone)]
@@ -158,6 +162,15 @@ impl Workspace {
             self.target_folder = self.directory().join("target");
             self.launcher
                 .set_env("CARGO_TARGET_DIR", &self.target_folder);
+        }
+        // An empty wrapper keeps cargo from remembering what rustc has told it, so it is set only where needed.
+        let may_name_one = |file: PathBuf| {
+            files::read_text(&file).is_ok_and(|it| it.contains("wrapper") || it.contains("include"))
+        };
+        if cargo_config2::Walk::new(&self.directory()).any(may_name_one) {
+            WRAPPER_VARIABLES
+                .iter()
+                .for_each(|name| self.launcher.set_env(name, ""));
         }
         // A path dependency beside the repository may lie in the temporary folder.
         let all = self

@@ -21,8 +21,10 @@ pub fn for_checkout(repo: &Repo, project: &Project, slot: &Slot, root: &Path) ->
         launcher.set_env("RUSTUP_TOOLCHAIN", toolchain);
     }
     // A compiler cache may answer with stale output, and its server would run an agent's macros unconfined.
-    launcher.set_env("RUSTC_WRAPPER", "");
-    launcher.set_env("RUSTC_WORKSPACE_WRAPPER", "");
+    for name in cargo::WRAPPER_VARIABLES {
+        launcher.remove_env(name);
+        launcher.remove_env(format!("CARGO_BUILD_{name}"));
+    }
     launcher.set_env("CCACHE_DISABLE", "1");
     if slot.label.is_none() {
         // What an incremental build stores would go with the checkout.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::slot::{Cache, Label, Owner, Slot};
-use super::walk::is_target_folder;
+
 use crate::util::files;
 
 const LONG: Duration = Duration::from_hours(30 * 24);
@@ -60,7 +60,12 @@ fn remove_build_output(slot: &Slot) -> Result<()> {
         .max_depth(6)
         .into_iter()
         .flatten();
-    let targets = walk.filter(|it| it.file_type().is_dir() && is_target_folder(it.path()));
+    let targets = walk.filter(|it| {
+        it.file_type().is_dir()
+            && ["CACHEDIR.TAG", "ralph"]
+                .iter()
+                .all(|name| it.path().join(name).exists())
+    });
     for target in Vec::from_iter(targets) {
         files::remove(target.path())?;
     }

@@ -66,14 +66,10 @@ pub(super) fn take_turn(role: Role, child: &mut Command) -> Result<Option<Turn>>
                 shared.tokens.release_raw()?;
             }
         }
-        // Where the system cannot ask without waiting, the build goes ahead.
-        let token = shared.tokens.try_acquire();
-        if !matches!(token, Ok(None)) {
+        if shared.tokens.available()? > 0 {
+            let token = Some(shared.tokens.acquire()?);
             *builds += 1;
-            return Ok(Some(Turn {
-                shared,
-                token: token.ok().flatten(),
-            }));
+            return Ok(Some(Turn { shared, token }));
         }
         drop(builds);
         std::thread::sleep(Duration::from_millis(20));
@@ -82,12 +78,12 @@ pub(super) fn take_turn(role: Role, child: &mut Command) -> Result<Option<Turn>>
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let mut builds = self
+        // The holder of the lock may be waiting for this token.
+        self.token = None;
+        *self
             .shared
             .builds
             .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        self.token = None;
-        *builds -= 1;
+            .unwrap_or_else(PoisonError::into_inner) -= 1;
     }
 }

@@ -23,7 +23,7 @@ const GROUPS: &[(&str, &str)] = &[
     (
         "Agents and builds",
         "agent model agent-args escalate needs packages features all-features no-default-features
-        profile matrix skip test-runner test-jobs copy sandbox writable pass-env",
+        profile matrix skip slow test-runner test-jobs setup reset teardown copy sandbox writable pass-env",
     ),
     (
         "Budgets and timeouts",

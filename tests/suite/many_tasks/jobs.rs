@@ -90,3 +90,23 @@ fn ctrl_c_stops_every_job_and_the_same_command_resumes() {
     sandbox.ralph("task --all --jobs 2").exits(0);
     assert_eq!(finished_tasks(&sandbox), ["t01", "t02", "t03"]);
 }
+
+#[test]
+fn jobs_share_the_cores_that_one_build_would_get() {
+    // The compiler fails if it finds another at work.
+    let compiler = r#"#!/bin/sh
+        case "$*" in *--emit*) exec flock -n "$SANDBOX/core" sh -c 'sleep 0.1; rustc "$@"' - "$@";; esac
+        exec rustc "$@""#;
+    let sandbox = numbered_tasks(3);
+    sandbox.apply(&[
+        write("../bin/compiler", compiler),
+        set_mode("../bin/compiler", 0o755),
+    ]);
+    sandbox.agent(&[&[finish(&sandbox, 3)]]);
+    let sandbox = sandbox
+        .with_env("RUSTC", "compiler")
+        .with_env("CARGO_BUILD_JOBS", "1");
+    sandbox
+        .ralph("task --all --jobs 3 --max-iterations 1")
+        .exits(0);
+}

@@ -1,0 +1,1 @@
+CREATE TABLE entries (name TEXT NOT NULL, message TEXT NOT NULL);
