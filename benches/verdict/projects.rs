@@ -170,22 +170,17 @@ fn workspace_of(members: &[(&str, &str)], project: &Path) -> PathBuf {
 
 /// Has cargo download a published crate, and copies it to a folder of its name.
 fn download(name: &str, version: &str, parent: &Path) -> PathBuf {
-    let dependent = tempfile::tempdir().unwrap();
-    let tables = format!("[workspace]\n[dependencies]\n{name} = '={version}'\n");
-    write_package(dependent.path(), "fetch", &tables, "");
-    let metadata = cargo_metadata::MetadataCommand::new()
-        .current_dir(dependent.path())
-        .exec()
-        .unwrap();
-    let package = metadata
-        .packages
-        .iter()
-        .find(|package| package.name == name)
-        .unwrap();
+    run(
+        tempfile::tempdir().unwrap().path(),
+        &format!("cargo info {name}@{version}"),
+    );
+    let home = std::env::var_os("CARGO_HOME").expect("rustup or the user sets CARGO_HOME");
+    let registries = fs::read_dir(Path::new(&home).join("registry/src")).unwrap();
+    let mut sources = registries.map(|it| it.unwrap().path().join(format!("{name}-{version}")));
 
     let copy = parent.join(name);
     fs::create_dir_all(parent).unwrap();
-    copy_folder(package.manifest_path.parent().unwrap().as_ref(), &copy);
+    copy_folder(&sources.find(|it| it.exists()).unwrap(), &copy);
     copy
 }
 

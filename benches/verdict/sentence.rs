@@ -14,8 +14,7 @@ use crate::verdicts::CARGO_TEST;
 const AGENT: &str = r#"if [ "$RALPH_ITERATION" = 1 ]; then
         printf '\n/// How many.\npub fn added() -> usize { 1 }\n' >>grep-printer/src/lib.rs
     else
-        mkdir -p grep-printer/tests
-        echo '#[test] fn added() { assert_eq!(grep_printer::added(), 1); }' >grep-printer/tests/added.rs
+        echo '#[test] fn is_added() { assert_eq!(added(), 1); }' >>grep-printer/src/lib.rs
         echo 'EXIT_SIGNAL: true'
     fi"#;
 

@@ -103,7 +103,7 @@ fn no_wrapper_answers_for_the_compiler_wherever_it_is_set() {
             .with_env(name, "false")
             .ralph("check fix-auth")
             .exits(1)
-            .says("3/4 tests pass");
+            .says("`expired_session_is_refused` (tests/sessions.rs) fails");
     }
     sandbox.apply(&[write(
         "../.cargo/config.toml",
