@@ -22,7 +22,6 @@ impl Tally<'_> {
 
     pub(super) fn add(&self, tests: usize) {
         let finished = self.finished.fetch_add(tests, Ordering::Relaxed) + tests;
-        self.progress
-            .count("tests run", finished, self.expected.max(finished));
+        self.progress.count("tests run", finished, self.expected);
     }
 }

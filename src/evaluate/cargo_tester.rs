@@ -22,6 +22,7 @@ use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
 use crate::model::task::{Runner, Task};
+use crate::model::test_id::TestId;
 use crate::util::error::{Interrupted, Refusal};
 use crate::util::text;
 
@@ -44,7 +45,7 @@ pub struct CargoTester<'a> {
     /// The tracked files that the build or the tests have written to since `finish`.
     rewritten: BTreeSet<RepoPath>,
     /// How many tests each target is thought to have, for showing how far a run is.
-    pub test_counts: BTreeMap<TargetId, usize>,
+    test_counts: BTreeMap<TargetId, usize>,
     pub progress: &'a dyn Progress,
 }
 
@@ -206,6 +207,20 @@ impl<'a> CargoTester<'a> {
         Ok(evidence)
     }
 
+    /// Takes in tests that have run, or that the source shows.
+    pub fn expect_tests<'t>(&mut self, tests: impl Iterator<Item = &'t TestId>) {
+        let mut counts = BTreeMap::new();
+        for test in tests.filter(|it| {
+            self.task.selection.includes(&it.target.package) && !self.task.selection.skips(&it.name)
+        }) {
+            *counts.entry(&test.target).or_default() += 1;
+        }
+        for (target, count) in counts {
+            let known = self.test_counts.entry(target.clone()).or_default();
+            *known = count.max(*known);
+        }
+    }
+
     fn tally(&self, wants: Wants) -> Tally<'a> {
         let wanted = self.test_counts.iter().filter(|(target, _)| wants(target));
         Tally::new(self.progress, wanted.map(|(_, count)| count).sum())
@@ -294,6 +309,7 @@ impl Tester for CargoTester<'_> {
         let (record, tally) = (self.expire_stale_builds(), self.tally(plan.wants));
         let (evidence, artifacts) = self.suites.run(&self.workspace, &self.task, plan, &tally)?;
         record.save(&self.workspace, tree, &artifacts)?;
+        self.expect_tests(evidence.tests.keys());
         Ok(Evidence {
             tree: tree.clone(),
             ..evidence

@@ -187,7 +187,7 @@ impl<'a> Judge<'a> {
             self.tester
                 .skip(self.joined.filters_to_skip(selection, &tests));
         }
-        self.tester.test_counts = slow::counts(&tests, &self.tester.task.selection);
+        self.tester.expect_tests(tests.iter());
     }
 
     /// Says what is left to do, going by the evidence.

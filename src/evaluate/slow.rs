@@ -1,11 +1,11 @@
 //! Leaves the tests of `slow` to the proof, unless the quick verdict has a need for one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::baseline::Baseline;
 use super::evaluation::Evaluation;
 use crate::model::inventory::Inventory;
-use crate::model::layout::TargetId;
+
 use crate::model::task::Selection;
 use crate::model::test_id::TestId;
 
@@ -80,28 +80,12 @@ pub fn tests_in(inventory: &Inventory) -> BTreeSet<TestId> {
         .collect()
 }
 
-/// How many of them are to run, by target.
-pub fn counts(tests: &BTreeSet<TestId>, selection: &Selection) -> BTreeMap<TargetId, usize> {
-    let mut counts = BTreeMap::new();
-    for test in tests
-        .iter()
-        .filter(|it| selection.includes(&it.target.package) && !selection.skips(&it.name))
-    {
-        for configuration in selection.configurations() {
-            *counts
-                .entry(test.target.in_configuration(configuration))
-                .or_default() += 1;
-        }
-    }
-    counts
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::layout::{BuiltAs, TargetKind};
+    use crate::model::layout::{BuiltAs, TargetId, TargetKind};
 
     proptest! {
         #![proptest_config(crate::util::seeded::config())]

@@ -13,7 +13,7 @@ pub trait Progress: Sync {
     /// The steps that follow belong to this part of the work, such as "proof 2/5", or to none.
     fn part(&self, _part: Option<&str>) {}
 
-    /// How far the current step is, as in 12 of 45 "crates built".
+    /// How far the current step is, as in 12 of 45 "crates built". A total that turns out too low is not shown.
     fn count(&self, _what: &'static str, _done: usize, _total: usize) {}
 
     /// The current step will take this long.

@@ -28,10 +28,13 @@ struct Words {
 
 impl fmt::Display for Words {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counts = self
-            .counts
-            .iter()
-            .map(|(what, (done, total))| format!("{done}/{total} {what}"));
+        let counts = self.counts.iter().map(|(what, (done, total))| {
+            if done > total {
+                format!("{done} {what}")
+            } else {
+                format!("{done}/{total} {what}")
+            }
+        });
         let details = Vec::from_iter(counts.chain(self.activity.clone())).join(", ");
         if let Some(part) = &self.part {
             write!(f, "({part}) ")?;

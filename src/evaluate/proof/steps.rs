@@ -49,10 +49,7 @@ pub fn prove(
         .selection
         .skip
         .clone_from(&baseline.task().selection.skip);
-    fresh.test_counts = slow::counts(
-        &slow::tests_in(&evaluation.inventory),
-        &fresh.task.selection,
-    );
+    fresh.expect_tests(slow::tests_in(&evaluation.inventory).iter());
     let mut results = fresh.test_plainly(
         &|_| true,
         known_hangs(baseline.task(), &evaluation.evidence),
