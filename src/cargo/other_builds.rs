@@ -111,8 +111,7 @@ impl OtherBuild {
         builds
     }
 
-    /// The same build in an older version of the workspace. `None` if that has none of its packages,
-    /// or not its feature.
+    /// The same build in an older version of the workspace. `None` if that has none of its packages.
     pub fn as_far_as_in(&self, older: &Workspace) -> Option<OtherBuild> {
         let mut build = self.clone();
         build
@@ -120,7 +119,10 @@ impl OtherBuild {
             .retain(|it| older.layout().package(it).is_some());
         let features = older.features(&build.selection(&Selection::default()));
         let lacks_feature = matches!(&self.way, Way::OnlyFeature(name) if !features.iter().any(|it| it.ends_with(&format!("/{name}"))));
-        (build.packages.is_empty() == self.packages.is_empty() && !lacks_feature).then_some(build)
+        if lacks_feature {
+            build.way = Way::NoDefaultFeatures;
+        }
+        (build.packages.is_empty() == self.packages.is_empty()).then_some(build)
     }
 
     fn flags(&self) -> Vec<&str> {

@@ -167,7 +167,7 @@ impl Workspace {
         let may_name_one = |file: PathBuf| {
             files::read_text(&file).is_ok_and(|it| it.contains("wrapper") || it.contains("include"))
         };
-        if cargo_config2::Walk::new(&self.directory()).any(may_name_one) {
+        if self.settings_files().into_iter().any(may_name_one) {
             WRAPPER_VARIABLES
                 .iter()
                 .for_each(|name| self.launcher.set_env(name, ""));
@@ -187,6 +187,11 @@ impl Workspace {
             self.launcher
                 .set_env("CARGO_BUILD_BUILD_DIR", &self.target_folder);
         }
+    }
+
+    /// Each `.cargo/config.toml` that counts here.
+    pub fn settings_files(&self) -> Vec<PathBuf> {
+        cargo_config2::Walk::new(&self.directory()).collect()
     }
 
     /// Where plain `cargo build` keeps the dependencies that it has built.

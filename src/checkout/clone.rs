@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::{self, Bounds, Taken};
 use super::call_folder::{self, CALL_FOLDER};
-use super::contents::{Contents, Record, Source};
+use super::contents::{Contents, Record, Source, Touched};
 use super::ignores::Ignores;
 use super::project::Project;
 use super::services::Services;
@@ -531,20 +531,29 @@ impl Checkout {
         self.contents.make_room(&path)
     }
 
-    /// Makes an attempt of the files. Afterwards the checkout holds that, and ignored files.
-    pub fn take(&mut self, bounds: &Bounds) -> Result<Taken> {
-        let touched = self.contents.touched()?;
+    /// The attempt that the files would make. Nothing changes.
+    pub fn look(&self, bounds: &Bounds) -> Result<Taken> {
+        self.examine(&self.contents.touched()?, bounds)
+    }
+
+    fn examine(&self, touched: &[Touched], bounds: &Bounds) -> Result<Taken> {
         let mut staged = BTreeMap::new();
         if !self.is_git_untouched() {
             staged = private::staged(self.repo(), self.root());
         }
-        let taken = attempt::examine(
+        attempt::examine(
             &self.contents,
-            &touched,
+            touched,
             &staged,
             &self.written_by_tests,
             bounds,
-        )?;
+        )
+    }
+
+    /// Makes an attempt of the files. Afterwards the checkout holds that, and ignored files.
+    pub fn take(&mut self, bounds: &Bounds) -> Result<Taken> {
+        let touched = self.contents.touched()?;
+        let taken = self.examine(&touched, bounds)?;
         self.contents.accept(touched);
         self.contents.adopt(&taken.tree)?;
         self.restore(&taken.to_restore)?;

@@ -237,7 +237,13 @@ impl Contents {
                 .ancestors()
                 .take_while(|it| !tracked.has_folder(it));
             let outermost = above.filter(|it| ignores.ignores_folder(it)).last();
-            set_up.insert(outermost.unwrap_or(path));
+            let is_open_folder =
+                is_real_folder(&path.under(&self.root)) && !ignores.ignores_folder(&path);
+            match outermost {
+                // An agent may put its work into an empty folder.
+                None if is_open_folder => drop(stamps.insert(path, Some(Stamp::default()))),
+                _ => drop(set_up.insert(outermost.unwrap_or(path))),
+            }
         }
         let is_watched = |path: &RepoPath| !path.ancestors().any(|it| set_up.contains(&it));
         stamps.retain(|path, _| is_watched(path));

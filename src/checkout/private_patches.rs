@@ -22,14 +22,18 @@ pub struct PrivatePatches(BTreeSet<String>);
 impl PrivatePatches {
     /// Settings that `work` has are no private ones.
     pub fn read(repo: &Repo, workspace: &Workspace, work: &TreeId) -> Result<PrivatePatches> {
-        let (tracked, directory) = (repo.files(work)?, workspace.directory());
+        let tracked = repo.files(work)?;
         let is_private = |file: &Path| {
             tracked
                 .entry(&RepoPath::relative(repo.root(), file))
                 .is_none()
         };
         let mut names = BTreeSet::new();
-        for file in cargo_config2::Walk::new(&directory).filter(|it| is_private(it)) {
+        for file in workspace
+            .settings_files()
+            .into_iter()
+            .filter(|it| is_private(it))
+        {
             let settings = cargo::read_manifest(&file);
             for (key, patch) in
                 toml::entries(&settings["patch"]).flat_map(|(_, it)| toml::entries(it))
@@ -101,7 +105,9 @@ impl PrivatePatches {
                 continue;
             }
             for dependency in &mut package.dependencies {
-                let original = old.packages.iter().rfind(|it| it.name == dependency.name);
+                let original = old.packages.iter().rfind(|it| {
+                    it.name == dependency.name && it.version.major == dependency.version.major
+                });
                 if let Some(original) = original.filter(|_| {
                     is_patched(dependency)
                         && !old

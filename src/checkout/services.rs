@@ -98,7 +98,7 @@ impl<'a> Services<'a> {
         );
     }
 
-    /// Whether what the commands have started is still running.
+    /// After a command was cut short, nothing that the others have started is left.
     pub fn are_up(&self) -> bool {
         self.host.is_alive()
     }

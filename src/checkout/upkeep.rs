@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::slot::{Cache, Label, Owner, Slot};
 
@@ -21,7 +21,7 @@ pub fn tidy_cache(own: &Cache) -> Result<()> {
                 Some(Label {
                     owner: Owner::Run(_),
                     ..
-                }) if !is_gone || !slot.folder.starts_with(&cache.folder) => {
+                }) if !is_gone || !slot.folder.starts_with(&cache.folder) || has_edits(&slot) => {
                     remove_build_output(&slot)?;
                 }
                 _ => slot.empty()?,
@@ -54,19 +54,35 @@ fn is_stale(own: &Path, label: Option<&Label>) -> bool {
     }
 }
 
+/// The project may only have moved, and then these have yet to get a verdict.
+fn has_edits(slot: &Slot) -> bool {
+    let noted = slot
+        .record_file()
+        .metadata()
+        .and_then(|it| it.modified())
+        .ok();
+    let walk = WalkDir::new(&slot.folder)
+        .into_iter()
+        .filter_entry(|it| it.file_name() != ".git" && !is_build_output(it));
+    walk.flatten().any(|it| {
+        it.file_type().is_file() && it.metadata().is_ok_and(|it| it.modified().ok() > noted)
+    })
+}
+
+fn is_build_output(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir()
+        && ["CACHEDIR.TAG", "ralph"]
+            .iter()
+            .all(|name| entry.path().join(name).exists())
+}
+
 /// The rest stays, since the run is open and a person may have edited its files.
 fn remove_build_output(slot: &Slot) -> Result<()> {
     let walk = WalkDir::new(&slot.folder)
         .max_depth(6)
         .into_iter()
         .flatten();
-    let targets = walk.filter(|it| {
-        it.file_type().is_dir()
-            && ["CACHEDIR.TAG", "ralph"]
-                .iter()
-                .all(|name| it.path().join(name).exists())
-    });
-    for target in Vec::from_iter(targets) {
+    for target in Vec::from_iter(walk.filter(is_build_output)) {
         files::remove(target.path())?;
     }
     files::remove(&slot.checks_folder())

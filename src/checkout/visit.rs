@@ -8,9 +8,11 @@ use super::attempt::{self, Bounds, Taken};
 use super::clone::{SIGNPOST, Saved};
 use super::contents::Contents;
 use super::project::Project;
+use super::services;
 use super::slot::CHECKS_FOLDER;
 use crate::git::{Repo, private};
 use crate::model::layout::manifest_in;
+use crate::model::progress::Progress;
 use crate::util::files;
 
 pub struct Visit {
@@ -52,6 +54,12 @@ impl Visit {
         project.built.push(project.cache.dependencies());
         project.cache.folder.clone_from(&self.folder);
         project
+    }
+
+    /// For an agent's earlier `check` that was killed. The agent can write to those notes, so only a command
+    /// with no more than its rights may act on them.
+    pub fn tear_down_after_crashes(&self, progress: &dyn Progress) -> Result<()> {
+        services::tear_down_after_crashes(&self.project().cache, progress)
     }
 
     /// The attempt that the run would take if the agent stopped now. No file changes.

@@ -128,12 +128,17 @@ fn verify_only_reads_in_a_call(command: &Command) -> Result<()> {
 
 /// Finishes what a killed command has left. One that is about to fill the cache makes room there too.
 fn tidy_up(context: &Context, command: &Command) -> Result<()> {
-    let is_in_a_call = std::env::var_os("RALPH_TASK").is_some();
-    let Some(repo) = context.repo().ok().filter(|_| !is_in_a_call) else {
+    let live = Live::new(context.terminal(), "");
+    if std::env::var_os("RALPH_TASK").is_some() {
+        return context.visit().map_or(Ok(()), |it| {
+            it.tear_down_after_crashes(&WarningsOnly(&live))
+        });
+    }
+    let Ok(repo) = context.repo() else {
         return Ok(());
     };
     let cache = Cache::of(&repo);
-    checkout::tear_down_after_crashes(&cache, &WarningsOnly(&Live::new(context.terminal(), "")))?;
+    checkout::tear_down_after_crashes(&cache, &WarningsOnly(&live))?;
     if matches!(command, Command::Task(_) | Command::Check { .. }) {
         checkout::tidy_cache(&cache)?;
     }

@@ -134,6 +134,17 @@ fn dotted(path: &[&str]) -> String {
     keys.join(".")
 }
 
+/// The manifest with no feature asked of this dev-dependency.
+pub fn without_test_features(manifest: &str, dependency: &str) -> String {
+    let mut document = manifest
+        .parse::<toml_edit::DocumentMut>()
+        .unwrap_or_default();
+    if let Some(table) = document["dev-dependencies"][dependency].as_table_like_mut() {
+        table.remove("features");
+    }
+    document.to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,6 +19,7 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
     Conditions {
         tests: layers.list(|table| &table.tests),
         test_targets: layers.list(|table| &table.test_targets),
+        reviewers_tests: Vec::new(),
         regressions_only: false,
         clippy: clippy_args.is_some(),
         clippy_args: clippy_args.unwrap_or_default(),
@@ -30,7 +31,9 @@ pub fn conditions(layers: &Layers, root: &Path) -> Conditions {
         checklist: layers.path(root, |table| &table.checklist),
         require_signal: layers.flag(|table| &table.require_signal),
         fixed_point: layers.get(|table| &table.until).is_some(),
-        reviewer: layers.get(|table| &table.reviewer).map(|agent| agent.0),
+        reviewer: layers
+            .get(|table| &table.reviewer)
+            .and_then(|agent| agent.0),
         holdout: holdout(layers, root),
         reproduce: layers.flag(|table| &table.reproduce),
         metric: layers
@@ -119,6 +122,9 @@ pub fn agents(layers: &Layers) -> Agents {
     let first = layers.get(|table| &table.agent).map(|agent| agent.0);
     let fitting = layers_that_fit(layers, first.as_ref().and_then(Agent::preset));
     Agents {
+        declines_review: layers
+            .get(|table| &table.reviewer)
+            .is_some_and(|it| it.0.is_none()),
         first,
         model: fitting.get(|table| &table.model),
         args: fitting.list(|table| &table.agent_args),

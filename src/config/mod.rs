@@ -19,6 +19,7 @@ mod validate;
 mod values;
 
 pub use catalog::Catalog;
+pub use edit::without_test_features;
 pub use levels::kind_to_allow;
 pub use overrides::{Overrides, is_sandbox_off_here};
 pub use parent::Parent;

@@ -8,7 +8,9 @@ use serde::Deserialize;
 
 use super::levels::Levels;
 use super::metric::MetricTable;
-use super::values::{AgentList, AgentName, ClippyArgs, Commands, Dollars, GlobList, Length, List};
+use super::values::{
+    AgentList, AgentName, ClippyArgs, Commands, Dollars, GlobList, Length, List, Reviewer,
+};
 
 /// A task, or the defaults for all tasks.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -40,8 +42,8 @@ pub struct Table {
     pub require_signal: Option<bool>,
     /// With `"fixed-point"`, one whole pass also changes nothing.
     pub until: Option<Until>,
-    /// This agent, given the goal, the diff and the evidence, also answers `RALPH_VERDICT: PASS`.
-    pub reviewer: Option<AgentName>,
+    /// This agent attacks the result with tests of its own, which must pass, and answers `RALPH_VERDICT: PASS`. With `false`, a task from one sentence gets no reviewer.
+    pub reviewer: Option<Reviewer>,
     /// The test files in this folder outside the repository also pass. The agent never sees them.
     pub holdout: Option<String>,
     /// The run adds or changes a test so that it fails on the start commit's code and passes now.

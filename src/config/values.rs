@@ -59,6 +59,11 @@ value!(
     json_schema!({ "type": ["boolean", "string", "array"], "items": { "type": "string" } })
 );
 value!(AgentName(Agent), agent, strings_schema());
+value!(
+    Reviewer(Option<Agent>),
+    reviewer,
+    json_schema!({ "type": ["boolean", "string", "array"], "items": { "type": "string" } })
+);
 value!(AgentList(Vec<Agent>), agents, commands_schema());
 value!(Length(Duration), length, json_schema!({ "type": "string" }));
 value!(
@@ -93,6 +98,10 @@ fn globs(value: &Value) -> Result<Vec<String>, String> {
 
 fn commands(value: &Value) -> Result<Vec<CommandLine>, String> {
     items(value).iter().map(command).collect()
+}
+
+fn reviewer(value: &Value) -> Result<Option<Agent>, String> {
+    (*value != false).then(|| agent(value)).transpose()
 }
 
 fn agents(value: &Value) -> Result<Vec<Agent>, String> {

@@ -1,5 +1,6 @@
 //! What a tree is judged against.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -15,6 +16,7 @@ use crate::model::identity::origin::StartTests;
 use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::layout::Layout;
+use crate::model::metric::Unit;
 use crate::model::path::RepoPath;
 use crate::model::reason::Reason;
 use crate::model::rules::Level;
@@ -37,6 +39,8 @@ pub struct Start {
     pub grants: Grants,
     /// The names of the tests that have failed in the run so far.
     pub failed_since: Vec<String>,
+    /// Those of a reviewer among them, as their ids are shown. They are goal tests.
+    pub reviewers_tests: Vec<String>,
 }
 
 impl Start {
@@ -55,15 +59,22 @@ pub struct Baseline {
     pub(super) start: Start,
     inventory: Rc<Inventory>,
     tests: Rc<StartTests>,
+    /// The unit in which each metric's command has printed the start's number, which is measured first.
+    pub(super) units: Rc<RefCell<BTreeMap<String, Unit>>>,
 }
 
 impl Baseline {
     pub(super) fn new(task: &Task, start: Start, inventory: Inventory) -> Baseline {
+        let mut task = task.clone();
+        task.conditions
+            .reviewers_tests
+            .clone_from(&start.reviewers_tests);
         Baseline {
-            task: task.clone(),
+            task,
             start,
             tests: Rc::new(StartTests::of(&inventory)),
             inventory: Rc::new(inventory),
+            units: Rc::default(),
         }
     }
 

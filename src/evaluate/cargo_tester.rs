@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
 
-use super::preparation::Preparation;
+use super::preparation::{self, Preparation};
 use super::reruns;
 use super::tester::{By, Tester};
 use crate::cargo::{
@@ -21,7 +21,7 @@ use crate::model::layout::{BuiltAs, Layout, TargetId, TargetKind};
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
-use crate::model::task::{Runner, Task};
+use crate::model::task::{Runner, Selection, Task};
 use crate::model::test_id::TestId;
 use crate::util::error::{Interrupted, Refusal};
 use crate::util::text;
@@ -30,7 +30,10 @@ pub struct CargoTester<'a> {
     /// It comes first, so that the teardown runs while the checkout is still there.
     preparation: Preparation<'a>,
     pub checkout: Checkout,
+    /// Its `skip` also has the slow tests that wait for the proof.
     pub task: Task,
+    /// The task's own `skip`, which is all that plain `cargo test` leaves out.
+    pub never_run: Vec<String>,
     /// The workspace as cargo last read it without complaint.
     pub workspace: Workspace,
     /// The tree that cargo could read at first.
@@ -61,6 +64,7 @@ impl<'a> CargoTester<'a> {
             read_at: checkout.tree().clone(),
             checkout,
             task: task.clone(),
+            never_run: task.selection.skip.clone(),
             complaint: None,
             suites: Suites::default(),
             is_dirty: false,
@@ -81,6 +85,7 @@ impl<'a> CargoTester<'a> {
             let mut fresh = CargoTester::new(checkout, &task, self.progress)?;
             fresh.put(tree)?;
             fresh.suites.take_times_from(&self.suites);
+            fresh.never_run.clone_from(&self.never_run);
             fresh.test_counts.clone_from(&self.test_counts);
             anyhow::Ok(fresh)
         };
@@ -129,6 +134,22 @@ impl<'a> CargoTester<'a> {
             timeout,
             self.progress,
         )
+    }
+
+    /// The same for a tree on which they have worked before. A failure now is no attempt's.
+    pub fn prepare_again(&mut self) -> Result<()> {
+        if self.prepare()?.is_some() {
+            // An attempt may have ended a server, or spoilt it beyond what `reset` mends.
+            self.tear_down();
+            if let Some(failure) = self.prepare()? {
+                return Err(preparation::refusal(
+                    &failure,
+                    "where it has worked before",
+                    "mend what it needs, and give the same command again",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Runs `teardown`, and ends whatever `setup` has started.
@@ -196,12 +217,12 @@ impl<'a> CargoTester<'a> {
             ..PlainRequest::for_all_of(&evidence).narrowed_to(wants)
         };
         self.progress.step("Testing", "with `cargo test`");
-        let results = cargo::test_plainly(
-            &self.workspace,
-            &self.task.selection,
-            &request,
-            &self.tally(wants),
-        )?;
+        let selection = Selection {
+            skip: self.never_run.clone(),
+            ..self.task.selection.clone()
+        };
+        let results =
+            cargo::test_plainly(&self.workspace, &selection, &request, &self.tally(wants))?;
         evidence.tests = results.tests;
         evidence.errors.extend(results.errors);
         Ok(evidence)
@@ -209,7 +230,7 @@ impl<'a> CargoTester<'a> {
 
     /// Takes in tests that have run, or that the source shows.
     pub fn expect_tests<'t>(&mut self, tests: impl Iterator<Item = &'t TestId>) {
-        let mut counts = BTreeMap::new();
+        let mut counts = BTreeMap::<_, usize>::new();
         for test in tests.filter(|it| {
             self.task.selection.includes(&it.target.package) && !self.task.selection.skips(&it.name)
         }) {
@@ -317,9 +338,7 @@ impl Tester for CargoTester<'_> {
     }
 
     fn rerun(&mut self, by: By, target: &TargetId, tests: Tests) -> Result<Outcomes> {
-        if self.prepare()?.is_some() {
-            return Ok(Outcomes::new());
-        }
+        self.prepare_again()?;
         self.is_dirty = true;
         let (workspace, task) = (&self.workspace, &self.task);
         match by {

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::baseline::Baseline;
 use super::preparation;
+use crate::checks::rules::TestFeatures;
 use crate::model::evidence::Evidence;
 use crate::model::finding::Finding;
 use crate::model::identity::revision::Revision;
@@ -32,6 +33,7 @@ pub struct Evaluation {
     pub(super) revisions: Vec<Revision>,
     /// Findings that count only if a goal test fails once debug assertions are off.
     pub(super) debug_branches: Vec<Finding>,
+    pub(super) test_features: Vec<TestFeatures>,
     /// Whether the reviewer has refused this tree, so that the next may cost some of a metric.
     pub has_objection: bool,
     pub proof: ProofState,

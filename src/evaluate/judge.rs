@@ -11,9 +11,10 @@ use super::cargo_tester::CargoTester;
 use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::parent::Parent;
+use super::reviewers_tests::{self, Attack};
 use super::slow::{self, Joined};
 use super::tester::Tester;
-use super::{confined, debug_branches, metric, old_tests, preparation, proof, rules};
+use super::{confined, debug_branches, metric, old_tests, proof, rules, test_features};
 use crate::cargo::{Builds, Wants, Workspace};
 use crate::checkout::Checkout;
 use crate::checks::conditions::{self, Subject};
@@ -135,6 +136,7 @@ impl<'a> Judge<'a> {
             evaluation.add_findings(baseline, report.findings);
             evaluation.revisions = report.revisions;
             evaluation.debug_branches = report.debug_branches;
+            evaluation.test_features = report.test_features;
         }
         evaluation.inventory = Rc::new(now);
         Ok(evaluation)
@@ -196,7 +198,12 @@ impl<'a> Judge<'a> {
         let baseline = &self.baseline.or_measured_by(evidence);
         evidence.unmet.retain(|it| it.kind != Kind::Reproduce);
         if baseline.is_met_by(evidence) {
-            let unmet = conditions::plainly_unmet(baseline.task(), evidence, &evaluation.revisions);
+            let unmet = conditions::plainly_unmet(
+                baseline.task(),
+                baseline.results(),
+                evidence,
+                &evaluation.revisions,
+            );
             evidence.unmet.extend(unmet);
         }
         evaluation.remaining = baseline.remaining(evidence);
@@ -226,8 +233,8 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    /// Adds the findings that only running tests can give: about old tests, and about branches on
-    /// `debug_assertions`.
+    /// Adds the findings that only running tests can give: about old tests, and about code that only
+    /// test builds get.
     fn confirm_findings(
         &self,
         evaluation: &mut Evaluation,
@@ -235,6 +242,7 @@ impl<'a> Judge<'a> {
     ) -> Result<()> {
         let mut findings = old_tests::judge(&self.parent(), evaluation, checkpoint)?;
         findings.extend(debug_branches::confirm(&self.parent(), evaluation)?);
+        findings.extend(test_features::confirm(&self.parent(), evaluation)?);
         evaluation.add_findings(&self.baseline, findings);
         Ok(())
     }
@@ -275,8 +283,7 @@ impl<'a> Judge<'a> {
             // The proof may have found out how slow tests fared at the start.
             self.baseline = baseline;
         }
-        self.joined
-            .add(evaluation.evidence.failures().map(|(test, _)| test));
+        self.joined.add_failures(evaluation);
         proved
     }
 
@@ -335,17 +342,7 @@ impl<'a> Judge<'a> {
 
     /// Clears from the services what an attempt has left there, once it is rolled back.
     pub fn reset(&mut self) -> Result<()> {
-        if self.tester.prepare()?.is_some() {
-            // The attempt may have ended a server, or spoilt it beyond what `reset` mends.
-            self.tester.tear_down();
-            if let Some(failure) = self.tester.prepare()? {
-                return Err(preparation::refusal(
-                    &failure,
-                    "after a rollback",
-                    "mend what it needs, and resume the run",
-                ));
-            }
-        }
+        self.tester.prepare_again()?;
         self.tester.finish().map(drop)
     }
 
@@ -375,6 +372,37 @@ impl<'a> Judge<'a> {
             own.identify_tests(own.inventory(), &[], &mut evidence);
         }
         Ok(evidence)
+    }
+
+    /// Runs the tests that a reviewer has added to the reviewed tree.
+    pub fn run_reviewers_tests(&mut self, reviewed: &Evaluation, left: &TreeId) -> Result<Attack> {
+        let tree = &reviewed.evidence.tree;
+        if left == tree {
+            return Ok(Attack::default());
+        }
+        self.tester
+            .progress
+            .step("Testing", "what the reviewer has added");
+        let (quick, task) = (
+            self.tester.task.selection.skip.clone(),
+            self.baseline.task(),
+        );
+        self.tester
+            .task
+            .selection
+            .skip
+            .clone_from(&task.selection.skip);
+        let attack = reviewers_tests::run(
+            &mut self.tester,
+            reviewed,
+            left,
+            &task.conditions.reviewers_tests,
+            &mut self.outlines,
+        );
+        self.tester.task.selection.skip = quick;
+        self.tester.put(tree)?;
+        self.tester.finish()?;
+        attack
     }
 
     /// The checkout as the last probe left it, for running a command.

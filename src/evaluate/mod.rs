@@ -17,10 +17,12 @@ mod parent;
 mod preparation;
 mod proof;
 mod reruns;
+mod reviewers_tests;
 mod rules;
 #[cfg(test)]
 mod scripted;
 mod slow;
+mod test_features;
 mod tester;
 #[cfg(test)]
 mod tests;
@@ -28,3 +30,4 @@ mod tests;
 pub use baseline::Start;
 pub use evaluation::Evaluation;
 pub use judge::Judge;
+pub use reviewers_tests::Attack;

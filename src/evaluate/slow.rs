@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::baseline::Baseline;
 use super::evaluation::Evaluation;
+use crate::cargo::is_whole_process;
 use crate::model::inventory::Inventory;
 
 use crate::model::task::Selection;
 use crate::model::test_id::TestId;
 
-/// The names of the slow tests that run even so. None leaves again, or it would seem to be lost.
+/// The names of tests, and the goal's filters, that run even if they are slow. None leaves again, or it would seem to be lost.
 #[derive(Default)]
 pub struct Joined(BTreeSet<String>);
 
@@ -45,8 +46,16 @@ impl Joined {
         );
     }
 
-    pub fn add<'a>(&mut self, tests: impl Iterator<Item = &'a TestId>) {
-        self.0.extend(tests.map(|it| it.name.clone()));
+    /// After a crash it is unknown which test to blame, so all of that target's join.
+    pub fn add_failures(&mut self, evaluation: &Evaluation) {
+        for (test, result) in evaluation.evidence.failures() {
+            self.0.insert(test.name.clone());
+            if is_whole_process(&result.label) {
+                let all = tests_in(&evaluation.inventory).into_iter();
+                self.0
+                    .extend(all.filter(|it| it.target == test.target).map(|it| it.name));
+            }
+        }
     }
 
     /// The filters of `skip`, and more for the slow tests.

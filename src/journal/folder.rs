@@ -36,7 +36,9 @@ pub enum RunRef {
     /// The files of the checkout in which an earlier release left the run.
     Migrated,
     Attempt(usize),
-    /// A person's edits, numbered from 1.
+    /// The failing tests that the reviewer of this iteration has added.
+    Review(usize),
+    /// A person's edits or a reviewer's tests, numbered from 1.
     Edits(usize),
 }
 
@@ -97,6 +99,7 @@ impl RunFolder {
             RunRef::Unsaved => "unsaved".into(),
             RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
             RunRef::Edits(number) => format!("edits/{number}"),
+            RunRef::Review(iteration) => format!("reviews/{iteration}"),
             RunRef::Followed => "followed".into(),
             RunRef::Migrated => "migrated".into(),
         };

@@ -15,5 +15,5 @@ pub use heading::{Heading, open_runs, runs};
 pub use phase::{Phase, Unjudged};
 pub use reader::StoredRun;
 pub use removal::{delete_false_starts, delete_run};
-pub use state::{PersonsEdit, State};
+pub use state::{Edit, State};
 pub use writer::{Journal, lock_branch};

@@ -12,6 +12,7 @@ use crate::model::iteration::{Iteration, Score, Verdict};
 use crate::model::markers;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
+use crate::model::review::ReviewedTest;
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
 use crate::util::text;
@@ -24,13 +25,17 @@ pub struct State {
     history: History,
     checkpoint: CommitId,
     included: Vec<RepoPath>,
-    persons_edits: Vec<PersonsEdit>,
+    edits: Vec<Edit>,
     /// Whether some of those came after the tests were last counted.
     has_new_edits: bool,
     /// The notices since the last call began.
     notices: Vec<String>,
     /// The reviewer's objections under the present terms, by the number of their iteration.
     vetoes: BTreeMap<usize, String>,
+    /// Those of all reviews.
+    reviewed_tests: Vec<ReviewedTest>,
+    /// The commit with a reviewer's failing tests, until the checkpoint has them.
+    tests_to_commit: Option<CommitId>,
     findings: Findings,
     /// The first iteration under the present `protect`, `allow` and limits on size.
     bounds_since: usize,
@@ -41,11 +46,13 @@ pub struct State {
     last_event: Millis,
 }
 
-/// The checkpoint before and after a person committed on the run's branch.
+/// The checkpoint before and after a commit that is no attempt. The rules do not apply to it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct PersonsEdit {
+pub struct Edit {
     pub before: CommitId,
     pub after: CommitId,
+    /// Otherwise it is a person's.
+    pub is_reviewers: bool,
 }
 
 impl State {
@@ -89,12 +96,13 @@ impl State {
                 self.start = RunStart::clone(start);
             }
             Event::EditsCommitted { commit } if *commit != self.checkpoint => {
-                self.has_new_edits = true;
-                let before = std::mem::replace(&mut self.checkpoint, commit.clone());
-                self.persons_edits.push(PersonsEdit {
-                    before,
-                    after: commit.clone(),
-                });
+                self.add_edit(commit, false)
+            }
+            Event::TestsCommitted { commit } => {
+                self.add_edit(commit, true);
+                self.tests_to_commit = None;
+                // Only a person's word can bring the vetoed tree back, so that gets a new review.
+                self.vetoes.clear();
             }
             // Recovery may save an attempt a second time, and its call is paid for only once.
             Event::AttemptSaved { attempt, .. } if matches!(self.phase, Phase::Calling(_)) => {
@@ -105,10 +113,16 @@ impl State {
                 iteration,
                 passed,
                 call,
+                tests,
+                failing,
             } => {
                 self.history.add_usage(call.usage);
+                self.reviewed_tests.extend(tests.iter().cloned());
+                self.tests_to_commit.clone_from(failing);
                 // A reviewer that gave no verdict may be asked again.
-                if !passed && markers::review_passed(&call.answer) == Some(false) {
+                if failing.is_some()
+                    || (!passed && markers::review_passed(&call.answer) == Some(false))
+                {
                     self.vetoes.insert(*iteration, call.answer.clone());
                 }
             }
@@ -127,6 +141,16 @@ impl State {
         self.findings.apply(&record.event);
         self.phase = std::mem::take(&mut self.phase).after(record);
         self.last_event = record.time;
+    }
+
+    fn add_edit(&mut self, commit: &CommitId, is_reviewers: bool) {
+        self.has_new_edits = true;
+        let before = std::mem::replace(&mut self.checkpoint, commit.clone());
+        self.edits.push(Edit {
+            before,
+            after: commit.clone(),
+            is_reviewers,
+        });
     }
 
     pub fn start(&self) -> &RunStart {
@@ -183,8 +207,16 @@ impl State {
         &self.checkpoint
     }
 
-    pub fn persons_edits(&self) -> &[PersonsEdit] {
-        &self.persons_edits
+    pub fn edits(&self) -> &[Edit] {
+        &self.edits
+    }
+
+    pub fn reviewed_tests(&self) -> &[ReviewedTest] {
+        &self.reviewed_tests
+    }
+
+    pub fn tests_to_commit(&self) -> Option<&CommitId> {
+        self.tests_to_commit.as_ref()
     }
 
     pub fn has_new_edits(&self) -> bool {

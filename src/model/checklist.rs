@@ -1,9 +1,17 @@
 //! The boxes of a Markdown checklist.
 
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Event, Options, Parser};
+use regex::{Captures, Regex};
 
 /// The text of the box that an agent ticks to say it is done. That box is no piece of work.
 pub const COMPLETE: &str = "TASK_COMPLETE";
+
+/// A box as people type it, such as `- []`, `-[ ]`, `* [x ]` or `[~]`. A link is none.
+static LOOSE_BOX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^([ \t>]*)([-*+]|\d+[.)])?[ \t]*\[([ \t]*[xX✓✔~?/_.-]?[ \t]*)\][ \t]*([^(\[:\s].*|[ \t][(\[:].*)$").expect("the pattern is valid")
+});
 
 #[derive(Debug, PartialEq)]
 pub struct Entry {
@@ -16,6 +24,19 @@ pub struct Entry {
 pub fn entries(markdown: &str) -> Vec<Entry> {
     // Text that was pasted from a web page has no-break spaces, which would hide a box.
     let markdown = markdown.replace('\u{a0}', " ");
+    let markdown = LOOSE_BOX.replace_all(&markdown, |it: &Captures| {
+        let mark = if it[3].contains(['x', 'X', '✓', '✔']) {
+            'x'
+        } else {
+            ' '
+        };
+        format!(
+            "{}{} [{mark}] {}",
+            &it[1],
+            it.get(2).map_or("-", |it| it.as_str()),
+            &it[4]
+        )
+    });
     let mut entries = Vec::new();
     let mut line = 1;
     let mut counted_up_to = 0;
@@ -89,6 +110,27 @@ pub fn set_aside<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_box_counts_however_it_is_typed() {
+        let open = [
+            "- [] a", "-[ ] a", "-[]a", "* [  ] a", "1.[ ] a", "[ ] a", "- [~] a", "> - [] a",
+            "- [] (a)",
+        ];
+        let closed = [
+            "-[x] a",
+            "- [ X] a",
+            "- [x](link)",
+            "- [1] a",
+            "```\n- [] a\n```",
+            "<!--\n- [] a\n-->",
+        ];
+        for (texts, count) in [(&open[..], 1), (&closed, 0)] {
+            for text in texts {
+                assert_eq!(open_items(&format!("{text}\r\n")).len(), count, "{text}");
+            }
+        }
+    }
 
     #[test]
     fn a_blocked_item_is_followed_through_a_note_and_never_mistaken_for_a_longer_one() {

@@ -11,6 +11,7 @@ use super::iteration::{Iteration, Score};
 use super::layout::Layout;
 use super::path::RepoPath;
 use super::reason::Reason;
+use super::review::ReviewedTest;
 use super::task::Task;
 use crate::util::clock::{self, Millis};
 use crate::util::error::Exit;
@@ -69,6 +70,13 @@ pub enum Event {
         iteration: usize,
         passed: bool,
         call: Call,
+        tests: Vec<ReviewedTest>,
+        /// It adds those that fail to its parent, which has the tree that was reviewed.
+        failing: Option<CommitId>,
+    },
+    /// The reviewer's failing tests became part of the checkpoint.
+    TestsCommitted {
+        commit: CommitId,
     },
     IterationFinished(Box<Iteration>),
     /// The next agent of `escalate` takes over.

@@ -125,6 +125,8 @@ pub struct Score {
     pub total: usize,
     /// The failing tests, errors, warnings and open items that are left.
     pub open: usize,
+    /// The targets that do not build, whose tests are missing from `total`.
+    pub unbuilt: usize,
     pub metric: Option<Standing>,
 }
 
@@ -142,6 +144,7 @@ impl Score {
                 .filter(|result| result.ran())
                 .count(),
             open: reason::total_weight(remaining),
+            unbuilt: evidence.broken_targets().count(),
             metric: evidence.metric.as_ref().map(|reading| reading.standing),
         }
     }

@@ -78,6 +78,7 @@ fn texts_of(event: &mut Event) -> Vec<&mut String> {
         }
         Event::RunRecovered
         | Event::EditsCommitted { .. }
+        | Event::TestsCommitted { .. }
         | Event::Approved { .. }
         | Event::RunClosed { .. } => {}
     }

@@ -27,6 +27,7 @@ pub mod path;
 pub mod pipeline;
 pub mod progress;
 pub mod reason;
+pub mod review;
 pub mod rules;
 pub mod secrets;
 mod selection;

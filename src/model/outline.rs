@@ -79,6 +79,8 @@ pub struct Item {
     pub references: BTreeSet<String>,
     /// Every identifier in it.
     pub words: BTreeSet<String>,
+    /// The files that `include!` brings into its code.
+    pub includes: Vec<String>,
     /// The string literals in it that could be paths.
     pub strings: Vec<String>,
 }

@@ -165,6 +165,8 @@ impl Task {
 pub struct Conditions {
     pub tests: Vec<String>,
     pub test_targets: Vec<String>,
+    /// The tests of a reviewer that have failed in the run, as their ids are shown.
+    pub reviewers_tests: Vec<String>,
     /// No test is the goal, so only new failures count. `check --base` without a task sets this.
     pub regressions_only: bool,
     pub clippy: bool,
@@ -198,7 +200,12 @@ impl Conditions {
 
     /// Whether the test has to pass for the task to be done.
     pub fn is_goal_test(&self, test: &TestId) -> bool {
-        self.tests.iter().any(|filter| test.matches(filter)) || self.is_goal_target(&test.target)
+        self.tests.iter().any(|filter| test.matches(filter))
+            || self.is_goal_target(&test.target)
+            || self
+                .reviewers_tests
+                .iter()
+                .any(|it| *it == test.to_string())
     }
 
     /// Whether every test of the target has to pass for the task to be done.
@@ -218,6 +225,8 @@ pub struct Agents {
     pub model: Option<String>,
     pub args: Vec<String>,
     pub escalate: Vec<Agent>,
+    /// `reviewer = false`.
+    pub declines_review: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -131,6 +131,9 @@ fn points(run: &StoredRun) -> Vec<Point> {
             Event::EditsCommitted { commit } => {
                 points.push(point(None, "a person's edits", commit))
             }
+            Event::TestsCommitted { commit } => {
+                points.push(point(None, "the reviewer's tests", commit))
+            }
             _ => {}
         }
     }

@@ -42,7 +42,20 @@ pub fn ask(
         task,
         workspace: judge.workspace(),
         role,
-        is_first: role == AgentRole::Worker && history.invocation().escalations == 0,
+        is_first: match role {
+            AgentRole::Worker => history.invocation().escalations == 0,
+            // Its arguments may choose a local model, and the code must not go to a hosted one instead.
+            AgentRole::Reviewer => {
+                task.is_one_off
+                    && task
+                        .agents
+                        .first
+                        .clone()
+                        .or_else(agent::first_installed)
+                        .as_ref()
+                        == Some(agent)
+            }
+        },
         iteration,
         has_had_rollback: history.iterations().iter().any(Iteration::was_rolled_back),
         prompt,

@@ -7,6 +7,7 @@ use super::session::Session;
 use crate::evaluate::{Evaluation, Judge};
 use crate::model::event::{Event, Outcome, RunStart, Setup, Stop};
 use crate::model::reason::{self, Kind, Reason};
+use crate::model::review;
 use crate::model::task::Task;
 use crate::process::Sandbox;
 use crate::util::error::Interrupted;
@@ -89,6 +90,9 @@ impl Driver<'_> {
         if summary.remarks.is_empty() {
             summary.remarks.clone_from(&self.checkpoint.remarks);
         }
+        summary
+            .remarks
+            .extend(review::what_was_tried(state.reviewed_tests()));
         let sandbox = self.judge.workspace().sandbox();
         summary.remarks.extend(sandbox.and_then(Sandbox::refusal));
         if !is_finished {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::driver::Driver;
 use super::usage_limit::{self, Wait};
-use super::{blocked_items, briefing, call, opening, persons_work, verdict};
+use super::{blocked_items, briefing, call, opening, persons_work, reviewers_tests, verdict};
 use crate::agent::Reply;
 use crate::agent::prompt::{self, Briefing};
 use crate::model::agent::{Agent, AgentRole};
@@ -27,7 +27,8 @@ pub fn iterate(driver: &mut Driver, roster: &[Agent]) -> Result<Stop> {
         .tree_of(&driver.session.state().start().start)?;
     let mut hit_usage_limit: Option<Reply> = None;
     loop {
-        if persons_work::take_up_commits(&mut driver.session)? {
+        let has_new_tests = reviewers_tests::commit(&mut driver.session)?;
+        if persons_work::take_up_commits(&mut driver.session)? || has_new_tests {
             go_on_with_edits(driver)?;
         }
         let history = driver.session.state().history();

@@ -39,6 +39,7 @@ pub mod preview;
 pub mod request;
 mod resume;
 mod review;
+mod reviewers_tests;
 mod session;
 pub mod stages;
 mod start;

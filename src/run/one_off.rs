@@ -1,8 +1,9 @@
-//! A task from one sentence. Nobody gives a goal that is reached already, so if all its conditions
-//! hold at the start, they say too little.
+//! A task from one sentence. Old tests say nothing of whether a sentence has come true, so it needs a new
+//! test, the agent's word, and a second opinion.
 
 use anyhow::Result;
 
+use crate::agent;
 use crate::checks::rules;
 use crate::config::flags;
 use crate::git::Repo;
@@ -13,14 +14,40 @@ use crate::model::reason::Kind;
 use crate::model::rules::Level;
 use crate::model::task::Task;
 
-/// The task as `--config reproduce=true --config require-signal=true` would make it, which is also
+/// With one of these on the command line, the user has said what done means.
+const CONDITIONS: [&str; 11] = [
+    "checklist",
+    "checks",
+    "clippy",
+    "doc",
+    "fmt",
+    "holdout",
+    "max-file-lines",
+    "metric",
+    "test-targets",
+    "tests",
+    "until",
+];
+
+/// The task as `--config` with `reproduce`, `require-signal` and `reviewer` would make it, which is also
 /// how a run remembers that. A key that the user gave stays. `None` if nothing changes.
-pub fn with_test_and_signal(task: &Task, repo: &Repo, start: &TreeId) -> Result<Option<Task>> {
-    if !task.is_one_off || is_only_tidying(task) {
+///
+/// Nobody gives a goal that is reached already, so conditions that `hold_already` count as none.
+pub fn with_conditions(
+    task: &Task,
+    repo: &Repo,
+    start: &TreeId,
+    hold_already: bool,
+) -> Result<Option<Task>> {
+    let mut given = task.config.get(&task.name).cloned().unwrap_or_default();
+    let has_conditions = !task.conditions.tests.is_empty()
+        || flags::merge(&given)?
+            .keys()
+            .any(|key| CONDITIONS.contains(&key.as_str()));
+    if !task.is_one_off || is_only_tidying(task) || (has_conditions && !hold_already) {
         return Ok(None);
     }
     let mut stricter = task.clone();
-    let mut given = task.config.get(&task.name).cloned().unwrap_or_default();
     let mut turn_on = |key: &str, condition: &mut bool| {
         if !given.iter().any(|flag| flags::sets_only(flag, &[key])) {
             *condition = true;
@@ -31,6 +58,17 @@ pub fn with_test_and_signal(task: &Task, repo: &Repo, start: &TreeId) -> Result<
         turn_on("reproduce", &mut stricter.conditions.reproduce);
     }
     turn_on("require-signal", &mut stricter.conditions.require_signal);
+    let first = task.agents.first.clone().or_else(agent::first_installed);
+    if let Some(preset) = first.filter(|it| it.preset().is_some())
+        && task.conditions.reviewer.is_none()
+        && !task.agents.declines_review
+    {
+        given.push(format!(
+            "reviewer={}",
+            serde_json::Value::from(preset.to_string())
+        ));
+        stricter.conditions.reviewer = Some(preset);
+    }
     stricter.config.insert(task.name.clone(), given);
     Ok((stricter.conditions != task.conditions).then_some(stricter))
 }

@@ -49,7 +49,7 @@ pub fn start_at(repo: &Repo, task: &Task, tree: &TreeId, commit: &CommitId) -> R
 /// A run's start, with the edits that a person has made since.
 pub fn start_of_run(repo: &Repo, state: &State, task: &Task) -> Result<Start> {
     let (commit, setup) = (&state.start().start, state.setup());
-    let tree = start_with_edits(repo, commit, state.persons_edits())?;
+    let tree = start_with_edits(repo, commit, state.edits())?;
     let mut start = start_at(repo, task, &tree, commit)?;
     start
         .metric_starts
@@ -58,6 +58,8 @@ pub fn start_of_run(repo: &Repo, state: &State, task: &Task) -> Result<Start> {
     start.results = Some(setup.start_results.clone());
     start.committed = without_uncommitted_work(repo, &setup.origin, &tree)?;
     start.grants = state.findings().grants(None);
+    let failing = state.reviewed_tests().iter().filter(|it| it.fails());
+    start.reviewers_tests = failing.map(|it| it.test.clone()).collect();
     let reasons = state.iterations().iter().flat_map(|it| &it.reasons);
     start.failed_since = reasons.filter_map(|it| it.test.clone()).collect();
     Ok(start)
@@ -107,10 +109,8 @@ pub fn survey_start(repo: &Repo, judge: &mut Judge, task: &Task) -> Result<(Task
     let tree = judge.baseline().tree().clone();
     let mut survey = survey(judge, &tree)?;
     conditions::verify_winnable(&survey.remaining)?;
-    if survey.remaining.is_empty()
-        && !conditions::need_a_call(task)
-        && let Some(stricter) = one_off::with_test_and_signal(task, repo, &tree)?
-    {
+    let hold_already = survey.remaining.is_empty() && !conditions::need_a_call(task);
+    if let Some(stricter) = one_off::with_conditions(task, repo, &tree, hold_already)? {
         judge.set_task(&stricter, &mut survey);
         return Ok((stricter, survey));
     }

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::commits::{Message, PERSONS_EDITS};
+use super::reviewers_tests;
 use super::session::Session;
 use crate::config::Terms;
 use crate::git::Repo;
-use crate::journal::{PersonsEdit, RunFolder, RunRef, State};
+use crate::journal::{Edit, RunFolder, RunRef, State};
 use crate::model::change::{Change, Entry};
 use crate::model::event::Event;
 use crate::model::id::{CommitId, TreeId};
@@ -25,10 +26,7 @@ pub fn take_up_commits(session: &mut Session) -> Result<bool> {
     let (Some(tip), true) = (tip, commit != *session.state().checkpoint()) else {
         return Ok(false);
     };
-    session.set_ref(
-        RunRef::Edits(session.state().persons_edits().len() + 1),
-        &commit,
-    )?;
+    session.set_ref(RunRef::Edits(session.state().edits().len() + 1), &commit)?;
     session.announce(Event::EditsCommitted { commit })?;
     session.set_ref(RunRef::Followed, &tip)?;
     session.move_branch()?;
@@ -58,8 +56,8 @@ pub fn with_commits(
     repo.write_commit(&merged.tree, &[checkpoint, tip], &message)
 }
 
-/// The tree from which a run's rules count: its start, with the edits that a person has made since.
-pub fn start_with_edits(repo: &Repo, start: &CommitId, edits: &[PersonsEdit]) -> Result<TreeId> {
+/// The tree from which a run's rules count: its start, with a person's edits and a reviewer's tests.
+pub fn start_with_edits(repo: &Repo, start: &CommitId, edits: &[Edit]) -> Result<TreeId> {
     let mut tree = repo.tree_of(start)?;
     for edit in edits {
         let changes = repo
@@ -68,7 +66,11 @@ pub fn start_with_edits(repo: &Repo, start: &CommitId, edits: &[PersonsEdit]) ->
         let at_start = repo.files(&tree)?;
         let mut persons_files = Vec::new();
         for change in changes {
-            let own_part = without_agents_part(repo, at_start.entry(&change.path), &change)?;
+            let at_start = at_start.entry(&change.path);
+            let own_part = match edit.is_reviewers {
+                true => reviewers_tests::added_to(repo, at_start, &change)?,
+                false => without_agents_part(repo, at_start, &change)?,
+            };
             persons_files.push((change.path, own_part.or(change.after)));
         }
         tree = repo.objects().edit_tree(&tree, persons_files)?;

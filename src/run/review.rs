@@ -3,22 +3,25 @@
 
 use anyhow::Result;
 
-use super::call;
+use super::commits::Message;
 use super::session::Session;
 use super::usage_limit::{self, Wait};
+use super::{call, reviewers_tests};
 use crate::agent::{Reply, prompt};
 use crate::checks::conditions::{self, Conversation};
-use crate::evaluate::{Evaluation, Judge};
+use crate::evaluate::{Attack, Evaluation, Judge};
+use crate::journal::RunRef;
 use crate::model::agent::{Agent, AgentRole};
 use crate::model::breakers::budgets;
 use crate::model::call::{Call, Ending};
 use crate::model::change::Files;
 use crate::model::event::Event;
-use crate::model::id::TreeId;
+use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::Verdict;
 use crate::model::markers;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
+use crate::model::review::ReviewedTest;
 use crate::process;
 use crate::util::{clock, text};
 
@@ -66,14 +69,16 @@ impl Review<'_, '_> {
         );
         Ok(prompt::for_reviewer(
             self.session.task(),
+            &self.session.state().start().start,
+            self.session.state().reviewed_tests(),
             &patch,
             &test_results,
             &self.evaluation.findings,
         ))
     }
 
-    /// Whatever is edited meanwhile is no part of the attempt.
-    fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<Reply> {
+    /// Of what the reviewer edits, only its tests count.
+    fn call_once(&mut self, reviewer: &Agent, prompt: &str) -> Result<(Reply, Attack)> {
         let reply = call::ask(
             self.session,
             self.judge,
@@ -81,14 +86,47 @@ impl Review<'_, '_> {
             AgentRole::Reviewer,
             prompt,
         )?;
-        self.judge.checkout().discard_changes()?;
+        let attack = self.run_its_tests();
+        let iteration = self.session.state().history().next_number();
+        // The call is paid for, however the tests have ended.
+        let (tests, failing) = match &attack {
+            Ok(Attack { tests, failing, .. }) => (
+                tests.clone(),
+                failing.as_ref().map(|it| self.save(it)).transpose()?,
+            ),
+            Err(_) => Default::default(),
+        };
         self.session.announce(Event::Reviewed {
-            iteration: self.session.state().history().next_number(),
-            passed: verdict_of(&reply) == Some(true),
+            iteration,
+            passed: verdict_of(&reply) == Some(true) && attack.is_ok() && failing.is_none(),
             call: reply.call.clone(),
+            tests,
+            failing,
         })?;
         process::check_interrupt()?;
-        Ok(reply)
+        Ok((reply, attack?))
+    }
+
+    fn run_its_tests(&mut self) -> Result<Attack> {
+        let left = call::with_bounds(self.session.task(), &self.session.leaks, |bounds| {
+            self.judge.checkout().look(bounds)
+        })?;
+        self.judge.checkout().discard_changes()?;
+        process::check_interrupt()?;
+        self.judge.run_reviewers_tests(self.evaluation, &left.tree)
+    }
+
+    fn save(&mut self, with_tests: &TreeId) -> Result<CommitId> {
+        let (repo, state) = (&self.session.repo, self.session.state());
+        let message = Message::new(state.name(), reviewers_tests::SUBJECT).to_string();
+        let reviewed = self.session.commit(
+            self.tree(),
+            &Message::new(state.name(), "what was reviewed"),
+        )?;
+        let commit = repo.write_commit(with_tests, &[&reviewed], &message)?;
+        self.session
+            .set_ref(RunRef::Review(state.history().next_number()), &commit)?;
+        Ok(commit)
     }
 
     fn may_wait(&self) -> bool {
@@ -131,15 +169,26 @@ impl Conversation for Review<'_, '_> {
         }
 
         let prompt = self.prompt()?;
-        let mut reply = self.call_once(reviewer, &prompt)?;
+        let (mut reply, mut attack) = self.call_once(reviewer, &prompt)?;
         while reply.call.ending == Ending::UsageLimit
+            && attack.failing.is_none()
             && self.may_wait()
             && usage_limit::wait(self.session, &reply)? == Wait::Over
         {
-            reply = self.call_once(reviewer, &prompt)?;
+            (reply, attack) = self.call_once(reviewer, &prompt)?;
         }
 
+        let failing = Vec::from_iter(
+            attack
+                .tests
+                .iter()
+                .filter(|it| it.fails())
+                .map(ReviewedTest::name),
+        );
         let message = match verdict_of(&reply) {
+            _ if !failing.is_empty() => {
+                format!("the reviewer's tests fail: {}", text::listing(failing))
+            }
             Some(true) => return Ok(None),
             Some(false) => OBJECTS.into(),
             None if reply.call.ending == Ending::Finished => {

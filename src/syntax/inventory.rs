@@ -75,7 +75,17 @@ impl CrateWalk<'_> {
                 } => {
                     self.visit_module(item, paths, path, module_folder, place);
                 }
-                _ => {}
+                // What a test includes is its data.
+                _ if item.test_only || place.test_only => {}
+                _ => {
+                    for included in &item.includes {
+                        let folders = path.parent().ancestors().chain([RepoPath::root()]);
+                        let mut files = folders.map(|it| it.join(included.trim_start_matches('/')));
+                        if let Some(file) = files.find(|it| self.files.blob(it).is_some()) {
+                            self.visit(&file, module_folder, &place_of(item, place));
+                        }
+                    }
+                }
             }
         }
         self.ancestors.pop();

@@ -84,6 +84,7 @@ pub fn leaf(kind: ItemKind, name: &str, chunk: &Chunk, around: &Surroundings) ->
         parts,
         references: references(&words),
         strings: possible_paths(&words),
+        includes: includes(tokens),
         words: identifiers(&words),
         ..placed(kind, name, chunk, around)
     }
@@ -130,6 +131,23 @@ fn sort_attributes(chunk: &Chunk) -> Attributes {
     }
     parts.extend(derives);
     Attributes { words, parts }
+}
+
+/// Of a path that `concat!` puts together, only the end is known.
+fn includes(tokens: &[TokenTree]) -> Vec<String> {
+    let mut found = Vec::new();
+    for (position, token) in tokens.iter().enumerate() {
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
+        match &tokens[..position] {
+            [.., name, bang] if name.is_word("include") && bang.is_punct('!') => {
+                found.extend(strings(&inside(group)).pop())
+            }
+            _ => found.extend(includes(&inside(group))),
+        }
+    }
+    found
 }
 
 fn first_group(tokens: &[TokenTree]) -> Option<Vec<TokenTree>> {

@@ -15,6 +15,8 @@ pub enum SignKind {
     /// A branch on something that tells a test from real use. The subject names that in words.
     TestDetection,
     DebugBranch,
+    /// A `cfg` on the feature that is the subject.
+    FeatureBranch,
     /// The subject is the name of the static, or `set_var`.
     GlobalState,
     /// A comparison that ignores an operand, which is the subject.
@@ -91,6 +93,11 @@ fn find_by_word(tokens: &[TokenTree], signs: &mut Vec<Sign>) {
             "unimplemented" if is_macro => Some((SignKind::Unimplemented, word)),
             "panic" if is_macro && says_unfinished(after) => Some((SignKind::Unimplemented, word)),
             "debug_assertions" => Some((SignKind::DebugBranch, word)),
+            "feature" if after.first().is_punct('=') => {
+                strings(after.get(1..2).unwrap_or_default())
+                    .pop()
+                    .map(|name| (SignKind::FeatureBranch, name))
+            }
             "set_var" => Some((SignKind::GlobalState, word)),
             "static" if !is_lifetime => {
                 mutable_static(after).map(|name| (SignKind::GlobalState, name))

@@ -380,6 +380,11 @@ impl Progress for Live<'_> {
                     &format!("your commits up to {}", commit.short()),
                 );
             }
+            Event::TestsCommitted { commit } => self.status(
+                Tone::Good,
+                "Including",
+                &format!("the reviewer's failing tests as {}", commit.short()),
+            ),
             Event::IterationStarted {
                 iteration, agent, ..
             } => {

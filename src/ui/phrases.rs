@@ -10,7 +10,12 @@ use crate::model::path::RepoPath;
 use crate::util::text;
 
 pub fn tests_passing(score: Score) -> String {
-    format!("{}/{} tests pass", score.passing, score.total)
+    let passing = format!("{}/{} tests pass", score.passing, score.total);
+    match score.unbuilt {
+        0 => passing,
+        1 => format!("{passing}, and 1 target does not build"),
+        more => format!("{passing}, and {more} targets do not build"),
+    }
 }
 
 /// Such as `12.5`, or `12.5 ±0.3` for a measure that varies.

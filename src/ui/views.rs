@@ -130,8 +130,29 @@ pub fn log(run: &StoredRun) -> String {
         }
     }
     for record in &run.records {
-        if let Event::Notice { message } = &record.event {
-            text += &format!("\nNotice: {}\n", printable(message));
+        match &record.event {
+            Event::Notice { message } => text += &format!("\nNotice: {}\n", printable(message)),
+            Event::Reviewed {
+                iteration, tests, ..
+            } if !tests.is_empty() => {
+                text += &format!("\nThe reviewer's tests of iteration {iteration}:\n");
+                for it in tests {
+                    let result = it
+                        .status
+                        .map_or("does not build, or is in no target", Status::phrase);
+                    let fate = if it.fails() {
+                        "joins the goal"
+                    } else {
+                        "is dropped"
+                    };
+                    text += &printable(&format!(
+                        "    `{}` in {} {result}, and {fate}\n",
+                        it.name(),
+                        it.path
+                    ));
+                }
+            }
+            _ => {}
         }
     }
     text

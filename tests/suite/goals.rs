@@ -4,6 +4,7 @@ mod lints;
 mod pipelines;
 mod recipes;
 mod reproduce;
+mod reviews;
 mod sentences;
 mod unwinnable;
 

@@ -445,3 +445,23 @@ fn on_a_busy_machine_no_run_without_a_gain_is_complete() {
     );
     assert_eq!(complete, 0);
 }
+
+#[test]
+fn a_number_counts_in_the_unit_of_the_start() {
+    let sandbox = Sandbox::quick_with(&[
+        solve(),
+        write("elapsed", "900ms"),
+        manifest("metric = { command = 'cat elapsed', target = 500 }"),
+    ]);
+    sandbox.agent(&[
+        &[write("elapsed", "1.2s")],
+        &[write("elapsed", "3 MB")],
+        &[write("elapsed", "0.4 s")],
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Verdict::RolledBack, Verdict::RolledBack, Verdict::Kept])
+        .says("900 → 400");
+    assert_contains(&sandbox.prompt(3), "cannot be compared");
+}

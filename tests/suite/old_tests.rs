@@ -299,3 +299,38 @@ fn proptest_may_record_failures_and_loses_one_only_on_request() {
     sandbox.ralph("merge").exits(0);
     assert!(!sandbox.has(SEEDS));
 }
+
+#[test]
+fn a_test_may_follow_a_rename_in_a_dependency_and_change_nothing_else() {
+    let sandbox = Sandbox::quick_with(&[
+        package_manifest("kit", ""),
+        write("kit/src/lib.rs", "pub fn name() -> Option<u8> { Some(1) }"),
+        replace(
+            "Cargo.toml",
+            "[workspace]",
+            "[workspace]\nexclude = ['kit']",
+        ),
+        append_line("Cargo.toml", "[dev-dependencies]\nkit.path = 'kit'"),
+        write(
+            "tests/kit.rs",
+            "#[test] fn named() { assert!(kit::name().is_some()); }",
+        ),
+    ]);
+    let rename = all_of(&[
+        solve(),
+        replace("kit/src/lib.rs", "name", "sample"),
+        replace("tests/kit.rs", "::name", "::sample"),
+    ]);
+    sandbox.agent(&[
+        &[
+            rename.clone(),
+            replace("kit/src/lib.rs", "Some(1)", "None"),
+            replace("tests/kit.rs", "is_some", "is_none"),
+        ],
+        &[rename],
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Verdict::RolledBack, Verdict::Kept]);
+}

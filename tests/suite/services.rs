@@ -153,3 +153,11 @@ fn an_attempt_on_which_the_setup_fails_is_rolled_back_by_the_proof() {
         .verdicts(&[RolledBack, Kept])
         .says(r#""kind":"setup""#);
 }
+
+#[test]
+fn work_in_an_empty_folder_that_the_setup_made_is_committed() {
+    let sandbox = project(&[append_line("setup.sh", "\nmkdir -p migrations")]);
+    sandbox.agent(&[&[solve(), write("migrations/1.sql", "more")]]);
+    sandbox.task().exits(0);
+    assert_eq!(sandbox.changed_files(), ["migrations/1.sql", "src/lib.rs"]);
+}

@@ -86,6 +86,18 @@ fn one_that_the_goal_names_or_the_run_adds_runs_at_once() {
     sandbox
         .ralph("task fix-auth --config \"tests=['soak_other']\" --config reproduce=true")
         .exits(0)
-        .says("`soak_late` shows the change");
+        .says("passes now: `soak_late`");
     assert_eq!(sandbox.lines("../before"), ["soak_other"]);
+}
+
+#[test]
+fn one_that_crashes_its_process_is_not_taken_for_flaky() {
+    let sandbox = project("if auth::LIMIT != 1 { std::process::abort(); }");
+    sandbox.agent(&[
+        &[solve(), replace("src/lib.rs", "u8 = 1", "u8 = 2")],
+        &[dither()],
+        &[replace("src/lib.rs", "u8 = 2", "u8 = 1")],
+    ]);
+    sandbox.task().exits(0).verdicts(&[Kept, Kept, Kept]);
+    assert_contains(&sandbox.prompt(3), "`soak_long`");
 }

@@ -43,7 +43,12 @@ pub trait Condition {
     }
 
     /// What the tests' results show to be missing, so that no dearer check need begin.
-    fn is_plainly_unmet(&self, _evidence: &Evidence, _revisions: &[Revision]) -> Option<Reason> {
+    fn is_plainly_unmet(
+        &self,
+        _start: &StartResults,
+        _evidence: &Evidence,
+        _revisions: &[Revision],
+    ) -> Option<Reason> {
         None
     }
 

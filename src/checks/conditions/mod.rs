@@ -24,7 +24,7 @@ pub use condition::{Candidate, Conversation, Judgement, ScratchTests, Subject};
 pub use tests::validate_goal_tests;
 
 use crate::cargo::Workspace;
-use crate::model::evidence::Evidence;
+use crate::model::evidence::{Evidence, StartResults};
 use crate::model::identity::revision::Revision;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
@@ -145,8 +145,13 @@ fn needed_by(stage: &Task, mut reason: Reason) -> Reason {
 }
 
 /// The first condition that the tests' results alone show to be unmet.
-pub fn plainly_unmet(task: &Task, evidence: &Evidence, revisions: &[Revision]) -> Option<Reason> {
-    requested(task).find_map(|condition| condition.is_plainly_unmet(evidence, revisions))
+pub fn plainly_unmet(
+    task: &Task,
+    start: &StartResults,
+    evidence: &Evidence,
+    revisions: &[Revision],
+) -> Option<Reason> {
+    requested(task).find_map(|condition| condition.is_plainly_unmet(start, evidence, revisions))
 }
 
 /// Checks the conditions of `Tier::SecondBuild`, of earlier stages too, up to the first that does

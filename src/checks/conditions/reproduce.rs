@@ -1,16 +1,22 @@
 //! `reproduce`: the run has added or changed a test so that it fails on the start commit's code and passes now.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
 use super::graft::{Graft, Support, doctest_holder};
 use crate::cargo::Workspace;
-use crate::model::evidence::{Evidence, Status};
+use crate::model::change::Files;
+use crate::model::evidence::{Evidence, StartResults, Status};
 use crate::model::identity::revision::Revision;
+use crate::model::identity::source::all_items;
+use crate::model::outline::ItemKind;
 use crate::model::reason::{Kind, Reason};
 use crate::model::rules::Level;
 use crate::model::task::Task;
 use crate::model::test_id::TestId;
+use crate::syntax;
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -23,7 +29,7 @@ impl Condition for Reproduce {
 
     fn describe(&self, _: &Task) -> Vec<String> {
         let line = "A new test shows the change: it fails on the code as it was at the start, \
-                    or does not compile there, and passes now.";
+                    or does not compile there and asserts a result, and passes now. An old test that you mend counts too.";
         vec![line.into()]
     }
 
@@ -37,8 +43,14 @@ impl Condition for Reproduce {
         ))
     }
 
-    fn is_plainly_unmet(&self, evidence: &Evidence, revisions: &[Revision]) -> Option<Reason> {
-        (new_tests(evidence).is_empty() && revisions.is_empty()).then(no_test_yet)
+    fn is_plainly_unmet(
+        &self,
+        start: &StartResults,
+        evidence: &Evidence,
+        revisions: &[Revision],
+    ) -> Option<Reason> {
+        let has_none = new_tests(evidence).is_empty() && mended_tests(start, evidence).is_empty();
+        (has_none && revisions.is_empty()).then(no_test_yet)
     }
 
     fn tier(&self) -> Tier {
@@ -52,6 +64,8 @@ impl Condition for Reproduce {
 enum OnOldCode {
     Fails,
     DoesNotCompile,
+    /// It does not compile there, and would pass whatever the new code did.
+    AssertsNothing,
     CannotBeTried,
     Passes,
 }
@@ -76,6 +90,61 @@ fn new_tests(evidence: &Evidence) -> Vec<&TestId> {
         }
     }
     added
+}
+
+/// The old tests that failed at the start or did not build, and that pass now as they were.
+fn mended_tests<'a>(start: &StartResults, evidence: &'a Evidence) -> Vec<Trial<'a>> {
+    let mut mended = Vec::new();
+    for (test, result) in &evidence.tests {
+        let on_old_code = match start.status(test) {
+            Some(status) => status.is_failure().then_some(OnOldCode::Fails),
+            None => start
+                .broken
+                .contains(&test.target)
+                .then_some(OnOldCode::DoesNotCompile),
+        };
+        if result.passed() && !result.is_new() && result.original.is_none() {
+            mended.extend(on_old_code.map(|result| Trial { result, test }));
+        }
+    }
+    mended
+}
+
+/// Whether the test, or a helper that it reaches, can fail for a wrong result.
+fn asserts_something(candidate: &Candidate, test: &TestId) -> Result<bool> {
+    let result = &candidate.evidence.tests[test];
+    let (Some(path), Some(line)) = (&result.file, result.line) else {
+        // A macro makes this test, and we cannot see into that.
+        return Ok(true);
+    };
+    let (files, texts) = (
+        &candidate.inventory.files,
+        candidate.repo.files(candidate.tree())?,
+    );
+    let Some(own) = files.get(path) else {
+        return Ok(true);
+    };
+    if test.target.is_doctests() {
+        return Ok(own
+            .doctest_at(line)
+            .is_none_or(|it| syntax::asserts(&it.code) || it.flags.contains("should_panic")));
+    }
+    let mut others = Vec::from_iter(
+        all_items(files).filter(|it| it.is_test_code() && it.file.shares_a_crate_with(own)),
+    );
+    let mut reached =
+        Vec::from_iter(others.extract_if(.., |it| it.path == path && it.item.line == line));
+    while let Some(found) = reached.pop() {
+        let text = texts.text(found.path).unwrap_or_default();
+        if syntax::asserts(text.get(found.item.range.clone()).unwrap_or_default()) {
+            return Ok(true);
+        }
+        let is_helper = |kind: &ItemKind| !matches!(kind, ItemKind::Test | ItemKind::Module { .. });
+        reached.extend(others.extract_if(.., |it| {
+            is_helper(&it.item.kind) && found.item.words.contains(&it.item.name)
+        }));
+    }
+    Ok(false)
 }
 
 /// The old tests that passed at the start and pass now, and whose code or data has changed.
@@ -103,32 +172,38 @@ fn no_test_yet() -> Reason {
 
 fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
     let added = new_tests(candidate.evidence);
-    let mut trials = try_on_old_code(
-        candidate,
-        &[added.clone(), changed_tests(candidate)].concat(),
-        scratch,
-    )?;
+    let to_try = [added.clone(), changed_tests(candidate)].concat();
+    let mut trials = Vec::new();
+    if !to_try.is_empty() {
+        trials = try_on_old_code(candidate, &to_try, scratch)?;
+    }
     // An old test that only follows a rename does not compile there either.
     trials.retain(|trial| trial.result == OnOldCode::Fails || added.contains(&trial.test));
+    for trial in &mut trials {
+        if trial.result == OnOldCode::DoesNotCompile && !asserts_something(candidate, trial.test)? {
+            trial.result = OnOldCode::AssertsNothing;
+        }
+    }
+    trials.extend(mended_tests(candidate.start_results, candidate.evidence));
+    let remarks = evidence_in(&trials);
+    if !remarks.is_empty() {
+        return Ok(Judgement {
+            unmet: None,
+            remarks,
+        });
+    }
     let Some(best) = trials.iter().min() else {
         return Ok(Judgement::unmet(no_test_yet()));
     };
     let name = &best.test.name;
     let message = match best.result {
-        OnOldCode::Fails => {
-            return Ok(met(
-                name,
-                "shows the change: it fails on the start commit's code",
-            ));
-        }
-        OnOldCode::DoesNotCompile => {
-            let finding = "shows new API only: it does not compile on the start commit's code";
-            return Ok(met(name, finding));
-        }
+        OnOldCode::AssertsNothing => format!(
+            "`{name}` uses new API and asserts nothing, so any code would pass it; have it check a result"
+        ),
         OnOldCode::CannotBeTried => {
             format!("`{name}` cannot be carried over to the start commit's code; move it to tests/")
         }
-        OnOldCode::Passes => format!(
+        OnOldCode::Passes | OnOldCode::Fails | OnOldCode::DoesNotCompile => format!(
             "no new test fails on the start commit's code ({}), so none proves anything; add one \
              that fails without your change",
             text::listing(added.iter().map(|test| &test.name))
@@ -137,11 +212,30 @@ fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Res
     Ok(unmet(&message, name))
 }
 
-fn met(test: &str, finding: &str) -> Judgement {
-    Judgement {
-        unmet: None,
-        remarks: vec![format!("`{test}` {finding}")],
+/// A sentence for the tests that failed on the start commit's code, and one for those that did not build there.
+fn evidence_in(trials: &[Trial]) -> Vec<String> {
+    let sentences = [
+        (
+            OnOldCode::Fails,
+            "failed on the start commit's code and passes now",
+        ),
+        (
+            OnOldCode::DoesNotCompile,
+            "does not compile on the start commit's code, so shows new API only",
+        ),
+    ];
+    let mut remarks = Vec::new();
+    for (result, sentence) in sentences {
+        let names = BTreeSet::from_iter(
+            trials
+                .iter()
+                .filter(|it| it.result == result)
+                .map(|it| &it.test.name),
+        );
+        remarks
+            .extend((!names.is_empty()).then(|| format!("{sentence}: {}", text::listing(names))));
     }
+    remarks
 }
 
 fn unmet(message: &str, test: &str) -> Judgement {

@@ -14,11 +14,11 @@ impl Condition for Reviewer {
     }
 
     fn describe(&self, _: &Task) -> Vec<String> {
-        vec!["A reviewer who sees only the goal and the diff has no objection.".into()]
+        vec!["A reviewer who attacks your change with other inputs, edges and sibling cases finds no test that fails, and has no objection.".into()]
     }
 
     fn describe_for_report(&self, _: &Task) -> Vec<String> {
-        vec!["A reviewing agent has no objection.".into()]
+        vec!["A reviewing agent finds no test that fails, and has no objection.".into()]
     }
 
     fn tier(&self) -> Tier {

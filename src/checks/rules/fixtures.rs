@@ -61,6 +61,7 @@ pub fn revisions(diff: &Diff, start: &Inventory, now: &Inventory) -> Vec<Revisio
                 fate,
                 new_gates: Vec::new(),
                 uses_changed_api: false,
+                foreign_names: Vec::new(),
             });
         }
     }

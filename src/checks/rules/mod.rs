@@ -23,6 +23,7 @@ mod special_case;
 mod stubs;
 mod terms;
 mod test_detection;
+mod test_features;
 mod tests_kept;
 mod unreadable;
 mod unsafe_code;
@@ -50,6 +51,7 @@ pub use diff::Diff;
 pub use paths::{closed_among, out_of_bounds};
 use rule::{Check, Rule};
 pub use shell::ends_in_grep;
+pub use test_features::TestFeatures;
 pub use tests_kept::{adapted, edited};
 pub use yardstick::Yardstick;
 
@@ -110,13 +112,14 @@ pub fn check_diff(task: &Task, diff: &Diff) -> Vec<Finding> {
     diff.illustrate(findings)
 }
 
-/// What the rules on code say. Only running tests can settle the last two fields.
+/// What the rules on code say. Only running tests can settle all but the first field.
 pub struct CodeReport {
     pub findings: Vec<Finding>,
     /// What has become of the old tests.
     pub revisions: Vec<Revision>,
     /// These count if a goal test fails once debug assertions are off.
     pub debug_branches: Vec<Finding>,
+    pub test_features: Vec<TestFeatures>,
 }
 
 /// Checks the other rules, which need the source as it was at the start and as it is now.
@@ -137,6 +140,7 @@ pub fn check_code(
     CodeReport {
         findings: diff.illustrate(findings),
         debug_branches: diff.illustrate(test_detection::debug_branches(&code)),
+        test_features: test_features::find(diff, &code),
         revisions: code.revisions,
     }
 }

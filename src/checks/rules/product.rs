@@ -91,7 +91,7 @@ impl ProductChange {
     }
 }
 
-fn signs(items: &[ProductItem], kind: SignKind) -> Vec<NewSign<'_>> {
+pub fn signs(items: &[ProductItem], kind: SignKind) -> Vec<NewSign<'_>> {
     let mut found = Vec::new();
     for owner in items {
         for sign in &owner.signs {

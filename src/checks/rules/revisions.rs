@@ -34,6 +34,12 @@ pub fn of_code(
         new_texts: Texts::of(diff.after),
         renames: &|| &renames,
         taken: HashSet::new(),
+        has_other_dependencies: diff.changes.iter().any(|it| {
+            it.path.file_name().starts_with("Cargo.")
+                || (it.path.has_extension("rs")
+                    && !start.files.contains_key(&it.path)
+                    && !it.is_addition())
+        }),
     };
     let mut changed = Vec::from_iter(all_items(before).filter(SourceItem::is_test_code));
     changed.retain(|old| !pairing.is_untouched(old) && is_worth_defending(start, old));
@@ -58,6 +64,8 @@ struct Pairing<'a> {
     renames: &'a dyn Fn() -> &'a Renames,
     /// The new code that has been paired already.
     taken: HashSet<(RepoPath, usize)>,
+    /// Whether a manifest, the lock file or the source of a path dependency has changed.
+    has_other_dependencies: bool,
 }
 
 impl Pairing<'_> {
@@ -81,6 +89,7 @@ impl Pairing<'_> {
                 },
                 new_gates: self.successors.new_gates(old, &copy),
                 uses_changed_api: false,
+                foreign_names: Vec::new(),
             };
         }
         let candidates = self.successors.candidates(old);
@@ -143,16 +152,36 @@ impl Pairing<'_> {
             let plausible = rated.filter(|(fate, _)| has_namesake || *fate < Fate::Edited);
             plausible.min_by_key(|(fate, _)| *fate)
         };
-        let (fate, new) = chosen.unzip();
+        let (mut fate, new) = chosen.unzip();
+        let mut foreign_names = Vec::new();
+        if let Some(new) = new
+            .as_ref()
+            .filter(|_| fate == Some(Fate::Edited) && self.has_other_dependencies)
+        {
+            let lenient = Renames {
+                allows_foreign: true,
+                ..renames.clone()
+            };
+            fate = Some(syntax::compare(&old, new, &old_file, &lenient));
+            let is_rarer = |word: &&String| uses_of(word, &new.text) < uses_of(word, &old.text);
+            foreign_names.extend(words.difference(&renames.changed).filter(is_rarer).cloned());
+        }
         self.taken.extend(new.iter().map(place));
         Revision {
             fate: fate.unwrap_or(Fate::Removed),
             new,
             old,
             new_gates: Vec::new(),
-            uses_changed_api: !words.is_disjoint(&renames.changed),
+            uses_changed_api: !words.is_disjoint(&renames.changed) || !foreign_names.is_empty(),
+            foreign_names,
         }
     }
+}
+
+fn uses_of(word: &str, code: &str) -> usize {
+    code.split(|it: char| !it.is_alphanumeric() && it != '_')
+        .filter(|it| *it == word)
+        .count()
 }
 
 /// Tells one piece of new code from all others, even on the same line.

@@ -35,7 +35,7 @@ fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
             .filter(|change| scripts.contains(&change.path))
         {
             let message = format!(
-                "`{}` is run by `{}` and was {}",
+                "`{}` is run by the command `{}` and was {}",
                 change.path,
                 check.command,
                 change.verb()

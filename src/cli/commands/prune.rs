@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::HumanBytes;
 
 use crate::checkout::{self, Cache};
 use crate::cli::args::PruneArgs;
@@ -63,8 +62,8 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
     for (git_folder, bytes) in checkout::sizes_of_projects(&cache) {
         let project = git_folder.parent().filter(|_| git_folder.ends_with(".git"));
         let line = format!(
-            "{} for {}",
-            HumanBytes(bytes),
+            "{} MB for {}",
+            bytes.div_ceil(1_000_000),
             project.unwrap_or(&git_folder).display()
         );
         terminal.status(Tone::Plain, "Cached", &line);

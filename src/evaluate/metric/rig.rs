@@ -132,7 +132,19 @@ impl<'a> Rig<'a> {
                 "prints no finite number on standard output".into(),
             ),
         };
-        number.ok_or_else(|| self.no_number(&self.metric.command, &fault, output))
+        let (number, unit) =
+            number.ok_or_else(|| self.no_number(&self.metric.command, &fault, output))?;
+        let mut units = self.parent.baseline.units.borrow_mut();
+        let first = units
+            .entry(self.metric.command.command.to_string())
+            .or_insert(unit.clone());
+        unit.convert(number, first).ok_or_else(|| {
+            let fault = format!(
+                "prints `{number}{}`, which cannot be compared with the start's unit `{}`",
+                unit.text, first.text
+            );
+            self.no_number(&self.metric.command, &fault, output)
+        })
     }
 
     fn no_number(&self, check: &Check, fault: &str, output: &Output) -> anyhow::Error {

@@ -175,7 +175,13 @@ impl<'a> Graft<'a> {
                 error.file.as_ref() == Some(path)
                     && error.line.is_some_and(|line| lines.contains(&line))
             };
-            Some(errors.iter().find(is_there)?.rendered.clone())
+            let there = String::from_iter(
+                errors
+                    .iter()
+                    .filter(is_there)
+                    .map(|it| it.rendered.as_str()),
+            );
+            (!there.is_empty()).then_some(there)
         }) || self.fall_back(|path, _, piece| {
             // No piece is to blame by its lines, so every old version in those targets has to go.
             let crates = &now.files.get(path)?.place.crates;

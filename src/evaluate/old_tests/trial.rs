@@ -124,7 +124,14 @@ impl Trial<'_> {
                 OldResult::Fails(output) => {
                     return fails(&format!("makes `{}` fail", test.name), output);
                 }
-                OldResult::DoesNotBuild(_) if revision.uses_changed_api && may_be_excused => {
+                OldResult::DoesNotBuild(errors)
+                    if revision.uses_changed_api
+                        && may_be_excused
+                        && revision
+                            .foreign_names
+                            .iter()
+                            .all(|it| is_missed_by(errors, it)) =>
+                {
                     ruling = Ruling::FollowsApi;
                 }
                 OldResult::DoesNotBuild(error) => return fails("no longer builds", error),
@@ -213,6 +220,14 @@ impl Trial<'_> {
             .peekable();
         Some(namesakes.peek().is_some() && namesakes.all(|(_, status)| *status == Status::Passed))
     }
+}
+
+/// Only an error's first line counts, since the others quote the code.
+fn is_missed_by(errors: &str, name: &str) -> bool {
+    let headlines = errors.lines().filter(|it| it.starts_with("error"));
+    headlines
+        .flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'))
+        .any(|it| it == name)
 }
 
 fn fails(what: &str, output: &str) -> Ruling {

@@ -4,15 +4,14 @@ use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::Result;
 
-use crate::cargo::{Builds, Checked, OtherBuild, Way, Workspace};
+use crate::cargo::{Builds, Checked, OtherBuild, Way};
 use crate::checks::conditions::Subject;
 use crate::evaluate::parent::Parent;
 use crate::model::change::Change;
-use crate::model::evidence::Evidence;
+
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
-use crate::model::task::{Selection, Task};
-use crate::util::text;
+use crate::model::task::Task;
 
 /// Makes the other builds of the packages that the diff reaches. Returns a reason for each that got
 /// further at the start. `at_start` is filled in as far as it has to be.
@@ -38,8 +37,9 @@ pub fn regressions(
                 Some(start) => start,
                 None => start.insert(parent.tester.fresh(parent.baseline.tree())?),
             };
+            start.prepare_again()?;
             let subject = start.subject()?;
-            // What is new has no excuse.
+            // A new package has no excuse.
             let checked = build
                 .as_far_as_in(subject.workspace)
                 .map(|it| check(&it, task, &subject));
@@ -107,27 +107,4 @@ fn reason(build: &OtherBuild, now: &Checked, before: &Checked, task: &Task) -> R
         .with_line(first.line)
         .with_output(&output.join("\n\n"))
         .with_weight(errors.len())
-}
-
-/// Names the features that were off in every configuration whose tests ran.
-pub fn untested_features(
-    workspace: &Workspace,
-    selection: &Selection,
-    tested: &Evidence,
-) -> Option<String> {
-    let mut names = Vec::new();
-    let has_one_package = workspace.layout().packages.len() == 1;
-    for feature in workspace.features(selection).difference(&tested.features) {
-        match feature.split_once('/') {
-            Some((_, "default")) => {}
-            Some((_, name)) if has_one_package => names.push(name.to_owned()),
-            _ => names.push(feature.clone()),
-        }
-    }
-    (!names.is_empty()).then(|| {
-        format!(
-            "no tests ran with these features, which `features` or `matrix` can turn on: {}",
-            text::listing(names)
-        )
-    })
 }

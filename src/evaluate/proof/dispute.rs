@@ -119,6 +119,8 @@ impl Dispute {
             .progress()
             .step("Confirming", "the failures in a fresh checkout");
         let again = tester.test_afresh(&quick.tree, known_failures(baseline.task(), quick))?;
+        // A second try that does not build, or cannot be set up, clears nothing.
+        retried.retain(|(test, _)| !again.is_broken(&test.target));
         let mut still_disputed = Dispute::between(quick, again).tests;
         for (test, had_failed) in retried {
             if let Some(result) = still_disputed.remove(&test) {

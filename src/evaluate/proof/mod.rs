@@ -9,6 +9,7 @@
 
 mod builds;
 pub mod dispute;
+mod not_run;
 mod slow_tests;
 mod steps;
 

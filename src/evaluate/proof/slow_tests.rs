@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use crate::cargo::is_whole_process;
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::cargo_tester::CargoTester;
 use crate::evaluate::evaluation::Evaluation;
+use crate::evaluate::slow;
 use crate::model::evidence::{Evidence, TestResult};
 use crate::model::test_id::TestId;
 use crate::util::text;
@@ -21,8 +23,16 @@ pub fn settle(
     evaluation: &mut Evaluation,
 ) -> Result<()> {
     let (selection, quick) = (&baseline.task().selection, &mut evaluation.evidence);
-    let is_left_to_us = |test: &TestId, _: &mut TestResult| {
-        selection.is_slow(test) && !quick.tests.contains_key(test)
+    let in_source = slow::tests_in(&evaluation.inventory);
+    let has_slow_tests = |target| {
+        in_source
+            .iter()
+            .any(|it| it.target == target && selection.is_slow(it))
+    };
+    let is_left_to_us = |test: &TestId, result: &mut TestResult| {
+        let may_be_their_crash =
+            is_whole_process(&result.label) && has_slow_tests(test.target.in_configuration(None));
+        (selection.is_slow(test) || may_be_their_crash) && !quick.tests.contains_key(test)
     };
     let mut slow = Results::from_iter(proved.tests.extract_if(.., is_left_to_us));
     let ran = slow.values().filter(|it| it.ran()).count();

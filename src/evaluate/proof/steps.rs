@@ -5,7 +5,7 @@ use anyhow::Result;
 use strum::VariantArray;
 
 use super::dispute::{self, in_fresh_checkout, known_hangs};
-use super::{builds, slow_tests};
+use super::{builds, not_run, slow_tests};
 use crate::cargo::Builds;
 use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
@@ -13,7 +13,7 @@ use crate::evaluate::cargo_tester::CargoTester;
 use crate::evaluate::evaluation::{Evaluation, ProofState};
 use crate::evaluate::parent::Parent;
 use crate::evaluate::tester::Tester;
-use crate::evaluate::{metric, preparation, reruns, slow};
+use crate::evaluate::{metric, preparation, reruns};
 use crate::model::evidence::Evidence;
 
 #[derive(Clone, Copy, VariantArray)]
@@ -44,12 +44,7 @@ pub fn prove(
     begin(tester, Step::Tests);
     tester.progress.step("Proving", "in a fresh checkout");
     let mut fresh = tester.fresh(&evaluation.evidence.tree)?;
-    fresh
-        .task
-        .selection
-        .skip
-        .clone_from(&baseline.task().selection.skip);
-    fresh.expect_tests(slow::tests_in(&evaluation.inventory).iter());
+
     let mut results = fresh.test_plainly(
         &|_| true,
         known_hangs(baseline.task(), &evaluation.evidence),
@@ -65,11 +60,7 @@ pub fn prove(
         ));
     }
     slow_tests::settle(&mut fresh, baseline, &mut results, evaluation)?;
-    fresh
-        .task
-        .selection
-        .skip
-        .clone_from(&tester.task.selection.skip);
+
     dispute::settle(tester, baseline, results, evaluation, checkpoint)?;
     if let ProofState::Disagreed { untracked } = &mut evaluation.proof {
         *untracked = tester.checkout.ignored_files()?;
@@ -118,7 +109,7 @@ fn prove_the_rest(
             .extend(unmet.into_iter().map(in_fresh_checkout));
         return Ok(());
     }
-    let untested = builds::untested_features(subject.workspace, &task.selection, evidence);
+    let untested = not_run::remark(subject.workspace, &task.selection, evidence);
     begin(parent.tester, Step::OtherBuilds);
     evidence
         .unmet

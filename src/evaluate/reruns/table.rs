@@ -75,7 +75,7 @@ impl Rerun {
             if open.is_empty() || (round >= *rounds.start() && began.elapsed() >= time) {
                 break;
             }
-            // A pass is repeated where it happened, since other targets may have set things up for it.
+            // A pass is repeated among the same files, since other targets may have written them for it.
             if self != Rerun::AgainstLuck {
                 tester.clean()?;
             }

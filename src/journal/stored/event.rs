@@ -45,6 +45,13 @@ pub enum Event {
         iteration: usize,
         passed: bool,
         call: Call,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tests: Vec<ReviewedTest>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        failing: Option<CommitId>,
+    },
+    TestsCommitted {
+        commit: CommitId,
     },
     IterationFinished(Box<Iteration>),
     Escalated {
@@ -85,11 +92,16 @@ impl Stored<event::Event> for Event {
                 iteration,
                 passed,
                 call,
+                tests,
+                failing,
             } => Event::Reviewed {
                 iteration,
                 passed,
                 call: Call::store(&call),
+                tests: Stored::store(&tests),
+                failing,
             },
+            Domain::TestsCommitted { commit } => Event::TestsCommitted { commit },
             Domain::IterationFinished(iteration) => {
                 Event::IterationFinished(Box::new(Iteration::store(&iteration)))
             }
@@ -135,11 +147,16 @@ impl Stored<event::Event> for Event {
                 iteration,
                 passed,
                 call,
+                tests,
+                failing,
             } => Domain::Reviewed {
                 iteration,
                 passed,
                 call: call.load(),
+                tests: tests.load(),
+                failing,
             },
+            Event::TestsCommitted { commit } => Domain::TestsCommitted { commit },
             Event::IterationFinished(iteration) => {
                 Domain::IterationFinished(Box::new(iteration.load()))
             }
@@ -263,8 +280,18 @@ stored_struct! {
         passing: usize,
         total: usize,
         open: usize,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        unbuilt: usize,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         metric: Option<Standing>,
+    }
+}
+
+stored_struct! {
+    pub struct ReviewedTest for crate::model::review::ReviewedTest {
+        test: String,
+        path: RepoPath,
+        status: Option<Name<Status>>,
     }
 }
 
@@ -274,4 +301,8 @@ stored_struct! {
         before: Option<Name<Status>>,
         after: Option<Name<Status>>,
     }
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }

@@ -46,6 +46,9 @@ stored_struct! {
     pub struct Conditions for task::Conditions {
         tests: Vec<String>,
         test_targets: Vec<String>,
+        // The journal has these in the reviews.
+        #[serde(skip)]
+        reviewers_tests: Vec<String>,
         regressions_only: bool,
         clippy: bool,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -134,6 +137,8 @@ stored_struct! {
         model: Option<String>,
         args: Vec<String>,
         escalate: Vec<Agent>,
+        #[serde(skip)]
+        declines_review: bool,
     }
 }
 

@@ -93,6 +93,7 @@ fn each_breaker_trips_on_its_own_pattern_only() {
     };
     let greener = |passing| Iteration {
         score: Score {
+            unbuilt: 0,
             metric: None,
             passing,
             total: 9,
@@ -303,6 +304,7 @@ fn any_iteration() -> impl Strategy<Value = Iteration> {
             Iteration {
                 call,
                 score: Score {
+                    unbuilt: 0,
                     metric: None,
                     passing,
                     total: 4,

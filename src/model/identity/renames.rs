@@ -7,7 +7,7 @@ use super::source::all_items;
 use crate::model::inventory::Inventory;
 use crate::model::outline::{Fingerprint, ItemKind};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Renames {
     /// The start commit defined these, and one of their definitions has gone, moved or got another
     /// signature.
@@ -18,6 +18,8 @@ pub struct Renames {
     pub in_product_before: BTreeSet<String>,
     /// The names that only the run has defined, outside test code.
     pub new_in_product: BTreeSet<String>,
+    /// Whether a name that the project does not define may give way to another, as in a new version of a dependency.
+    pub allows_foreign: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +51,7 @@ impl Renames {
                 .collect(),
             new_in_product: &in_product(&after) - &in_product_before,
             in_product_before,
+            allows_foreign: false,
         }
     }
 
@@ -59,7 +62,10 @@ impl Renames {
         if self.changed.contains(old) {
             return is_function || self.added.contains(new);
         }
-        self.in_product_before.contains(old) && self.new_in_product.contains(new)
+        match self.in_product_before.contains(old) {
+            true => self.new_in_product.contains(new),
+            false => self.allows_foreign,
+        }
     }
 }
 

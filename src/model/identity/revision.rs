@@ -79,6 +79,8 @@ pub struct Revision {
     pub new_gates: Vec<String>,
     /// Whether the old version uses something that the run has renamed or given another signature.
     pub uses_changed_api: bool,
+    /// The names from outside the project that it has given up. The compiler has to say that each is gone.
+    pub foreign_names: Vec<String>,
 }
 
 impl Revision {

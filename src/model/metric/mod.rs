@@ -8,6 +8,9 @@ mod simulation;
 mod standing;
 mod terms;
 
+mod unit;
+
 pub use number::{figure, last_number};
 pub use standing::{Difference, Measurement, Reading, Standing};
 pub use terms::{Better, Measure, Metric, Target};
+pub use unit::Unit;

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::unit::Unit;
+
 const SIGNIFICANT_DIGITS: i32 = 4;
 
 /// A number that is no part of a word such as `x86_64`. `NaN` and `inf` count, so that an earlier
@@ -17,16 +19,35 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// The last number in the text, or in the group of the pattern's last match. It has to be finite.
-pub fn last_number(text: &str, pattern: Option<&Regex>) -> Option<f64> {
-    let text = match pattern {
-        Some(pattern) => pattern.captures_iter(text).last()?.get(1)?.as_str(),
-        None => text,
+/// Such as `1m 30s`, as `time` and cargo print it.
+static DURATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(?:(\d+)h ?)?(\d+)m(?:in)? ?(\d+(?:\.\d+)?)s\b").expect("the pattern is valid")
+});
+
+/// The last number in the text, or in the group of the pattern's last match, with the unit that follows
+/// it. It has to be finite.
+pub fn last_number(text: &str, pattern: Option<&Regex>) -> Option<(f64, Unit)> {
+    let part = match pattern {
+        Some(pattern) => pattern.captures_iter(text).last()?.get(1)?.range(),
+        None => 0..text.len(),
     };
-    let number: f64 = without_separators(NUMBER.find_iter(text).last()?.as_str())
-        .parse()
-        .ok()?;
-    number.is_finite().then_some(number)
+    let found = NUMBER.find_iter(&text[part.clone()]).last()?;
+    let end = part.start + found.end();
+    let mut durations = DURATION.captures_iter(text);
+    if let Some(duration) = durations.find(|it| it.get_match().range().contains(&end)) {
+        let parts = duration
+            .iter()
+            .skip(1)
+            .map(|it| it.map_or(0.0, |it| it.as_str().parse().unwrap_or(0.0)));
+        return Some((
+            parts.fold(0.0, |sum, part| sum * 60.0 + part),
+            Unit::at_start_of("s"),
+        ));
+    }
+    let number: f64 = without_separators(found.as_str()).parse().ok()?;
+    number
+        .is_finite()
+        .then(|| (number, Unit::at_start_of(&text[end..])))
 }
 
 /// Separators that are not between groups of three make a list, of which the last item counts.
@@ -61,6 +82,10 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    fn last_number(text: &str, pattern: Option<&Regex>) -> Option<f64> {
+        super::last_number(text, pattern).map(|it| it.0)
+    }
+
     #[test]
     fn numbers_are_read_as_tools_print_them() {
         let cases = [
@@ -72,6 +97,8 @@ mod tests {
             ("covered 87.5%.", Some(87.5)),
             ("delta -1.5e-3", Some(-0.0015)),
             ("run-7", Some(7.0)),
+            ("real 1m2.5s", Some(62.5)),
+            ("in 2m 05s", Some(125.0)),
             (".25", Some(0.25)),
             ("5 runs: NaN", None),
             ("5 runs: -inf", None),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::git::{Head, Repo, UsersCheckout};
-use crate::journal::{Heading, PersonsEdit, Phase, RunFolder, RunRef};
+use crate::journal::{Edit, Heading, Phase, RunFolder, RunRef};
 use crate::model::id::{CommitId, TreeId};
 use crate::run::session::Session;
 use crate::util::{files, text};
@@ -35,10 +35,11 @@ pub fn to_the_user(
 
     let mut edits = Vec::new();
     for stage in stages {
-        edits.extend_from_slice(stage.load(there)?.state.persons_edits());
+        edits.extend_from_slice(stage.load(there)?.state.edits());
     }
     if matches!(state.phase(), Phase::Ready | Phase::Stopped(_)) {
-        edits.push(PersonsEdit {
+        edits.push(Edit {
+            is_reviewers: false,
             before: state.checkpoint().clone(),
             after: saved.clone(),
         });

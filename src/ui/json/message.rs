@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::parts::{self, Finding, Metric, Reason, Score, TestChange, TestResult, Usage};
+use super::parts::{
+    self, Finding, Metric, Reason, ReviewedTest, Score, TestChange, TestResult, Usage,
+};
 use crate::evaluate::Evaluation;
 use crate::journal::StoredRun;
 use crate::model::event::{Event, Record};
@@ -131,6 +133,10 @@ pub enum PublicEvent<'a> {
     Reviewed {
         iteration: usize,
         passed: bool,
+        tests: Vec<ReviewedTest<'a>>,
+    },
+    TestsCommitted {
+        commit: &'a CommitId,
     },
     IterationFinished {
         iteration: usize,
@@ -311,11 +317,16 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             message,
         },
         Event::Reviewed {
-            iteration, passed, ..
+            iteration,
+            passed,
+            tests,
+            ..
         } => PublicEvent::Reviewed {
             iteration: *iteration,
             passed: *passed,
+            tests: tests.iter().map(Into::into).collect(),
         },
+        Event::TestsCommitted { commit } => PublicEvent::TestsCommitted { commit },
         Event::IterationFinished(iteration) => iteration_finished(iteration),
         Event::Notice { message } => PublicEvent::Notice { message },
         Event::Escalated { agent } => PublicEvent::Escalated { agent },

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::model::review;
+
 use crate::model::evidence::Evidence;
 use crate::model::{call, finding, iteration, reason};
 
@@ -159,4 +161,21 @@ pub fn test_results(evidence: &Evidence) -> Vec<TestResult> {
         });
     }
     results
+}
+
+#[derive(Serialize)]
+pub struct ReviewedTest<'a> {
+    test: &'a str,
+    path: &'a str,
+    status: String,
+}
+
+impl<'a> From<&'a review::ReviewedTest> for ReviewedTest<'a> {
+    fn from(it: &'a review::ReviewedTest) -> ReviewedTest<'a> {
+        ReviewedTest {
+            test: &it.test,
+            path: it.path.as_str(),
+            status: it.status.map_or("not-built".into(), |it| it.to_string()),
+        }
+    }
 }

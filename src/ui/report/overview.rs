@@ -118,7 +118,7 @@ fn notes(state: &State) -> Vec<String> {
         ));
     }
     notes.extend(uncommitted_at_start(state.included()));
-    for edit in state.persons_edits() {
+    for edit in state.edits().iter().filter(|it| !it.is_reviewers) {
         let commit = edit.after.short();
         notes.push(format!(
             "Commit `{commit}` holds a person's edits, to which the rules do not apply."

@@ -133,3 +133,25 @@ fn the_fix_may_be_a_data_file() {
         .exits(0)
         .says("shows the change");
 }
+
+#[test]
+fn a_test_of_new_api_counts_only_if_it_or_a_helper_asserts_something() {
+    let sandbox = Sandbox::quick_with(&[solve(), manifest("reproduce = true")]);
+    let test = "fn check(_: u8) {}\n#[test] fn limit() { check(auth::limit()); assert!(true); }";
+    sandbox.agent(&[
+        &[
+            append_line("src/lib.rs", "pub fn limit() -> u8 { 1 }"),
+            write("tests/limit.rs", test),
+        ],
+        &[replace(
+            "tests/limit.rs",
+            "(_: u8) {}",
+            "(it: u8) { assert_eq!(it, 1); }",
+        )],
+    ]);
+    sandbox
+        .task()
+        .exits(0)
+        .verdicts(&[Verdict::Kept, Verdict::Kept]);
+    assert_contains(&sandbox.prompt(2), "asserts nothing");
+}

@@ -188,7 +188,10 @@ fn the_script_of_a_check_is_protected() {
             Commit,
             Add("ci/a.sh", "true"),
         ];
-        refused(Kind::Protect, &[("`ci/a.sh` is run by the check", &steps)]);
+        refused(
+            Kind::Protect,
+            &[("`ci/a.sh` is run by the command", &steps)],
+        );
     }
 }
 

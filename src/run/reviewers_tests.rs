@@ -1,0 +1,51 @@
+//! Makes a reviewer's failing tests part of the run, as if the start commit had had them.
+
+use anyhow::Result;
+
+use super::commits::Message;
+use super::session::Session;
+use crate::git::Repo;
+use crate::journal::RunRef;
+use crate::model::change::{Change, Entry};
+use crate::model::event::Event;
+use crate::syntax::TestAdditions;
+use crate::util::text;
+
+pub const SUBJECT: &str = "the reviewer's failing tests";
+
+/// Puts those of the last review on top of the checkpoint. Returns whether there were any.
+pub fn commit(session: &mut Session) -> Result<bool> {
+    let (repo, state) = (&session.repo, session.state());
+    let Some(with_tests) = state.tests_to_commit() else {
+        return Ok(false);
+    };
+    let reviewed = repo.tree_of(&repo.objects().first_parent(with_tests)?)?;
+    let merged = repo.graph().reapply(
+        &reviewed,
+        &repo.tree_of(with_tests)?,
+        &session.checkpoint_tree()?,
+    )?;
+    let commit = session.commit(&merged.tree, &Message::new(state.name(), SUBJECT))?;
+    session.set_ref(RunRef::Edits(state.edits().len() + 1), &commit)?;
+    session.announce(Event::TestsCommitted { commit })?;
+    Ok(true)
+}
+
+/// The start's version of a file with just the tests that `change` adds, so that the agent's work in
+/// that file stays under the rules. `None` if the file is all the reviewer's.
+pub fn added_to(repo: &Repo, at_start: Option<Entry>, change: &Change) -> Result<Option<Entry>> {
+    if change.is_addition() {
+        return Ok(None);
+    }
+    let read = |entry: &Option<Entry>| match entry {
+        Some(Entry::File(blob) | Entry::Executable(blob)) => {
+            Ok(text::decode(&repo.objects().read_blob(blob)?))
+        }
+        _ => anyhow::Ok(String::new()),
+    };
+    let additions = TestAdditions::between(&read(&change.before)?, &read(&change.after)?, true);
+    let source = additions.added_to(&read(&at_start)?);
+    Ok(Some(Entry::File(
+        repo.objects().write_blob(source.as_bytes())?,
+    )))
+}
