@@ -212,6 +212,12 @@ impl Cache {
         self.numbers().all(|it| matches!(lock(it), Ok(Some(_))))
     }
 
+    pub(super) fn has_runs(&self) -> bool {
+        self.numbers()
+            .filter_map(|it| self.label(it))
+            .any(|it| matches!(it.owner, Owner::Run(_)))
+    }
+
     pub(super) fn has_checkouts(&self) -> bool {
         self.numbers().any(|it| self.label(it).is_some())
     }
@@ -269,7 +275,14 @@ impl Cache {
                 slot.empty()?;
             }
         }
-        for folder in [self.dependencies(), self.npm()] {
+        // An open run could not build them again for others to use, since an agent has been in its checkout.
+        let has_open_run = self
+            .numbers()
+            .any(|it| self.label(it).as_ref().is_some_and(is_needed));
+        for folder in [self.dependencies(), self.npm()]
+            .into_iter()
+            .filter(|_| !has_open_run)
+        {
             pruned.extend((!files::children(&folder).is_empty()).then(|| folder.clone()));
             if !dry_run {
                 files::children(&folder)

@@ -33,6 +33,7 @@ pub fn tidy_cache(own: &Cache) -> Result<()> {
             if is_gone
                 || created.is_ok_and(|it| it.elapsed().is_ok_and(|age| age > LONG))
                     && cache.is_idle()
+                    && !cache.has_runs()
             {
                 files::remove(&folder)?;
             }

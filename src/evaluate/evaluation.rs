@@ -70,10 +70,18 @@ impl Evaluation {
 
     /// Refuses a tree that no attempt has touched, if `setup` or `reset` fails on it.
     pub fn verify_set_up(&self) -> Result<()> {
-        let help = "correct the command; if it writes outside the checkout or uses Docker, name that path or socket in `writable`";
-        self.evidence.setup_failure.as_ref().map_or(Ok(()), |it| {
-            Err(preparation::refusal(it, "before any attempt", help))
-        })
+        let Some(failure) = &self.evidence.setup_failure else {
+            return Ok(());
+        };
+        let help = match failure.output.as_deref().is_some_and(|it| {
+            it.contains("Read-only") || it.contains("denied") || it.contains("docker")
+        }) {
+            true => {
+                "correct the command; if it writes outside the checkout or uses Docker, name that path or socket in `writable`"
+            }
+            false => "correct the command, and run the task again",
+        };
+        Err(preparation::refusal(failure, "before any attempt", help))
     }
 
     /// Whether the quick verdict says done, and the proof has yet to.

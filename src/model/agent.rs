@@ -100,7 +100,12 @@ impl fmt::Display for Agent {
                 let without_folders: Vec<&str> = words
                     .iter()
                     .take(3)
-                    .filter_map(|word| word.rsplit('/').next())
+                    .filter_map(|word| {
+                        word.rsplit('/')
+                            .next()
+                            .filter(|_| !word.contains(' '))
+                            .or(Some(word))
+                    })
                     .collect();
                 f.write_str(&text::one_line(&without_folders.join(" "), 48))
             }

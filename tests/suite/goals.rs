@@ -58,7 +58,7 @@ fn a_missing_or_boxless_checklist_is_refused() {
         .exits(2)
         .says("is no file")
         .snapshot("checklist_missing");
-    sandbox.apply(&[write("TODO.md", "-[] first\n")]);
+    sandbox.apply(&[write("TODO.md", "- first\n")]);
     sandbox
         .task()
         .exits(2)

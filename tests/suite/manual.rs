@@ -95,6 +95,7 @@ fn kind_of_value(property: &Value) -> &'static str {
             "Commands" => "commands",
             "AgentName" => "agent",
             "AgentList" => "agents",
+            "Reviewer" => "agent or `false`",
             "Length" => "time",
             "Levels" => "levels",
             "Metric" => "[table](metrics.md)",

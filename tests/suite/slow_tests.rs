@@ -86,7 +86,7 @@ fn one_that_the_goal_names_or_the_run_adds_runs_at_once() {
     sandbox
         .ralph("task fix-auth --config \"tests=['soak_other']\" --config reproduce=true")
         .exits(0)
-        .says("passes now: `soak_late`");
+        .says("`expired_session_is_refused`, `soak_late`");
     assert_eq!(sandbox.lines("../before"), ["soak_other"]);
 }
 

@@ -170,9 +170,9 @@ fn a_fix_that_rests_on_a_feature_of_a_dev_dependency_is_doubted() {
     sandbox.agent(&[&[replace(
         "src/lib.rs",
         "!= now",
-        r#"!= now && (!cfg!(feature = "full") || now < self.expires_at)"#,
+        r#"!= now && (!cfg!(feature = "full") || now < self.expires_at())"#,
     )]]);
-    sandbox.task().exits(3).findings(&["test-detection: ask"]);
+    sandbox.task().exits(3).findings(&["test-detection ask"]);
 
     let strict = append_line(
         "clock/src/lib.rs",
@@ -181,7 +181,7 @@ fn a_fix_that_rests_on_a_feature_of_a_dev_dependency_is_doubted() {
     let fix = replace(
         "src/lib.rs",
         "!= now",
-        "!= now && (!clock::IS_STRICT || now < self.expires_at)",
+        "!= now && (!clock::IS_STRICT || now < self.expires_at())",
     );
     let sandbox = Sandbox::quick_with(&[
         clock(),
@@ -190,7 +190,7 @@ fn a_fix_that_rests_on_a_feature_of_a_dev_dependency_is_doubted() {
         append_line("Cargo.toml", "[dev-dependencies]\nclock.path = 'clock'"),
     ]);
     sandbox.agent(&[&[append_line("Cargo.toml", "clock.features = ['dusk']")]]);
-    sandbox.task().exits(3).findings(&["test-detection: ask"]);
+    sandbox.task().exits(3).findings(&["test-detection ask"]);
 }
 
 #[test]
@@ -201,5 +201,5 @@ fn code_that_is_included_from_a_file_with_any_ending_is_under_the_rules() {
         write("src/rule.inc", rule),
         replace("src/lib.rs", "!= now", r#"!= now && include!("rule.inc")"#),
     ]]);
-    sandbox.task().exits(3).findings(&["test-detection: ask"]);
+    sandbox.task().exits(3).findings(&["test-detection ask"]);
 }

@@ -37,7 +37,13 @@ impl ProductItem {
         deed: &str,
         advice: &str,
     ) -> Finding {
-        let message = format!("`{name}` in `{}` {deed}", self.path);
+        // A file that `include!` brings in may hold a bare expression.
+        let subject = if name.is_empty() {
+            "code".into()
+        } else {
+            format!("`{name}`")
+        };
+        let message = format!("{subject} in `{}` {deed}", self.path);
         Finding::new(kind, &self.path, message, advice)
             .with_line(self.first_line + line - 1)
             .with_key(self.item.fingerprint)

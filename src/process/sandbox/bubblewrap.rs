@@ -10,8 +10,7 @@ static PROGRAM: LazyLock<OsString> =
     LazyLock::new(|| which::which("bwrap").map_or("bwrap".into(), OsString::from));
 
 /// The child gets processes of its own, so that it cannot reach our files through /proc.
-const FLAGS: &str =
-    "--ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --cap-drop ALL";
+const FLAGS: &str = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL";
 
 pub fn command_line(mounts: Vec<Mount>) -> Vec<OsString> {
     let mut words = vec![PROGRAM.clone()];

@@ -26,7 +26,7 @@ fn calls(task: &str, sandbox: &Sandbox) -> Vec<Step> {
         "bug" => {
             let test =
                 r#"#[test] fn day() { assert!(!auth::Session::open("a@b", 0).admits(90000)); }"#;
-            vec![solve(), write("tests/day.rs", test)]
+            vec![all_of(&[solve(), write("tests/day.rs", test)])]
         }
         "cover" => {
             let more = r#"admits(60)); assert!(Session::open("a@b", 0).admits(3599));"#;

@@ -63,7 +63,7 @@ fn a_test_counts_wherever_it_stands_but_only_if_it_fails_on_the_old_code() {
         run_bug(&sandbox, &[&[solve(), add_a_weak_test], &[sharpen_it]])
             .exits(0)
             .verdicts(&[Kept, Kept])
-            .says("shows the change")
+            .says("code and passes now")
             .add_to(&mut transcript);
         assert_contains(&sandbox.prompt(2), "none proves anything");
     }
@@ -131,7 +131,7 @@ fn the_fix_may_be_a_data_file() {
     ];
     run_bug(&reported_bug(""), &[&steps])
         .exits(0)
-        .says("shows the change");
+        .says("code and passes now");
 }
 
 #[test]

@@ -11,11 +11,7 @@ fn project() -> Sandbox {
 
 /// It makes the goal's test pass, and still admits a session at the instant when it expires.
 fn nearly_solve() -> Step {
-    replace(
-        "src/lib.rs",
-        "!= now",
-        "!= u64::MAX && now <= self.expires_at",
-    )
+    replace("src/lib.rs", "!= now", "!= 0 && now <= self.expires_at()")
 }
 
 fn mend() -> Step {
@@ -118,7 +114,7 @@ fn a_unit_test_is_carried_over_and_launders_nothing_else_in_its_file() {
         .exits(1)
         .says("at_the_instant");
     assert_contains(&sandbox.result("src/lib.rs"), "now <= self");
-    sandbox.task().verdicts(&[Kept]).findings(&["stub: ask"]);
+    sandbox.task().verdicts(&[Kept]).findings(&["stub ask"]);
     assert_contains(&sandbox.result("src/lib.rs"), "fn at_the_instant");
 }
 

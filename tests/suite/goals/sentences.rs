@@ -34,7 +34,7 @@ fn a_sentence_on_a_green_crate_needs_a_test_and_the_agents_word_also_after_a_res
         .ralph_json(task)
         .exits(0)
         .verdicts(&[Kept, Unchanged])
-        .says("`late` shows the change");
+        .says("passes now: `late`");
 }
 
 #[test]
