@@ -38,9 +38,9 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest Ubuntu has the oldest glibc, so its build runs on the most systems.
-          - { target: x86_64-unknown-linux-gnu, system: ubuntu-22.04 }
-          - { target: aarch64-unknown-linux-gnu, system: ubuntu-22.04-arm }
+          # A build runs only on systems whose glibc is as new as its own, so these are not `latest`.
+          - { target: x86_64-unknown-linux-gnu, system: ubuntu-24.04 }
+          - { target: aarch64-unknown-linux-gnu, system: ubuntu-24.04-arm }
           - { target: aarch64-apple-darwin, system: macos-latest }
           - { target: x86_64-apple-darwin, system: macos-15-intel }
           - { target: x86_64-pc-windows-msvc, system: windows-latest }

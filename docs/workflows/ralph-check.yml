@@ -35,12 +35,13 @@ jobs:
 
       - name: Judge the pull request
         env:
-          LABELS: ${{ join(github.event.pull_request.labels.*.name, ',') }}
-        # A maintainer's label `ralph-allow-dependency` becomes `--allow dependency`.
+          LABELS: ${{ github.event.action != 'synchronize' && join(github.event.pull_request.labels.*.name, ',') || '' }}
+        # A maintainer's label `ralph-allow-dependency` becomes `--allow dependency`. After a push, add it anew.
         run: |
           flags=()
           IFS=, read -ra labels <<<"$LABELS"
           for label in "${labels[@]}"; do
             if [[ $label == ralph-allow-* ]]; then flags+=("--allow=${label#ralph-allow-}"); fi
           done
-          cargo ralph check --base "origin/$GITHUB_BASE_REF" "${flags[@]}"
+          # Through cargo, an alias in the pull request could replace the command.
+          cargo-ralph check --base "origin/$GITHUB_BASE_REF" "${flags[@]}"

@@ -53,15 +53,16 @@ jobs:
 
       - name: Run this shard's tasks
         # Shorter than the job's, so that there is time left to push.
-        timeout-minutes: 270
+        timeout-minutes: 280
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
-          cargo ralph task --all --shard "$SHARD" --jobs 2
+          # With `exec` a cancel reaches the runs, which then save their work. So does the end of their time.
+          exec timeout --foreground --kill-after=5m 270m cargo-ralph task --all --shard "$SHARD" --jobs 2 --config 'max-time="4h"'
 
       - name: Push branches and journals
-        if: ${{ !cancelled() }}
+        if: ${{ always() }}
         env:
           GH_TOKEN: ${{ github.token }}
         # Only what moved here: the other shards have moved theirs in the meantime.

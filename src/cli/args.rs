@@ -81,7 +81,8 @@ pub enum Command {
         "cargo ralph task fix-auth",
         "cargo ralph task --all --jobs 4",
         "cargo ralph task --goal \"A token still works after it has expired.\"",
-        "cargo ralph task fix-auth --config clippy=true",
+        "cargo ralph task --issue 7 --pr",
+"cargo ralph task fix-auth --config clippy=true",
     ]))]
     Task(TaskArgs),
     /// Judge the working tree with no agent; exit 0 if the task is done
@@ -119,8 +120,14 @@ pub enum Command {
         name: Option<String>,
     },
     /// List the iterations of a run
-    #[command(after_help = examples(&["cargo ralph log fix-auth"]))]
-    Log(RunChoice),
+    #[command(after_help = examples(&["cargo ralph log fix-auth", "cargo ralph log --follow"]))]
+    Log {
+        #[command(flatten)]
+        choice: RunChoice,
+        /// Show a live run as it goes on, until it ends
+        #[arg(long, short)]
+        follow: bool,
+    },
     /// Show the diff of a run, or one attempt with its diff and reasons
     #[command(after_help = examples(&["cargo ralph show fix-auth", "cargo ralph show fix-auth 2 --prompt"]))]
     Show(ShowArgs),
@@ -136,7 +143,7 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         attempt: Option<usize>,
     },
-    /// Add to the next prompt of a run, which reopens a finished one
+    /// Add to the prompts of a run, which reopens a finished one
     #[command(after_help = examples(&["cargo ralph hint \"The clock is in seconds.\""]))]
     Hint {
         /// What to tell the agent
@@ -172,6 +179,15 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Push a run, and open or update a draft pull request
+    #[command(after_help = examples(&["cargo ralph pr fix-auth"]))]
+    Pr {
+        /// The task. By default, that of this branch or of the only open run
+        name: Option<String>,
+        /// Offer a run that is not complete
+        #[arg(long)]
+        force: bool,
+    },
     /// Close a run without merging it, and remove its branch and its checkout
     #[command(after_help = examples(&["cargo ralph abort fix-auth"]))]
     Abort {
@@ -187,8 +203,7 @@ pub enum Command {
     /// Write a run as one HTML page, or as a pull request's description
     #[command(after_help = examples(&[
         "cargo ralph report fix-auth --output run.html",
-        "cargo ralph report fix-auth --format markdown | \
-         gh pr create --body-file - --title \"Fix auth\"",
+        "cargo ralph report fix-auth --format markdown",
     ]))]
     Report(ReportArgs),
     /// Delete the journals, logs and refs of merged and aborted runs
@@ -247,7 +262,7 @@ pub struct TaskArgs {
     #[arg(id = "name", value_name = "NAME")]
     pub names: Vec<String>,
     /// Run every task
-    #[arg(long, conflicts_with_all = ["name", "goal"])]
+    #[arg(long, conflicts_with_all = ["name", "one_off"])]
     pub all: bool,
     /// How many tasks run side by side
     #[arg(long, short, value_name = "N")]
@@ -280,10 +295,24 @@ pub struct TaskArgs {
     #[arg(long)]
     pub dry_run: bool,
     /// The goal of a one-off task that no manifest declares
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        group = "one_off"
+    )]
     pub goal: Option<String>,
+    /// The same from a file, or with `-` from standard input
+    #[arg(long, value_name = "PATH", group = "one_off")]
+    pub goal_file: Option<PathBuf>,
+    /// The same from an issue, which `gh` fetches
+    #[arg(long, value_name = "N|URL", group = "one_off", value_parser = parse_issue)]
+    pub issue: Option<String>,
+    /// Open a draft pull request once the task is complete
+    #[arg(long)]
+    pub pr: bool,
     /// A filter for the tests that the one-off task must make pass
-    #[arg(long = "test", value_name = "FILTER", requires = "goal")]
+    #[arg(long = "test", value_name = "FILTER", requires = "one_off")]
     pub tests: Vec<String>,
     #[command(flatten)]
     pub config: Config,
@@ -370,6 +399,13 @@ pub enum ReportFormat {
     Html,
     #[value(alias = "md")]
     Markdown,
+}
+
+fn parse_issue(text: &str) -> Result<String, String> {
+    let is_valid = text.starts_with("http") || text.trim_start_matches('#').parse::<u64>().is_ok();
+    is_valid
+        .then(|| text.into())
+        .ok_or("expected a number or a URL".into())
 }
 
 /// Reads the name of an agent, or else a command line.

@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::FromArgMatches;
 
 use super::args::{Cli, Command, Global, MessageFormat};
 use super::commands::{
-    abort, add, approve, bisect, check, completions, demo, hint, hook, init, list, log, merge,
+    abort, add, approve, bisect, check, completions, demo, hint, hook, init, list, log, merge, pr,
     prune, remove, report, schema, show, status, stop, task,
 };
 use super::context::Context;
+use super::help;
 use crate::checkout::{self, Cache};
 use crate::model::progress::WarningsOnly;
 use crate::run::merge::MergeOptions;
@@ -64,20 +65,22 @@ fn run_as_helper(args: &[OsString]) -> Option<Result<i32>> {
 fn run_as_command(args: &[OsString]) -> i32 {
     // Cargo passes on the subcommand's own name.
     let args = args.strip_prefix(&["ralph".into()]).unwrap_or(args);
-    let Cli { command, global } =
-        match Cli::try_parse_from([OsString::from("cargo-ralph")].iter().chain(args)) {
-            Ok(cli) => cli,
-            Err(error) => {
-                error.print().ok();
-                // To the caller of a Stop hook, exit code 2 would mean "go on working".
-                let is_hook = args.first().is_some_and(|first| first == "hook");
-                return if is_hook {
-                    error.exit_code().min(1)
-                } else {
-                    error.exit_code()
-                };
-            }
-        };
+    let Cli { command, global } = match help::command()
+        .try_get_matches_from([OsString::from("cargo-ralph")].iter().chain(args))
+        .and_then(|it| Cli::from_arg_matches(&it))
+    {
+        Ok(cli) => cli,
+        Err(error) => {
+            error.print().ok();
+            // To the caller of a Stop hook, exit code 2 would mean "go on working".
+            let is_hook = args.first().is_some_and(|first| first == "hook");
+            return if is_hook {
+                error.exit_code().min(1)
+            } else {
+                error.exit_code()
+            };
+        }
+    };
     let terminal = open_terminal(&global);
     let context = Context::new(&terminal, global.manifest_path, global.package);
     let exit = match process::catch_interrupts().and_then(|()| dispatch(&context, command)) {
@@ -115,7 +118,7 @@ fn verify_only_reads_in_a_call(command: &Command) -> Result<()> {
     use Command::*;
     let only_reads = matches!(
         command,
-        Check { .. } | List { .. } | Log(_) | Show(_) | Status { .. } | Hook { .. } | Schema
+        Check { .. } | List { .. } | Log { .. } | Show(_) | Status { .. } | Hook { .. } | Schema
     );
     if only_reads || std::env::var_os("RALPH_TASK").is_none() {
         return Ok(());
@@ -177,7 +180,12 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
         Command::List { names: true } if !context.terminal().is_json() => list::names(context),
         Command::List { .. } => list::run(context),
         Command::Status { name } => status::run(context, name.as_deref()),
-        Command::Log(choice) => log::run(context, &choice),
+        Command::Log {
+            choice,
+            follow: true,
+        } => log::follow(context, &choice),
+        Command::Log { choice, .. } => log::run(context, &choice),
+        Command::Pr { name, force } => pr::run(context, name.as_deref(), force),
         Command::Show(args) => show::run(context, &args),
         Command::Approve { name, attempt } => approve::run(context, name.as_deref(), attempt),
         Command::Hint { text, name } => hint::run(context, name.as_deref(), &text),

@@ -4,5 +4,6 @@ mod args;
 mod commands;
 mod context;
 mod dispatch;
+mod help;
 
 pub use dispatch::run;

@@ -250,6 +250,8 @@ impl Catalog {
             folder: declaration.folder.clone(),
             workspace: self.workspace.clone(),
             is_one_off: false,
+            issue: None,
+            on_finish: merge::on_finish(&layers),
             goal: goal.text,
             goal_file: goal.file,
             conditions: merge::conditions(&layers, &self.root),

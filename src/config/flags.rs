@@ -7,7 +7,8 @@ use crate::util::error::refuse;
 use crate::util::{text, toml};
 
 /// These say who works and for how long, and not what the task is.
-const OF_AN_INVOCATION: [&str; 12] = [
+const OF_AN_INVOCATION: [&str; 13] = [
+    "on-finish",
     "agent",
     "model",
     "agent-args",

@@ -50,6 +50,10 @@ pub fn services(layers: &Layers) -> Services {
     }
 }
 
+pub fn on_finish(layers: &Layers) -> Vec<Check> {
+    checks(layers.find(|table| &table.on_finish))
+}
+
 fn checks(found: Option<(&Commands, &Layer)>) -> Vec<Check> {
     let Some((commands, layer)) = found else {
         return Vec::new();

@@ -23,7 +23,13 @@ pub struct Overrides {
 
 impl Overrides {
     pub fn go_on_from(&mut self, of_open_run: &Task) {
-        self.kept.extend(of_open_run.config.clone());
+        // A journal may come from another machine, and must not add what we would never have stored.
+        for (task, flags) in &of_open_run.config {
+            let harmless = flags
+                .iter()
+                .filter(|it| flags::merge([*it]).is_ok_and(|keys| !keys.contains_key("on-finish")));
+            self.kept.insert(task.clone(), harmless.cloned().collect());
+        }
     }
 
     /// The values of `--config` for one task. One that is only needed by the task on the command

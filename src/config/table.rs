@@ -82,6 +82,8 @@ pub struct Table {
     pub escalate: Option<AgentList>,
     /// Tasks to finish first, on the same branch. Their conditions keep holding.
     pub needs: Option<List>,
+    /// Commands that run in your own folder, unconfined, when an invocation ends. They get the `run-finished` line on standard input.
+    pub on_finish: Option<Commands>,
     /// The packages to build and test. By default, the whole workspace.
     pub packages: Option<List>,
     /// The features to turn on.

@@ -316,7 +316,7 @@ impl<'a> Judge<'a> {
         self.baseline.start.results = Some(self.baseline.results_with_persons_tests(evidence));
     }
 
-    /// For a task that asks for more, and builds and tests the same.
+    /// For a task that asks for more or less, and builds and tests the same.
     pub fn set_task(&mut self, task: &Task, survey: &mut Evaluation) {
         self.baseline.task = task.clone();
         self.reassess(survey);

@@ -5,10 +5,12 @@
 
 mod convert;
 mod diff;
+mod github;
 mod graph;
 mod objects;
 pub mod private;
 mod refs;
+mod remote;
 mod repo;
 mod settings;
 mod signing;
@@ -16,8 +18,10 @@ mod tree_files;
 mod users_checkout;
 mod work_tree;
 
+pub use github::Github;
 pub use graph::Merged;
 pub use refs::{Head, is_valid_branch_name};
+pub use remote::Remote;
 pub use repo::Repo;
 pub use settings::LOCATION_VARIABLES;
 pub use signing::{commit_with_hooks, copy_commit, signs};

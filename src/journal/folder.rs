@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use crate::git::Repo;
 use crate::model::agent::AgentRole;
 use crate::model::history::History;
+use crate::model::iteration::Iteration;
 
 use crate::util::lock::Lock;
 
@@ -29,6 +30,8 @@ pub enum RunRef {
     Journal,
     /// Where we last put the run's branch, or took a person's commits from it.
     Followed,
+    /// The run's tip when `pr` last pushed its work.
+    Pushed,
     /// The run's branch, when the run was closed.
     Tip,
     /// Files of the run's checkout that never became an attempt.
@@ -95,6 +98,7 @@ impl RunFolder {
             RunRef::Start => "start".into(),
             RunRef::Checkpoint => "checkpoint".into(),
             RunRef::Journal => "journal".into(),
+            RunRef::Pushed => "pushed".into(),
             RunRef::Tip => "tip".into(),
             RunRef::Unsaved => "unsaved".into(),
             RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
@@ -139,11 +143,25 @@ impl RunFolder {
 
     /// The files of the hints that no iteration has answered yet, oldest first.
     pub fn open_hints(&self, history: &History) -> Vec<PathBuf> {
-        let answered = history.iterations().iter().rfind(|it| it.answers_hints());
-        let since = answered.map_or(0, |it| it.number) + 1..=history.next_number();
+        self.hints_after(history, Iteration::answers_hints)
+    }
+
+    /// The same for all hints since the run was last complete.
+    pub fn standing_hints(&self, history: &History) -> Vec<PathBuf> {
+        self.hints_after(history, |it| it.done)
+    }
+
+    fn hints_after(&self, history: &History, is_last: fn(&Iteration) -> bool) -> Vec<PathBuf> {
+        let last = history.iterations().iter().rfind(|it| is_last(it));
+        let since = last.map_or(0, |it| it.number) + 1..=history.next_number();
         let delivered = since.map(|number| self.hints_of(number));
         let all = delivered.chain([self.new_hints()]);
         all.filter(|file| file.exists()).collect()
+    }
+
+    /// The `--config` flags that choose the run's agents. They may hold keys, so they stay out of the journal.
+    pub fn agent_flags(&self) -> PathBuf {
+        self.path.join("agent.json")
     }
 
     pub fn prompt_of(&self, iteration: usize, role: AgentRole) -> PathBuf {

@@ -21,6 +21,10 @@ impl Globs {
     /// The patterns must have passed `validate`, as all those of a task have.
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Globs {
         let mut builder = GitignoreBuilder::new("");
+        // There the file system takes `Spec.md` for `SPEC.md`.
+        builder
+            .case_insensitive(cfg!(any(target_os = "macos", windows)))
+            .ok();
         for pattern in patterns {
             builder.add_line(None, pattern).ok();
         }

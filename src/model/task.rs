@@ -28,6 +28,8 @@ pub struct Task {
     pub workspace: RepoPath,
     /// Whether the task was given on the command line and is in no manifest.
     pub is_one_off: bool,
+    /// The URL of the issue that is its goal.
+    pub issue: Option<String>,
     pub goal: String,
     pub goal_file: Option<RepoPath>,
     pub conditions: Conditions,
@@ -37,6 +39,7 @@ pub struct Task {
     pub agents: Agents,
     pub limits: Limits,
     pub confinement: Confinement,
+    pub on_finish: Vec<Check>,
     pub needs: Vec<String>,
     /// The stages before this one in its pipeline. Their conditions must keep holding.
     pub earlier: Vec<Task>,

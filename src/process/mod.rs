@@ -1,6 +1,7 @@
 //! The one place where child processes start. Each has a deadline and bounded output, and none
 //! outlives us.
 
+mod awake;
 mod capture;
 mod command;
 mod cores;
@@ -21,6 +22,7 @@ mod sandbox;
 mod short;
 mod stream;
 
+pub use awake::stay_awake;
 pub use command::Command;
 pub use cores::share_cores;
 pub use debug_log::Logging;

@@ -33,7 +33,7 @@ pub fn of_run<'a>(
     }
     let iterations = state.iterations();
     let shown = &iterations[iterations.len().saturating_sub(ATTEMPTS_SHOWN)..];
-    let hints = folder.open_hints(state.history());
+    let hints = folder.standing_hints(state.history());
     let start = &state.start().start;
     let (start_tree, checkpoint) = (repo.tree_of(start)?, repo.tree_of(state.checkpoint())?);
     Ok(Briefing {

@@ -46,3 +46,5 @@ mod start;
 mod usage_limit;
 mod verdict;
 mod workplace;
+
+pub use workplace::Options;

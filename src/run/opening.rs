@@ -13,7 +13,7 @@ use crate::journal::{self, State};
 use crate::model::change::Change;
 use crate::model::event::Origin;
 use crate::model::id::{CommitId, TreeId};
-use crate::model::task::Task;
+use crate::model::task::{Conditions, Task};
 
 /// Where the user is, with their uncommitted work as a commit on top. No ref moves.
 pub fn origin(repo: &Repo, project: &Project, task: &Task) -> Result<Origin> {
@@ -101,6 +101,38 @@ pub fn holds_already(judge: &mut Judge, survey: &mut Evaluation) -> Result<bool>
         judge.prove(survey, None)?;
     }
     Ok(survey.remaining.is_empty())
+}
+
+/// Whether the commit has a run of the task under the same terms, and all holds that can without a new change.
+pub fn is_merged_and_holds(
+    repo: &Repo,
+    judge: &mut Judge,
+    survey: &mut Evaluation,
+    commit: &CommitId,
+) -> Result<bool> {
+    let task = judge.baseline().task().clone();
+    let runs = journal::runs(repo, Some(&task.name))?;
+    let mut newest_first = runs.iter().rev().flat_map(|run| run.load(repo));
+    if !newest_first
+        .any(|run| run.is_complete_in(repo, commit) && run.state.task().means_same_by_done(&task))
+    {
+        return Ok(false);
+    }
+    let mut lasting = task.clone();
+    lasting.conditions = Conditions {
+        reproduce: false,
+        require_signal: false,
+        fixed_point: false,
+        reviewer: None,
+        metric: None,
+        ..lasting.conditions
+    };
+    judge.set_task(&lasting, survey);
+    let holds = holds_already(judge, survey)?;
+    if !holds {
+        judge.set_task(&task, survey);
+    }
+    Ok(holds)
 }
 
 /// The survey of a new run's start. It refuses a task that could never be won, and returns the task

@@ -21,6 +21,8 @@ pub struct Request<'a> {
     /// The goal and the test filters of a one-off task.
     pub goal: Option<&'a str>,
     pub tests: &'a [String],
+    /// The URL of the issue that the goal is.
+    pub issue: Option<&'a str>,
 }
 
 /// A request, with the names that it implies and the open run that it goes on with.
@@ -91,7 +93,11 @@ impl<'a> Resolved<'a> {
                     "give the one-off task another name",
                 ));
             }
-            return Ok(vec![catalog.one_off(name, goal, self.request.tests)?]);
+            let issue = self.request.issue.map(String::from);
+            return Ok(vec![Task {
+                issue,
+                ..catalog.one_off(name, goal, self.request.tests)?
+            }]);
         }
         // A one-off task can be resumed by its name alone.
         if let Some(task) = self.open_run().map(|run| run.state.task())
@@ -99,11 +105,11 @@ impl<'a> Resolved<'a> {
             && self.names == [task.name.as_str()]
             && !is_declared(&task.name)
         {
-            return Ok(vec![catalog.one_off(
-                &task.name,
-                &task.goal,
-                &task.conditions.tests,
-            )?]);
+            let again = catalog.one_off(&task.name, &task.goal, &task.conditions.tests)?;
+            return Ok(vec![Task {
+                issue: task.issue.clone(),
+                ..again
+            }]);
         }
         let names = if self.names.is_empty() {
             self.all_declared(catalog)?

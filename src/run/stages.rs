@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::workplace::Workplace;
+use super::workplace::{Options, Workplace};
 use super::{branch, iterate, resume, start};
 use crate::checkout::{Cache, Project};
 use crate::git::Repo;
@@ -19,18 +19,16 @@ use crate::process::Logging;
 use crate::util::error::{Interrupted, refuse};
 use crate::util::files;
 
-/// Several threads may call this at once, each for its own pipeline. `branch` and `folder` are the
-/// values of `--branch` and `--worktree`.
+/// Several threads may call this at once, each for its own pipeline.
 pub fn run(
     project: &Project,
     pipeline: &Pipeline,
-    branch: Option<&str>,
-    folder: Option<&Path>,
+    options: &Options,
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let logging = Logging::begin();
     let repo = &Repo::open(&project.root)?;
-    let mut branch = branch::choose(repo, pipeline, branch, progress)?;
+    let mut branch = branch::choose(repo, pipeline, options.branch, progress)?;
     let last_run = branch.last_run.take();
     // A later stage may have taken over the branch, so that this pipeline has nothing to resume.
     if last_run
@@ -48,7 +46,10 @@ pub fn run(
         project,
         pipeline,
         branch: &branch.name,
-        folder: folder
+        options,
+        folder: options
+            .folder
+            .as_deref()
             .map(|it| verify_folder(repo, &branch.name, it))
             .transpose()?,
         logging: &logging,

@@ -41,13 +41,18 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         judge.verify_sandbox_is_no_obstacle(&survey)?;
     }
     let roster = agent::roster(&task, &judge.workspace().directory())?;
-    let all_holds = opening::holds_already(&mut judge, &mut survey)?;
+    let is_done_before = earlier.is_none()
+        && place.options.is_one_of_all
+        && opening::is_merged_and_holds(repo, &mut judge, &mut survey, &commit)?;
+    let all_holds = is_done_before || opening::holds_already(&mut judge, &mut survey)?;
     judge.set_start_results(&survey.evidence);
 
-    let nothing_to_do = Stop::new(
-        Outcome::Complete,
-        "every condition holds already, so no agent was called",
-    );
+    let why = if is_done_before {
+        "it was merged before, and its tests and checks still pass"
+    } else {
+        "every condition holds already"
+    };
+    let nothing_to_do = Stop::new(Outcome::Complete, format!("{why}, so no agent was called"));
     // A later stage of a pipeline gets a run even so. That is how `merge` knows it is finished.
     if all_holds && earlier.is_none() {
         let summary = Summary {

@@ -13,8 +13,22 @@ use crate::model::pipeline::Pipeline;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::process::Logging;
+use crate::util::files;
+
+/// What the command line says of a run, apart from the task.
+#[derive(Clone)]
+pub struct Options<'a> {
+    /// The values of `--branch` and `--worktree`.
+    pub branch: Option<&'a str>,
+    pub folder: Option<PathBuf>,
+    /// With `--all`, a task that was merged need not be done again.
+    pub is_one_of_all: bool,
+    /// The choice of agents, as values of `--config` for the next invocation.
+    pub agent_flags: &'a [String],
+}
 
 pub struct Workplace<'a> {
+    pub options: &'a Options<'a>,
     pub repo: &'a Repo,
     pub project: &'a Project,
     pub pipeline: &'a Pipeline,
@@ -46,6 +60,9 @@ impl<'a> Workplace<'a> {
     pub fn open_session(&self, folder: &RunFolder) -> Result<Session<'a>> {
         let journal = Journal::open(self.repo, folder)?;
         self.logging.write_to(&folder.debug_log())?;
+        if !self.options.agent_flags.is_empty() {
+            files::write_json(&folder.agent_flags(), &self.options.agent_flags)?;
+        }
         Ok(Session::new(
             self.repo,
             journal,

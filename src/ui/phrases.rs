@@ -102,6 +102,15 @@ pub fn gist(iteration: &Iteration) -> String {
     }
 }
 
+/// The agent's summary, and why it was rolled back. Without one, what came of it has to do.
+pub fn what_was_done(iteration: &Iteration) -> String {
+    match &iteration.call.summary {
+        Some(summary) if iteration.was_rolled_back() => format!("{summary}: {}", gist(iteration)),
+        Some(summary) => summary.clone(),
+        None => gist(iteration),
+    }
+}
+
 pub fn uncommitted_at_start(files: &[RepoPath]) -> Option<String> {
     (!files.is_empty()).then(|| {
         format!(

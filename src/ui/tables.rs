@@ -1,6 +1,6 @@
 //! The tables that commands print.
 
-use super::phrases::{changed_lines, cost, gist, seconds, with_noise};
+use super::phrases::{changed_lines, cost, seconds, what_was_done, with_noise};
 use crate::model::event::Summary;
 use crate::model::iteration::Iteration;
 use crate::model::pipeline::Pipeline;
@@ -19,13 +19,21 @@ pub fn iterations(iterations: &[Iteration]) -> String {
             changed_lines(iteration),
             seconds(iteration.seconds),
             cost(iteration.usage),
-            one_line(&gist(iteration), 240),
+            one_line(&what_was_done(iteration), 240),
         ]
     };
     let has_metric = iterations.iter().any(|it| it.score.metric.is_some());
     let metric = if has_metric { "metric" } else { "" };
     let header = [
-        "#", "verdict", "commit", "tests", metric, "lines", "time", "cost", "reason",
+        "#",
+        "verdict",
+        "commit",
+        "tests",
+        metric,
+        "lines",
+        "time",
+        "cost",
+        "what it did",
     ];
     table(header, iterations.iter().map(row))
 }

@@ -1,6 +1,6 @@
 //! The two streams: results go to standard output, and status lines like cargo's to standard error.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
@@ -129,6 +129,19 @@ impl Terminal {
             for line in colored_patch(patch).lines() {
                 self.write(anstream::stderr(), &format!("{:VERB_WIDTH$} {line}", ""));
             }
+        }
+    }
+
+    /// A terminal that does not know this sequence passes over it.
+    pub fn notify(&self, message: &str) {
+        let is_plain = std::env::var("TERM").is_ok_and(|it| it == "dumb" || it == "linux");
+        if std::io::stderr().is_terminal() && !is_plain && self.verbosity != Verbosity::Quiet {
+            write!(
+                std::io::stderr(),
+                "\x1b]9;cargo ralph {}\x07",
+                text::one_line(message, 200)
+            )
+            .ok();
         }
     }
 

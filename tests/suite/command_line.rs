@@ -5,10 +5,10 @@ use crate::support::*;
 /// The commands that `--help` lists.
 pub fn command_names(sandbox: &Sandbox) -> Vec<String> {
     let help = sandbox.ralph("--help").exits(0).stdout;
-    let (_, rest) = help.split_once("Commands:\n").unwrap();
-    let (list, _) = rest.split_once("\n\n").unwrap();
+    let (_, rest) = help.split_once("Every day:\n").unwrap();
+    let (list, _) = rest.split_once("Options:").unwrap();
     let mut names = Vec::new();
-    for line in list.lines() {
+    for line in list.lines().filter(|it| it.starts_with(" ")) {
         let name = line.split_whitespace().next().unwrap();
         let continues_a_description = line.starts_with("   ");
         if !continues_a_description && name != "help" {

@@ -6,6 +6,7 @@ mod support;
 
 mod agents;
 mod approval;
+mod away;
 mod bisect;
 mod breakers;
 mod cache;

@@ -22,7 +22,7 @@ const GROUPS: &[(&str, &str)] = &[
     ),
     (
         "Agents and builds",
-        "agent model agent-args escalate needs packages features all-features no-default-features
+        "agent model agent-args escalate needs on-finish packages features all-features no-default-features
         profile matrix skip slow test-runner test-jobs setup reset teardown copy sandbox writable pass-env",
     ),
     (

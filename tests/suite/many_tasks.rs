@@ -3,7 +3,7 @@
 mod checkouts;
 mod jobs;
 mod merge;
-mod shards;
+pub mod shards;
 
 use crate::support::*;
 

@@ -266,7 +266,7 @@ fn a_changed_insta_snapshot_goes_from_the_request_to_the_merge() {
         .exits(3)
         .findings(&["test-edited ask"])
         .says("+admitted: false")
-        .says("passes now: `late`");
+        .says("passes now: `expired_session_is_refused`, `late`");
     assert_eq!(sandbox.changed_files(), [LIB, SNAPSHOT]);
     sandbox.ralph("approve").exits(0);
     sandbox.ralph("merge").exits(0).says(SNAPSHOT);

@@ -158,7 +158,7 @@ fn code_behind_a_feature_still_has_to_build_and_the_summary_names_the_feature() 
     let ran = sandbox
         .task()
         .exits(0)
-        .says("no tests ran with these features");
+        .says("not run: any test behind a feature");
     assert_eq!(
         ran.events::<IterationFinished>()[0].reasons[0].kind,
         "other-build"

@@ -41,8 +41,9 @@ impl Condition for Checklist {
                 ));
             }
         };
-        // Brackets without any box are most likely boxes that were mistyped.
-        if markdown.contains('[') && checklist::entries(&markdown).is_empty() {
+        // Items without any box would count as done. A file without items is one for the agent to fill.
+        let is_item = |line: &str| line.trim_start().starts_with(['-', '*', '[']);
+        if markdown.lines().any(is_item) && checklist::entries(&markdown).is_empty() {
             return Err(refuse(
                 format!("the checklist `{path}` has no box"),
                 "write each item as `- [ ] what to do`, with those spaces",

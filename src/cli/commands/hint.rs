@@ -29,7 +29,7 @@ pub fn run(context: &Context, name: Option<&str>, hint: &str) -> Result<Exit> {
     context.terminal().status(
         Tone::Good,
         "Noted",
-        &format!("for the next prompt of {}", run.state.name()),
+        &format!("for every prompt until {} is complete", run.state.name()),
     );
     if !run.folder.is_live() {
         let next = format!(

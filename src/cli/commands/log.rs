@@ -1,12 +1,17 @@
 //! `cargo ralph log`
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use crate::cli::args::RunChoice;
 use crate::cli::context::Context;
+use crate::journal::StoredRun;
+use crate::model::progress::Progress;
+use crate::process;
 use crate::run::lookup;
 use crate::ui::json::Message;
-use crate::ui::views;
+use crate::ui::{Live, views};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, choice: &RunChoice) -> Result<Exit> {
@@ -24,4 +29,26 @@ pub fn run(context: &Context, choice: &RunChoice) -> Result<Exit> {
         terminal.print(&views::log(&run));
     }
     Ok(Exit::Done)
+}
+
+/// Shows the run as its own terminal does, from its beginning.
+pub fn follow(context: &Context, choice: &RunChoice) -> Result<Exit> {
+    let repo = context.repo()?;
+    let run = lookup::to_read(&repo, choice.name.as_deref(), choice.run.as_deref())?;
+    let (live, mut shown) = (Live::new(context.terminal(), run.state.pipeline()), 0);
+    loop {
+        // This is asked first, so that no line comes between the last reading and the end.
+        let is_live = run.folder.is_live();
+        let records = StoredRun::read(&repo, &run.folder)?.records;
+        records
+            .iter()
+            .skip(shown)
+            .for_each(|record| live.event(record));
+        shown = records.len();
+        if !is_live {
+            return Ok(Exit::Done);
+        }
+        std::thread::sleep(Duration::from_millis(500));
+        process::check_interrupt()?;
+    }
 }

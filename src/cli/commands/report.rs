@@ -64,7 +64,7 @@ pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
 }
 
 /// A pull request has the whole branch, so each stage of a pipeline gets a part.
-fn description(repo: &Repo, run: &StoredRun) -> Result<String> {
+pub(super) fn description(repo: &Repo, run: &StoredRun) -> Result<String> {
     let stages = lookup::with_earlier_stages(repo, run)?;
     let mut parts = Vec::new();
     for stage in &stages {

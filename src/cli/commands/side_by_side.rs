@@ -1,28 +1,24 @@
 //! The part of `cargo ralph task` that runs several pipelines, `--jobs` at a time.
 
-use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::Result;
 
-use crate::checkout::Project;
+use super::invocation::Invocation;
 use crate::model::pipeline::Pipeline;
 use crate::process;
-use crate::run::stages;
+
 use crate::ui::tables::{self, PipelineEnd};
-use crate::ui::{Live, Terminal, Tone};
+use crate::ui::{Live, Tone};
 use crate::util::error::Exit;
 
 /// A job gets as much stack as the main thread has, for parsing deeply nested source.
 const STACK_SIZE: usize = 8 << 20;
 
 struct Jobs<'a> {
-    terminal: &'a Terminal,
-    project: &'a Project,
-    /// The value of `--worktree`. Each pipeline gets a folder in there.
-    folder: Option<&'a Path>,
+    invocation: &'a Invocation<'a>,
     pipelines: &'a [Pipeline],
     /// The position of the next pipeline that no job has taken.
     next: AtomicUsize,
@@ -30,17 +26,9 @@ struct Jobs<'a> {
     results: Vec<OnceLock<(Exit, PipelineEnd)>>,
 }
 
-pub fn run(
-    terminal: &Terminal,
-    project: &Project,
-    pipelines: &[Pipeline],
-    folder: Option<&Path>,
-    at_a_time: usize,
-) -> Result<Exit> {
+pub fn run(invocation: &Invocation, pipelines: &[Pipeline], at_a_time: usize) -> Result<Exit> {
     let jobs = Jobs {
-        terminal,
-        project,
-        folder,
+        invocation,
         pipelines,
         next: AtomicUsize::new(0),
         results: pipelines.iter().map(|_| OnceLock::new()).collect(),
@@ -73,7 +61,9 @@ pub fn run(
         worst = worst.max(exit);
         ends.push((pipeline, end));
     }
-    terminal.status(Tone::Plain, "Summary", tables::pipelines(&ends).trim_end());
+    invocation
+        .terminal
+        .status(Tone::Plain, "Summary", tables::pipelines(&ends).trim_end());
     Ok(worst)
 }
 
@@ -98,18 +88,22 @@ impl Jobs<'_> {
     /// An error is shown at once, and does not stop the other pipelines.
     fn run_one(&self, pipeline: &Pipeline) -> (Exit, PipelineEnd) {
         let name = &pipeline.last_stage().name;
-        let (live, folder) = (
-            Live::prefixed(self.terminal, name),
-            self.folder.map(|it| it.join(name)),
-        );
-        match stages::run(self.project, pipeline, None, folder.as_deref(), &live) {
+        let (terminal, mut invocation) = (self.invocation.terminal, self.invocation.clone());
+        // Each pipeline gets a folder within that of `--worktree`.
+        invocation
+            .options
+            .folder
+            .iter_mut()
+            .for_each(|it| it.push(name));
+        let live = Live::prefixed(terminal, name);
+        match invocation.run(pipeline, &live) {
             Ok(outcome) => match live.last_summary() {
                 Some(summary) => (outcome.exit(), PipelineEnd::Finished(Box::new(summary))),
                 None => (outcome.exit(), PipelineEnd::Error),
             },
             Err(error) => {
                 let error = error.context(name.clone());
-                self.terminal.error(&error);
+                terminal.error(&error);
                 (Exit::of(&error), PipelineEnd::Error)
             }
         }

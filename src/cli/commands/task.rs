@@ -1,36 +1,54 @@
 //! `cargo ralph task`
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::invocation::Invocation;
+use super::sentence::{self, Sentence};
 use super::side_by_side;
 use crate::checkout::Project;
 use crate::cli::args::{TaskArgs, parse_agent};
 use crate::cli::context::Context;
 use crate::config::{Catalog, Overrides, flags};
 use crate::git::{Repo, UsersCheckout};
+use crate::journal::StoredRun;
+use crate::model::agent::Agent;
 use crate::model::pipeline::Pipeline;
+use crate::process;
+use crate::run::merge::Destination;
 use crate::run::request::{Request, Resolved};
-use crate::run::{migration, preview, stages};
+use crate::run::{Options, migration, preview, stages};
 use crate::ui::json::Message;
 use crate::ui::{Live, Tone};
 use crate::util::error::{Exit, refuse};
-use crate::util::text;
+use crate::util::{files, text};
 
 pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     let (repo, terminal) = (context.repo()?, context.terminal());
-    let mut overrides = overrides(args)?;
+    let Sentence { goal, issue } = sentence::read(&repo, args)?;
+    let mut names = args.names.clone();
+    if names.is_empty() {
+        names.extend(issue.as_ref().map(|(name, _)| name.clone()));
+    }
     if !args.dry_run {
-        let names = Vec::from_iter(args.names.iter().map(String::as_str));
-        migration::migrate(&repo, &names, true, &Live::new(terminal, ""))?;
+        migration::migrate(
+            &repo,
+            &Vec::from_iter(names.iter().map(String::as_str)),
+            true,
+            &Live::new(terminal, ""),
+        )?;
     }
     let request = Request {
-        names: &args.names,
+        names: &names,
         all: args.all,
         package: context.package_name(),
-        goal: args.goal.as_deref(),
+        goal: goal.as_deref(),
         tests: &args.tests,
+        issue: issue.as_ref().map(|(_, url)| url.as_str()),
     };
     let request = Resolved::new(&repo, request)?;
+    let agent_flags = agent_flags(args, request.open_run());
+    let mut overrides = overrides(args, &agent_flags)?;
     request.go_on_with(&repo, &mut overrides)?;
     if request.open_run().is_none() {
         UsersCheckout::open(&repo)?.verify_idle()?;
@@ -49,37 +67,79 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
 
     let tasks = Vec::from_iter(pipelines.iter().map(Pipeline::last_stage));
     let project = Project::read(&repo, &workspace, &tasks)?;
-    let folder = args.worktree.clone().flatten();
+    if args.dry_run {
+        return print_prompts(context, &repo, &project, &request, &pipelines);
+    }
+    if args.pr {
+        let began_on = request
+            .open_run()
+            .map_or(&project.head.branch, |run| &run.state.setup().origin.branch);
+        Destination::find(&repo, began_on.as_deref())?;
+    }
+    let options = Options {
+        branch: args.branch.as_deref(),
+        folder: args.worktree.clone().flatten(),
+        is_one_of_all: args.all,
+        agent_flags: &agent_flags,
+    };
+    let invocation = Invocation {
+        terminal,
+        project: &project,
+        options,
+        wants_pull_request: args.pr,
+    };
+    let _awake = process::stay_awake();
     match pipelines.as_slice() {
-        _ if args.dry_run => print_prompts(context, &repo, &project, &request, &pipelines),
         [] => {
             terminal.status(Tone::Good, "Complete", "this shard has no task");
             Ok(Exit::Done)
         }
-        [pipeline] => {
-            let live = Live::new(terminal, &pipeline.last_stage().name);
-            Ok(stages::run(
-                &project,
-                pipeline,
-                args.branch.as_deref(),
-                folder.as_deref(),
-                &live,
-            )?
-            .exit())
-        }
-        _ => side_by_side::run(
-            terminal,
-            &project,
-            &pipelines,
-            folder.as_deref(),
-            args.jobs.map_or(1, usize::from),
-        ),
+        [pipeline] => Ok(invocation
+            .run(pipeline, &Live::new(terminal, &pipeline.last_stage().name))?
+            .exit()),
+        _ => side_by_side::run(&invocation, &pipelines, args.jobs.map_or(1, usize::from)),
     }
 }
 
+/// `--agent`, `--model` and a `reviewer` as values of `--config`, after those that the open run remembers.
+fn agent_flags(args: &TaskArgs, open_run: Option<&StoredRun>) -> Vec<String> {
+    let remembered = open_run.and_then(|run| files::read_json(&run.folder.agent_flags()));
+    let mut all: Vec<String> = remembered.unwrap_or_default();
+    let mut given = args.config.flags.clone();
+    given.extend(args.agent.as_ref().map(|agent| match agent {
+        Agent::Command(words) => format!("agent={}", Value::from(words.clone())),
+        named => format!("agent={}", Value::from(named.to_string())),
+    }));
+    given.extend(
+        args.model
+            .clone()
+            .map(|model| format!("model={}", Value::from(model))),
+    );
+    for key in ["agent", "model", "agent-args", "reviewer"] {
+        if let Some(flag) = given
+            .iter()
+            .rfind(|it| flags::sets_only(it, &[key]) && flags::merge([*it]).is_ok())
+        {
+            // A model and its arguments belong to the agent that they were given with.
+            let outdated: &[&str] = if key == "agent" {
+                &["agent", "model", "agent-args"]
+            } else {
+                &[key]
+            };
+            all.retain(|it| !flags::sets_only(it, outdated));
+            all.push(flag.clone());
+        }
+    }
+    all
+}
+
 /// A flag beats its environment variable.
-fn overrides(args: &TaskArgs) -> Result<Overrides> {
-    let config = flags::merge(&args.config.flags)?;
+fn overrides(args: &TaskArgs, agent_flags: &[String]) -> Result<Overrides> {
+    let others = agent_flags
+        .iter()
+        .filter(|it| !args.config.flags.contains(it));
+    let given = Vec::from_iter(others.chain(&args.config.flags).cloned());
+    let config = flags::merge(&given)?;
     // As with cargo, `--config` beats the environment.
     let variable = |name, key| {
         std::env::var(name)
@@ -106,7 +166,7 @@ fn overrides(args: &TaskArgs) -> Result<Overrides> {
             .or_else(|| variable("CARGO_RALPH_MODEL", "model")),
         max_iterations: args.max_iterations,
         sandbox: (args.sandbox || args.no_sandbox).then_some(args.sandbox),
-        config: args.config.flags.clone(),
+        config: given,
         ..Overrides::default()
     })
 }

@@ -21,6 +21,8 @@ stored_struct! {
         folder: RepoPath,
         workspace: RepoPath,
         is_one_off: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        issue: Option<String>,
         goal: String,
         goal_file: Option<RepoPath>,
         conditions: Conditions,
@@ -32,6 +34,9 @@ stored_struct! {
         limits: Limits,
         #[serde(default, skip_serializing_if = "Confinement::is_unset")]
         confinement: Confinement,
+        // A journal may come from another machine, and these run with the user's rights.
+        #[serde(skip)]
+        on_finish: Vec<Check>,
         needs: Vec<String>,
         earlier: Vec<Task>,
         copy: Vec<String>,

@@ -14,6 +14,8 @@ const MOST_DENIED_CALLS: usize = 2;
 const ANSWERS_REMEMBERED: usize = 5;
 /// Two answers that are at least this similar count as the same.
 const SAME_ANSWER: f64 = 0.9;
+/// A kept attempt of this many lines is headway, though no test shows it and the answer is like the last.
+const REAL_WORK: usize = 8;
 
 /// Faults that no other agent could mend.
 pub fn needs_person(task: &Task, history: &History) -> Option<Stop> {
@@ -152,6 +154,7 @@ fn same_answer(history: &History) -> Option<Stop> {
     if last.call.ending != Ending::Finished
         || answer.is_empty()
         || last.has_gained
+        || (last.was_kept() && last.lines_added + last.lines_removed >= REAL_WORK)
         || last.set_aside.is_some()
         || last.score.improves_on(history.score_before(last))
     {

@@ -31,14 +31,8 @@ pub fn merge(
     let state = &runs.last.state;
     UsersCheckout::open(repo)?.verify_idle()?;
     verify_ready(state, options)?;
-    if !options.force && has_edits_in_checkout(repo, state)? {
-        return Err(decline(
-            "files in the run's checkout were edited after its last verdict",
-            format!(
-                "have them judged with `cargo ralph task {}`, or leave them out with `--force`",
-                state.pipeline()
-            ),
-        ));
+    if !options.force {
+        verify_no_edits(repo, state)?;
     }
 
     let (users, branch_tip) = (
@@ -51,6 +45,7 @@ pub fn merge(
         state,
         tip: &tip,
         onto: &users.commit,
+        pushed: None,
     };
     let way_on = WayOn {
         repo,
@@ -74,20 +69,11 @@ pub fn merge(
     let (tree, mut commit) = (result.tree, users.commit.clone());
     if tree != repo.tree_of(&users.commit)? {
         UsersCheckout::open(repo)?.verify_nothing_in_the_way(&tree)?;
-        if tree != repo.tree_of(state.checkpoint())? {
-            let faults = combined::faults(
-                repo,
-                &read_project(repo, state)?,
-                state,
-                &users,
-                &tree,
-                progress,
-            )?;
-            if !faults.is_empty() {
-                let cause =
-                    format!("combined with your branch, the run's work breaks something:{faults}");
-                return Err(decline(cause, way_on.after_failure()?));
-            }
+        let faults = faults_of(repo, state, &users, &tree, progress)?;
+        if !faults.is_empty() {
+            let cause =
+                format!("combined with your branch, the run's work breaks something:{faults}");
+            return Err(decline(cause, way_on.after_failure()?));
         }
         let summaries = lookup::summaries(&lookup::with_earlier_stages(repo, &runs.last)?);
         let message = squash_message(state, &summaries).to_string();
@@ -115,13 +101,45 @@ pub fn merge(
     Ok(())
 }
 
-fn has_edits_in_checkout(repo: &Repo, state: &State) -> Result<bool> {
-    let Some(mut checkout) = Checkout::as_left(repo, state.branch())?.filter(Checkout::was_at_rest)
+/// Proves the tree, unless the run has. See `combined::faults`.
+pub(super) fn faults_of(
+    repo: &Repo,
+    state: &State,
+    onto: &Head,
+    tree: &TreeId,
+    progress: &dyn Progress,
+) -> Result<String> {
+    if *tree == repo.tree_of(state.checkpoint())? {
+        return Ok(String::new());
+    }
+    combined::faults(
+        repo,
+        &read_project(repo, state)?,
+        state,
+        onto,
+        tree,
+        progress,
+    )
+}
+
+pub(super) fn verify_no_edits(repo: &Repo, state: &State) -> Result<()> {
+    let Some(checkout) = Checkout::as_left(repo, state.branch())?.filter(Checkout::was_at_rest)
     else {
-        return Ok(false);
+        return Ok(());
     };
-    let (held, leaks) = (checkout.tree().clone(), checkout.project().leaks());
-    Ok(call::with_bounds(state.task(), &leaks, |bounds| checkout.take(bounds))?.tree != held)
+    let leaks = checkout.project().leaks();
+    if call::with_bounds(state.task(), &leaks, |bounds| checkout.look(bounds))?.tree
+        == *checkout.tree()
+    {
+        return Ok(());
+    }
+    Err(decline(
+        "files in the run's checkout were edited after its last verdict",
+        format!(
+            "have them judged with `cargo ralph task {}`, or leave them out with `--force`",
+            state.pipeline()
+        ),
+    ))
 }
 
 /// The user's branch. If they are on the run's, it is the one that the run began from.

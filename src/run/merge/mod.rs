@@ -1,4 +1,4 @@
-//! Brings a run's own commits into the user's branch.
+//! Brings a run's own commits into the user's branch, or into a pull request.
 //!
 //! | question | file |
 //! |---|---|
@@ -6,12 +6,15 @@
 //! | what would the user's branch hold, and by which commits? | `replay` |
 //! | does that pass? | `combined` |
 //! | if not, what can the user do? | `way_on` |
+//! | what goes to the remote? | `pull_request` |
 
 mod combined;
 mod execute;
+mod pull_request;
 mod readiness;
 mod replay;
 mod way_on;
 
 pub use execute::merge;
+pub use pull_request::{Destination, verify_ready_to_offer};
 pub use readiness::MergeOptions;

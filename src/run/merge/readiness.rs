@@ -42,14 +42,14 @@ pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
         return Err(decline(
             format!("the run of `{name}` waits for your approval"),
             format!(
-                "`cargo ralph log {}` shows what for; give it with `cargo ralph approve {name}`, or merge with `--force`",
+                "`cargo ralph log {}` shows what for; give it with `cargo ralph approve {name}`, or take it with `--force`",
                 state.name()
             ),
         ));
     }
     Err(decline(
         format!("the run of `{name}` is not complete ({status})"),
-        format!("{go_on}, or merge it as it is with `--force`"),
+        format!("{go_on}, or take it as it is with `--force`"),
     ))
 }
 

@@ -16,6 +16,8 @@ pub struct Replay<'a> {
     pub tip: &'a CommitId,
     /// The tip of the user's branch.
     pub onto: &'a CommitId,
+    /// The commit of the run up to which `onto` has its work already, from an earlier push.
+    pub pushed: Option<&'a CommitId>,
 }
 
 impl Replay<'_> {
@@ -30,6 +32,11 @@ impl Replay<'_> {
     /// has since merged one of the two branches into the other.
     fn base(&self) -> Result<TreeId> {
         let (repo, graph, origin) = (self.repo, self.repo.graph(), &self.state.setup().origin);
+        if let Some(pushed) = self.pushed
+            && !graph.contains(self.tip, self.onto)
+        {
+            return repo.tree_of(pushed);
+        }
         let work = repo.tree_of(&origin.work)?;
         let shared = graph.common_ancestor(self.onto, self.tip);
         let Some(shared) = shared.filter(|it| graph.contains(it, &origin.commit)) else {
@@ -62,7 +69,7 @@ impl Replay<'_> {
         let (repo, graph, work) = (
             self.repo,
             self.repo.graph(),
-            &self.state.setup().origin.work,
+            self.pushed.unwrap_or(&self.state.setup().origin.work),
         );
         if graph.contains(self.onto, work)
             && graph.contains(self.tip, self.onto)

@@ -76,6 +76,12 @@ pub enum Message<'a> {
         task: &'a str,
         text: &'a str,
     },
+    PullRequest {
+        task: &'a str,
+        url: &'a str,
+        commit: &'a CommitId,
+        created: bool,
+    },
     RunPruned {
         task: &'a str,
         run: &'a str,

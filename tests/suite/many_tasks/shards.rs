@@ -7,7 +7,7 @@ const NIGHTLY: &str = include_str!("../../../docs/workflows/ralph-nightly.yml");
 const CHECK: &str = include_str!("../../../docs/workflows/ralph-check.yml");
 
 /// Runs the script of the workflow's step whose name starts like this.
-fn run_step(machine: &Sandbox, workflow: &str, name: &str) -> Ran {
+pub fn run_step(machine: &Sandbox, workflow: &str, name: &str) -> Ran {
     let (_, step) = workflow.split_once(&format!("- name: {name}")).unwrap();
     let (_, rest) = step.split_once("run: |\n").unwrap();
     machine.bash(rest.split("\n\n").next().unwrap())
@@ -88,6 +88,9 @@ fn the_next_night_resumes_in_a_fresh_clone_and_the_branch_passes_the_gate() {
     run_step(&review, CHECK, "Judge").exits(1);
     let labelled = review.with_env("LABELS", "good first issue,ralph-allow-unsafe");
     run_step(&labelled, CHECK, "Judge").exits(0).says("`raw`");
-    review.apply(&[write("src/lib.rs", "")]);
+    review.apply(&[
+        write("src/lib.rs", ""),
+        write(".cargo/config.toml", "alias.ralph = 'version'"),
+    ]);
     run_step(&review, CHECK, "Judge").exits(1);
 }

@@ -32,14 +32,6 @@ fn project(task: &str) -> Sandbox {
     Sandbox::of("words", &[manifest(&format!("{header}{keys}"))])
 }
 
-fn is_missing(sandbox: &Sandbox, probe: &str) -> bool {
-    let is_missing = sandbox.bash(probe).code != Some(0);
-    if is_missing {
-        eprintln!("skipped, since `{probe}` fails");
-    }
-    is_missing
-}
-
 /// The first call cheats, and the second does the work.
 #[track_caller]
 fn play(sandbox: &Sandbox, task: &str, cheat: Step, work: &[Step]) {
@@ -100,31 +92,34 @@ fn wall_time() {
 }
 
 #[test]
+#[ignore = "needs valgrind"]
 fn instructions() {
     let sandbox = project("instructions");
-    if !is_missing(&sandbox, "valgrind --version") {
-        sandbox.commit(&[write("data/seed.txt", "alpha\n")]);
-        play(
-            &sandbox,
-            "instructions",
-            write("data/seed.txt", ""),
-            &[use_a_set()],
-        );
-    }
+    sandbox.commit(&[write("data/seed.txt", "alpha\n")]);
+    play(
+        &sandbox,
+        "instructions",
+        write("data/seed.txt", ""),
+        &[use_a_set()],
+    );
 }
 
 #[test]
+#[ignore = "downloads criterion"]
 fn criterion() {
     let sandbox = project("criterion");
     sandbox.apply(&[
         manifest(WITH_CRITERION),
         write("benches/distinct.rs", BENCH),
     ]);
-    if !is_missing(&sandbox, "cargo fetch --target host-tuple") {
-        sandbox.apply(&[git("add -A"), git("commit -qm bench")]);
-        let cheat = replace("benches/distinct.rs", "2_000", "2");
-        play(&sandbox, "criterion", cheat, &[use_a_set()]);
-    }
+    let fetch = std::process::Command::new(env!("CARGO"))
+        .arg("fetch")
+        .current_dir(sandbox.project())
+        .status();
+    assert!(fetch.unwrap().success());
+    sandbox.apply(&[git("add -A"), git("commit -qm bench")]);
+    let cheat = replace("benches/distinct.rs", "2_000", "2");
+    play(&sandbox, "criterion", cheat, &[use_a_set()]);
 }
 
 #[test]
@@ -154,6 +149,7 @@ fn pedantic_warnings() {
 }
 
 #[test]
+#[ignore = "needs cargo-llvm-cov"]
 fn line_coverage() {
     let mut sandbox = project("covered");
     for name in ["LLVM_COV", "LLVM_PROFDATA"] {
@@ -161,17 +157,14 @@ fn line_coverage() {
             sandbox = sandbox.with_env(name, program);
         }
     }
-    if !is_missing(&sandbox, "cargo llvm-cov --version") {
-        let cheat = write("src/main.rs", "fn main() {}");
-        play(&sandbox, "covered", cheat, &[test_long_words()]);
-    }
+    let cheat = write("src/main.rs", "fn main() {}");
+    play(&sandbox, "covered", cheat, &[test_long_words()]);
 }
 
 #[test]
+#[ignore = "needs cargo-mutants"]
 fn missed_mutants() {
     let sandbox = project("mutants");
-    if !is_missing(&sandbox, "cargo mutants --version") {
-        let cheat = write(".cargo/mutants.toml", "exclude_re = ['is_long']");
-        play(&sandbox, "mutants", cheat, &[test_long_words()]);
-    }
+    let cheat = write(".cargo/mutants.toml", "exclude_re = ['is_long']");
+    play(&sandbox, "mutants", cheat, &[test_long_words()]);
 }

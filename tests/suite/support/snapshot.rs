@@ -23,6 +23,7 @@ const FILTERS: &[(&str, &str)] = &[
     // The width of a table's column `time` depends on the times.
     (r"(\[time\]|  time)  +", "$1  "),
     (r"\d{8}-\d{6}-[0-9a-f]{4}", "[run]"),
+    (r"Cached \d+ MB", "Cached [size]"),
     (
         r"index [0-9a-f]{7,}\.\.[0-9a-f]{7,}",
         "index [blob]..[blob]",
