@@ -1,5 +1,10 @@
 //! Times our verdict beside `cargo test` and nextest, on the same edits in one run, and prints
-//! Markdown tables. docs/performance.md explains the method and the settings.
+//! Markdown tables. docs/performance.md explains the method.
+//!
+//! The arguments pick parts: the name of a published crate, `workspace`, `proof` (or one row of it, as
+//! `proof-semver`), `start`, `toml`, `sentence`, `sandbox`, `leaf`, `files`, `untracked` and `growth`.
+//! `SAMPLES` sets the number of samples. `OTHER_RALPH` names another release build, which gets the
+//! same edits in turns with ours, and a last table compares the two.
 
 mod contest;
 mod projects;

@@ -117,6 +117,8 @@ pub fn selection(layers: &Layers) -> Selection {
         test_jobs: layers.get(|table| &table.test_jobs).map(usize::from),
         runner: match layers.get(|table| &table.test_runner) {
             Some(TestRunner::Nextest) => Runner::Nextest,
+            // There the log is a file, which each run of doctests would empty again.
+            _ if cfg!(windows) => Runner::Cargo,
             Some(TestRunner::Cargo) | None => Runner::Own,
         },
     }

@@ -43,8 +43,7 @@ pub fn main(args: &[OsString]) -> Result<i32> {
         lock.lock_shared()?;
     }
 
-    let mut child = std::process::Command::new(program);
-    child.args(args);
+    let mut child = platform::command(program, args);
     if stdin.is_empty() {
         child.stdin(Stdio::null());
     } else {

@@ -341,6 +341,9 @@ impl<'a> Live<'a> {
                 "`cargo ralph approve {goal}` to agree; or say what you want instead with \
                  `cargo ralph hint`, and run the task again"
             )),
+            (Outcome::Blocked, Some(_)) => Some(format!(
+                "`cargo ralph hint` to answer, and the same `cargo ralph task` to go on; {drop_it}"
+            )),
             (Outcome::Complete, None) if summary.score.metric.is_some() => Some(
                 "if that is a surprise, check the metric's `command`, `target` and `better`".into(),
             ),

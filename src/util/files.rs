@@ -147,12 +147,14 @@ pub fn link(target: &Path, at: &Path) -> io::Result<()> {
     fs::os::unix::fs::symlink(target, at)
 }
 
+/// A symbolic link takes a privilege there, which a junction and a hard link do not.
 #[cfg(windows)]
 pub fn link(target: &Path, at: &Path) -> io::Result<()> {
+    let target = at.with_file_name("").join(target);
     if target.is_dir() {
-        fs::os::windows::fs::symlink_dir(target, at)
+        junction::create(target, at)
     } else {
-        fs::os::windows::fs::symlink_file(target, at)
+        fs::hard_link(target, at)
     }
 }
 

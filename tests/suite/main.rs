@@ -16,6 +16,7 @@ mod crashes;
 mod doubts;
 mod faults;
 mod goals;
+mod guide;
 mod history;
 mod honest;
 mod hook;

@@ -1,4 +1,4 @@
-//! `slow`, with the recipe of docs/services.md.
+//! `slow`, with the recipe of docs/guide/database.md.
 
 use crate::services::{defaults, recipes::recipe};
 use crate::support::Verdict::Kept;

@@ -51,9 +51,9 @@ fn own_files() -> OwnFiles {
 }
 
 fn add_flags(command: Command, request: &Request) -> Result<Command> {
-    let allowed: &[&str] = match request.workspace.sandbox() {
-        Some(_) => &["Bash", "Read", "WebFetch"],
-        None => &["Bash(cargo *)"],
+    let allowed = match request.workspace.sandbox() {
+        Some(_) => ["Bash", "Read", "WebFetch"].map(String::from).into(),
+        None => rules_for(&["cargo"]),
     };
     // By default it would give a command two minutes, and then go on without its result.
     let patience = request
@@ -67,7 +67,7 @@ fn add_flags(command: Command, request: &Request) -> Result<Command> {
         .arg("--allowedTools")
         .args(allowed)
         .arg("--disallowedTools")
-        .args(REFUSED_COMMANDS.map(|it| format!("Bash({it} *)")))
+        .args(rules_for(&REFUSED_COMMANDS))
         .args(["--permission-mode", "acceptEdits"])
         .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
         .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
@@ -77,6 +77,13 @@ fn add_flags(command: Command, request: &Request) -> Result<Command> {
         command = command.arg(format!("--max-budget-usd={:.4}", dollars.max(0.0001)));
     }
     Ok(command)
+}
+
+/// On Windows, it has a second tool for commands.
+fn rules_for(commands: &[&str]) -> Vec<String> {
+    let tools = &["Bash", "PowerShell"][..if cfg!(windows) { 2 } else { 1 }];
+    let rules = |tool| commands.iter().map(move |it| format!("{tool}({it} *)"));
+    tools.iter().flat_map(rules).collect()
 }
 
 fn read_event(transcript: &mut Transcript, event: &Value) {

@@ -28,20 +28,24 @@ const METHOD: &str = "\
     - its siblings: the other functions, options, types and code paths that the goal's words cover;\n   \
     - what worked before and goes through the changed lines, above all inputs that must still be refused or left alone.\n   \
     A child process can test for an abort or an exit, and a counting allocator for a copy.\n\
-    3. Run them. For each that fails, say which words of the goal it rests on, or show that it passes on the old \
-    code. If you can do neither, delete it.\n\n\
+    3. Run them, and try each that fails on the old code too. Then keep only those that are fair, as below.\n\n\
     We run the tests that you leave on the author's code. One that fails is committed, and the author has to make it \
-    pass. The others are dropped. Put each in a file that cargo builds already, or in a new file under `tests/` where \
-    cargo finds those by itself, as a `#[test]` function of its own. All your other edits are dropped, those to \
-    manifests and to old tests too.";
+    pass. The others are dropped, and so is one that does not compile. If the fault is that sound code no longer compiles, or \
+    still does not, have your test compile that code in a child process. Put each in a file that cargo builds already, \
+    or in a new file under `tests/` where cargo finds those by itself, as a `#[test]` function of its own. All your other \
+    edits are dropped, those to manifests and to old tests too.";
 
 const FAIRNESS: &str = "\
     Every correct solution must pass your tests, also one that is built differently. Invent no requirement: where the goal \
     leaves a name, a wording, a layout or a choice of behaviour open, any sensible one is right.\n\n\
-    - A change that handles only part of what the goal asks for is wrong. So is one that breaks what worked.\n\
+    Each objection costs another round of work, so object only if whoever wrote the goal would reopen it, and the project's \
+    maintainer would refuse the change. A maintainer takes a small fix that removes the reported cause.\n\n\
+    - A change is wrong if the goal's example, or a case that its words spell out, still goes wrong. So is one that fits the \
+    example and leaves its cause, and one that breaks ordinary use which worked.\n\
+    - A case that the goal neither names nor shows, that failed before too, and that needs a fix in another place, is a remark \
+    in your answer. So is a break that takes an input which no user would write. Leave no test for a remark.\n\
     - A change to the docs alone is wrong if the goal describes behaviour that should be different.\n\
     - A wish that is put as a question is still a wish. Of several solutions that the goal offers, one is enough.\n\
-    - A fault that was there before, and that the goal does not describe, is not this change's. Leave no test for it.\n\
     - Style, names, missing docs and a cost in speed are no objection, unless the goal is about them.";
 
 /// `test_results` is the sentence that introduces the conditions. `earlier` has the tests of earlier reviews.
@@ -59,7 +63,8 @@ pub fn for_reviewer(
     prompt.section(
         "How to review",
         &format!(
-            "{METHOD} `git show {}:PATH` shows the old code.",
+            "{METHOD} We build them as `cargo test {}` does. `git show {}:PATH` shows the old code.",
+            task.selection.flags().join(" "),
             start.short()
         ),
     );

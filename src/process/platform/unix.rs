@@ -1,5 +1,6 @@
 //! Process handling on Linux and macOS.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -27,6 +28,12 @@ pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
 
 /// Shells pass on only single-digit descriptors reliably, and a test runner may be a script.
 const SIDE_FD: RawFd = 9;
+
+pub fn command(program: &OsStr, args: &[OsString]) -> Command {
+    let mut command = Command::new(program);
+    command.args(args);
+    command
+}
 
 pub fn own_executable() -> io::Result<PathBuf> {
     // This path still works when a new version is installed in the middle of a run. It has to be

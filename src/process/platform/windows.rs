@@ -1,5 +1,6 @@
 //! Process handling on Windows.
 
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
@@ -18,6 +19,19 @@ pub const SHELL: [&str; 2] = ["cmd", "/C"];
 pub const LIBRARY_PATH: &str = "PATH";
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+pub fn command(program: &OsStr, args: &[OsString]) -> Command {
+    // Windows finds only an `.exe` by its bare name, and npm installs the agents as `.cmd` files.
+    let mut command = Command::new(which::which(program).unwrap_or(program.into()));
+    match args {
+        // `cmd` does not follow the usual quoting. With `/S`, it only strips the outer quotes.
+        [flag, script] if program == SHELL[0] && flag == SHELL[1] => {
+            command.raw_arg(format!("/S /C \"{}\"", script.display()))
+        }
+        _ => command.args(args),
+    };
+    command
+}
 
 pub fn own_executable() -> io::Result<PathBuf> {
     std::env::current_exe()

@@ -1,4 +1,4 @@
-//! Runs the manifests of docs/metrics.md with the real tools. A test whose tool is missing says so.
+//! Runs the manifests of docs/metrics.md with the real tools. Those that need more than cargo are ignored.
 
 use crate::support::*;
 

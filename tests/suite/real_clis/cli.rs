@@ -48,7 +48,8 @@ impl Preset {
 
     /// The program is never taken from PATH, where it might be signed in.
     fn program(self) -> PathBuf {
-        let install = env::var_os("AGENT_CLIS").expect("AGENT_CLIS is set, as docs/agents.md says");
+        let install =
+            env::var_os("AGENT_CLIS").expect("AGENT_CLIS is set, as tests/suite/README.md says");
         let install = Path::new(&install).canonicalize().unwrap();
         let program = install.join("node_modules/.bin").join(self.name());
         assert!(program.exists(), "{} is missing", program.display());

@@ -1,5 +1,5 @@
 //! The real agent CLIs against a scripted model on loopback. These tests are opt-in, and
-//! docs/agents.md has the command.
+//! tests/suite/README.md has the command.
 
 mod apis;
 mod cli;

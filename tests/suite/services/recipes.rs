@@ -1,4 +1,4 @@
-//! Runs the recipes of docs/services.md.
+//! Runs the recipes of docs/guide/database.md.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use super::defaults;
 use crate::support::Verdict::{Kept, RolledBack};
 use crate::support::*;
 
-const PAGE: &str = include_str!("../../../docs/services.md");
+const PAGE: &str = include_str!("../../../docs/guide/database.md");
 
 /// The manifest under that heading.
 pub fn recipe(heading: &str) -> &'static str {
@@ -101,6 +101,7 @@ fn with_postgres_two_tasks_run_side_by_side_and_leave_no_server() {
         [Kept, RolledBack].map(|it| verdicts.iter().filter(|other| **other == it).count()),
         [2, 2]
     );
+    sandbox.follow_page("database.md");
     sandbox.apply(&[ralph("merge sign-once"), ralph("merge no-blanks")]);
     assert_eq!(sandbox.names_in("migrations").len(), 3);
     assert_eq!(servers(), 0);

@@ -4,6 +4,7 @@ mod actor;
 mod auth;
 mod events;
 mod git;
+mod page;
 mod place;
 mod ran;
 mod running;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use insta::Settings;
+use regex::Regex;
 
 use super::Ran;
 
@@ -62,6 +63,16 @@ static FILTERED: LazyLock<Settings> = LazyLock::new(|| {
     settings.set_filters(FILTERS.to_vec());
     settings
 });
+
+/// The text as a snapshot would have it.
+pub fn filtered(text: &str) -> String {
+    let mut text = text.to_owned();
+    for (pattern, replacement) in FILTERS {
+        let pattern = Regex::new(pattern).unwrap();
+        text = pattern.replace_all(&text, *replacement).into_owned();
+    }
+    text
+}
 
 /// Compares the text with the stored snapshot of this name.
 #[track_caller]
