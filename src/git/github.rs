@@ -50,11 +50,14 @@ impl Github<'_> {
 
     /// The `OWNER/NAME` that a pull request would go to. This refuses without a login.
     pub fn repository(&self) -> Result<String> {
-        self.json(&["auth", "status"], "run `gh auth login`")?;
         let found = self.json(
-            &["repo", "view", "--json=nameWithOwner"],
-            "give the project a remote on GitHub, or choose one with `gh repo set-default`",
+            &["repo", "view", "--json=nameWithOwner,url"],
+            "run `gh auth login`, and give the project a remote on GitHub or choose one with `gh repo set-default`",
         )?;
+        // Without a host, a stale login to any other one would fail it.
+        let host = found["url"].as_str().and_then(|url| url.split('/').nth(2));
+        let host = format!("--hostname={}", host.unwrap_or("github.com"));
+        self.json(&["auth", "status", &host], "run `gh auth login`")?;
         Ok(string(&found["nameWithOwner"]))
     }
 

@@ -108,7 +108,7 @@ fn inline(line: &str) -> String {
     escaped
 }
 
-/// A line of an agent's. A word that could mention a person, close an issue or link goes in a code span.
+/// A line of an agent's or of an issue. A word that could mention a person, close an issue or link goes in a code span.
 fn prose(line: &str) -> String {
     let mut safe = String::new();
     for (piece, is_code) in split_code_spans(line) {
