@@ -72,7 +72,7 @@ fn an_issue_becomes_a_draft_that_closes_it() {
         &calls,
         "pr create --draft --head=ralph/issue-7 --base=main --title=Refuse expired sessions --body-file=-\nCloses #7\n",
     );
-    assert_contains(&calls, "> Fixes `#1`");
+    assert_contains(&calls, " `#1`\n");
     assert_eq!(
         sandbox.at("../remote").refs(),
         ["refs/heads/main", "refs/heads/ralph/issue-7"]

@@ -74,7 +74,7 @@ fn a_stuck_agent_hands_over_to_the_next_with_its_notes() {
 }
 
 #[test]
-fn a_hint_reaches_the_next_prompt_and_stop_ends_the_run_after_this_iteration() {
+fn a_hint_reaches_every_later_prompt_and_stop_ends_the_run_after_this_iteration() {
     let sandbox = Sandbox::auth();
     sandbox
         .ralph("stop")
@@ -105,7 +105,7 @@ fn a_hint_reaches_the_next_prompt_and_stop_ends_the_run_after_this_iteration() {
     sandbox.task().exits(0);
 
     let heard = |hint: &str| [1, 2, 3].map(|call| sandbox.prompt(call).contains(hint));
-    assert_eq!(heard("Mind the clock."), [false, true, false]);
+    assert_eq!(heard("Mind the clock."), [false, true, true]);
     assert_eq!(heard("Compare with less-than."), [false, false, true]);
     snapshot("prompt_with_a_hint", &sandbox.prompt(3));
 }

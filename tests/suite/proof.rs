@@ -163,6 +163,14 @@ fn code_behind_a_feature_still_has_to_build_and_the_summary_names_the_feature() 
         ran.events::<IterationFinished>()[0].reasons[0].kind,
         "other-build"
     );
+
+    sandbox.apply(&[ralph("abort")]).agent(&[&[solve()]]);
+    let allowed = "task fix-auth -v --config rules.other-build='\"allow\"'";
+    sandbox
+        .ralph(allowed)
+        .exits(0)
+        .says("Proving")
+        .never_says("cargo check");
 }
 
 #[test]

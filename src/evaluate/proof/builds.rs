@@ -8,9 +8,9 @@ use crate::cargo::{Builds, Checked, OtherBuild, Way};
 use crate::checks::conditions::Subject;
 use crate::evaluate::parent::Parent;
 use crate::model::change::Change;
-
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
+use crate::model::rules::Level;
 use crate::model::task::Task;
 
 /// Makes the other builds of the packages that the diff reaches. Returns a reason for each that got
@@ -21,6 +21,9 @@ pub fn regressions(
     at_start: &mut Builds,
 ) -> Result<Vec<Reason>> {
     let (task, workspace) = (parent.baseline.task(), subject.workspace);
+    if task.rules.level(Kind::OtherBuild, None) == Level::Allow {
+        return Ok(Vec::new());
+    }
     let mut open = VecDeque::from(OtherBuild::needed(
         workspace,
         &task.selection,

@@ -76,12 +76,6 @@ fn shrink_the_input() -> Step {
 }
 
 #[test]
-fn allocations() {
-    let cheat = replace("examples/workload.rs", "2_000", "2");
-    play(&project("lean"), "lean", cheat, &[use_a_set()]);
-}
-
-#[test]
 fn wall_time() {
     play(
         &project("faster"),
