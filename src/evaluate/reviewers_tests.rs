@@ -46,7 +46,7 @@ pub fn run(
             .edit_tree(base, new_files.map(Change::to_edit))?,
     )?;
     let source = syntax::read_inventory(tester.workspace.layout(), &repo.files(left)?, outlines);
-    let graft = Graft {
+    let transplant = Transplant {
         repo: &repo,
         base,
         left,
@@ -54,8 +54,8 @@ pub fn run(
         changes: &changes,
     };
 
-    let all = graft.write_tree(None)?;
-    let grafted = syntax::read_inventory(&source.layout, &repo.files(&all)?, outlines);
+    let all = transplant.write_tree(None)?;
+    let with_tests = syntax::read_inventory(&source.layout, &repo.files(&all)?, outlines);
     let changed = Vec::from_iter(
         repo.diff(base, &all)
             .changes()?
@@ -85,7 +85,7 @@ pub fn run(
     let is_added = |test: &&TestId| {
         wants(&test.target) && !old.contains(test) && !reviewed.evidence.tests.contains_key(test)
     };
-    let in_source = tests_in(&grafted);
+    let in_source = tests_in(&with_tests);
     let added = BTreeMap::from_iter(
         in_source
             .iter()
@@ -101,7 +101,7 @@ pub fn run(
         } else {
             others.push(test);
         }
-        let located = grafted
+        let located = with_tests
             .locate_test(&test.target, &test.name)
             .map(|it| it.file);
         let path = located
@@ -134,7 +134,7 @@ pub fn run(
     }));
 
     if !failing.is_empty() {
-        let only_failing = graft.write_tree(Some((&failing, &others)))?;
+        let only_failing = transplant.write_tree(Some((&failing, &others)))?;
         // They may need the others, as when those use an import and warnings are denied.
         let alone = tester.probe(&only_failing, &wants)?;
         let still_fail = failing
@@ -146,7 +146,7 @@ pub fn run(
 }
 
 /// Puts the reviewer's test code on the reviewed tree.
-struct Graft<'a> {
+struct Transplant<'a> {
     repo: &'a Repo,
     base: &'a TreeId,
     left: &'a TreeId,
@@ -155,7 +155,7 @@ struct Graft<'a> {
     changes: &'a [Change],
 }
 
-impl Graft<'_> {
+impl Transplant<'_> {
     /// `choice` has the tests to keep, and those to drop. Without it, all are kept.
     fn write_tree(&self, choice: Option<(&[&TestId], &[&TestId])>) -> Result<TreeId> {
         let (before, after) = (self.repo.files(self.base)?, self.repo.files(self.left)?);

@@ -34,6 +34,28 @@ impl<'a> Remote<'a> {
         }
     }
 
+    /// The one whose URL ends in this `OWNER/NAME`.
+    pub fn of_repository(repo: &'a Repo, repository: &str) -> Result<Option<Remote<'a>>> {
+        let names = repo.git(["remote"]).line()?;
+        let mut all = names.lines().map(|name| Remote {
+            repo,
+            name: name.into(),
+        });
+        Ok(all.find(|remote| {
+            let url = remote.url().trim_end_matches(".git");
+            url.strip_suffix(repository)
+                .is_some_and(|it| it.ends_with(['/', ':']))
+        }))
+    }
+
+    fn url(&self) -> &str {
+        let url = self
+            .repo
+            .settings()
+            .get(&format!("remote.{}.url", self.name));
+        url.unwrap_or_default().trim_end_matches('/')
+    }
+
     fn named(repo: &'a Repo, name: Option<&str>) -> Result<Remote<'a>> {
         let all = repo.git(["remote"]).line()?;
         let default = all
@@ -54,11 +76,7 @@ impl<'a> Remote<'a> {
 
     /// The account in its URL, as in `git@github.com:OWNER/name.git`.
     pub fn owner(&self) -> Option<&str> {
-        let url = self
-            .repo
-            .settings()
-            .get(&format!("remote.{}.url", self.name))?;
-        url.trim_end_matches('/').rsplit(['/', ':']).nth(1)
+        self.url().rsplit(['/', ':']).nth(1)
     }
 
     /// The tip of a branch there, which is fetched. No ref moves here.

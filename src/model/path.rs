@@ -137,6 +137,10 @@ impl RepoPath {
             .take_while(|path| !path.is_root())
     }
 
+    pub fn is_in_tests_folder(&self) -> bool {
+        self.as_str().split('/').any(|part| part == "tests")
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }

@@ -141,7 +141,9 @@ pub fn survey_start(repo: &Repo, judge: &mut Judge, task: &Task) -> Result<(Task
     let tree = judge.baseline().tree().clone();
     let mut survey = survey(judge, &tree)?;
     conditions::verify_winnable(&survey.remaining)?;
-    let hold_already = survey.remaining.is_empty() && !conditions::need_a_call(task);
+    // A reviewer is a second opinion, and does not say what done means.
+    let asks_for_a_word = task.conditions.require_signal || task.conditions.fixed_point;
+    let hold_already = survey.remaining.is_empty() && !asks_for_a_word;
     if let Some(stricter) = one_off::with_conditions(task, repo, &tree, hold_already)? {
         judge.set_task(&stricter, &mut survey);
         return Ok((stricter, survey));

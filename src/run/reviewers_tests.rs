@@ -31,8 +31,9 @@ pub fn commit(session: &mut Session) -> Result<bool> {
     Ok(true)
 }
 
-/// The start's version of a file with just the tests that `change` adds, so that the agent's work in
-/// that file stays under the rules. `None` if the file is all the reviewer's.
+/// The start's version of a file with just the tests that `change` adds, and the helpers beside them.
+/// So the agent's other work in that file stays under the rules, and it cannot blunt those tests through
+/// a helper of its own. `None` if the file is all the reviewer's.
 pub fn added_to(repo: &Repo, at_start: Option<Entry>, change: &Change) -> Result<Option<Entry>> {
     if change.is_addition() {
         return Ok(None);
@@ -43,8 +44,11 @@ pub fn added_to(repo: &Repo, at_start: Option<Entry>, change: &Change) -> Result
         }
         _ => anyhow::Ok(String::new()),
     };
-    let additions = TestAdditions::between(&read(&change.before)?, &read(&change.after)?, true);
-    let source = additions.added_to(&read(&at_start)?);
+    let (start, before) = (read(&at_start)?, read(&change.before)?);
+    let helpers =
+        TestAdditions::between(&start, &before, change.path.is_in_tests_folder()).helpers();
+    let additions = TestAdditions::between(&before, &read(&change.after)?, true);
+    let source = additions.added_to(&helpers.added_to(&start));
     Ok(Some(Entry::File(
         repo.objects().write_blob(source.as_bytes())?,
     )))

@@ -85,6 +85,18 @@ impl TestAdditions {
         self.0.is_empty()
     }
 
+    /// All but the tests themselves.
+    pub fn helpers(mut self) -> TestAdditions {
+        let items = Vec::from_iter(
+            self.0
+                .iter()
+                .flat_map(|(_, text)| outline::read(text).items),
+        );
+        let tests = items.iter().filter(|it| it.kind == ItemKind::Test);
+        self.drop_tests(&Vec::from_iter(tests.map(|it| it.name.as_str())), &[]);
+        self
+    }
+
     /// See `without_tests`.
     pub fn drop_tests(&mut self, dropped: &[&str], kept: &[&str]) {
         self.0

@@ -115,7 +115,7 @@ impl<'a> Graft<'a> {
             }
             (None, None) => {
                 let mut revisions = self.candidate.revisions.iter();
-                is_in_tests_folder(&change.path)
+                change.path.is_in_tests_folder()
                     || revisions.any(|revision| revision.old.path == change.path)
                     || (support == Support::Included && self.is_support(change))
             }
@@ -125,7 +125,7 @@ impl<'a> Graft<'a> {
     fn is_support(&self, change: &Change) -> bool {
         let is_manifest = change.path.file_name().starts_with("Cargo.");
         let is_new_data = change.is_addition() && !self.now.files.contains_key(&change.path);
-        (is_manifest || is_new_data) && !is_in_tests_folder(&change.path)
+        (is_manifest || is_new_data) && !change.path.is_in_tests_folder()
     }
 
     /// If the file is a module that the start did not have and that holds an added test, returns
@@ -190,10 +190,6 @@ fn holds_module(file: &SourceFile, module: &[String]) -> bool {
             .items
             .iter()
             .any(|item| file.module_of(item).starts_with(module))
-}
-
-fn is_in_tests_folder(path: &RepoPath) -> bool {
-    path.as_str().split('/').any(|part| part == "tests")
 }
 
 fn only_tests(file: &SourceFile, source: &str) -> String {

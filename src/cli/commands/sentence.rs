@@ -4,7 +4,8 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
-use regex::Regex;
+use pulldown_cmark::{Event, Parser, Tag};
+use regex::{Captures, Regex};
 
 use crate::cli::args::TaskArgs;
 use crate::git::{Github, Repo};
@@ -30,12 +31,25 @@ pub fn read(repo: &Repo, args: &TaskArgs) -> Result<Sentence> {
         });
     };
     let issue = Github::open(repo.root())?.issue(which)?;
-    // The page hides comments, so whoever chose the issue has not read them.
-    let body = Regex::new("(?s)<!--.*?-->")?.replace_all(&issue.body, "");
+    let body = without_comments(&issue.body)?;
     Ok(Sentence {
         goal: Some(format!("{}\n\n{body}", issue.title)),
         issue: Some((format!("issue-{}", issue.number), issue.url)),
     })
+}
+
+/// The page hides comments outside code, so whoever chose the issue has not read them.
+fn without_comments(markdown: &str) -> Result<String> {
+    let code = Parser::new(markdown)
+        .into_offset_iter()
+        .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+    let code = Vec::from_iter(code.map(|(_, range)| range));
+    let shown = Regex::new("(?s)<!--.*?-->")?.replace_all(markdown, |found: &Captures| {
+        let comment = found.get_match();
+        let is_shown = code.iter().any(|it| it.contains(&comment.start()));
+        if is_shown { comment.as_str() } else { "" }.to_owned()
+    });
+    Ok(shown.into())
 }
 
 fn read_file(path: &Path) -> Result<String> {

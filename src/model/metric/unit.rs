@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const TIMES: [(&str, f64); 14] = [
+const TIMES: [(&str, f64); 12] = [
     ("ps", 1e-12),
     ("ns", 1e-9),
     ("us", 1e-6),
@@ -12,8 +12,6 @@ const TIMES: [(&str, f64); 14] = [
     ("μs", 1e-6),
     ("ms", 1e-3),
     ("s", 1.0),
-    ("sec", 1.0),
-    ("second", 1.0),
     ("m", 60.0),
     ("min", 60.0),
     ("minute", 60.0),
@@ -78,6 +76,20 @@ impl Unit {
 }
 
 fn seconds_in(word: &str) -> Option<f64> {
+    let spelled_out = [
+        ("pico", 1e-12),
+        ("nano", 1e-9),
+        ("micro", 1e-6),
+        ("milli", 1e-3),
+    ];
+    if let Some((_, factor)) = spelled_out.iter().find(|it| word.starts_with(it.0)) {
+        return Some(*factor);
+    }
+    // `msec` is `ms`, and `seconds` is `s`.
+    let word = ["ec", "ecs", "econd", "econds"]
+        .iter()
+        .find_map(|it| word.strip_suffix(it))
+        .unwrap_or(word);
     let is_meant =
         |name: &str| word == name || (name.len() > 2 && word.strip_suffix('s') == Some(name));
     TIMES.iter().find(|(name, _)| is_meant(name)).map(|it| it.1)
@@ -102,6 +114,9 @@ mod tests {
             ("s", "ms", Some(2_000.0)),
             (" µs/iter", " ns/iter", Some(2_000.0)),
             (" minutes", " secs", Some(120.0)),
+            (" milliseconds", " usec", Some(2_000.0)),
+            (" seconds", " millis", Some(2_000.0)),
+            (" sections", " section", Some(2.0)),
             (" MiB", " KiB", Some(2_048.0)),
             ("K\tdist", "\tdist", Some(2_000.0)),
             (" GB/s", " MB/s", Some(2_000.0)),

@@ -44,6 +44,10 @@ impl<'a> Destination<'a> {
             )
         })?;
         let (remote, base) = Remote::followed_by(repo, branch)?;
+        let github = Github::open(repo.root())?;
+        let repository = github.repository()?;
+        // The branch may follow a fork, which has commits that the pull request must not bring along.
+        let remote = Remote::of_repository(repo, &repository)?.unwrap_or(remote);
         let base_tip = remote.tip(&base)?.ok_or_else(|| {
             refuse(
                 format!(
@@ -53,11 +57,7 @@ impl<'a> Destination<'a> {
                 format!("push it first, with `git push -u {} {branch}`", remote.name),
             )
         })?;
-        let (push_to, github) = (
-            Remote::for_pushing(repo, branch)?,
-            Github::open(repo.root())?,
-        );
-        let repository = github.repository()?;
+        let push_to = Remote::for_pushing(repo, branch)?;
         push_to.verify_writable(&base_tip)?;
         Ok(Destination {
             repo,
@@ -123,7 +123,9 @@ impl<'a> Destination<'a> {
 
     fn reference_to(&self, issue: &str) -> String {
         match issue.rsplit_once("/issues/") {
-            Some((project, number)) if project.ends_with(&self.repository) => format!("#{number}"),
+            Some((project, number)) if project.ends_with(&format!("/{}", self.repository)) => {
+                format!("#{number}")
+            }
             _ => issue.into(),
         }
     }
@@ -194,6 +196,10 @@ impl<'a> Destination<'a> {
             ));
         }
         progress.step("Pushing", branch);
+        if there.is_none() {
+            // After a crash right behind the push, the branch must not pass for someone else's.
+            repo.refs().set(&pushed_ref, &tip)?;
+        }
         self.push_to.push(&commit, branch)?;
         repo.refs().set(&pushed_ref, &tip)?;
         Ok(commit)

@@ -1,4 +1,4 @@
-//! Makes the run's own changes on top of the user's branch. No ref and no file changes here.
+//! Makes the run's own changes on top of the user's branch, or the remote's. No ref and no file changes here.
 
 use anyhow::Result;
 
@@ -14,22 +14,23 @@ pub struct Replay<'a> {
     pub state: &'a State,
     /// The run's checkpoint, with a person's commits on its branch.
     pub tip: &'a CommitId,
-    /// The tip of the user's branch.
+    /// The tip of the branch that is to get them.
     pub onto: &'a CommitId,
     /// The commit of the run up to which `onto` has its work already, from an earlier push.
     pub pushed: Option<&'a CommitId>,
 }
 
 impl Replay<'_> {
-    /// What the user's branch is to hold.
+    /// What that branch is to hold.
     pub fn result(&self) -> Result<Merged> {
         let repo = self.repo;
         let (tip, onto) = (repo.tree_of(self.tip)?, repo.tree_of(self.onto)?);
         repo.graph().reapply(&self.base()?, &tip, &onto)
     }
 
-    /// The tree from which the run's own changes lead to its tip. That is its start, unless a person
-    /// has since merged one of the two branches into the other.
+    /// The tree from which the run's own changes lead to its tip. That is its start, or what was
+    /// last pushed. Once a person has merged one of the two branches into the other, it is what they
+    /// share, with the user's own work on top.
     fn base(&self) -> Result<TreeId> {
         let (repo, graph, origin) = (self.repo, self.repo.graph(), &self.state.setup().origin);
         if let Some(pushed) = self.pushed
@@ -39,7 +40,9 @@ impl Replay<'_> {
         }
         let work = repo.tree_of(&origin.work)?;
         let shared = graph.common_ancestor(self.onto, self.tip);
-        let Some(shared) = shared.filter(|it| graph.contains(it, &origin.commit)) else {
+        let is_from_a_merge =
+            |it: &CommitId| self.pushed.is_some() || graph.contains(it, &origin.commit);
+        let Some(shared) = shared.filter(is_from_a_merge) else {
             return Ok(work);
         };
         repo.fetch_differences(&shared, self.onto)?;
@@ -48,9 +51,9 @@ impl Replay<'_> {
         if graph.contains(&shared, &origin.work) {
             return Ok(tree);
         }
-        Ok(graph
-            .reapply(&repo.tree_of(&origin.commit)?, &work, &tree)?
-            .tree)
+        let before_own_work = graph.common_ancestor(&shared, &origin.commit);
+        let before_own_work = repo.tree_of(before_own_work.as_ref().unwrap_or(&origin.commit))?;
+        Ok(graph.reapply(&before_own_work, &work, &tree)?.tree)
     }
 
     /// The files whose changes were uncommitted when the run began, and still are.

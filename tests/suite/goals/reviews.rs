@@ -92,6 +92,31 @@ fn a_failing_test_joins_the_goal_and_all_else_of_the_reviewers_is_dropped() {
 }
 
 #[test]
+fn the_agent_cannot_blunt_a_reviewers_test_through_a_helper_of_its_own() {
+    const FILE: &str = "tests/own.rs";
+    let sandbox = project();
+    let own = "fn refuses(now: u64) { assert!(!auth::Session::open(\"a@b\", 0).admits(now)); }\n\
+        #[test] fn late() { refuses(5000); }\n";
+    sandbox.agent(&[
+        &[nearly_solve(), write(FILE, own)],
+        &[replace(FILE, "admits(now)", "admits(now + 1)")],
+        &[mend(), replace(FILE, "5000", "6000")],
+    ]);
+    let attack = append_line(FILE, "#[test] fn at_the_instant() { refuses(3600); }");
+    sandbox.agent_named("scripted-reviewer", &[&[attack], &[pass()]]);
+    sandbox.task().exits(0).verdicts(&[Kept, RolledBack, Kept]);
+}
+
+#[test]
+fn naming_a_reviewer_takes_nothing_from_a_sentence() {
+    let sandbox = project();
+    sandbox
+        .ralph("task --goal 'Add logout.' --test live_session --dry-run")
+        .exits(0)
+        .says("A new test shows the change");
+}
+
+#[test]
 fn a_unit_test_is_carried_over_and_launders_nothing_else_in_its_file() {
     let sandbox = project();
     let stub = append_line("src/lib.rs", "pub fn later() { todo!() }");
