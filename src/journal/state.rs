@@ -12,7 +12,7 @@ use crate::model::iteration::{Iteration, Score, Verdict};
 use crate::model::markers;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
-use crate::model::review::ReviewedTest;
+use crate::model::review::{ReviewedTest, what_was_tried};
 use crate::model::task::Task;
 use crate::util::clock::{self, Millis};
 use crate::util::text;
@@ -326,9 +326,9 @@ impl State {
             );
             stop = Stop::new(Outcome::NeedsApproval, message);
         }
-        let remarks = self
-            .last_current_iteration()
-            .map(|last| last.remarks.clone());
+        let last = self.last_current_iteration();
+        let mut remarks = last.map(|it| it.remarks.clone()).unwrap_or_default();
+        remarks.extend(what_was_tried(self.reviewed_tests()));
         Summary {
             findings: self.findings.standing().into(),
             permits: if is_finished {
@@ -342,7 +342,7 @@ impl State {
             branch: Some(self.branch().to_owned()),
             score: self.history.score(),
             flaky: self.flaky_tests().into_iter().collect(),
-            remarks: remarks.unwrap_or_default(),
+            remarks,
             ..Summary::without_run(stop)
         }
     }

@@ -7,7 +7,6 @@ use super::session::Session;
 use crate::evaluate::{Evaluation, Judge};
 use crate::model::event::{Event, Outcome, RunStart, Setup, Stop};
 use crate::model::reason::{self, Kind, Reason};
-use crate::model::review;
 use crate::model::task::Task;
 use crate::process::Sandbox;
 use crate::util::error::Interrupted;
@@ -87,12 +86,12 @@ impl Driver<'_> {
         summary.flaky.extend(self.checkpoint.flaky_tests());
         summary.flaky.sort();
         summary.flaky.dedup();
-        if summary.remarks.is_empty() {
-            summary.remarks.clone_from(&self.checkpoint.remarks);
+        if state
+            .last_current_iteration()
+            .is_none_or(|it| it.remarks.is_empty())
+        {
+            summary.remarks.splice(..0, self.checkpoint.remarks.clone());
         }
-        summary
-            .remarks
-            .extend(review::what_was_tried(state.reviewed_tests()));
         let sandbox = self.judge.workspace().sandbox();
         summary.remarks.extend(sandbox.and_then(Sandbox::refusal));
         if !is_finished {

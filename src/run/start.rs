@@ -7,10 +7,12 @@ use super::iterate;
 use super::opening;
 use super::workplace::Workplace;
 use crate::agent;
-use crate::evaluate::Judge;
+use crate::evaluate::{Evaluation, Judge};
 use crate::journal::{self, RunFolder, RunRef, StoredRun};
 use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
+use crate::model::progress::Progress;
 use crate::model::task::Task;
+use crate::util::text;
 
 /// `earlier` is the complete stage before this one, if that is on the same branch.
 pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Result<Outcome> {
@@ -98,6 +100,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         ..RunStart::default()
     })))?;
     judge.keep(&commit)?;
+    warn_of_old_failures(session.task(), &survey, progress);
 
     let driver = Driver {
         session,
@@ -112,4 +115,15 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
             iterate::iterate(driver, &roster)
         }
     })
+}
+
+/// A task from one sentence has all tests as its goal, also those that fail for another reason.
+fn warn_of_old_failures(task: &Task, survey: &Evaluation, progress: &dyn Progress) {
+    let failing = Vec::from_iter(survey.evidence.failures().map(|(test, _)| &test.name));
+    if task.is_one_off && !task.conditions.names_tests() && !failing.is_empty() {
+        progress.warn(&format!(
+            "what fails already has to pass too ({}); to leave a test out, stop and add `--config 'skip=[\"NAME\"]'`",
+            text::listing(failing)
+        ));
+    }
 }

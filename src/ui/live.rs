@@ -334,6 +334,9 @@ impl<'a> Live<'a> {
         match (summary.outcome, &summary.branch) {
             // The next stage follows by itself.
             (Outcome::Complete, _) if task != goal => None,
+            (Outcome::Complete, Some(_)) if goal.starts_with("issue-") => {
+                Some(format!("{read_it}, `cargo ralph pr {goal}` to offer it"))
+            }
             (Outcome::Complete, Some(_)) => {
                 Some(format!("{read_it}, `cargo ralph merge {goal}` to take it"))
             }

@@ -221,7 +221,7 @@ fn evidence_in(trials: &[Trial]) -> Vec<String> {
         ),
         (
             OnOldCode::DoesNotCompile,
-            "does not compile on the start commit's code, so shows new API only",
+            "does not compile on the start commit's code, so shows new API only, unless that was the bug",
         ),
     ];
     let mut remarks = Vec::new();

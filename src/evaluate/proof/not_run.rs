@@ -8,9 +8,11 @@ use crate::util::text;
 /// `None` if every test ran.
 pub fn remark(workspace: &Workspace, selection: &Selection, tested: &Evidence) -> Option<String> {
     let mut parts = Vec::new();
-    let ignored = tested.tests.values().filter(|it| !it.ran()).count();
-    if ignored > 0 {
-        parts.push(text::count(ignored, "ignored test"));
+    let ignored = tested.tests.iter().filter(|(_, result)| !result.ran());
+    let ignored = Vec::from_iter(ignored.map(|(test, _)| &test.name));
+    if !ignored.is_empty() {
+        let count = text::count(ignored.len(), "ignored test");
+        parts.push(format!("{count} ({})", text::listing(ignored)));
     }
     if !tested.everything_builds() {
         let targets = tested.broken_targets().map(ToString::to_string);

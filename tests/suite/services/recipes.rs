@@ -68,6 +68,7 @@ fn with_postgres_two_tasks_run_side_by_side_and_leave_no_server() {
             ),
         ],
         &[
+            say("RALPH_SUMMARY: Add the constraint"),
             run("psql app -c \"INSERT INTO entries VALUES ('eve', 'The migration is gone')\""),
             migration(
                 "sign-once",
