@@ -85,7 +85,7 @@ fn each_test_fares_as_with_cargo_and_a_harmless_edit_is_kept() {
             let mut ralph = command_in(&project, env!("CARGO_BIN_EXE_cargo-ralph"));
             let output = ralph
                 .args([command, "--message-format=json"])
-                .env("LIBRARY", &library);
+                .env("LIBRARY", library.strip_prefix(&project).unwrap());
             let output = output
                 .env("XDG_CACHE_HOME", temporary.path())
                 .output()
