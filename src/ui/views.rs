@@ -112,7 +112,9 @@ fn next_step(run: &StoredRun) -> Option<String> {
             state.name()
         ))
     } else if state.is_complete() && state.name() == goal {
-        Some(format!("next: `cargo ralph merge {goal}`"))
+        Some(format!(
+            "next: `cargo ralph merge {goal}`, or `cargo ralph pr {goal}` and later `abort`"
+        ))
     } else {
         Some(format!(
             "next: `cargo ralph task {goal}` or `cargo ralph abort {goal}`"
