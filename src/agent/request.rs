@@ -12,7 +12,7 @@ use crate::model::agent::AgentRole;
 use crate::model::call::Usage;
 use crate::model::progress::Progress;
 use crate::model::task::Task;
-use crate::process::{Command, Output, Role, Stream, Watcher};
+use crate::process::{Command, Output, Role};
 
 pub struct Request<'a> {
     pub task: &'a Task,
@@ -60,7 +60,11 @@ impl Request<'_> {
     pub(super) fn run_showing_output(&self, command: Command) -> Result<Output> {
         command
             .timeout(self.timeout)
-            .watch_to_the_end(&mut ShowOutput(self.progress))
+            .watch_to_the_end(&mut |_, bytes: &[u8]| {
+                // Of a flood, only the end could be seen anyway.
+                let end = &bytes[bytes.len().saturating_sub(4_096)..];
+                self.progress.activity(&String::from_utf8_lossy(end));
+            })
     }
 }
 
@@ -72,14 +76,4 @@ fn path_that_finds_us(workspace: &Workspace) -> Result<Vec<PathBuf>> {
         folders.push(env::current_exe()?.with_file_name(""));
     }
     Ok(folders)
-}
-
-struct ShowOutput<'a>(&'a dyn Progress);
-
-impl Watcher for ShowOutput<'_> {
-    fn output(&mut self, _: Stream, bytes: &[u8]) {
-        // Of a flood, only the end could be seen anyway.
-        let end = &bytes[bytes.len().saturating_sub(4_096)..];
-        self.0.activity(&String::from_utf8_lossy(end));
-    }
 }

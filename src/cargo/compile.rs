@@ -12,16 +12,15 @@ use super::room::verify_room;
 use super::version::verify_version;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
-use crate::model::layout::{BuiltAs, TargetId, TargetKind};
+use crate::model::layout::{BuiltAs, TargetKind};
 use crate::model::progress::Progress;
 use crate::model::task::Selection;
-use crate::process::{Command, End, Lines, Stream, Watcher};
+use crate::process::{Command, End, Lines, Stream};
 use crate::util::text;
 
-const LONGEST_PLANNING: Duration = Duration::from_mins(30);
-
 /// Only its progress bar tells how many crates cargo has yet to build.
-const WITH_PROGRESS_BAR: [&str; 2] = [
+const OUR_FLAGS: [&str; 3] = [
+    "--keep-going",
     "--config=term.progress.when='always'",
     "--config=term.progress.width=80",
 ];
@@ -30,31 +29,6 @@ static PROGRESS_BAR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?: *Building \[[^\]]*\] (\d+)/(\d+)[^\r\n]*| +)\r|\x1b\[K")
         .expect("the pattern is valid")
 });
-
-/// Follows a build while it runs.
-pub trait BuildWatcher {
-    /// One more target of the workspace has been built.
-    fn artifact_built(&mut self, so_far: &Build);
-
-    fn wants_stop(&self) -> bool;
-
-    fn progress(&self) -> &dyn Progress;
-}
-
-/// Only shows how far the build is.
-pub(super) struct Onlooker<'a>(pub &'a dyn Progress);
-
-impl BuildWatcher for Onlooker<'_> {
-    fn artifact_built(&mut self, _: &Build) {}
-
-    fn progress(&self) -> &dyn Progress {
-        self.0
-    }
-
-    fn wants_stop(&self) -> bool {
-        false
-    }
-}
 
 /// Runs `cargo clippy` or `cargo doc`. Returns its errors, and then its warnings.
 ///
@@ -69,14 +43,7 @@ pub fn lint(
 ) -> Result<Vec<Diagnostic>> {
     const UNSTABLE_FEATURE: [&str; 2] = ["E0554", "E0658"];
 
-    let build = compile(
-        workspace,
-        subcommand,
-        flags,
-        selection,
-        timeout,
-        &mut Onlooker(progress),
-    )?;
+    let build = compile(workspace, subcommand, flags, selection, timeout, progress)?;
     let mut for_nightly = Vec::new();
     for error in &build.errors {
         if error
@@ -102,50 +69,26 @@ pub fn lint(
 }
 
 /// Builds what `cargo test` would, but goes on past a broken target, which `cargo test` cannot.
-///
-/// With `only`, the other test binaries are left out where cargo allows it. Libraries and programs
-/// never are, since any test may load or start them.
 pub fn build_tests(
     workspace: &Workspace,
     selection: &Selection,
-    only: Option<&TargetId>,
     timeout: Duration,
-    watcher: &mut dyn BuildWatcher,
+    progress: &dyn Progress,
 ) -> Result<Build> {
-    let flags = flags_for_tests(workspace, selection, only);
-    compile(
-        workspace,
-        "build",
-        &Vec::from_iter(flags.iter().map(String::as_str)),
-        selection,
-        timeout,
-        watcher,
-    )
+    let flags = flags_for_tests(workspace, selection);
+    compile(workspace, "build", &flags, selection, timeout, progress)
 }
 
 /// Gets what `build_tests` will need ahead of time, for a `setup` that runs cargo itself.
 pub fn gather_dependencies(workspace: &Workspace, selection: &Selection) -> Result<()> {
-    let flags = flags_for_tests(workspace, selection, None);
-    gather(
-        workspace,
-        "build",
-        &Vec::from_iter(flags.iter().map(String::as_str)),
-        selection,
-    )
+    let flags = flags_for_tests(workspace, selection);
+    gather(workspace, &command(workspace, "build", &flags, selection))
 }
 
-fn flags_for_tests(
-    workspace: &Workspace,
-    selection: &Selection,
-    only: Option<&TargetId>,
-) -> Vec<String> {
-    let mut flags = match only {
-        Some(target) if target.is_doctests() => vec![],
-        Some(target) if target.kind == TargetKind::Test => vec!["--test", &target.name],
-        _ => vec!["--tests"],
-    };
+fn flags_for_tests(workspace: &Workspace, selection: &Selection) -> Vec<String> {
+    let mut flags = vec!["--tests".into()];
     if selection.profile.is_none() {
-        flags.push("--profile=test");
+        flags.push("--profile=test".into());
     }
     // Cargo complains about a flag that selects nothing.
     for (kind, flag) in [
@@ -154,14 +97,11 @@ fn flags_for_tests(
         (TargetKind::Example, "--examples"),
     ] {
         if workspace.selects_any(kind, selection) {
-            flags.push(flag);
+            flags.push(flag.into());
         }
     }
+    flags.extend(unwind_like_tests(workspace, selection));
     flags
-        .into_iter()
-        .map(String::from)
-        .chain(unwind_like_tests(workspace, selection))
-        .collect()
 }
 
 /// With `panic = "abort"`, `cargo build` makes a library once for the tests and once more. If its
@@ -183,63 +123,46 @@ fn unwind_like_tests(workspace: &Workspace, selection: &Selection) -> Option<Str
 fn command(
     workspace: &Workspace,
     subcommand: &str,
-    flags: &[&str],
+    flags: &[impl AsRef<str>],
     selection: &Selection,
 ) -> Command {
-    workspace.cargo_build(
-        Cargo::new()
-            .build_with(subcommand)
-            .args(selection.flags())
-            .args(flags),
-    )
+    let build = Cargo::new().build_with(subcommand).args(selection.flags());
+    workspace.cargo_build(build.args(flags.iter().map(AsRef::as_ref)))
 }
 
 /// Downloads the dependencies, and copies those that were built elsewhere.
-fn gather(
-    workspace: &Workspace,
-    subcommand: &str,
-    flags: &[&str],
-    selection: &Selection,
-) -> Result<()> {
+fn gather(workspace: &Workspace, build: &Command) -> Result<()> {
     workspace.download_once()?;
-    let Some(dependencies) = workspace.dependencies() else {
-        return Ok(());
-    };
-    // A build of one test needs nothing that the build of all has not had.
-    let mut kind = [vec![subcommand.to_owned()], selection.flags()].concat();
-    kind.extend((subcommand != "build").then(|| flags.join(" ")));
-    let build = command(workspace, subcommand, flags, selection).timeout(LONGEST_PLANNING);
-    dependencies.borrow(
-        kind,
-        &build,
-        &workspace.directory(),
-        workspace.target_folder(),
-    )
+    match workspace.dependencies() {
+        Some(dependencies) => {
+            dependencies.borrow(build, &workspace.directory(), workspace.target_folder())
+        }
+        None => Ok(()),
+    }
 }
 
 pub(super) fn compile(
     workspace: &Workspace,
     subcommand: &str,
-    flags: &[&str],
+    flags: &[impl AsRef<str>],
     selection: &Selection,
     timeout: Duration,
-    watcher: &mut dyn BuildWatcher,
+    progress: &dyn Progress,
 ) -> Result<Build> {
-    let mut reader = MessageReader {
-        workspace,
-        build: Build::default(),
-        lines: Lines::default(),
-        watcher,
-    };
-    gather(workspace, subcommand, flags, selection)?;
-    let began = SystemTime::now();
-    let flags = [&["--keep-going"], &WITH_PROGRESS_BAR[..], flags].concat();
-    let output = command(workspace, subcommand, &flags, selection)
+    gather(workspace, &command(workspace, subcommand, flags, selection))?;
+    let flags = OUR_FLAGS.into_iter().chain(flags.iter().map(AsRef::as_ref));
+    let command = command(workspace, subcommand, &Vec::from_iter(flags), selection);
+    let (mut build, mut lines, began) = (Build::of(selection), Lines::default(), SystemTime::now());
+    let output = command
         .timeout(timeout)
-        .watch(&mut reader)?;
+        .watch(&mut |stream, bytes: &[u8]| match stream {
+            Stream::Out => lines
+                .push(bytes)
+                .iter()
+                .for_each(|line| _ = build.read(workspace, line)),
+            _ => show_count(&String::from_utf8_lossy(bytes), progress),
+        })?;
     let stderr = PROGRESS_BAR.replace_all(&output.stderr, "").into_owned();
-
-    let mut build = reader.build;
     if let Some(dependencies) = workspace.dependencies()
         && build.has_compiled_a_dependency
     {
@@ -268,42 +191,10 @@ pub(super) fn compile(
     Ok(build)
 }
 
-struct MessageReader<'a> {
-    workspace: &'a Workspace,
-    build: Build,
-    lines: Lines,
-    watcher: &'a mut dyn BuildWatcher,
-}
-
-impl Watcher for MessageReader<'_> {
-    fn output(&mut self, stream: Stream, bytes: &[u8]) {
-        if stream != Stream::Out {
-            let text = String::from_utf8_lossy(bytes);
-            let bars = PROGRESS_BAR.captures_iter(&text);
-            let counts = bars.filter_map(|it| {
-                Some((
-                    it.get(1)?.as_str().parse().ok()?,
-                    it.get(2)?.as_str().parse().ok()?,
-                ))
-            });
-            if let Some((done, total)) = counts.last() {
-                self.watcher.progress().count("crates built", done, total);
-            }
-            return;
+fn show_count(stderr: &str, progress: &dyn Progress) {
+    for bar in PROGRESS_BAR.captures_iter(stderr) {
+        if let [Some(done), Some(total)] = [1, 2].map(|it| bar.get(it)?.as_str().parse().ok()) {
+            progress.count("crates built", done, total);
         }
-        for line in self.lines.push(bytes) {
-            // A proc macro may print anything here.
-            let Ok(message) = serde_json::from_str(&line) else {
-                continue;
-            };
-            let is_new_artifact = self.build.read(self.workspace, message);
-            if is_new_artifact {
-                self.watcher.artifact_built(&self.build);
-            }
-        }
-    }
-
-    fn wants_stop(&mut self) -> bool {
-        self.watcher.wants_stop()
     }
 }

@@ -33,12 +33,15 @@ impl Deadlines {
         self.first_build.get_or_insert(took);
     }
 
-    /// The longest run counts, so that a test that fails at once does not shorten the limit.
-    pub fn note_test_run(&mut self, target: &TargetId, took: Duration) {
+    /// The longest run counts, so that a test that fails at once does not shorten the limit. A hang must not stretch it.
+    pub fn note_test_run(&mut self, target: &TargetId, took: Duration, has_hung: bool) {
         let longest = self.longest_run.entry(target.clone()).or_default();
-        *longest = took.max(*longest);
+        if !has_hung {
+            *longest = took.max(*longest);
+        }
     }
 
+    /// For another checkout, whose tests then need not wait long for a hang.
     pub fn take_test_runs_from(&mut self, other: &Deadlines) {
         self.longest_run.clone_from(&other.longest_run);
     }
@@ -47,10 +50,16 @@ impl Deadlines {
         self.longest_run.clear();
     }
 
-    pub fn measured_targets(&self) -> impl Iterator<Item = &TargetId> {
-        self.longest_run.keys()
+    /// The longest that any target may go without finishing a test.
+    pub fn patience(&self, task: &Task) -> Duration {
+        let limits = self
+            .longest_run
+            .keys()
+            .map(|it| self.for_tests(task, it).last);
+        limits.max().unwrap_or_default()
     }
 
+    /// The limit for one build, lint or check.
     pub fn for_build(&self, task: &Task) -> Duration {
         if let Some(given) = task.limits.build_timeout {
             return given;

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use regex::Regex;
@@ -20,6 +20,7 @@ use crate::util::files;
 
 /// With this variable, our executable stands in for a compiler that refuses to compile.
 const ONLY_PLANNING: &str = "RALPH_ONLY_PLANNING";
+const LONGEST_PLANNING: Duration = Duration::from_mins(30);
 
 /// The end of a path such as `serde-0123456789abcdef`, or in cargo's new layout `serde/0123…`.
 static UNIT: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,7 +34,7 @@ pub struct Dependencies {
     lenders: Vec<PathBuf>,
     /// What is built in a checkout where an agent has been is nobody else's to use.
     may_store: AtomicBool,
-    planned: Mutex<BTreeSet<Vec<String>>>,
+    planned: Mutex<BTreeSet<Vec<OsString>>>,
 }
 
 impl Dependencies {
@@ -50,18 +51,12 @@ impl Dependencies {
         self.may_store.store(false, Ordering::Relaxed);
     }
 
-    /// Copies what `build` will need into its target folder, the first time for each `kind` of build.
-    pub(super) fn borrow(
-        &self,
-        kind: Vec<String>,
-        build: &Command,
-        workspace: &Path,
-        target: &Path,
-    ) -> Result<()> {
+    /// Copies what `build` will need into its target folder, the first time that it is asked.
+    pub(super) fn borrow(&self, build: &Command, workspace: &Path, target: &Path) -> Result<()> {
         let mut sources = Vec::from_iter([&self.store].into_iter().chain(&self.lenders));
         sources.retain(|folder| folder.is_dir());
         let mut planned = self.planned.lock().unwrap_or_else(PoisonError::into_inner);
-        if !planned.insert(kind) || sources.is_empty() {
+        if !planned.insert(build.words()) || sources.is_empty() {
             return Ok(());
         }
         let mut wanted = plan(build, workspace, target)?;
@@ -105,7 +100,10 @@ impl Dependencies {
 fn plan(build: &Command, workspace: &Path, target: &Path) -> Result<BTreeSet<String>> {
     let temporary = tempfile::tempdir()?;
     let folder = temporary.path().join("target");
-    let build = build.clone().env(ONLY_PLANNING, "1");
+    let build = build
+        .clone()
+        .env(ONLY_PLANNING, "1")
+        .timeout(LONGEST_PLANNING);
     build
         .env("RUSTC_WRAPPER", std::env::current_exe()?)
         .env("CARGO_TARGET_DIR", &folder)

@@ -7,79 +7,37 @@ use super::logfile::{self, LoggedRun};
 use super::outcome::{self, Outcomes, TestOutcome};
 use super::run_options::{RunOptions, Tests};
 use crate::model::layout::TargetId;
-use crate::model::test_id::{DoctestLabel, TestId};
-use crate::process::{Command, End, SideChannel};
+use crate::model::test_id::DoctestLabel;
+use crate::process::{Command, End, SIDE_CHANNEL};
 
 #[derive(Clone)]
 pub struct Doctests {
-    target: TargetId,
+    pub target: TargetId,
     /// The call of rustdoc exactly as cargo would make it.
-    exact: Command,
+    pub exact: Command,
     /// The same call with flags that link sooner. A failure is always confirmed by the exact call.
-    quick: Command,
+    pub quick: Command,
     /// The quick call for edition 2024, or `None` if the project has a say in how doctests are built.
-    merged: Option<Command>,
-    /// The files that the doctests link to, each without its folder and extension.
-    libraries: Vec<String>,
-}
-
-pub struct DoctestRun {
-    pub outcomes: Outcomes,
-    /// Whether the watcher ended the run before all the doctests had their turn.
-    pub was_stopped: bool,
+    pub merged: Option<Command>,
 }
 
 impl Doctests {
-    pub fn new(
-        target: TargetId,
-        exact: Command,
-        quick: Command,
-        merged: Option<Command>,
-        libraries: Vec<String>,
-    ) -> Doctests {
-        Doctests {
-            target,
-            exact,
-            quick,
-            merged,
-            libraries,
-        }
-    }
-
-    pub fn target(&self) -> &TargetId {
-        &self.target
-    }
-
-    /// Runs the doctests of the item that this one documents, wherever they have shifted to.
-    pub fn run_item_of(&self, test: &TestId, options: RunOptions) -> Result<DoctestRun> {
-        let item = test.as_filter().rsplit(' ').next().unwrap_or_default();
-        run_rustdoc(
-            self.quick.clone().arg(format!("--test-args={item}")),
-            options,
-        )
-    }
-
-    pub fn libraries(&self) -> &[String] {
-        &self.libraries
-    }
-
-    pub fn can_merge(&self) -> bool {
-        self.merged.is_some()
-    }
-
     /// Runs all the doctests, compiled as one program if that can be done.
-    pub fn run_merged(&self, options: RunOptions) -> Result<DoctestRun> {
+    ///
+    /// rustdoc does that only for edition 2024, and nearly all doctests mean the same there. A failure is
+    /// confirmed in the crate's own edition, and so is every pass in the proof.
+    pub fn run_merged(&self, options: RunOptions) -> Result<Outcomes> {
         if let Some(merged) = &self.merged {
-            let run = run_rustdoc(merged.clone(), options)?;
+            let outcomes = run_rustdoc(merged.clone(), options)?;
             // rustdoc reads the library too in edition 2024, and gives up on a `try!` or a `gen`.
-            if !run.outcomes.contains_key(outcome::WHOLE_PROCESS) {
-                return Ok(run);
+            if !outcomes.contains_key(outcome::WHOLE_PROCESS) {
+                return Ok(outcomes);
             }
         }
         self.run(Tests::All, options)
     }
 
-    pub fn run(&self, tests: Tests, options: RunOptions) -> Result<DoctestRun> {
+    pub fn run(&self, tests: Tests, options: RunOptions) -> Result<Outcomes> {
         let Tests::Only(labels) = tests else {
             return run_rustdoc(self.quick.clone(), options);
         };
@@ -97,13 +55,11 @@ impl Doctests {
             let last_word = label.rsplit(' ').next().unwrap_or(label);
             command = command.arg(format!("--test-args={last_word}"));
         }
-        let mut run = run_rustdoc(command, options)?;
-        run.outcomes.retain(|label, _| labels.contains(label));
-        Ok(run)
+        Ok(tests.pick_from(run_rustdoc(command, options)?))
     }
 }
 
-fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<DoctestRun> {
+fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<Outcomes> {
     // A filter with a space cannot be passed, so its doctests run and are dropped at the end.
     for filter in &options.selection.skip {
         if !filter.contains(char::is_whitespace) {
@@ -112,14 +68,13 @@ fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<DoctestRun> 
     }
     let command = command.timeout(options.timeouts.last);
 
-    let side = SideChannel::new()?;
     let logging = command
         .clone()
-        .arg(format!("--test-args=--logfile={}", side.path()));
+        .arg(format!("--test-args=--logfile={SIDE_CHANNEL}"));
     let LoggedRun {
         mut outcomes,
         process,
-    } = logfile::run(&logging, side, Labels::OfDoctests, options.watcher)?;
+    } = logfile::run(logging, Labels::OfDoctests, options)?;
 
     if process.end == End::TimedOut {
         let listing = command.arg("--test-args=--list").run_with_full_stdout()?;
@@ -129,13 +84,9 @@ fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<DoctestRun> 
                 .or_insert_with(|| TestOutcome::cut_off(&process));
         }
     }
-    let was_stopped = process.end == End::Stopped;
-    if !was_stopped {
+    if process.end != End::Stopped {
         outcome::add_process_failure(&mut outcomes, &process);
     }
     outcomes.retain(|label, _| !options.selection.skips(label));
-    Ok(DoctestRun {
-        outcomes,
-        was_stopped,
-    })
+    Ok(outcomes)
 }

@@ -83,29 +83,25 @@ impl Log<'_> {
         }
     }
 
-    /// Returns the test's label if the line reports a failure without a reason.
-    pub fn read<'line>(&mut self, line: &'line str) -> Option<&'line str> {
+    pub fn read(&mut self, line: &str) {
         let (word, rest) = line.split_once(' ').unwrap_or_default();
         let status = status_of(word);
         match (self.unfinished.take(), status) {
             (Some((earlier, Some(label))), Some(_)) => self.record(&label, earlier),
             (Some((earlier, _)), _) => {
                 self.unfinished = Some((earlier, self.labels.at_end_of(line).map(String::from)));
-                return None;
+                return;
             }
             (None, _) => {}
         }
-        let status = status?;
+        let Some(status) = status else { return };
         if word.ends_with(':') {
             self.unfinished = Some((status, self.labels.at_end_of(rest).map(String::from)));
-            return None;
+        } else if matches!(self.labels, Labels::OfBinary(_)) {
+            self.record(rest, status);
+        } else if let Some(label) = self.labels.at_end_of(rest) {
+            self.record(label, status);
         }
-        let label = match self.labels {
-            Labels::OfBinary(_) => rest,
-            Labels::OfDoctests => self.labels.at_end_of(rest)?,
-        };
-        self.record(label, status);
-        (status == Status::Failed).then_some(label)
     }
 
     /// A second record for the same test may be forged, so it counts only if it is worse.

@@ -1,11 +1,13 @@
 //! Runs a test process and reads libtest's `--logfile` as it is written.
 
+use std::sync::atomic::Ordering;
+
 use anyhow::Result;
 
 use super::libtest::{self, Labels, Log};
 use super::outcome::{LONGEST_OUTPUT, Outcomes, TestOutcome};
-use super::run_options::TestWatcher;
-use crate::process::{Command, Lines, Output, SideChannel, Stream, Watcher};
+use super::run_options::RunOptions;
+use crate::process::{Command, Lines, Output, SIDE_CHANNEL, Stream, Watcher};
 use crate::util::text;
 
 pub struct LoggedRun {
@@ -14,19 +16,14 @@ pub struct LoggedRun {
     pub process: Output,
 }
 
-/// The command must already name the side channel's path as its log file.
-pub fn run(
-    command: &Command,
-    side: SideChannel,
-    labels: Labels,
-    watcher: &dyn TestWatcher,
-) -> Result<LoggedRun> {
+/// The command must already name `SIDE_CHANNEL` as its log file.
+pub fn run(command: Command, labels: Labels, options: RunOptions) -> Result<LoggedRun> {
     let mut reader = LogReader {
         log: Log::new(labels),
         lines: Lines::default(),
-        watcher,
+        options,
     };
-    let process = command.watch_with_side_channel(&mut reader, side)?;
+    let process = command.with_side_channel().watch(&mut reader)?;
 
     let printed = libtest::failure_outputs(&process.stdout);
     let mut outcomes = Outcomes::new();
@@ -48,29 +45,18 @@ pub fn run(
 /// Whether a test binary writes to its log at all. Listing the tests shows it, and runs none that
 /// could interfere.
 pub fn is_within_reach(binary: Command) -> Result<bool> {
-    let side = SideChannel::new()?;
-    let list = binary.args(["--list", "--logfile"]).arg(side.path());
-    let mut log = AnyLog(false);
-    list.watch_with_side_channel(&mut log, side)?;
-    Ok(log.0)
-}
-
-struct AnyLog(bool);
-
-impl Watcher for AnyLog {
-    fn output(&mut self, stream: Stream, _: &[u8]) {
-        self.0 |= stream == Stream::Side;
-    }
-
-    fn wants_stop(&mut self) -> bool {
-        false
-    }
+    let list = binary
+        .args(["--list", "--logfile", SIDE_CHANNEL])
+        .with_side_channel();
+    let mut has_log = false;
+    list.watch(&mut |stream, _: &[u8]| has_log |= stream == Stream::Side)?;
+    Ok(has_log)
 }
 
 struct LogReader<'a> {
     log: Log<'a>,
     lines: Lines,
-    watcher: &'a dyn TestWatcher,
+    options: RunOptions<'a>,
 }
 
 impl Watcher for LogReader<'_> {
@@ -83,15 +69,13 @@ impl Watcher for LogReader<'_> {
                 .iter()
                 .any(|it| line.starts_with(it))
             {
-                self.watcher.test_finished();
+                self.options.tally.add(1);
             }
-            if let Some(failed) = self.log.read(&line) {
-                self.watcher.test_failed(failed);
-            }
+            self.log.read(&line);
         }
     }
 
     fn wants_stop(&mut self) -> bool {
-        self.watcher.wants_stop()
+        self.options.is_cut_short.load(Ordering::Relaxed)
     }
 }

@@ -11,6 +11,7 @@ use super::metadata;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{BuiltAs, TargetId};
+use crate::model::task::Selection;
 use crate::util::{printed, text};
 
 /// More diagnostics than this tell nobody anything new.
@@ -19,6 +20,8 @@ const MOST_DIAGNOSTICS: usize = 2_000;
 /// What a cargo command has reported so far.
 #[derive(Default)]
 pub struct Build {
+    /// The entry of `matrix` that it is for.
+    configuration: Option<String>,
     pub succeeded: bool,
     pub errors: Vec<Diagnostic>,
     /// Only those of the workspace's own packages.
@@ -32,25 +35,29 @@ pub struct Build {
     pub native_folders: BTreeSet<PathBuf>,
     /// The folders of the Rust libraries that are linked dynamically.
     pub shared_library_folders: BTreeSet<PathBuf>,
-    /// All that each member's build script has said.
-    pub scripts: BTreeMap<String, BuildScript>,
-    /// The name of each file that is built or fresh, dependencies included, without its extension.
-    pub file_stems: BTreeSet<String>,
+
     /// What is built or fresh of the packages from a registry or from git.
     pub dependency_files: BTreeSet<PathBuf>,
     pub has_compiled_a_dependency: bool,
 }
 
 impl Build {
-    /// Returns whether the message was about a new artifact of the workspace.
-    pub fn read(&mut self, workspace: &Workspace, message: Message) -> bool {
-        match message {
-            Message::CompilerArtifact(artifact) => return self.read_artifact(workspace, artifact),
-            Message::BuildScriptExecuted(script) => self.read_build_script(workspace, script),
-            Message::CompilerMessage(message) => self.read_diagnostic(workspace, &message),
-            _ => {}
+    pub fn of(selection: &Selection) -> Build {
+        Build {
+            configuration: selection.configuration.clone(),
+            ..Build::default()
         }
-        false
+    }
+
+    /// Returns whether the line is a message of cargo's. A proc macro may print anything among those.
+    pub fn read(&mut self, workspace: &Workspace, line: &str) -> bool {
+        match serde_json::from_str(line) {
+            Ok(Message::CompilerArtifact(artifact)) => self.read_artifact(workspace, artifact),
+            Ok(Message::BuildScriptExecuted(script)) => self.read_build_script(workspace, script),
+            Ok(Message::CompilerMessage(message)) => self.read_diagnostic(workspace, &message),
+            other => return other.is_ok(),
+        }
+        true
     }
 
     /// Whether the compiler reported an error in this target, built as ordinary code or as tests.
@@ -61,9 +68,7 @@ impl Build {
             .any(|error| error.target.as_ref() == Some(&code))
     }
 
-    fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) -> bool {
-        let stems = built.filenames.iter().filter_map(|file| file.file_stem());
-        self.file_stems.extend(stems.map(String::from));
+    fn read_artifact(&mut self, workspace: &Workspace, built: cargo_metadata::Artifact) {
         if is_dependency(&built.package_id) {
             self.dependency_files
                 .extend(built.filenames.iter().map(PathBuf::from));
@@ -74,8 +79,8 @@ impl Build {
             self.shared_library_folders
                 .extend(folders.map(PathBuf::from));
         }
-        let Some(mut target) = target_id(workspace, &built.package_id, &built.target) else {
-            return false;
+        let Some(mut target) = self.target_id(workspace, &built.package_id, &built.target) else {
+            return;
         };
         if built.profile.test {
             target.built_as = BuiltAs::Tests;
@@ -89,7 +94,6 @@ impl Build {
             files: built.filenames.into_iter().map(PathBuf::from).collect(),
         };
         self.artifacts.add(target, artifact);
-        true
     }
 
     fn read_build_script(&mut self, workspace: &Workspace, script: BuildScript) {
@@ -109,7 +113,7 @@ impl Build {
         let Some(package) = member_name(workspace, &script.package_id) else {
             return;
         };
-        self.scripts.insert(package.clone(), script.clone());
+
         let mut variables = script.env;
         variables.push(("OUT_DIR".into(), script.out_dir.into()));
         self.script_variables.insert(package, variables);
@@ -117,7 +121,7 @@ impl Build {
 
     fn read_diagnostic(&mut self, workspace: &Workspace, from_compiler: &CompilerMessage) {
         let message = &from_compiler.message;
-        let target = target_id(workspace, &from_compiler.package_id, &from_compiler.target);
+        let target = self.target_id(workspace, &from_compiler.package_id, &from_compiler.target);
         let list = match message.level {
             DiagnosticLevel::Error | DiagnosticLevel::Ice => &mut self.errors,
             DiagnosticLevel::Warning if target.is_some() => &mut self.warnings,
@@ -152,6 +156,22 @@ impl Build {
         }
         list.push(diagnostic);
     }
+
+    /// The target built as ordinary code, or `None` if it belongs to a dependency.
+    fn target_id(
+        &self,
+        workspace: &Workspace,
+        package: &PackageId,
+        target: &cargo_metadata::Target,
+    ) -> Option<TargetId> {
+        Some(TargetId {
+            package: member_name(workspace, package)?,
+            kind: metadata::target_kind(target),
+            name: target.name.clone(),
+            built_as: BuiltAs::Code,
+            configuration: self.configuration.clone(),
+        })
+    }
 }
 
 /// Whether this is a line such as "2 warnings emitted".
@@ -167,19 +187,4 @@ fn is_dependency(id: &PackageId) -> bool {
 fn member_name(workspace: &Workspace, id: &PackageId) -> Option<String> {
     let member = workspace.members().iter().find(|member| member.id == *id)?;
     Some(member.name.to_string())
-}
-
-/// The target built as ordinary code, or `None` if it belongs to a dependency.
-fn target_id(
-    workspace: &Workspace,
-    package: &PackageId,
-    target: &cargo_metadata::Target,
-) -> Option<TargetId> {
-    Some(TargetId {
-        package: member_name(workspace, package)?,
-        kind: metadata::target_kind(target),
-        name: target.name.clone(),
-        built_as: BuiltAs::Code,
-        configuration: None,
-    })
 }

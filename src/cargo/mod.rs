@@ -1,9 +1,9 @@
 //! Everything that cargo, libtest and rustdoc can tell us.
 //!
-//! `Workspace` is the project as cargo sees it, and `Suites` builds and runs its tests. For the
-//! quick verdict we start the test binaries ourselves, so that they run side by side and begin
-//! before the build has ended. For the proof, plain `cargo test` starts them, and so it does throughout
-//! once it has disagreed with us. A task may also leave them all to nextest.
+//! `Workspace` is the project as cargo sees it, and `Suite` builds and runs its tests. For the
+//! quick verdict we start the test binaries ourselves, so that they run side by side. For the proof, plain
+//! `cargo test` starts them, and so it does throughout once it has disagreed with us. A task may also
+//! leave them all to nextest.
 
 mod accepting;
 mod artifacts;
@@ -11,15 +11,12 @@ mod compile;
 mod confinement;
 mod deadlines;
 mod dependencies;
-mod doctest_cache;
 mod doctests;
 mod downloads;
 mod freshness;
 mod libtest;
 mod logfile;
 mod manifest_path;
-mod matrix;
-mod merging;
 mod messages;
 mod metadata;
 mod nextest;
@@ -29,21 +26,18 @@ mod own_harness;
 mod plain_output;
 mod plain_request;
 mod plain_test;
-mod plan;
-mod queue;
+mod programs;
 mod room;
 mod run_options;
 mod rustdoc;
-mod schedule;
+mod side_by_side;
 mod suite;
 mod tally;
 mod target_states;
 mod test_binary;
 mod test_env;
-mod test_program;
 mod toolchain;
 mod version;
-mod worker;
 mod workspace;
 
 pub use accepting::ACCEPTING_VARIABLES;
@@ -54,7 +48,6 @@ pub use dependencies::{Dependencies, act_as_compiler};
 pub use downloads::{Downloads, act_as_cargo};
 pub use freshness::BuildRecord;
 pub use manifest_path::find_manifest;
-pub use matrix::Suites;
 pub use metadata::read_manifest;
 pub use nextest::{NEXTEST_CONFIG, verify_nextest};
 pub use other_builds::{Builds, Checked, OtherBuild, Way};
@@ -63,8 +56,8 @@ pub use outcome::TestOutcome;
 pub use outcome::{Outcomes, is_whole_process};
 pub use plain_request::PlainRequest;
 pub use plain_test::test_plainly;
-pub use plan::{TestPlan, Wants};
-pub use run_options::Tests;
+pub use run_options::{TestPlan, Tests, Wants};
 pub use rustdoc::act_as_rustdoc;
+pub use suite::Suite;
 pub use tally::Tally;
 pub use workspace::{WRAPPER_VARIABLES, Workspace};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::compile::{self, Onlooker};
+use super::compile::{self};
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
 use crate::model::layout::{TargetId, TargetKind};
@@ -154,14 +154,7 @@ impl OtherBuild {
         progress: &dyn Progress,
     ) -> Result<Checked> {
         let (flags, selection) = (self.flags(), self.selection(selection));
-        let build = compile::compile(
-            workspace,
-            "check",
-            &flags,
-            &selection,
-            timeout,
-            &mut Onlooker(progress),
-        )?;
+        let build = compile::compile(workspace, "check", &flags, &selection, timeout, progress)?;
         Ok(Checked {
             built: build
                 .artifacts

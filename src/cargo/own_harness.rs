@@ -9,7 +9,7 @@ use super::libtest;
 use super::outcome::{Outcomes, TestOutcome};
 use super::plain_output::{Heading, Section};
 use super::run_options::RunOptions;
-use crate::process::{Command, Lines, Stream, Watcher};
+use crate::process::{Command, Lines};
 
 pub fn run(command: Command, target_name: &str, options: RunOptions) -> Result<Outcomes> {
     if options.selection.skips(target_name) {
@@ -21,17 +21,19 @@ pub fn run(command: Command, target_name: &str, options: RunOptions) -> Result<O
             command = command.args(["--skip", filter]);
         }
     }
-    let mut reader = Reader {
-        lines: Lines::default(),
-        section: Section::new(Heading::of_binary(Path::new(target_name))),
-    };
-    let process = command.merge_outputs().watch(&mut reader)?;
+    let mut lines = Lines::default();
+    let mut section = Section::new(Heading::of_binary(Path::new(target_name)));
+    let process = command.merge_outputs().watch(&mut |_, bytes: &[u8]| {
+        for line in lines.push(bytes) {
+            section.read(&line);
+        }
+    })?;
     if process.succeeded() {
-        return Ok(reader.section.into_outcomes_of_harness(target_name));
+        return Ok(section.into_outcomes_of_harness(target_name));
     }
     let whole = TestOutcome::cut_off(&process);
-    reader.section.status = whole.status;
-    let mut outcomes = reader.section.into_outcomes_of_harness(target_name);
+    section.status = whole.status;
+    let mut outcomes = section.into_outcomes_of_harness(target_name);
     outcomes.insert(target_name.into(), whole);
     Ok(outcomes)
 }
@@ -39,17 +41,4 @@ pub fn run(command: Command, target_name: &str, options: RunOptions) -> Result<O
 fn speaks_libtest(command: &Command) -> Result<bool> {
     let list = command.clone().args(["--list", "--format", "terse"]);
     Ok(!libtest::listed(&list.run()?.stdout).is_empty())
-}
-
-struct Reader {
-    lines: Lines,
-    section: Section,
-}
-
-impl Watcher for Reader {
-    fn output(&mut self, _: Stream, bytes: &[u8]) {
-        for line in self.lines.push(bytes) {
-            self.section.read(&line);
-        }
-    }
 }

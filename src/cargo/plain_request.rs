@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::workspace::Workspace;
-use crate::model::evidence::{Evidence, TargetState};
+use crate::model::evidence::Evidence;
 use crate::model::layout::{BuiltAs, TargetId, TargetKind};
 use crate::model::task::Selection;
 
@@ -28,14 +28,11 @@ pub struct PlainRequest {
 impl PlainRequest {
     /// Every test target that has been built. The time limits are still to be set.
     pub fn for_all_of(build: &Evidence) -> PlainRequest {
-        let built = build
-            .targets
-            .iter()
-            .filter(|(_, it)| **it == TargetState::Built);
         PlainRequest {
-            targets: built
-                .map(|(it, _)| it.clone())
+            targets: build
+                .built_targets()
                 .filter(|it| !it.is_code())
+                .cloned()
                 .collect(),
             is_whole_suite: true,
             broken: build.broken_targets().cloned().collect(),
@@ -44,32 +41,18 @@ impl PlainRequest {
     }
 
     pub fn narrowed_to(&self, wants: impl Fn(&TargetId) -> bool) -> PlainRequest {
-        PlainRequest {
-            targets: self
-                .targets
-                .iter()
-                .filter(|it| wants(it))
-                .cloned()
-                .collect(),
-            is_whole_suite: self.is_whole_suite && self.targets.iter().all(&wants),
-            ..self.clone()
-        }
+        let mut part = self.clone();
+        part.targets.retain(wants);
+        part.is_whole_suite &= part.targets == self.targets;
+        part
     }
 
-    /// The part that is about one entry of `matrix`, with ids that name no configuration.
-    pub(super) fn of_configuration(&self, configuration: Option<&str>) -> PlainRequest {
-        let part = |targets: &BTreeSet<TargetId>| {
-            targets
-                .iter()
-                .filter(|target| target.configuration.as_deref() == configuration)
-                .map(|target| target.in_configuration(None))
-                .collect()
-        };
-        PlainRequest {
-            targets: part(&self.targets),
-            broken: part(&self.broken),
-            ..self.clone()
-        }
+    /// The part that is about one entry of `matrix`.
+    pub(super) fn of_configuration(&self, configuration: &Option<String>) -> PlainRequest {
+        let mut part = self.clone();
+        part.targets.retain(|it| it.configuration == *configuration);
+        part.broken.retain(|it| it.configuration == *configuration);
+        part
     }
 
     /// The flags of each command that has to run.

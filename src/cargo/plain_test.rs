@@ -29,14 +29,17 @@ pub fn test_plainly(
 ) -> Result<Evidence> {
     let mut evidence = Evidence::default();
     for configuration in selection.configurations() {
-        let request = request.of_configuration(configuration);
         let selection = selection.in_configuration(configuration);
+        let request = request.of_configuration(&selection.configuration);
+        if request.targets.is_empty() {
+            continue;
+        }
         let found = if selection.runner == Runner::Nextest {
             run_with_nextest(workspace, &selection, &request, tally)?
         } else {
             run(workspace, &selection, &request, tally)?
         };
-        evidence.add_configuration(configuration, found);
+        evidence.extend(found);
     }
     Ok(evidence)
 }
@@ -65,10 +68,10 @@ fn run_with_nextest(
         if cases.tests.values().all(|it| is_whole_process(&it.label)) {
             for_cargo.targets.insert(harness.clone());
         } else {
-            evidence.add_configuration(None, cases);
+            evidence.extend(cases);
         }
     }
-    evidence.add_configuration(None, run(workspace, selection, &for_cargo, tally)?);
+    evidence.extend(run(workspace, selection, &for_cargo, tally)?);
     Ok(evidence)
 }
 
@@ -86,7 +89,7 @@ fn run(
             workspace,
             tally,
             lines: Lines::default(),
-            build: Build::default(),
+            build: Build::of(selection),
             transcript: Transcript::default(),
             last_result: None,
             patience: request.patience,
@@ -120,7 +123,7 @@ fn run(
     // Ending the hang has ended cargo too, before it got to the later targets.
     if has_hung {
         let rest = request.narrowed_to(|target| !reached.contains(target));
-        evidence.add_configuration(None, run(workspace, selection, &rest, tally)?);
+        evidence.extend(run(workspace, selection, &rest, tally)?);
     }
     Ok(evidence)
 }
@@ -191,13 +194,11 @@ struct Follower<'a> {
 impl Watcher for Follower<'_> {
     fn output(&mut self, _: Stream, bytes: &[u8]) {
         for line in self.lines.push(bytes) {
-            if self.last_result.is_none()
-                && let Ok(message) = serde_json::from_str(&line)
-            {
-                self.build.read(self.workspace, message);
-            } else if self
-                .transcript
-                .read(&line, |it| is_of_workspace(it, self.workspace, &self.build))
+            let is_message = self.last_result.is_none() && self.build.read(self.workspace, &line);
+            if !is_message
+                && self
+                    .transcript
+                    .read(&line, |it| is_of_workspace(it, self.workspace, &self.build))
             {
                 self.last_result = Some(Instant::now());
                 self.tally.add(usize::from(

@@ -1,8 +1,32 @@
-//! How one test binary, or one library's doctests, are to be run.
+//! Which tests a caller wants, and how they are to be run.
+
+use std::sync::atomic::AtomicBool;
 
 use super::deadlines::TestTimeouts;
 use super::outcome::Outcomes;
+use super::tally::Tally;
+use crate::model::layout::TargetId;
 use crate::model::task::Selection;
+
+/// Picks some targets.
+pub type Wants<'a> = &'a (dyn Fn(&TargetId) -> bool + Sync);
+
+pub struct TestPlan<'a> {
+    /// Whether to run this target's tests. The target is built either way.
+    pub wants: Wants<'a>,
+    /// Whether the failure of the test with this label spares the targets that have yet to run.
+    pub stops_at: &'a (dyn Fn(&TargetId, &str) -> bool + Sync),
+}
+
+impl<'a> TestPlan<'a> {
+    /// Runs these targets to their end.
+    pub fn of(wants: Wants<'a>) -> TestPlan<'a> {
+        TestPlan {
+            wants,
+            stops_at: &|_, _| false,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Tests<'a> {
@@ -26,25 +50,7 @@ pub struct RunOptions<'a> {
     /// Only its `skip` matters here.
     pub selection: &'a Selection,
     pub timeouts: TestTimeouts,
-    pub watcher: &'a dyn TestWatcher,
-}
-
-/// Follows tests while they run.
-pub trait TestWatcher {
-    fn test_finished(&self) {}
-
-    fn test_failed(&self, label: &str);
-
-    fn wants_stop(&self) -> bool;
-}
-
-/// Lets the tests run to their end.
-pub struct Unwatched;
-
-impl TestWatcher for Unwatched {
-    fn test_failed(&self, _: &str) {}
-
-    fn wants_stop(&self) -> bool {
-        false
-    }
+    pub tally: &'a Tally<'a>,
+    /// Once this is set, the process is ended.
+    pub is_cut_short: &'a AtomicBool,
 }

@@ -7,7 +7,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -38,15 +38,6 @@ impl RustdocCall {
         let (_, value) = self.env.iter().find(|(name, _)| name == wanted)?;
         Some(value.clone())
     }
-
-    /// The stem of the file in each `--extern NAME=FILE`.
-    fn libraries(&self) -> Vec<String> {
-        let externs = self.args.windows(2).filter(|pair| pair[0] == "--extern");
-        let stems = externs.filter_map(|pair| Path::new(&pair[1]).file_stem());
-        stems
-            .map(|stem| stem.to_string_lossy().into_owned())
-            .collect()
-    }
 }
 
 /// If cargo started us as its rustdoc, prints the call and returns the exit code.
@@ -71,20 +62,12 @@ pub fn act_as_rustdoc(args: &[OsString]) -> Option<i32> {
     }
 }
 
-pub enum DoctestSearch {
-    /// There is one entry for each selected library that has doctests turned on.
-    Found(Vec<Doctests>),
-    CargoFailed {
-        stderr: String,
-    },
-}
-
-/// This builds the selected libraries if they are not fresh.
+/// Those of each selected library that has them turned on, or else cargo's complaint.
 pub fn find_doctests(
     workspace: &Workspace,
     selection: &Selection,
     timeout: Duration,
-) -> Result<DoctestSearch> {
+) -> Result<Result<Vec<Doctests>, String>> {
     let toolchain = workspace.toolchain()?;
     // In a sandbox, /proc does not show our process.
     let stand_in = match workspace.sandbox() {
@@ -101,27 +84,26 @@ pub fn find_doctests(
         .run_with_full_stdout()?;
     if !output.succeeded() {
         if output.stderr.contains("no library targets found") {
-            return Ok(DoctestSearch::Found(Vec::new()));
+            return Ok(Ok(Vec::new()));
         }
-        return Ok(DoctestSearch::CargoFailed {
-            stderr: output.stderr,
-        });
+        return Ok(Err(output.stderr));
     }
 
     let mut found = Vec::new();
     for line in output.stdout.lines() {
         if let Ok(call) = serde_json::from_str(line)
-            && let Some(doctests) = doctests_of(workspace, toolchain, &call)
+            && let Some(doctests) = doctests_of(workspace, toolchain, selection, &call)
         {
             found.push(doctests);
         }
     }
-    Ok(DoctestSearch::Found(found))
+    Ok(Ok(found))
 }
 
 fn doctests_of(
     workspace: &Workspace,
     toolchain: &Toolchain,
+    selection: &Selection,
     call: &RustdocCall,
 ) -> Option<Doctests> {
     let package_name = call.variable("CARGO_PKG_NAME")?;
@@ -158,11 +140,10 @@ fn doctests_of(
         let others = call.args.iter().filter(|arg| !is_edition(arg));
         merged = Some(quick.clone().args(others).arg(MERGING_EDITION));
     }
-    Some(Doctests::new(
-        package.target_id(library, BuiltAs::Doctests),
-        rustdoc.args(&call.args),
-        quick.args(&call.args),
+    Some(Doctests {
+        target: selection.configured(package.target_id(library, BuiltAs::Doctests)),
+        exact: rustdoc.args(&call.args),
+        quick: quick.args(&call.args),
         merged,
-        call.libraries(),
-    ))
+    })
 }

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 
@@ -18,7 +19,7 @@ use super::test_env::{self, Variables};
 use super::workspace::Workspace;
 use crate::model::evidence::Status;
 use crate::model::layout::TargetId;
-use crate::process::{self, Command, End, Launcher, Role, SideChannel};
+use crate::process::{self, Command, End, Launcher, Role, SIDE_CHANNEL};
 
 /// This keeps a command line within every system's limit.
 const LABELS_AT_ONCE: usize = 100;
@@ -27,7 +28,7 @@ const MOST_HANGS: usize = 3;
 
 #[derive(Clone)]
 pub struct TestBinary {
-    target: TargetId,
+    pub target: TargetId,
     executable: PathBuf,
     /// This is false for a target with `harness = false`.
     uses_libtest: bool,
@@ -44,25 +45,18 @@ impl TestBinary {
         executable: &Path,
         build: &Build,
     ) -> Result<TestBinary> {
-        let toolchain = workspace.toolchain()?;
         let package = workspace
-            .members()
-            .iter()
-            .find(|package| *package.name == target.package)
+            .member(&target.package)
             .context("no such package")?;
         Ok(TestBinary {
             target: target.clone(),
             executable: executable.into(),
             uses_libtest: workspace.uses_libtest(target),
-            runner: toolchain.runner.clone(),
+            runner: workspace.toolchain()?.runner.clone(),
             folder: test_env::package_folder(package)?,
             variables: test_env::variables(workspace, package, target, executable, build)?,
             launcher: workspace.launcher().clone(),
         })
-    }
-
-    pub fn target(&self) -> &TargetId {
-        &self.target
     }
 
     /// The same binary under a second name, which a later build leaves alone.
@@ -201,7 +195,15 @@ fn run_logged(
     is_label: &dyn Fn(&str) -> bool,
     options: RunOptions,
 ) -> Result<LoggedRun> {
-    let side = SideChannel::new()?;
-    let command = command.arg("--logfile").arg(side.path());
-    logfile::run(&command, side, Labels::OfBinary(is_label), options.watcher)
+    // Cut short, a binary could leave a lock or a server behind for the next run.
+    let is_cut_short = &AtomicBool::new(false);
+    let command = command.args(["--logfile", SIDE_CHANNEL]);
+    logfile::run(
+        command,
+        Labels::OfBinary(is_label),
+        RunOptions {
+            is_cut_short,
+            ..options
+        },
+    )
 }

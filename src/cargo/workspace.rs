@@ -207,11 +207,6 @@ impl Workspace {
         !resolved.starts_with(&self.root)
     }
 
-    /// Whether both come from one reading of the manifests.
-    pub(super) fn is_clone_of(&self, other: &Workspace) -> bool {
-        Arc::ptr_eq(&self.metadata, &other.metadata)
-    }
-
     /// The repository's root.
     pub fn root(&self) -> &Path {
         &self.root
@@ -298,9 +293,10 @@ impl Workspace {
 
     /// Whether this is a library that no running test could load, unlike a shared one.
     pub(super) fn is_only_linked(&self, target: &TargetId) -> bool {
-        let mut members = self.members().iter();
-        let package = members.find(|package| *package.name == target.package);
-        let mut declared = package.iter().flat_map(|package| &package.targets);
+        let mut declared = self
+            .member(&target.package)
+            .into_iter()
+            .flat_map(|package| &package.targets);
         target.kind == TargetKind::Lib
             && !declared
                 .any(|target| target.is_dylib() || target.is_cdylib() || target.is_staticlib())
@@ -324,10 +320,11 @@ impl Workspace {
     /// Only the key `default-members` counts. Without it, the whole workspace is meant.
     fn is_no_default_member(&self, name: &str) -> bool {
         let defaults = &self.metadata.workspace_default_members;
-        let mut members = self.members().iter();
         self.names_default_members
             && defaults.is_available()
-            && members.any(|it| *it.name == name && !defaults.contains(&it.id))
+            && self
+                .member(name)
+                .is_some_and(|it| !defaults.contains(&it.id))
     }
 
     /// These packages, and every member that depends on one of them, however indirectly.
@@ -362,6 +359,10 @@ impl Workspace {
             );
         }
         features
+    }
+
+    pub(super) fn member(&self, name: &str) -> Option<&cargo_metadata::Package> {
+        self.members().iter().find(|it| *it.name == name)
     }
 
     pub(super) fn members(&self) -> &[cargo_metadata::Package] {

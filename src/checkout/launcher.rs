@@ -51,5 +51,5 @@ pub fn confined(mut launcher: Launcher, project: &Project, task: &Task) -> Resul
         launcher.mount(&npm, Mode::Writable);
         launcher.set_env("npm_config_cache", npm);
     }
-    Ok(launcher.with_sandbox(sandbox.as_ref()))
+    Ok(launcher.with_sandbox(sandbox))
 }

@@ -91,11 +91,9 @@ impl<'a> Services<'a> {
             .filter(|line| !line.starts_with('=') && !line.contains('\0'));
         let pairs = lines.filter_map(|line| line.split_once('='));
         let pairs = pairs.chain([("RALPH_CHECKOUT", self.owed.name.as_str())]);
-        self.launcher.set_added_variables(
-            pairs
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
-        );
+        *self.launcher.added_variables() = pairs
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
     }
 
     /// After a command was cut short, nothing that the others have started is left.
@@ -182,7 +180,7 @@ pub fn tear_down_after_crashes(cache: &Cache, progress: &dyn Progress) -> Result
             .iter()
             .for_each(|(path, mode)| launcher.mount(path, *mode));
         owed.confinement.writable.retain(|it| it.exists());
-        let launcher = launcher.with_sandbox(cargo::sandbox_for(&owed.confinement)?.as_ref());
+        let launcher = launcher.with_sandbox(cargo::sandbox_for(&owed.confinement)?);
         drop(Services::of(owed, note, &launcher, progress)?);
     }
     Ok(())

@@ -111,13 +111,14 @@ pub fn selection(layers: &Layers) -> Selection {
         no_default_features: layers.flag(|table| &table.no_default_features),
         profile: layers.get(|table| &table.profile),
         matrix: layers.list(|table| &table.matrix),
+        configuration: None,
         more_flags: Vec::new(),
         skip: layers.list(|table| &table.skip),
         slow: layers.list(|table| &table.slow),
         test_jobs: layers.get(|table| &table.test_jobs).map(usize::from),
         runner: match layers.get(|table| &table.test_runner) {
             Some(TestRunner::Nextest) => Runner::Nextest,
-            // There the log is a file, which each run of doctests would empty again.
+            // There a test binary has no side channel for its log.
             _ if cfg!(windows) => Runner::Cargo,
             Some(TestRunner::Cargo) | None => Runner::Own,
         },

@@ -14,7 +14,7 @@ use crate::model::evidence::{Evidence, TestOrigin};
 use crate::model::id::TreeId;
 use crate::model::layout::TargetId;
 use crate::model::reason::{Kind, Reason};
-use crate::model::test_id::{TestId, label_without_line};
+use crate::model::test_id::label_without_line;
 use crate::model::verdict;
 
 /// A tree, and what it is compared with.
@@ -27,15 +27,7 @@ pub struct Attempt<'a> {
     pub checkpoint: &'a Evidence,
     /// The checkpoint's results that the attempt cannot have changed.
     pub known: &'a KnownResults,
-    pub memory: &'a mut Memory,
-}
-
-/// What one attempt's tests tell the next one's.
-#[derive(Default)]
-pub struct Memory {
-    /// A test that cost the last attempt. The next one may well break it again.
-    last_regression: Option<TestId>,
-    shown_to_cargo: ShownToCargo,
+    pub shown_to_cargo: &'a mut ShownToCargo,
 }
 
 impl Attempt<'_> {
@@ -47,7 +39,7 @@ impl Attempt<'_> {
             evidence = self.test_once(tester)?;
         }
         let lost = verdict::newly_failing(self.checkpoint, &evidence);
-        self.memory.last_regression = lost.first().map(|pair| pair.new_id.clone());
+
         let regressions = self.regressions(&evidence);
         if regressions.is_empty() && !lost.is_empty() {
             // The task tolerates that loss, and confirming it has left the checkpoint in the checkout.
@@ -57,20 +49,6 @@ impl Attempt<'_> {
     }
 
     fn test_once(&mut self, tester: &mut dyn Tester) -> Result<Evidence> {
-        if let Some(suspect) = &self.memory.last_regression.take() {
-            let is_its_target = |target: &TargetId| *target == suspect.target;
-            let plan = TestPlan {
-                only: Some(suspect),
-                stops_at: &|_, label| label == suspect.name,
-                ..TestPlan::of(&is_its_target)
-            };
-            let mut evidence = self.run(tester, &plan)?;
-            reruns::excuse_failures_of_checkpoint(tester, self.checkpoint, &mut evidence)?;
-            if !verdict::newly_failing(self.checkpoint, &evidence).is_empty() {
-                return Ok(evidence);
-            }
-        }
-
         let first = self.test_affected(tester, &defended_tests(self.checkpoint))?;
         if !first.stopped_early() || !self.regressions(&first).is_empty() {
             return Ok(first);
@@ -105,8 +83,7 @@ impl Attempt<'_> {
         } = self.source;
         self.baseline
             .identify_tests(inventory, revisions, &mut evidence);
-        let shown = &mut self.memory.shown_to_cargo;
-        if !reruns::cargo_disagrees(tester, shown, self.checkpoint, &evidence)? {
+        if !reruns::cargo_disagrees(tester, self.shown_to_cargo, self.checkpoint, &evidence)? {
             reruns::retry_failures(tester, self.checkpoint, &mut evidence)?;
             if !reruns::binaries_collide(tester, self.baseline.task(), &evidence)? {
                 return Ok(evidence);
@@ -122,19 +99,11 @@ impl Attempt<'_> {
         tester: &mut dyn Tester,
         stop_at: &HashSet<(&TargetId, &str)>,
     ) -> Result<Evidence> {
-        let goal = &self.baseline.task().conditions;
-        let goal_tests = self
-            .checkpoint
-            .tests
-            .keys()
-            .filter(|it| goal.is_goal_test(it));
-        let goal_targets: HashSet<&TargetId> = goal_tests.map(|test| &test.target).collect();
         let known = self.known;
         let plan = TestPlan {
             wants: &|target| !known.has(target),
-            goes_first: &|target| goal_targets.contains(target),
+
             stops_at: &|target, label| stop_at.contains(&(target, label_without_line(label))),
-            only: None,
         };
         let mut evidence = self.run(tester, &plan)?;
         known.add_to(&mut evidence);

@@ -9,7 +9,7 @@ use super::preparation::{self, Preparation};
 use super::reruns;
 use super::tester::{By, Tester};
 use crate::cargo::{
-    self, BuildRecord, Outcomes, PlainRequest, Suites, Tally, TestPlan, Tests, Wants, Workspace,
+    self, BuildRecord, Outcomes, PlainRequest, Suite, Tally, TestPlan, Tests, Wants, Workspace,
 };
 use crate::checkout::Checkout;
 use crate::checks::conditions::{ScratchTests, Subject};
@@ -42,7 +42,7 @@ pub struct CargoTester<'a> {
     read_at: TreeId,
     /// Why cargo cannot read the workspace of that tree.
     complaint: Option<String>,
-    suites: Suites,
+    suite: Suite,
     /// Whether anything has run since the checkout was last cleaned.
     is_dirty: bool,
     /// The tracked files that the build or the tests have written to since `finish`.
@@ -66,7 +66,7 @@ impl<'a> CargoTester<'a> {
             task: task.clone(),
             never_run: task.selection.skip.clone(),
             complaint: None,
-            suites: Suites::default(),
+            suite: Suite::default(),
             is_dirty: false,
             rewritten: BTreeSet::new(),
             preparation: Preparation::default(),
@@ -84,7 +84,10 @@ impl<'a> CargoTester<'a> {
             let checkout = self.checkout.fresh(&self.readable, tree, &task)?;
             let mut fresh = CargoTester::new(checkout, &task, self.progress)?;
             fresh.put(tree)?;
-            fresh.suites.take_times_from(&self.suites);
+            fresh
+                .suite
+                .deadlines
+                .take_test_runs_from(&self.suite.deadlines);
             fresh.never_run.clone_from(&self.never_run);
             fresh.test_counts.clone_from(&self.test_counts);
             anyhow::Ok(fresh)
@@ -114,7 +117,7 @@ impl<'a> CargoTester<'a> {
             repo: self.checkout.repo(),
             workspace: &self.workspace,
             tree: self.checkout.tree(),
-            timeout: self.suites.build_timeout(&self.task),
+            timeout: self.suite.deadlines.for_build(&self.task),
             progress: self.progress,
         })
     }
@@ -126,7 +129,7 @@ impl<'a> CargoTester<'a> {
         }
         self.checkout.show_as_committed()?;
         self.is_dirty = true;
-        let timeout = self.suites.build_timeout(&self.task);
+        let timeout = self.suite.deadlines.for_build(&self.task);
         self.preparation.run(
             &mut self.checkout,
             &self.workspace,
@@ -166,7 +169,7 @@ impl<'a> CargoTester<'a> {
             .iter()
             .any(|it| !filters.contains(it))
         {
-            self.suites.forget_test_times();
+            self.suite.deadlines.forget_test_runs();
         }
         self.task.selection.skip = filters;
     }
@@ -188,7 +191,7 @@ impl<'a> CargoTester<'a> {
 
     /// Keeps the last build's test binaries, where later builds do not replace them.
     pub fn pin(&mut self) -> Result<()> {
-        self.suites.pin(&self.workspace)
+        self.suite.pin(&self.workspace)
     }
 
     /// Runs some tests of any tree, with no rules and no verdict.
@@ -208,12 +211,12 @@ impl<'a> CargoTester<'a> {
             .task
             .limits
             .test_timeout
-            .unwrap_or(cargo::FIRST_TEST.max(self.suites.patience(&self.task)));
+            .unwrap_or(cargo::FIRST_TEST.max(self.suite.deadlines.patience(&self.task)));
         let request = PlainRequest {
             left_out,
             // Cargo runs all of a target's tests side by side, with no second try for a slow one.
             patience: limit.saturating_mul(2),
-            build_timeout: self.suites.build_timeout(&self.task),
+            build_timeout: self.suite.deadlines.for_build(&self.task),
             ..PlainRequest::for_all_of(&evidence).narrowed_to(wants)
         };
         self.progress.step("Testing", "with `cargo test`");
@@ -221,10 +224,13 @@ impl<'a> CargoTester<'a> {
             skip: self.never_run.clone(),
             ..self.task.selection.clone()
         };
-        let results =
-            cargo::test_plainly(&self.workspace, &selection, &request, &self.tally(wants))?;
-        evidence.tests = results.tests;
-        evidence.errors.extend(results.errors);
+        let tally = self.tally(wants);
+        evidence.extend(cargo::test_plainly(
+            &self.workspace,
+            &selection,
+            &request,
+            &tally,
+        )?);
         Ok(evidence)
     }
 
@@ -328,7 +334,7 @@ impl Tester for CargoTester<'_> {
         self.checkout.show_as_committed()?;
         self.is_dirty = true;
         let (record, tally) = (self.expire_stale_builds(), self.tally(plan.wants));
-        let (evidence, artifacts) = self.suites.run(&self.workspace, &self.task, plan, &tally)?;
+        let (evidence, artifacts) = self.suite.run(&self.workspace, &self.task, plan, &tally)?;
         record.save(&self.workspace, tree, &artifacts)?;
         self.expect_tests(evidence.tests.keys());
         Ok(Evidence {
@@ -342,18 +348,18 @@ impl Tester for CargoTester<'_> {
         self.is_dirty = true;
         let (workspace, task) = (&self.workspace, &self.task);
         match by {
-            By::Us => self.suites.rerun(workspace, task, target, tests),
+            By::Us => self.suite.rerun(workspace, task, target, tests),
             By::Cargo => self
-                .suites
+                .suite
                 .rerun(workspace, &task.left_to_cargo(), target, tests),
-            By::PinnedBinary => self.suites.rerun_pinned(task, target, tests),
+            By::PinnedBinary => self.suite.rerun_pinned(task, target, tests),
         }
     }
 
     /// What build scripts may have written stays.
     fn clean(&mut self) -> Result<()> {
         let has_scripts = self.workspace.layout().build_scripts().next().is_some();
-        let built_at = self.suites.built_at().filter(|_| has_scripts);
+        let built_at = self.suite.built_at.filter(|_| has_scripts);
         self.undo_writes(built_at.unwrap_or(UNIX_EPOCH))
     }
 
@@ -370,7 +376,7 @@ impl Tester for CargoTester<'_> {
     }
 
     fn stop_merging(&mut self, target: &TargetId) -> bool {
-        self.suites.stop_merging(target)
+        self.suite.stop_merging(target)
     }
 
     fn progress(&self) -> &dyn Progress {

@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::attempt::{Attempt, Memory};
+use super::attempt::Attempt;
 use super::baseline::{Baseline, Start};
 use super::cargo_tester::CargoTester;
 use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::parent::Parent;
+use super::reruns::ShownToCargo;
 use super::reviewers_tests::{self, Attack};
 use super::slow::{self, Joined};
 use super::tester::Tester;
@@ -33,7 +34,7 @@ pub struct Judge<'a> {
     joined: Joined,
     // The rest only makes the next verdict quicker.
     outlines: Outlines,
-    memory: Memory,
+    shown_to_cargo: ShownToCargo,
     /// How the other builds fared at the start, as far as we have had to ask.
     builds_at_start: Builds,
 }
@@ -53,7 +54,7 @@ impl<'a> Judge<'a> {
             tester,
             outlines,
             joined: Joined::default(),
-            memory: Memory::default(),
+            shown_to_cargo: ShownToCargo::new(),
             builds_at_start: Builds::new(),
         })
     }
@@ -163,7 +164,7 @@ impl<'a> Judge<'a> {
             baseline: &self.baseline,
             checkpoint: checkpoint.unwrap_or(&nothing),
             known: &known,
-            memory: &mut self.memory,
+            shown_to_cargo: &mut self.shown_to_cargo,
         };
         let (evidence, regressions) = attempt.test(&mut self.tester)?;
         evaluation.evidence = evidence;

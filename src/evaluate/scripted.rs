@@ -121,9 +121,7 @@ impl Tester for Scripted<'_> {
     fn test(&mut self, tree: &TreeId, plan: &TestPlan) -> Result<Evidence> {
         self.built = tree.clone();
         let mut labels = LABELS.to_vec();
-        labels.retain(|label| {
-            (plan.wants)(&test_id(label).target) && plan.only.is_none_or(|it| it.name == *label)
-        });
+        labels.retain(|label| (plan.wants)(&test_id(label).target));
         Ok(self.run_all(tree, &labels, By::Us, false))
     }
 

@@ -3,7 +3,7 @@
 
 use proptest::prelude::*;
 
-use super::attempt::{Attempt, Memory};
+use super::attempt::Attempt;
 use super::baseline::{Baseline, Start};
 use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
@@ -55,7 +55,7 @@ fn judge(script: impl Fn(&Run) -> bool) -> Judged {
         baseline: &baseline,
         checkpoint: &checkpoint,
         known: &KnownResults::default(),
-        memory: &mut Memory::default(),
+        shown_to_cargo: &mut Default::default(),
     };
     (evaluation.evidence, evaluation.violations) = attempt.test(&mut tester).unwrap();
     evaluation.remaining = baseline.remaining(&evaluation.evidence);

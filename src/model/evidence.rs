@@ -198,11 +198,14 @@ impl Evidence {
             .map(|(test, _)| test)
     }
 
-    pub fn broken_targets(&self) -> impl Iterator<Item = &TargetId> {
+    pub fn built_targets(&self) -> impl Iterator<Item = &TargetId> {
         self.targets
-            .iter()
-            .filter(|(_, state)| **state == TargetState::Broken)
-            .map(|(target, _)| target)
+            .keys()
+            .filter(|it| self.state(it) == Some(TargetState::Built))
+    }
+
+    pub fn broken_targets(&self) -> impl Iterator<Item = &TargetId> {
+        self.targets.keys().filter(|it| self.is_broken(it))
     }
 
     pub fn is_broken(&self, target: &TargetId) -> bool {
@@ -225,26 +228,13 @@ impl Evidence {
             .any(|state| *state == TargetState::NotRun)
     }
 
-    /// Takes in what the build and the tests showed in one entry of `matrix`.
-    pub fn add_configuration(&mut self, configuration: Option<&str>, other: Evidence) {
-        for (target, state) in other.targets {
-            self.targets
-                .insert(target.in_configuration(configuration), state);
-        }
-        for mut error in other.errors {
-            error.target = error
-                .target
-                .map(|target| target.in_configuration(configuration));
-            self.errors.push(error);
-        }
-        for (mut test, result) in other.tests {
-            test.target.configuration = configuration.map(String::from);
-            self.tests.insert(test, result);
-        }
+    /// Takes in what another build, or another run of tests, has shown of the same tree.
+    pub fn extend(&mut self, other: Evidence) {
+        self.targets.extend(other.targets);
+        self.errors.extend(other.errors);
+        self.tests.extend(other.tests);
         self.features.extend(other.features);
-        let beyond_cargo = other.beyond_cargo.iter();
-        self.beyond_cargo
-            .extend(beyond_cargo.map(|it| it.in_configuration(configuration)));
+        self.beyond_cargo.extend(other.beyond_cargo);
     }
 }
 

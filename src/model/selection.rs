@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString};
 
-use super::layout::TargetKind;
+use super::layout::{TargetId, TargetKind};
 use super::test_id::TestId;
 
 /// Who starts the tests.
@@ -28,7 +28,8 @@ pub struct Selection {
     pub profile: Option<String>,
     /// More configurations, each a string of cargo flags.
     pub matrix: Vec<String>,
-    /// The flags that one entry of `matrix` adds. See `in_configuration`.
+    /// One of those, and the flags that it adds. See `in_configuration`.
+    pub configuration: Option<String>,
     pub more_flags: Vec<String>,
     pub skip: Vec<String>,
     pub slow: Vec<String>,
@@ -62,6 +63,9 @@ impl Selection {
     pub fn in_configuration(&self, configuration: Option<&str>) -> Selection {
         let mut selection = Selection {
             matrix: Vec::new(),
+            configuration: configuration
+                .map(String::from)
+                .or(self.configuration.clone()),
             ..self.clone()
         };
         let flags = configuration.and_then(shlex::split).unwrap_or_default();
@@ -81,6 +85,11 @@ impl Selection {
             }
         }
         selection
+    }
+
+    /// The target as this selection builds it.
+    pub fn configured(&self, target: TargetId) -> TargetId {
+        target.in_configuration(self.configuration.as_deref())
     }
 
     pub fn without_feature_keys(self) -> Selection {

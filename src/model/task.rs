@@ -58,6 +58,14 @@ impl Task {
         task
     }
 
+    /// The same task, for one of its selection's `configurations`.
+    pub fn in_configuration(&self, configuration: Option<&str>) -> Task {
+        Task {
+            selection: self.selection.in_configuration(configuration),
+            ..self.clone()
+        }
+    }
+
     /// This task, and then the stages before it.
     pub fn stages(&self) -> impl Iterator<Item = &Task> {
         std::iter::once(self).chain(&self.earlier)

@@ -1,35 +1,23 @@
 //! The description of a child, and the ways to run it.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, PipeReader};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::cores;
-use super::debug_log::DebugLog;
-use super::environment::Environment;
-use super::follow::{self, Started, Watcher};
+use super::follow::{self, Watcher};
 use super::guard;
 use super::interrupt::check_interrupt;
+use super::launcher::Launcher;
 use super::output::Output;
-use super::platform::{self, SideChannel};
+use super::platform::{self};
 use super::role::Role;
-use super::sandbox::{Mount, Sandbox};
+use super::sandbox::Mount;
 use super::stream::Stream;
-
-/// What a command takes over from its launcher.
-#[derive(Clone, Debug)]
-pub(super) struct Surroundings {
-    pub environment: Environment,
-    pub children_lock: Option<PathBuf>,
-    pub log: DebugLog,
-    pub sandbox: Option<Sandbox>,
-    /// These add to the sandbox's own.
-    pub mounts: Vec<Mount>,
-}
 
 /// `Launcher::command` makes one. It can be run any number of times.
 #[derive(Clone, Debug)]
@@ -38,26 +26,38 @@ pub struct Command {
     program: OsString,
     args: Vec<OsString>,
     folder: PathBuf,
-    around: Surroundings,
+    launcher: Launcher,
     stdin: Option<PathBuf>,
     timeout: Duration,
     merges_outputs: bool,
+    has_side_channel: bool,
 }
 
-impl Command {
-    pub(super) fn new(role: Role, program: &OsStr, folder: &Path, around: Surroundings) -> Command {
-        Command {
+impl Launcher {
+    /// Describes a child that is to run in `folder`.
+    pub fn command(&self, role: Role, program: impl AsRef<OsStr>, folder: &Path) -> Command {
+        let command = Command {
             role,
-            program: program.into(),
+            program: program.as_ref().into(),
             args: Vec::new(),
             folder: folder.into(),
-            around,
+            launcher: self.clone(),
             stdin: None,
             timeout: Duration::MAX,
             merges_outputs: false,
-        }
+            has_side_channel: false,
+        };
+        command.env("PWD", folder)
     }
 
+    /// The same for a command that a library has composed.
+    pub fn adopt(&self, role: Role, composed: &std::process::Command, folder: &Path) -> Command {
+        self.command(role, composed.get_program(), folder)
+            .args(composed.get_args())
+    }
+}
+
+impl Command {
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Command {
         self.args.push(arg.as_ref().into());
         self
@@ -71,7 +71,7 @@ impl Command {
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
-        self.around.environment.set(name.as_ref(), value.as_ref());
+        self.launcher.set_env(name, value);
         self
     }
 
@@ -87,7 +87,7 @@ impl Command {
 
     /// These count only in a sandbox.
     pub fn mounts(mut self, mounts: Vec<Mount>) -> Command {
-        self.around.mounts.extend(mounts);
+        self.launcher.mounts.extend(mounts);
         self
     }
 
@@ -109,82 +109,80 @@ impl Command {
         self
     }
 
+    /// Gives the child a third output, which it opens as `SIDE_CHANNEL`. That is a pipe, so opening it
+    /// again truncates nothing.
+    pub fn with_side_channel(mut self) -> Command {
+        self.has_side_channel = true;
+        self
+    }
+
+    /// The program and its arguments.
+    pub fn words(&self) -> Vec<OsString> {
+        [std::slice::from_ref(&self.program), &self.args].concat()
+    }
+
     /// An interrupt ends the child and is returned as an error.
     pub fn run(&self) -> Result<Output> {
-        self.watch(&mut Nobody)
+        self.watch(&mut |_, _: &[u8]| {})
     }
 
     /// Like `run`, but standard output is kept whole, however long it is.
     pub fn run_with_full_stdout(&self) -> Result<Output> {
-        let mut stdout = FullStdout::default();
-        let mut output = self.watch(&mut stdout)?;
-        output.stdout = String::from_utf8_lossy(&stdout.bytes).into_owned();
+        let mut stdout = Vec::new();
+        let mut output = self.watch(&mut |stream, bytes: &[u8]| {
+            if stream == Stream::Out {
+                stdout.extend_from_slice(bytes);
+            }
+        })?;
+        output.stdout = String::from_utf8_lossy(&stdout).into_owned();
         Ok(output)
     }
 
     /// Like `run`, with a watcher that sees the output as it comes.
     pub fn watch(&self, watcher: &mut dyn Watcher) -> Result<Output> {
-        self.run_unless_interrupted(watcher, None)
-    }
-
-    /// Like `watch`. The caller has to tell the child the side channel's path.
-    pub fn watch_with_side_channel(
-        &self,
-        watcher: &mut dyn Watcher,
-        side: SideChannel,
-    ) -> Result<Output> {
-        self.run_unless_interrupted(watcher, Some(side))
-    }
-
-    /// Like `watch`, but an interrupt is reported as `End::Stopped`, so that no output is lost.
-    pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher) -> Result<Output> {
-        self.follow(watcher, None)
-    }
-
-    fn run_unless_interrupted(
-        &self,
-        watcher: &mut dyn Watcher,
-        side: Option<SideChannel>,
-    ) -> Result<Output> {
         check_interrupt()?;
-        let output = self.follow(watcher, side)?;
+        let output = self.watch_to_the_end(watcher)?;
         check_interrupt()?;
         Ok(output)
     }
 
-    fn follow(&self, watcher: &mut dyn Watcher, side: Option<SideChannel>) -> Result<Output> {
+    /// Like `watch`, but an interrupt is reported as `End::Stopped`, so that no output is lost.
+    pub fn watch_to_the_end(&self, watcher: &mut dyn Watcher) -> Result<Output> {
         let mut guard = std::process::Command::new(platform::own_executable()?);
         let _turn = cores::take_turn(self.role, &mut guard)?;
         let began = Instant::now();
-        let guard = self.start_guard(guard, side.as_ref())?;
-        let output = follow::follow(guard, side, self.timeout, watcher)?;
-        let words = [std::slice::from_ref(&self.program), &self.args].concat();
-        self.around.log.note(&words, began, &output.end);
-        if let Some(sandbox) = &self.around.sandbox {
+        let (guard, outputs) = self.start(guard)?;
+        let output = follow::follow(guard, outputs, self.timeout, watcher)?;
+        self.launcher.log.note(&self.words(), began, &output.end);
+        if let Some(sandbox) = self.launcher.sandbox() {
             sandbox.note_refusals(&output);
         }
         Ok(output)
     }
 
-    fn start_guard(
+    /// Our copies of the writing ends are closed on return, so that the pipes end when the child does.
+    fn start(
         &self,
         mut guard: std::process::Command,
-        side: Option<&SideChannel>,
-    ) -> Result<Started> {
+    ) -> Result<(Child, Vec<(Stream, PipeReader)>)> {
         let (stdout, out_end) = io::pipe()?;
         let (stderr, mut err_end) = io::pipe()?;
         if self.merges_outputs {
             err_end = out_end.try_clone()?;
         }
+        let (side, side_end) = self.has_side_channel.then(io::pipe).transpose()?.unzip();
+        let mut outputs = vec![(Stream::Out, stdout), (Stream::Err, stderr)];
+        outputs.extend(side.map(|pipe| (Stream::Side, pipe)));
+
         guard.current_dir(&self.folder);
-        self.around.environment.apply_to(&mut guard);
+        self.launcher.give_variables_to(&mut guard);
         guard.args(guard::arguments(
             self.role,
-            self.around.children_lock.as_deref(),
+            self.launcher.children_lock.as_deref(),
             self.stdin.as_deref(),
         ));
-        if let Some(sandbox) = &self.around.sandbox {
-            sandbox.wrap(&mut guard, &self.around.mounts);
+        if let Some(sandbox) = self.launcher.sandbox() {
+            sandbox.wrap(&mut guard, self.launcher.mounts());
         }
         guard
             .arg(&self.program)
@@ -192,34 +190,10 @@ impl Command {
             .stdin(Stdio::piped())
             .stdout(out_end)
             .stderr(err_end);
-        platform::detach(&mut guard, side);
-        Ok(Started {
-            guard: guard.spawn().with_context(|| self.could_not_start())?,
-            stdout,
-            stderr,
-        })
-    }
-
-    fn could_not_start(&self) -> String {
-        format!("could not start {}", self.program.display())
-    }
-}
-
-struct Nobody;
-
-impl Watcher for Nobody {
-    fn output(&mut self, _: Stream, _: &[u8]) {}
-}
-
-#[derive(Default)]
-struct FullStdout {
-    bytes: Vec<u8>,
-}
-
-impl Watcher for FullStdout {
-    fn output(&mut self, stream: Stream, bytes: &[u8]) {
-        if stream == Stream::Out {
-            self.bytes.extend_from_slice(bytes);
-        }
+        platform::detach(&mut guard, side_end.as_ref());
+        let guard = guard
+            .spawn()
+            .with_context(|| format!("could not start {}", self.program.display()))?;
+        Ok((guard, outputs))
     }
 }

@@ -2,16 +2,14 @@
 
 use std::io::PipeReader;
 use std::process::Child;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::capture::Capture;
 use super::interrupt::check_interrupt;
-use super::lifeline::Lifeline;
 use super::output::{End, Output};
-use super::platform::SideChannel;
 use super::stream::{self, Chunk, Stream};
 
 const POLL: Duration = Duration::from_millis(10);
@@ -32,26 +30,21 @@ pub trait Watcher {
     }
 }
 
-/// A guard whose standard input is a pipe, and our ends of its two outputs.
-pub struct Started {
-    pub guard: Child,
-    pub stdout: PipeReader,
-    pub stderr: PipeReader,
+impl<F: FnMut(Stream, &[u8])> Watcher for F {
+    fn output(&mut self, stream: Stream, bytes: &[u8]) {
+        self(stream, bytes);
+    }
 }
 
 /// Returns when the guard has ended.
 pub fn follow(
-    started: Started,
-    side: Option<SideChannel>,
+    mut guard: Child,
+    outputs: Vec<(Stream, PipeReader)>,
     timeout: Duration,
     watcher: &mut dyn Watcher,
 ) -> Result<Output> {
-    let mut guard = started.guard;
-    let mut lifeline = Lifeline::take_from(&mut guard);
-    let (sender, chunks) = mpsc::sync_channel(16);
-    let side = side.map(|side| side.start_reading(&sender));
-    stream::forward(Stream::Out, started.stdout, sender.clone());
-    stream::forward(Stream::Err, started.stderr, sender);
+    let mut lifeline = guard.stdin.take();
+    let chunks = stream::merge(outputs);
 
     let mut stdout = Capture::default();
     let mut stderr = Capture::default();
@@ -81,19 +74,15 @@ pub fn follow(
         }
         if (check_interrupt().is_err() && !watcher.outlasts_interrupts()) || watcher.wants_stop() {
             cut_short = Some(End::Stopped);
-            lifeline.cut();
+            drop(lifeline.take());
         } else if counting_from.elapsed() > timeout {
             cut_short = Some(End::TimedOut);
-            lifeline.cut();
+            drop(lifeline.take());
         }
     }
 
     let code = guard.wait()?.code().unwrap_or(128);
-    if let Some(side) = side
-        && let Some(rest) = side.finish()
-    {
-        watcher.output(Stream::Side, &rest);
-    }
+
     Ok(Output {
         end: cut_short.unwrap_or(End::Exited(code)),
         stdout: stdout.into_text(),

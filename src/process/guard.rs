@@ -1,7 +1,8 @@
 //! A small copy of ourselves that stands between us and each child.
 //!
 //! When the child ends, or the guard's lifeline is cut, the guard ends the child and all its
-//! descendants. So nothing that we started keeps running, even if we are killed.
+//! descendants. The *lifeline* is its standard input, a pipe whose other end only we hold. That closes
+//! when we give up on the child, and also when we are killed.
 
 use std::ffi::OsString;
 use std::fs::File;

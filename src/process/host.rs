@@ -88,7 +88,7 @@ impl Host {
         writeln!(
             self.jobs,
             "{}",
-            serde_json::to_string(&(job, self.launcher.added_variables()))?
+            serde_json::to_string(&(job, &*self.launcher.added_variables()))?
         )?;
         let end = loop {
             thread::sleep(POLL);

@@ -49,9 +49,7 @@ pub fn excuse_failures_of_checkpoint(
     // A pinned binary may start programs that the attempt built, so only a real build of the
     // checkpoint can clear the attempt.
     let only_build = TestPlan::of(&|_| false);
-    let only =
-        Some(new_failures[0].old_id).filter(|it| suspects.len() == 1 && it.target.is_doctests());
-    tester.test(&checkpoint.tree, &TestPlan { only, ..only_build })?;
+    tester.test(&checkpoint.tree, &only_build)?;
     let mut excused = Vec::new();
     for (target, labels) in &suspects {
         let answer = Rerun::OnRebuiltCheckpoint.ask(tester, target, labels)?;

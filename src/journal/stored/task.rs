@@ -111,6 +111,8 @@ stored_struct! {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         matrix: Vec<String>,
         #[serde(skip)]
+        configuration: Option<String>,
+        #[serde(skip)]
         more_flags: Vec<String>,
         skip: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]

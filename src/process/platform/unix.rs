@@ -1,21 +1,18 @@
 //! Process handling on Linux and macOS.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader, PipeWriter};
+use std::io::{self, PipeWriter};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
 use rustix::io::{Errno, FdFlags};
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group};
 
 use super::descendants;
-use crate::process::lifeline;
-use crate::process::stream::{self, Chunk, Stream};
 
 pub const SHELL: [&str; 2] = ["sh", "-c"];
 
@@ -28,6 +25,7 @@ pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
 
 /// Shells pass on only single-digit descriptors reliably, and a test runner may be a script.
 const SIDE_FD: RawFd = 9;
+pub const SIDE_CHANNEL: &str = "/dev/fd/9";
 
 pub fn command(program: &OsStr, args: &[OsString]) -> Command {
     let mut command = Command::new(program);
@@ -48,43 +46,10 @@ pub fn own_executable() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
-/// A third output, which a child opens by name. It is a pipe, so opening it again truncates
-/// nothing.
-pub struct SideChannel {
-    reader: PipeReader,
-    writer: PipeWriter,
-}
-
-pub struct SideReader;
-
-impl SideChannel {
-    pub fn new() -> io::Result<SideChannel> {
-        let (reader, writer) = io::pipe()?;
-        Ok(SideChannel { reader, writer })
-    }
-
-    pub fn path(&self) -> String {
-        format!("/dev/fd/{SIDE_FD}")
-    }
-
-    /// This also closes our copy of the writing end, so that the pipe ends when the child does.
-    pub(in crate::process) fn start_reading(self, chunks: &SyncSender<Chunk>) -> SideReader {
-        stream::forward(Stream::Side, self.reader, chunks.clone());
-        SideReader
-    }
-}
-
-impl SideReader {
-    /// Nothing is left to read, since everything was forwarded as it came.
-    pub(in crate::process) fn finish(self) -> Option<Vec<u8>> {
-        None
-    }
-}
-
 /// Gives the guard a session of its own, out of reach of the terminal's signals, and hands it the
 /// side channel. The channel must stay open until the guard has been spawned.
-pub fn detach(guard: &mut Command, side: Option<&SideChannel>) {
-    let side = side.map(|side| side.writer.as_raw_fd());
+pub fn detach(guard: &mut Command, side: Option<&PipeWriter>) {
+    let side = side.map(PipeWriter::as_raw_fd);
     // SAFETY: The closure makes only async-signal-safe calls. The caller keeps `side` open, and
     // `SIDE_FD` is only the target of `dup2`, and is never closed here.
     unsafe {
@@ -106,7 +71,8 @@ pub fn supervise(mut command: Command, grace: Duration) -> io::Result<i32> {
     descendants::track(&mut command);
     let child = Pid::from_child(&command.process_group(0).spawn()?);
     std::thread::spawn(move || {
-        lifeline::wait_until_cut();
+        // Nothing is ever written to our lifeline, so this waits until it is cut.
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
         kill_process_group(child, Signal::TERM).ok();
         std::thread::sleep(grace);
         kill_process_group(child, Signal::KILL).ok();
