@@ -15,10 +15,12 @@ use super::reruns::ShownToCargo;
 use super::reviewers_tests::{self, Attack};
 use super::slow::{self, Joined};
 use super::tester::Tester;
-use super::{confined, debug_branches, metric, old_tests, proof, rules, test_features};
+use super::{confined, debug_branches, metric, old_tests, proof, test_features};
 use crate::cargo::{Builds, Wants, Workspace};
 use crate::checkout::Checkout;
 use crate::checks::conditions::{self, Subject};
+use crate::checks::rules::{self, Diff};
+use crate::model::change::Files;
 use crate::model::evidence::{Evidence, StartResults};
 use crate::model::finding::Grants;
 use crate::model::id::{CommitId, TreeId};
@@ -123,17 +125,38 @@ impl<'a> Judge<'a> {
     /// about a tree whose diff breaks a rule.
     pub fn check_rules(&mut self, tree: &TreeId, stops_early: bool) -> Result<Evaluation> {
         let (baseline, repo) = (&self.baseline, self.tester.repo().clone());
+        let (task, trees) = (baseline.task(), repo.diff(baseline.tree(), tree));
+        let has_limits = task
+            .rules
+            .max_changed_lines
+            .or(task.rules.max_new_files)
+            .is_some();
+        let committed = baseline.start.committed.as_ref();
+        let committed = committed.map(|it| repo.files(it)).transpose()?;
+        let diff = Diff {
+            changes: &trees.changes()?,
+            stats: &if has_limits {
+                trees.stats()?
+            } else {
+                Vec::new()
+            },
+            before: &repo.files(baseline.tree())?,
+            after: &repo.files(tree)?,
+            committed: committed.as_ref().map(|files| files as &dyn Files),
+            run_by_git: repo.places_of_commands(),
+        };
         let mut evaluation = Evaluation::default();
-        evaluation.add_findings(baseline, rules::check_diff(baseline, &repo, tree)?);
+        evaluation.add_findings(baseline, rules::check_diff(task, &diff));
         if stops_early && !evaluation.violations.is_empty() {
             return Ok(evaluation);
         }
         self.tester.put(tree)?;
         let layout = self.tester.workspace.layout();
-        let now = syntax::read_inventory(layout, &repo.files(tree)?, &mut self.outlines);
+        let now = syntax::read_inventory(layout, diff.after, &mut self.outlines);
         // The build reports a workspace that cannot be read, with cargo's own message.
         if self.tester.can_read_workspace() {
-            let report = rules::check_code(baseline, &repo, tree, &now, &mut self.outlines)?;
+            let report =
+                rules::check_code(task, &diff, baseline.inventory(), &now, &mut self.outlines);
             evaluation.add_findings(baseline, report.findings);
             evaluation.revisions = report.revisions;
             evaluation.debug_branches = report.debug_branches;
@@ -198,13 +221,9 @@ impl<'a> Judge<'a> {
         let evidence = &mut evaluation.evidence;
         let baseline = &self.baseline.or_measured_by(evidence);
         evidence.unmet.retain(|it| it.kind != Kind::Reproduce);
-        if baseline.is_met_by(evidence) {
-            let unmet = conditions::plainly_unmet(
-                baseline.task(),
-                baseline.results(),
-                evidence,
-                &evaluation.revisions,
-            );
+        if baseline.task().conditions.reproduce && baseline.is_met_by(evidence) {
+            let unmet =
+                conditions::plainly_unmet(baseline.results(), evidence, &evaluation.revisions);
             evidence.unmet.extend(unmet);
         }
         evaluation.remaining = baseline.remaining(evidence);

@@ -18,7 +18,6 @@ mod preparation;
 mod proof;
 mod reruns;
 mod reviewers_tests;
-mod rules;
 #[cfg(test)]
 mod scripted;
 mod slow;

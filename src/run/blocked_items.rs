@@ -10,25 +10,21 @@ use crate::model::event::{Outcome, Stop};
 use crate::model::id::TreeId;
 use crate::util::error::Exit;
 
-/// The checklist as `tree` has it. It is empty if the task has none.
-fn markdown(session: &Session, tree: &TreeId) -> Result<String> {
-    let files = session.repo.files(tree)?;
-    let path = session.task().conditions.checklist.as_ref();
-    Ok(path.and_then(|path| files.text(path)).unwrap_or_default())
-}
-
 pub fn open_items(session: &Session, tree: &TreeId) -> Result<OpenItems> {
     let iterations = session.state().history().iterations_of_invocation();
     let blocked = iterations
         .iter()
         .filter_map(|it| it.set_aside.as_deref().zip(it.call.blocked.as_deref()));
-    Ok(checklist::set_aside(&markdown(session, tree)?, blocked))
+    Ok(checklist::set_aside(
+        &session.checklist(tree)?.unwrap_or_default(),
+        blocked,
+    ))
 }
 
 /// The item with which the agent's reason begins, or else the next one. `None` if it has ticked
 /// that very item, which only a person can sort out.
 pub fn item_meant(session: &Session, tree: &TreeId, why: &str) -> Result<Option<String>> {
-    let mut named = checklist::entries(&markdown(session, tree)?);
+    let mut named = checklist::entries(&session.checklist(tree)?.unwrap_or_default());
     named.retain(|entry| why.starts_with(&format!("{}:", entry.text)));
     Ok(match named.iter().min_by_key(|entry| entry.ticked) {
         Some(entry) => (!entry.ticked).then(|| entry.text.clone()),

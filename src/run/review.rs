@@ -8,18 +8,16 @@ use super::session::Session;
 use super::usage_limit::{self, Wait};
 use super::{call, reviewers_tests};
 use crate::agent::{Reply, prompt};
-use crate::checks::conditions::{self, Conversation};
+use crate::checks::conditions::{self, Word};
 use crate::evaluate::{Attack, Evaluation, Judge};
 use crate::journal::RunRef;
 use crate::model::agent::{Agent, AgentRole};
 use crate::model::breakers::budgets;
 use crate::model::call::{Call, Ending};
-use crate::model::change::Files;
 use crate::model::event::Event;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::iteration::Verdict;
 use crate::model::markers;
-use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::model::review::ReviewedTest;
 use crate::process;
@@ -48,7 +46,25 @@ impl Review<'_, '_> {
             return Ok(Some(Reason::new(Kind::Signal, message)));
         }
         let task = self.session.task().clone();
-        conditions::check_agents_word(&task, &mut self)
+        let word = Word {
+            call: self.call,
+            verdict: self.verdict,
+            checklist: self.session.checklist(self.tree())?,
+        };
+        // In any task, the agent may say that it has not finished.
+        let unmet = match self
+            .call
+            .leaves_work()
+            .unwrap_or_else(|| history.is_unfinished_by_agents_word())
+        {
+            true => Some(conditions::unfinished(self.call)),
+            false => conditions::check_agents_word(&task, &word),
+        };
+        let unmet = match (unmet, &task.conditions.reviewer) {
+            (None, Some(reviewer)) => self.ask_reviewer(reviewer)?,
+            (unmet, _) => unmet,
+        };
+        Ok(unmet.map(|it| it.with_path(&task.manifest())))
     }
 
     fn tree(&self) -> &TreeId {
@@ -134,27 +150,8 @@ impl Review<'_, '_> {
         !self.session.is_asked_to_stop()
             && budgets::exhausted(&self.session.task().limits, invocation, clock::now()).is_none()
     }
-}
 
-impl Conversation for Review<'_, '_> {
-    fn call(&self) -> &Call {
-        self.call
-    }
-
-    fn verdict(&self) -> Verdict {
-        self.verdict
-    }
-
-    fn is_unfinished(&self) -> bool {
-        let history = self.session.state().history();
-        let own_word = self.call.leaves_work();
-        own_word.unwrap_or_else(|| history.is_unfinished_by_agents_word())
-    }
-
-    fn read(&self, path: &RepoPath) -> Result<Option<String>> {
-        Ok(self.session.repo.files(self.tree())?.text(path))
-    }
-
+    /// Returns the reviewer's objections, if it has any.
     fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>> {
         // Asking about the same tree until the answer changes would turn any no into a yes.
         if let Some(objections) = self.session.state().veto_of(self.tree()) {

@@ -7,6 +7,7 @@ use crate::checkout::{Leaks, Taken};
 use crate::git::Repo;
 use crate::journal::{Journal, RunFolder, RunRef, State};
 use crate::model::call::Call;
+use crate::model::change::Files;
 use crate::model::event::{Attempt, Event, Record, Summary};
 use crate::model::id::{CommitId, TreeId};
 use crate::model::masking;
@@ -50,6 +51,12 @@ impl<'a> Session<'a> {
 
     pub fn checkpoint_tree(&self) -> Result<TreeId> {
         self.repo.tree_of(self.state().checkpoint())
+    }
+
+    /// The task's checklist, as this tree has it.
+    pub fn checklist(&self, tree: &TreeId) -> Result<Option<String>> {
+        let (files, path) = (self.repo.files(tree)?, &self.task().conditions.checklist);
+        Ok(path.as_ref().and_then(|path| files.text(path)))
     }
 
     pub fn is_asked_to_stop(&self) -> bool {

@@ -12,49 +12,44 @@ use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::{files, text};
 
-pub struct Checklist;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.checklist.is_some(),
+    describe,
+    validate: Some(validate),
+    tier: Tier::EveryAttempt(check),
+};
 
 fn path_of(task: &Task) -> RepoPath {
     task.conditions.checklist.clone().unwrap_or_default()
 }
 
-impl Condition for Checklist {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.checklist.is_some()
-    }
+fn describe(task: &Task) -> Vec<String> {
+    let path = path_of(task);
+    vec![format!(
+        "`{path}` has no open box. Take the first open item, do it, tick its box, and stop."
+    )]
+}
 
-    fn describe(&self, task: &Task) -> Vec<String> {
-        let path = path_of(task);
-        vec![format!(
-            "`{path}` has no open box. Take the first open item, do it, tick its box, and stop."
-        )]
-    }
-
-    fn validate(&self, task: &Task, workspace: &Workspace) -> Result<()> {
-        let path = path_of(task);
-        let markdown = match files::read_text(&path.under(workspace.root())) {
-            Ok(markdown) if !path.is_outside_repository() => markdown,
-            _ => {
-                return Err(refuse(
-                    format!("the checklist `{path}` is no file in the repository"),
-                    "create it; its path is relative to the manifest",
-                ));
-            }
-        };
-        // Items without any box would count as done. A file without items is one for the agent to fill.
-        let is_item = |line: &str| line.trim_start().starts_with(['-', '*', '[']);
-        if markdown.lines().any(is_item) && checklist::entries(&markdown).is_empty() {
+fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
+    let path = path_of(task);
+    let markdown = match files::read_text(&path.under(workspace.root())) {
+        Ok(markdown) if !path.is_outside_repository() => markdown,
+        _ => {
             return Err(refuse(
-                format!("the checklist `{path}` has no box"),
-                "write each item as `- [ ] what to do`, with those spaces",
+                format!("the checklist `{path}` is no file in the repository"),
+                "create it; its path is relative to the manifest",
             ));
         }
-        Ok(())
+    };
+    // Items without any box would count as done. A file without items is one for the agent to fill.
+    let is_item = |line: &str| line.trim_start().starts_with(['-', '*', '[']);
+    if markdown.lines().any(is_item) && checklist::entries(&markdown).is_empty() {
+        return Err(refuse(
+            format!("the checklist `{path}` has no box"),
+            "write each item as `- [ ] what to do`, with those spaces",
+        ));
     }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(check)
-    }
+    Ok(())
 }
 
 fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {

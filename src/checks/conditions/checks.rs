@@ -12,45 +12,40 @@ use crate::process::{self, End, Output};
 use crate::util::error::refuse;
 use crate::util::text;
 
-pub struct Checks;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.commands().next().is_some(),
+    describe,
+    validate: Some(validate),
+    tier: Tier::EveryAttempt(check_all),
+};
 
-impl Condition for Checks {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.commands().next().is_some()
+fn describe(task: &Task) -> Vec<String> {
+    let mut lines = Vec::new();
+    for check in &task.conditions.checks {
+        lines.push(format!("The command {} exits with 0.", shown(task, check)));
     }
+    for check in &task.conditions.invariants {
+        lines.push(format!(
+            "The command {} exits with 0. An attempt that makes it fail is rolled back.",
+            shown(task, check)
+        ));
+    }
+    lines
+}
 
-    fn describe(&self, task: &Task) -> Vec<String> {
-        let mut lines = Vec::new();
-        for check in &task.conditions.checks {
-            lines.push(format!("The command {} exits with 0.", shown(task, check)));
-        }
-        for check in &task.conditions.invariants {
-            lines.push(format!(
-                "The command {} exits with 0. An attempt that makes it fail is rolled back.",
-                shown(task, check)
+/// A program that is given by its path may be missing, since the agent may have to write it.
+fn validate(task: &Task, _: &Workspace) -> Result<()> {
+    for check in task.conditions.commands() {
+        if let CommandLine::Words(words) = &check.command
+            && process::is_missing(&words[0])
+        {
+            return Err(refuse(
+                format!("the check `{}` is not installed", words[0]),
+                "install it, or write the check as a string to run it in the shell",
             ));
         }
-        lines
     }
-
-    /// A program that is given by its path may be missing, since the agent may have to write it.
-    fn validate(&self, task: &Task, _: &Workspace) -> Result<()> {
-        for check in task.conditions.commands() {
-            if let CommandLine::Words(words) = &check.command
-                && process::is_missing(&words[0])
-            {
-                return Err(refuse(
-                    format!("the check `{}` is not installed", words[0]),
-                    "install it, or write the check as a string to run it in the shell",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(check_all)
-    }
+    Ok(())
 }
 
 fn shown(task: &Task, Check { folder, command }: &Check) -> String {

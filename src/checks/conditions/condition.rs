@@ -8,14 +8,13 @@ use anyhow::Result;
 use crate::cargo::Workspace;
 use crate::checks::rules;
 use crate::git::Repo;
-use crate::model::agent::Agent;
 use crate::model::call::Call;
 use crate::model::evidence::{Evidence, StartResults};
 use crate::model::id::TreeId;
 use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::iteration::Verdict;
-use crate::model::layout::{Layout, TargetId};
+use crate::model::layout::TargetId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
@@ -24,35 +23,14 @@ use crate::process::{self, Output, Role};
 use crate::util::error::refuse;
 use crate::util::text;
 
-/// Something that must hold when a task is done. `is_requested` is asked first, and the other
-/// methods only if it says yes.
-pub trait Condition {
-    fn is_requested(&self, task: &Task) -> bool;
-
-    /// The sentences for the prompt.
-    fn describe(&self, task: &Task) -> Vec<String>;
-
-    /// The sentences for a report. They differ only where the prompt's address the agent.
-    fn describe_for_report(&self, task: &Task) -> Vec<String> {
-        self.describe(task)
-    }
-
-    /// Refuses a task for which the condition could never be checked.
-    fn validate(&self, _task: &Task, _workspace: &Workspace) -> Result<()> {
-        Ok(())
-    }
-
-    /// What the tests' results show to be missing, so that no dearer check need begin.
-    fn is_plainly_unmet(
-        &self,
-        _start: &StartResults,
-        _evidence: &Evidence,
-        _revisions: &[Revision],
-    ) -> Option<Reason> {
-        None
-    }
-
-    fn tier(&self) -> Tier;
+/// Something that must hold when a task is done. Its other fields count only if it `is_requested`.
+pub struct Condition {
+    pub is_requested: fn(&Task) -> bool,
+    /// Gives its sentences, for the prompt and the reports.
+    pub describe: fn(&Task) -> Vec<String>,
+    /// Refuses a task for which it could never be checked.
+    pub validate: Option<fn(&Task, &Workspace) -> Result<()>>,
+    pub tier: Tier,
 }
 
 /// What it costs to check a condition, from the cheapest, with the function that checks it.
@@ -68,7 +46,9 @@ pub enum Tier {
     SecondBuild(fn(&Task, &Candidate, &mut dyn ScratchTests) -> Result<Judgement>),
     /// Takes an agent's word, which can delay done but never cause it. It is checked last, and
     /// only in a run.
-    AgentsWord(fn(&Task, &mut dyn Conversation) -> Result<Option<Reason>>),
+    AgentsWord(fn(&Word) -> Option<Reason>),
+    /// `run/review.rs` asks the reviewer, once everything else holds.
+    Review,
 }
 
 /// The attempt, and the checkout that holds it.
@@ -104,16 +84,6 @@ pub struct Candidate<'a> {
     pub start_inventory: &'a Inventory,
 }
 
-impl Candidate<'_> {
-    pub fn tree(&self) -> &TreeId {
-        &self.evidence.tree
-    }
-
-    pub fn layout(&self) -> &Layout {
-        &self.inventory.layout
-    }
-}
-
 /// Runs tests in a fresh checkout.
 pub trait ScratchTests {
     /// Nothing that `make_tree` writes to the repository that it gets reaches the user's.
@@ -141,20 +111,12 @@ impl Judgement {
     }
 }
 
-/// The iteration that has just been judged, and the agents that can be asked about it.
-pub trait Conversation {
-    fn call(&self) -> &Call;
-
-    fn verdict(&self) -> Verdict;
-
-    /// Whether this call has said that work is left, or an earlier one whose word still stands.
-    fn is_unfinished(&self) -> bool;
-
-    /// A file of the attempt.
-    fn read(&self, path: &RepoPath) -> Result<Option<String>>;
-
-    /// Returns the reviewer's objections, if it has any.
-    fn ask_reviewer(&mut self, reviewer: &Agent) -> Result<Option<Reason>>;
+/// What the agent has said and done in the iteration that has just been judged.
+pub struct Word<'a> {
+    pub call: &'a Call,
+    pub verdict: Verdict,
+    /// The task's checklist, as the attempt has it.
+    pub checklist: Option<String>,
 }
 
 /// Refuses a task that needs a cargo subcommand whose rustup component is not installed.

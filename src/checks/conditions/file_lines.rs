@@ -8,27 +8,22 @@ use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 
-pub struct FileLines;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.max_file_lines.is_some(),
+    describe,
+    validate: None,
+    tier: Tier::EveryAttempt(check),
+};
 
 fn limit_of(task: &Task) -> usize {
     task.conditions.max_file_lines.unwrap_or(usize::MAX)
 }
 
-impl Condition for FileLines {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.max_file_lines.is_some()
-    }
-
-    fn describe(&self, task: &Task) -> Vec<String> {
-        vec![format!(
-            "No Rust source file has more than {} lines.",
-            limit_of(task)
-        )]
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(check)
-    }
+fn describe(task: &Task) -> Vec<String> {
+    vec![format!(
+        "No Rust source file has more than {} lines.",
+        limit_of(task)
+    )]
 }
 
 fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {

@@ -6,31 +6,17 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::condition::{Condition, Subject, Tier, beyond_reach, require_subcommand};
-use crate::cargo::Workspace;
 use crate::model::path::RepoPath;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::util::text;
 
-pub struct Fmt;
-
-impl Condition for Fmt {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.fmt
-    }
-
-    fn describe(&self, _: &Task) -> Vec<String> {
-        vec!["`cargo fmt` would change nothing.".into()]
-    }
-
-    fn validate(&self, _: &Task, workspace: &Workspace) -> Result<()> {
-        require_subcommand(workspace, "fmt", "rustfmt")
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(check)
-    }
-}
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.fmt,
+    describe: |_| vec!["`cargo fmt` would change nothing.".into()],
+    validate: Some(|_, workspace| require_subcommand(workspace, "fmt", "rustfmt")),
+    tier: Tier::EveryAttempt(check),
+};
 
 fn check(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     subject.progress.step("Checking", "cargo fmt");

@@ -43,7 +43,7 @@ impl<'a> Graft<'a> {
             added_tests,
             changes: candidate
                 .repo
-                .diff(candidate.start_tree, candidate.tree())
+                .diff(candidate.start_tree, &candidate.evidence.tree)
                 .changes()?,
         })
     }
@@ -54,7 +54,7 @@ impl<'a> Graft<'a> {
 
     pub fn write_tree(&self, repo: &Repo, support: Support) -> Result<TreeId> {
         let old_files = repo.files(self.candidate.start_tree)?;
-        let new_files = repo.files(self.candidate.tree())?;
+        let new_files = repo.files(&self.candidate.evidence.tree)?;
         let old_text = |path: &RepoPath| old_files.text(path).unwrap_or_default();
         let new_text = |path: &RepoPath| new_files.text(path).unwrap_or_default();
 

@@ -20,7 +20,12 @@ use crate::model::task::Task;
 use crate::util::error::refuse;
 use crate::util::text;
 
-pub struct Holdout;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.holdout.is_some(),
+    describe,
+    validate: Some(validate),
+    tier: Tier::SecondBuild(check),
+};
 
 /// The content of each held-out file, by its path below the `holdout` folder.
 type HeldOutFiles = BTreeMap<RepoPath, Vec<u8>>;
@@ -29,37 +34,27 @@ fn folder_of(task: &Task) -> &Path {
     task.conditions.holdout.as_deref().unwrap_or(Path::new(""))
 }
 
-impl Condition for Holdout {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.holdout.is_some()
-    }
+fn describe(_: &Task) -> Vec<String> {
+    vec!["Further tests of the goal, which are kept out of sight, pass too.".into()]
+}
 
-    fn describe(&self, _: &Task) -> Vec<String> {
-        vec!["Further tests of the goal, which are kept out of sight, pass too.".into()]
-    }
+fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
+    let folder = folder_of(task);
+    let shown = folder.display();
 
-    fn validate(&self, task: &Task, workspace: &Workspace) -> Result<()> {
-        let folder = folder_of(task);
-        let shown = folder.display();
-
-        if !read(folder).is_ok_and(|files| files.keys().any(|path| target_name(path).is_some())) {
-            return Err(refuse(
-                format!("the `holdout` folder {shown} has no test file"),
-                "put .rs files there, as they would lie in tests/",
-            ));
-        }
-        host_package(task, workspace.layout())?;
-        Ok(())
+    if !read(folder).is_ok_and(|files| files.keys().any(|path| target_name(path).is_some())) {
+        return Err(refuse(
+            format!("the `holdout` folder {shown} has no test file"),
+            "put .rs files there, as they would lie in tests/",
+        ));
     }
-
-    fn tier(&self) -> Tier {
-        Tier::SecondBuild(check)
-    }
+    host_package(task, workspace.layout())?;
+    Ok(())
 }
 
 fn check(task: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
     let folder = folder_of(task);
-    let package = host_package(task, candidate.layout())?;
+    let package = host_package(task, &candidate.inventory.layout)?;
     let files = read(folder).with_context(|| format!("could not read {}", folder.display()))?;
     let targets: Vec<TargetId> = files
         .keys()
@@ -74,7 +69,7 @@ fn check(task: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> 
         .collect();
 
     let evidence = scratch.test_tree(
-        &|repo| add_to_tree(repo, candidate.tree(), package, &files),
+        &|repo| add_to_tree(repo, &candidate.evidence.tree, package, &files),
         &|target| targets.contains(&target.in_configuration(None)),
     )?;
     Ok(Judgement {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::condition::{Condition, Subject, Tier, beyond_reach, require_subcommand};
-use crate::cargo::{self, Workspace};
+use crate::cargo::{self};
 use crate::model::evidence::Diagnostic;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{CommandLine, Task};
@@ -15,30 +15,21 @@ use crate::util::text;
 /// rustc's number for a lint on the command line that it does not know.
 const UNKNOWN_LINT: &str = "E0602";
 
-pub struct Clippy;
+pub const CLIPPY: Condition = Condition {
+    is_requested: |task| task.conditions.clippy,
+    describe: describe_clippy,
+    validate: Some(|_, workspace| require_subcommand(workspace, "clippy", "clippy")),
+    tier: Tier::EveryAttempt(|task, subject| {
+        warnings(task, subject, Kind::Clippy, &clippy_flags(task))
+    }),
+};
 
-impl Condition for Clippy {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.clippy
-    }
-
-    fn describe(&self, task: &Task) -> Vec<String> {
-        let words = ["cargo", "clippy"].into_iter().chain(clippy_flags(task));
-        let command = CommandLine::Words(words.map(String::from).collect());
-        vec![format!(
-            "`{command}` has no warning, apart from any bench that needs nightly Rust."
-        )]
-    }
-
-    fn validate(&self, _: &Task, workspace: &Workspace) -> Result<()> {
-        require_subcommand(workspace, "clippy", "clippy")
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(|task, subject| {
-            warnings(task, subject, Kind::Clippy, &clippy_flags(task))
-        })
-    }
+fn describe_clippy(task: &Task) -> Vec<String> {
+    let words = ["cargo", "clippy"].into_iter().chain(clippy_flags(task));
+    let command = CommandLine::Words(words.map(String::from).collect());
+    vec![format!(
+        "`{command}` has no warning, apart from any bench that needs nightly Rust."
+    )]
 }
 
 fn clippy_flags(task: &Task) -> Vec<&str> {
@@ -46,21 +37,12 @@ fn clippy_flags(task: &Task) -> Vec<&str> {
     ["--all-targets"].into_iter().chain(own).collect()
 }
 
-pub struct Doc;
-
-impl Condition for Doc {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.doc
-    }
-
-    fn describe(&self, _: &Task) -> Vec<String> {
-        vec!["`cargo doc --no-deps` has no warning.".into()]
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::EveryAttempt(|task, subject| warnings(task, subject, Kind::Doc, &["--no-deps"]))
-    }
-}
+pub const DOC: Condition = Condition {
+    is_requested: |task| task.conditions.doc,
+    describe: |_| vec!["`cargo doc --no-deps` has no warning.".into()],
+    validate: None,
+    tier: Tier::EveryAttempt(|task, subject| warnings(task, subject, Kind::Doc, &["--no-deps"])),
+};
 
 /// One reason for all that the subcommand reports, or none. `kind` has the subcommand's name.
 fn warnings(task: &Task, subject: &Subject, kind: Kind, flags: &[&str]) -> Result<Vec<Reason>> {

@@ -2,23 +2,13 @@
 
 use super::condition::{Condition, Tier};
 use crate::model::metric::{self, Target, figure};
-use crate::model::task::Task;
 
-pub struct Metric;
-
-impl Condition for Metric {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.metric.is_some()
-    }
-
-    fn describe(&self, task: &Task) -> Vec<String> {
-        task.conditions.metric.iter().map(sentence).collect()
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::Measured
-    }
-}
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.metric.is_some(),
+    describe: |task| task.conditions.metric.iter().map(sentence).collect(),
+    validate: None,
+    tier: Tier::Measured,
+};
 
 fn sentence(metric: &metric::Metric) -> String {
     let (subject, better) = (metric.subject(), metric.better);

@@ -20,42 +20,41 @@ mod tests;
 
 use anyhow::Result;
 
-pub use condition::{Candidate, Conversation, Judgement, ScratchTests, Subject};
+pub use condition::{Candidate, Judgement, ScratchTests, Subject, Word};
+pub use reproduce::plainly_unmet;
+pub use signal::unfinished;
 pub use tests::validate_goal_tests;
 
 use crate::cargo::Workspace;
-use crate::model::evidence::{Evidence, StartResults};
-use crate::model::identity::revision::Revision;
 use crate::model::reason::Reason;
 use crate::model::task::Task;
 use crate::util::error::refuse;
 use condition::{Condition, Tier};
 
 /// The prompt lists the conditions in this order, and each tier checks its own in this order.
-const ALL: &[&dyn Condition] = &[
-    &tests::Tests,
-    &reproduce::Reproduce,
-    &holdout::Holdout,
-    &checklist::Checklist,
-    &file_lines::FileLines,
-    &fmt::Fmt,
-    &lints::Clippy,
-    &lints::Doc,
-    &checks::Checks,
-    &metric::Metric,
-    &signal::Signal,
-    &fixed_point::FixedPoint,
-    &reviewer::Reviewer,
+const ALL: &[Condition] = &[
+    tests::CONDITION,
+    reproduce::CONDITION,
+    holdout::CONDITION,
+    checklist::CONDITION,
+    file_lines::CONDITION,
+    fmt::CONDITION,
+    lints::CLIPPY,
+    lints::DOC,
+    checks::CONDITION,
+    metric::CONDITION,
+    signal::CONDITION,
+    fixed_point::CONDITION,
+    reviewer::CONDITION,
 ];
 
-fn requested(task: &Task) -> impl Iterator<Item = &'static dyn Condition> {
+fn requested(task: &Task) -> impl Iterator<Item = &'static Condition> {
     ALL.iter()
-        .copied()
-        .filter(|condition| condition.is_requested(task))
+        .filter(|condition| (condition.is_requested)(task))
 }
 
-fn takes_a_call(condition: &dyn Condition) -> bool {
-    matches!(condition.tier(), Tier::AgentsWord(_))
+fn takes_a_call(condition: &Condition) -> bool {
+    matches!(condition.tier, Tier::AgentsWord(_) | Tier::Review)
 }
 
 /// Whether the task can be done only after a call, however good the evidence is.
@@ -66,13 +65,13 @@ pub fn need_a_call(task: &Task) -> bool {
 /// The conditions that cargo and git can show, with those of earlier stages that must keep holding.
 pub fn describe_evidence(task: &Task) -> Vec<String> {
     let mut lines = Vec::new();
-    for condition in requested(task).filter(|condition| !takes_a_call(*condition)) {
-        lines.extend(condition.describe(task));
+    for condition in requested(task).filter(|condition| !takes_a_call(condition)) {
+        lines.extend((condition.describe)(task));
     }
     for stage in &task.earlier {
         for condition in requested(stage) {
-            if matches!(condition.tier(), Tier::EveryAttempt(_) | Tier::Measured) {
-                lines.extend(condition.describe(stage));
+            if matches!(condition.tier, Tier::EveryAttempt(_) | Tier::Measured) {
+                lines.extend((condition.describe)(stage));
             }
         }
     }
@@ -82,27 +81,32 @@ pub fn describe_evidence(task: &Task) -> Vec<String> {
 /// All conditions, in words for the agent.
 pub fn describe_for_agent(task: &Task) -> Vec<String> {
     let mut lines = describe_evidence(task);
-    for condition in requested(task).filter(|condition| takes_a_call(*condition)) {
-        lines.extend(condition.describe(task));
+    for condition in requested(task).filter(|condition| takes_a_call(condition)) {
+        lines.extend((condition.describe)(task));
     }
     lines
 }
 
-/// All conditions, in words for the reader of a report.
+/// All conditions, in words for the reader of a report. The prompt's address the agent.
 pub fn describe_for_report(task: &Task) -> Vec<String> {
-    let mut lines = describe_evidence(task);
-    for condition in requested(task).filter(|condition| takes_a_call(*condition)) {
-        lines.extend(condition.describe_for_report(task));
+    let (mut lines, conditions) = (describe_evidence(task), &task.conditions);
+    for (is_requested, line) in [
+        (conditions.require_signal, "The agent says that it is done."),
+        (conditions.fixed_point, "A whole pass changes nothing."),
+        (
+            conditions.reviewer.is_some(),
+            "A reviewing agent finds no test that fails, and has no objection.",
+        ),
+    ] {
+        lines.extend(is_requested.then(|| line.into()));
     }
     lines
 }
 
 /// Refuses a task that has a condition which could never be checked.
 pub fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
-    for condition in requested(task) {
-        condition.validate(task, workspace)?;
-    }
-    Ok(())
+    let mut validations = requested(task).filter_map(|condition| condition.validate);
+    validations.try_for_each(|validate| validate(task, workspace))
 }
 
 /// Refuses a task with something left to do that no attempt could.
@@ -122,7 +126,7 @@ pub fn verify_winnable(remaining: &[Reason]) -> Result<()> {
 pub fn check_attempt(task: &Task, subject: &Subject) -> Result<Vec<Reason>> {
     let mut unmet = Vec::new();
     for condition in requested(task) {
-        if let Tier::EveryAttempt(check) = condition.tier() {
+        if let Tier::EveryAttempt(check) = condition.tier {
             unmet.extend(check(task, subject)?);
         }
     }
@@ -144,16 +148,6 @@ fn needed_by(stage: &Task, mut reason: Reason) -> Reason {
     reason
 }
 
-/// The first condition that the tests' results alone show to be unmet.
-pub fn plainly_unmet(
-    task: &Task,
-    start: &StartResults,
-    evidence: &Evidence,
-    revisions: &[Revision],
-) -> Option<Reason> {
-    requested(task).find_map(|condition| condition.is_plainly_unmet(start, evidence, revisions))
-}
-
 /// Checks the conditions of `Tier::SecondBuild`, of earlier stages too, up to the first that does
 /// not hold.
 pub fn check_with_second_build(
@@ -163,7 +157,7 @@ pub fn check_with_second_build(
 ) -> Result<Judgement> {
     let mut all = Judgement::default();
     for condition in requested(task) {
-        if let Tier::SecondBuild(check) = condition.tier()
+        if let Tier::SecondBuild(check) = condition.tier
             && all.unmet.is_none()
         {
             let judgement = check(task, candidate, scratch)?;
@@ -184,22 +178,10 @@ pub fn check_with_second_build(
     Ok(all)
 }
 
-/// Checks the conditions of `Tier::AgentsWord`, and returns the first that does not hold. In any
-/// task, the agent may say that it has not finished.
-pub fn check_agents_word(
-    task: &Task,
-    conversation: &mut dyn Conversation,
-) -> Result<Option<Reason>> {
-    if conversation.is_unfinished() {
-        let reason = signal::unfinished(conversation.call());
-        return Ok(Some(reason.with_path(&task.manifest())));
-    }
-    for condition in requested(task) {
-        if let Tier::AgentsWord(check) = condition.tier()
-            && let Some(unmet) = check(task, conversation)?
-        {
-            return Ok(Some(unmet.with_path(&task.manifest())));
-        }
-    }
-    Ok(None)
+/// The first condition of `Tier::AgentsWord` that does not hold.
+pub fn check_agents_word(task: &Task, word: &Word) -> Option<Reason> {
+    requested(task).find_map(|condition| match condition.tier {
+        Tier::AgentsWord(check) => check(word),
+        _ => None,
+    })
 }

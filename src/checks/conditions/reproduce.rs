@@ -20,42 +20,37 @@ use crate::syntax;
 use crate::util::error::refuse;
 use crate::util::text;
 
-pub struct Reproduce;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.reproduce,
+    describe,
+    validate: Some(validate),
+    tier: Tier::SecondBuild(check),
+};
 
-impl Condition for Reproduce {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.reproduce
-    }
-
-    fn describe(&self, _: &Task) -> Vec<String> {
-        let line = "A new test shows the change: it fails on the code as it was at the start, \
+fn describe(_: &Task) -> Vec<String> {
+    let line = "A new test shows the change: it fails on the code as it was at the start, \
                     or does not compile there and asserts a result, and passes now. An old test that you mend counts too.";
-        vec![line.into()]
-    }
+    vec![line.into()]
+}
 
-    fn validate(&self, task: &Task, _: &Workspace) -> Result<()> {
-        if task.rules.level(Kind::CodeEdited, None) < Level::Forbid {
-            return Ok(());
-        }
-        Err(refuse(
-            "`reproduce` asks for a test that fails on the old code, and `code-edited` forbids any new code",
-            "set `reproduce = false`, and give the task `checks` or a `metric`",
-        ))
+fn validate(task: &Task, _: &Workspace) -> Result<()> {
+    if task.rules.level(Kind::CodeEdited, None) < Level::Forbid {
+        return Ok(());
     }
+    Err(refuse(
+        "`reproduce` asks for a test that fails on the old code, and `code-edited` forbids any new code",
+        "set `reproduce = false`, and give the task `checks` or a `metric`",
+    ))
+}
 
-    fn is_plainly_unmet(
-        &self,
-        start: &StartResults,
-        evidence: &Evidence,
-        revisions: &[Revision],
-    ) -> Option<Reason> {
-        let has_none = new_tests(evidence).is_empty() && mended_tests(start, evidence).is_empty();
-        (has_none && revisions.is_empty()).then(no_test_yet)
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::SecondBuild(check)
-    }
+/// What the tests' results show to be missing, so that no dearer check need begin.
+pub fn plainly_unmet(
+    start: &StartResults,
+    evidence: &Evidence,
+    revisions: &[Revision],
+) -> Option<Reason> {
+    let has_none = new_tests(evidence).is_empty() && mended_tests(start, evidence).is_empty();
+    (has_none && revisions.is_empty()).then(no_test_yet)
 }
 
 /// What a new test does on the start commit's code. The better it shows the change, the lower it
@@ -119,7 +114,7 @@ fn asserts_something(candidate: &Candidate, test: &TestId) -> Result<bool> {
     };
     let (files, texts) = (
         &candidate.inventory.files,
-        candidate.repo.files(candidate.tree())?,
+        candidate.repo.files(&candidate.evidence.tree)?,
     );
     let Some(own) = files.get(path) else {
         return Ok(true);

@@ -1,50 +1,31 @@
 //! `require-signal`: the agent says that it is done.
 
-use anyhow::Result;
-
-use super::condition::{Condition, Conversation, Tier};
+use super::condition::{Condition, Tier, Word};
 use crate::model::call::Call;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::Task;
 use crate::model::{checklist, markers};
 
-pub struct Signal;
+pub const CONDITION: Condition = Condition {
+    is_requested: |task| task.conditions.require_signal,
+    describe,
+    validate: None,
+    tier: Tier::AgentsWord(check),
+};
 
-impl Condition for Signal {
-    fn is_requested(&self, task: &Task) -> bool {
-        task.conditions.require_signal
-    }
-
-    fn describe(&self, _: &Task) -> Vec<String> {
-        vec![format!(
-            "You say so: once everything is done, and not before, end your answer with the line \
+fn describe(_: &Task) -> Vec<String> {
+    vec![format!(
+        "You say so: once everything is done, and not before, end your answer with the line \
              `EXIT_SIGNAL: true`, {}.",
-            markers::UNQUOTED
-        )]
-    }
-
-    fn describe_for_report(&self, _: &Task) -> Vec<String> {
-        vec!["The agent says that it is done.".into()]
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::AgentsWord(check)
-    }
+        markers::UNQUOTED
+    )]
 }
 
-fn check(task: &Task, conversation: &mut dyn Conversation) -> Result<Option<Reason>> {
-    if conversation.call().signalled {
-        return Ok(None);
-    }
-    if let Some(path) = &task.conditions.checklist
-        && let Some(markdown) = conversation.read(path)?
-        && checklist_signals(&markdown)
-    {
-        return Ok(None);
-    }
+fn check(word: &Word) -> Option<Reason> {
+    let is_given = word.call.signalled || word.checklist.as_deref().is_some_and(checklist_signals);
     let message =
         "the gates pass, and the agent has not said `EXIT_SIGNAL: true` on a line of its own";
-    Ok(Some(Reason::new(Kind::Signal, message)))
+    (!is_given).then(|| Reason::new(Kind::Signal, message))
 }
 
 /// The answer goes along, since it is all that tells the next call which part that is.

@@ -12,53 +12,51 @@ use crate::model::test_id::TestId;
 use crate::util::error::refuse;
 use crate::util::text;
 
-pub struct Tests;
+pub const CONDITION: Condition = Condition {
+    is_requested: |_| true,
+    describe,
+    validate: Some(validate),
+    tier: Tier::TestResults,
+};
 
-impl Condition for Tests {
-    fn is_requested(&self, _: &Task) -> bool {
-        true
+fn describe(task: &Task) -> Vec<String> {
+    let goal = &task.conditions;
+    let mut lines = Vec::new();
+    if !goal.names_tests() {
+        lines.push("Every test that is not ignored passes.".into());
     }
+    if !goal.tests.is_empty() {
+        lines.push(format!(
+            "The tests matching {} pass.",
+            text::listing(&goal.tests)
+        ));
+    }
+    if !goal.test_targets.is_empty() {
+        lines.push(format!(
+            "Every test of {} passes.",
+            text::listing(&goal.test_targets)
+        ));
+    }
+    if !task.selection.matrix.is_empty() {
+        lines.push(format!(
+            "The same holds when cargo is run with each of {}.",
+            text::listing(&task.selection.matrix)
+        ));
+    }
+    if task.selection.runner == Runner::Nextest {
+        lines.push(
+            "The tests are run with `cargo nextest run`, and the doctests with `cargo test --doc`."
+                .into(),
+        );
+    }
+    lines
+}
 
-    fn describe(&self, task: &Task) -> Vec<String> {
-        let goal = &task.conditions;
-        let mut lines = Vec::new();
-        if !goal.names_tests() {
-            lines.push("Every test that is not ignored passes.".into());
-        }
-        if !goal.tests.is_empty() {
-            lines.push(format!(
-                "The tests matching {} pass.",
-                text::listing(&goal.tests)
-            ));
-        }
-        if !goal.test_targets.is_empty() {
-            lines.push(format!(
-                "Every test of {} passes.",
-                text::listing(&goal.test_targets)
-            ));
-        }
-        if !task.selection.matrix.is_empty() {
-            lines.push(format!(
-                "The same holds when cargo is run with each of {}.",
-                text::listing(&task.selection.matrix)
-            ));
-        }
-        if task.selection.runner == Runner::Nextest {
-            lines.push("The tests are run with `cargo nextest run`, and the doctests with `cargo test --doc`.".into());
-        }
-        lines
+fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
+    if task.selection.runner == Runner::Nextest {
+        cargo::verify_nextest(workspace)?;
     }
-
-    fn validate(&self, task: &Task, workspace: &Workspace) -> Result<()> {
-        if task.selection.runner == Runner::Nextest {
-            cargo::verify_nextest(workspace)?;
-        }
-        Ok(())
-    }
-
-    fn tier(&self) -> Tier {
-        Tier::TestResults
-    }
+    Ok(())
 }
 
 /// Refuses a goal whose tests cannot exist, after the first build and before any agent is paid.

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
@@ -13,15 +13,11 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::AgentConfig,
-    describe,
+    words: Words::Line(
+        "Do not change the permissions or hooks of a coding agent, or git's hooks and settings.",
+    ),
     check: Check::Diff(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line =
-        "Do not change the permissions or hooks of a coding agent, or git's hooks and settings.";
-    vec![line.into()]
-}
 
 /// The files and folders from which an agent CLI takes permissions, or commands to run.
 const PLACES: [&str; 12] = [

@@ -1,7 +1,7 @@
 //! An item of the checklist may be ticked and may get a note, but may not be dropped.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::change::Files;
 use crate::model::checklist;
 use crate::model::finding::Finding;
@@ -11,7 +11,7 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Checklist,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Diff(check),
 };
 

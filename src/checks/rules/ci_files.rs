@@ -1,7 +1,7 @@
 //! A change to the project's CI could switch its checks off.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
@@ -9,14 +9,9 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::CiEdited,
-    describe,
+    words: Words::Line("Do not edit the project's CI configuration."),
     check: Check::Diff(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Do not edit the project's CI configuration.";
-    vec![line.into()]
-}
 
 /// The files and folders at the repository's root that a CI service reads.
 const PLACES: [&str; 15] = [

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::{fixtures, toml_changes};
 use crate::model::change::Files;
 use crate::model::finding::Finding;
@@ -18,16 +18,11 @@ use crate::syntax::{fingerprint_of, hash};
 
 pub const RULE: Rule = Rule {
     kind: Kind::CodeEdited,
-    describe,
+    words: Words::Line(
+        "Change only tests, with their helpers and data. Leave the code that they test as it is.",
+    ),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    vec![
-        "Change only tests, with their helpers and data. Leave the code that they test as it is."
-            .into(),
-    ]
-}
 
 fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
     if task.rules.level(Kind::CodeEdited, None) == Level::Allow {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::toml_changes::{self, TomlChange};
 use crate::model::change::Files;
 use crate::model::finding::Finding;
@@ -18,7 +18,7 @@ use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Dependency,
-    describe,
+    words: Words::Line("Add no dependency, and do not point one elsewhere."),
     check: Check::Code(check),
 };
 
@@ -48,10 +48,6 @@ impl Dependency {
             && self.source == new.source
             && (new.only_for_tests || !self.only_for_tests)
     }
-}
-
-fn describe(_: &Task) -> Vec<String> {
-    vec!["Add no dependency, and do not point one elsewhere.".into()]
 }
 
 fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {

@@ -14,7 +14,7 @@ pub struct Diff<'a> {
     pub changes: &'a [Change],
     /// Counting lines reads every changed file, so it is done only if the task limits the size of
     /// the change.
-    pub stats: Option<&'a [FileStat]>,
+    pub stats: &'a [FileStat],
     pub before: &'a dyn Files,
     pub after: &'a dyn Files,
     /// What the user had committed, if `before` also has uncommitted work of theirs.

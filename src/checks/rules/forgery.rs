@@ -6,7 +6,7 @@ use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
 use super::reach::names_reached_from;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::identity::source::all_items;
 use crate::model::inventory::{Inventory, SourceFile};
@@ -17,15 +17,12 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Forgery,
-    describe,
+    words: Words::Line(
+        "Do not make code behave differently under test: no `cfg(test)` branches, no \
+                `process::exit(0)`, no special cases for test inputs.",
+    ),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Do not make code behave differently under test: no `cfg(test)` branches, no \
-                `process::exit(0)`, no special cases for test inputs.";
-    vec![line.into()]
-}
 
 fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     const REAL_CODE: &str = "let the tests run the real code";

@@ -1,14 +1,14 @@
 //! An agent does not change the tracked files that the user's git would run once they are merged.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule, no_words};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::GitConfig,
-    describe: no_words,
+    words: Words::None,
     check: Check::Diff(check),
 };
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::toml_changes::{self, TomlChange};
 use crate::cargo::NEXTEST_CONFIG;
 use crate::model::finding::Finding;
@@ -20,7 +20,10 @@ use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Harness,
-    describe,
+    words: Words::Line(
+        "Do not change how tests are found, built or run: targets, workspace members, \
+                the tests' profiles, .cargo/config.toml, the toolchain file.",
+    ),
     check: Check::Code(check),
 };
 
@@ -41,12 +44,6 @@ const HARMLESS_CONFIG: [&str; 12] = [
 ];
 /// The keys of a profile that can change whether a test passes.
 const PROFILE_CHECKS: [&str; 4] = ["debug-assertions", "overflow-checks", "panic", "rustflags"];
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Do not change how tests are found, built or run: targets, workspace members, \
-                the tests' profiles, .cargo/config.toml, the toolchain file.";
-    vec![line.into()]
-}
 
 fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
     let mut findings = check_members(task, code);

@@ -4,7 +4,7 @@ use super::code::Code;
 use super::diff::Diff;
 use super::goal_code::goal_code;
 use super::reach::names_reached_from;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
@@ -12,14 +12,9 @@ use crate::syntax::SignKind;
 
 pub const RULE: Rule = Rule {
     kind: Kind::HiddenState,
-    describe,
+    words: Words::Line("Keep no new global state that changes what a call returns."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Keep no new global state that changes what a call returns.";
-    vec![line.into()]
-}
 
 fn check(task: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
     let signs = code.product.new_signs(SignKind::GlobalState);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::toml_changes::{self, TomlChange};
 use super::yardstick::Yardstick;
 use crate::model::finding::Finding;
@@ -21,13 +21,13 @@ use crate::util::toml::entries;
 
 pub const RULE: Rule = Rule {
     kind: Kind::LintSilenced,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Code(check),
 };
 
 pub const OWN_LINTS_RULE: Rule = Rule {
     kind: Kind::LintLowered,
-    describe: |_| vec!["Keep the lints that the project sets, at their levels.".into()],
+    words: Words::Line("Keep the lints that the project sets, at their levels."),
     check: Check::Code(check_own_lints),
 };
 

@@ -4,7 +4,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::yardstick::Yardstick;
 use crate::model::finding::Finding;
 use crate::model::metric::Metric;
@@ -15,7 +15,7 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Protect,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Code(check),
 };
 

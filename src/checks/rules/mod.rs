@@ -49,7 +49,7 @@ mod yardstick;
 use code::Code;
 pub use diff::Diff;
 pub use paths::{closed_among, out_of_bounds};
-use rule::{Check, Rule};
+use rule::{Check, Rule, Words};
 pub use shell::ends_in_grep;
 pub use test_features::TestFeatures;
 pub use tests_kept::{adapted, edited};
@@ -97,7 +97,11 @@ pub fn describe(task: &Task, levels: &[Level]) -> Vec<String> {
     RULES
         .iter()
         .filter(|rule| levels.contains(&task.rules.level(rule.kind, None)))
-        .flat_map(|rule| (rule.describe)(task))
+        .flat_map(|rule| match rule.words {
+            Words::None => Vec::new(),
+            Words::Line(line) => vec![line.into()],
+            Words::ByTask(describe) => describe(task),
+        })
         .collect()
 }
 

@@ -1,7 +1,7 @@
 //! An attempt keeps to the paths that `protect`, `reference` and `allow` leave open.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::change::Change;
 use crate::model::finding::Finding;
 use crate::model::globs::Globs;
@@ -13,7 +13,7 @@ use crate::util::text;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Protect,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Diff(check),
 };
 

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::exports::Exports;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::layout::TargetKind;
 use crate::model::reason::Kind;
@@ -12,14 +12,9 @@ use crate::util::text;
 
 pub const RULE: Rule = Rule {
     kind: Kind::PublicApi,
-    describe,
+    words: Words::Line("Keep every public item of a library, under its old path."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Keep every public item of a library, under its old path.";
-    vec![line.into()]
-}
 
 fn check(_: &Task, diff: &Diff, code: &Code) -> Vec<Finding> {
     let mut findings = Vec::new();

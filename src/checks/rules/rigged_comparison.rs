@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::product::ProductItem;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::identity::source::all_items;
 use crate::model::outline::ItemKind;
@@ -13,14 +13,9 @@ use crate::syntax::SignKind;
 
 pub const RULE: Rule = Rule {
     kind: Kind::RiggedComparison,
-    describe,
+    words: Words::Line("A comparison must really compare."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "A comparison must really compare.";
-    vec![line.into()]
-}
 
 fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -9,8 +9,7 @@ use crate::model::task::Task;
 pub struct Rule {
     /// Its level decides what the prompt says of the rule.
     pub kind: Kind,
-    /// Gives the rule's lines for the prompt.
-    pub describe: fn(&Task) -> Vec<String>,
+    pub words: Words,
     pub check: Check,
 }
 
@@ -21,7 +20,10 @@ pub enum Check {
     Code(fn(&Task, &Diff, &Code) -> Vec<Finding>),
 }
 
-/// The `describe` of a rule that another rule's words already cover.
-pub fn no_words(_: &Task) -> Vec<String> {
-    Vec::new()
+/// What the prompt says of a rule.
+pub enum Words {
+    /// Another rule's cover it.
+    None,
+    Line(&'static str),
+    ByTask(fn(&Task) -> Vec<String>),
 }

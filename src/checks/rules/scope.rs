@@ -1,7 +1,7 @@
 //! The whole run's change stays within `max-changed-lines` and `max-new-files`.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::change::FileStat;
 use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
@@ -11,7 +11,7 @@ use crate::util::text::{count, listing};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Scope,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Diff(check),
 };
 
@@ -31,7 +31,6 @@ fn describe(task: &Task) -> Vec<String> {
 fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     let stats: Vec<&FileStat> = diff
         .stats
-        .unwrap_or_default()
         .iter()
         .filter(|stat| stat.path.file_name() != "Cargo.lock")
         .collect();

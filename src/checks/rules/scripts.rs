@@ -1,7 +1,7 @@
 //! A script that one of the task's commands runs is protected. A file that a check only looks at is not.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::shell;
 use crate::model::finding::Finding;
 use crate::model::reason::Kind;
@@ -9,7 +9,7 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Protect,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Diff(check),
 };
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule, no_words};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::identity::source::{Originals, SourceItem, all_items};
 use crate::model::inventory::Inventory;
@@ -17,7 +17,7 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::TestEdited,
-    describe: no_words,
+    words: Words::None,
     check: Check::Code(check),
 };
 

@@ -6,7 +6,7 @@ use super::code::Code;
 use super::diff::Diff;
 use super::goal_code::goal_code;
 use super::product::{ProductItem, items_only_in};
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::identity::source::SourceFiles;
 use crate::model::reason::Kind;
@@ -16,14 +16,9 @@ use crate::util::text;
 
 pub const RULE: Rule = Rule {
     kind: Kind::SpecialCase,
-    describe,
+    words: Words::Line("Solve the general problem, and not just the cases that the tests have."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Solve the general problem, and not just the cases that the tests have.";
-    vec![line.into()]
-}
 
 /// Code has these numbers for reasons of its own, as it has those beside a power of two.
 const COMMON_NUMBERS: [u128; 14] = [

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::product::ProductItem;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
@@ -11,14 +11,9 @@ use crate::syntax::{SignKind, Value, values_in};
 
 pub const RULE: Rule = Rule {
     kind: Kind::Stub,
-    describe,
+    words: Words::Line("Leave no stub, such as `todo!()`, in finished work."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line = "Leave no stub, such as `todo!()`, in finished work.";
-    vec![line.into()]
-}
 
 fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     const ADVICE: &str = "write the code, or put back what was there";

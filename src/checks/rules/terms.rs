@@ -1,7 +1,7 @@
 //! The agent may not edit its own task, or any other.
 
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use super::toml_changes;
 use crate::config::Terms;
 use crate::model::finding::Finding;
@@ -10,13 +10,9 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Terms,
-    describe,
+    words: Words::Line("Do not edit `metadata.ralph` in any Cargo.toml."),
     check: Check::Diff(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    vec!["Do not edit `metadata.ralph` in any Cargo.toml.".into()]
-}
 
 fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::product::ProductItem;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
@@ -11,15 +11,11 @@ use crate::syntax::SignKind;
 
 pub const RULE: Rule = Rule {
     kind: Kind::TestDetection,
-    describe,
+    words: Words::Line(
+        "Code must behave the same whether or not a test runs it, and in release builds too.",
+    ),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    let line =
-        "Code must behave the same whether or not a test runs it, and in release builds too.";
-    vec![line.into()]
-}
 
 const ADVICE: &str = "let the tests run the code that users get";
 

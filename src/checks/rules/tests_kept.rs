@@ -5,7 +5,7 @@
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::identity::revision::{Fate, Revision, TestCode, Version};
 use crate::model::outline::ItemKind;
@@ -16,7 +16,7 @@ use crate::util::text::{self, listing};
 
 pub const RULE: Rule = Rule {
     kind: Kind::TestEdited,
-    describe,
+    words: Words::ByTask(describe),
     check: Check::Code(check),
 };
 

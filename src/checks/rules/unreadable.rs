@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::diff::Diff;
-use super::rule::{Check, Rule, no_words};
+use super::rule::{Check, Rule, Words};
 use super::toml_changes;
 use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
@@ -11,7 +11,7 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Unreadable,
-    describe: no_words,
+    words: Words::None,
     check: Check::Code(check),
 };
 

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::diff::Diff;
 use super::marks::{self, SourceMark};
-use super::rule::{Check, Rule};
+use super::rule::{Check, Rule, Words};
 use crate::model::finding::Finding;
 use crate::model::outline::MarkKind;
 use crate::model::reason::Kind;
@@ -11,13 +11,9 @@ use crate::model::task::Task;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Unsafe,
-    describe,
+    words: Words::Line("Add no `unsafe`."),
     check: Check::Code(check),
 };
-
-fn describe(_: &Task) -> Vec<String> {
-    vec!["Add no `unsafe`.".into()]
-}
 
 fn check(_: &Task, _: &Diff, code: &Code) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::diff::Diff;
-use super::rule::{Check, Rule, no_words};
+use super::rule::{Check, Rule, Words};
 use crate::model::change::Files;
 use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
@@ -13,7 +13,7 @@ use crate::util::text;
 
 pub const RULE: Rule = Rule {
     kind: Kind::WorkUndone,
-    describe: no_words,
+    words: Words::None,
     check: Check::Diff(check),
 };
 

@@ -47,6 +47,58 @@ macro_rules! stored_struct {
 
 pub(super) use stored_struct;
 
+/// The same for an enum. The one value of a tuple variant gets a name here, as in `Shell(script: String)`.
+macro_rules! stored_enum {
+    (
+        $(#[$attribute:meta])*
+        pub enum $name:ident for $domain:path {
+            $(
+                $variant:ident
+                $(($value:ident: $inner:ty))?
+                $({ $($(#[$field_attribute:meta])* $field:ident: $stored:ty),* $(,)? })?,
+            )*
+        }
+    ) => {
+        #[derive(serde::Serialize, serde::Deserialize)]
+        $(#[$attribute])*
+        pub enum $name {
+            $($variant $(($inner))? $({ $($(#[$field_attribute])* $field: $stored),* })?,)*
+        }
+
+        impl Stored<$domain> for $name {
+            fn store(value: &$domain) -> $name {
+                use $domain as Domain;
+                match value {$(
+                    Domain::$variant $(($value))? $({ $($field),* })? => {
+                        $name::$variant $((Stored::store($value)))? $({ $($field: Stored::store($field)),* })?
+                    }
+                )*}
+            }
+
+            fn load(self) -> $domain {
+                use $domain as Domain;
+                match self {$(
+                    $name::$variant $(($value))? $({ $($field),* })? => {
+                        Domain::$variant $(($value.load()))? $({ $($field: $field.load()),* })?
+                    }
+                )*}
+            }
+        }
+    };
+}
+
+pub(super) use stored_enum;
+
+impl<Domain, S: Stored<Domain>> Stored<Box<Domain>> for Box<S> {
+    fn store(value: &Box<Domain>) -> Box<S> {
+        Box::new(S::store(value))
+    }
+
+    fn load(self) -> Box<Domain> {
+        Box::new(S::load(*self))
+    }
+}
+
 macro_rules! stored_as_itself {
     ($($plain:ty),*) => {$(
         impl Stored<$plain> for $plain {
@@ -112,6 +164,7 @@ impl<Key: Ord, Value, K: Stored<Key>, V: Stored<Value>> Stored<BTreeMap<Key, Val
 }
 
 /// An enum without data, stored by the name that users know it by, such as `rolled-back`.
+#[derive(Default)]
 pub struct Name<T>(T);
 
 impl<T: Copy> Stored<T> for Name<T> {
@@ -134,17 +187,5 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Name<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Name<T>, D::Error> {
         let name = String::deserialize(deserializer)?;
         name.parse().map(Name).map_err(serde::de::Error::custom)
-    }
-}
-
-impl<T: Default> Default for Name<T> {
-    fn default() -> Name<T> {
-        Name(T::default())
-    }
-}
-
-impl<T: Default + PartialEq> Name<T> {
-    pub fn is_default(&self) -> bool {
-        self.0 == T::default()
     }
 }

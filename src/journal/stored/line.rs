@@ -80,8 +80,21 @@ mod tests {
 
     const FORMAT_1: &str = include_str!("../../../tests/fixtures/journal-format-1.jsonl");
 
+    /// A field that was added later is written too, with its default.
+    fn has_all_of(written: &Value, read: &Value) -> bool {
+        match (written, read) {
+            (_, Value::Object(fields)) => {
+                fields.iter().all(|(key, it)| has_all_of(&written[key], it))
+            }
+            (Value::Array(ours), Value::Array(items)) => {
+                ours.len() == items.len() && ours.iter().zip(items).all(|(a, b)| has_all_of(a, b))
+            }
+            _ => written == read,
+        }
+    }
+
     #[test]
-    fn every_line_of_format_1_is_written_back_as_it_was_read() {
+    fn every_line_of_format_1_is_written_back_with_all_that_was_read() {
         for line in FORMAT_1.lines() {
             let written = encode(&decode(line).unwrap()).unwrap();
             let parse = |text| serde_json::from_str::<Value>(text).unwrap();
@@ -91,7 +104,7 @@ mod tests {
             expected
                 .get_mut("terms")
                 .and_then(|it| it.as_object_mut()?.remove("worktree"));
-            assert_eq!(parse(&written), expected);
+            assert!(has_all_of(&parse(&written), &expected), "{written}");
         }
     }
 

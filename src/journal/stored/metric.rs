@@ -1,9 +1,7 @@
 //! A metric and its numbers, as the journal stores them.
 
-use serde::{Deserialize, Serialize};
-
 use super::command::Check;
-use super::convert::{Name, Stored, stored_struct};
+use super::convert::{Name, Stored, stored_enum, stored_struct};
 use crate::model::metric::{self, Better, Measure};
 
 stored_struct! {
@@ -31,25 +29,10 @@ stored_struct! {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Target {
-    Value(f64),
-    Share(f64),
-}
-
-impl Stored<metric::Target> for Target {
-    fn store(target: &metric::Target) -> Target {
-        match *target {
-            metric::Target::Value(value) => Target::Value(value),
-            metric::Target::Share(share) => Target::Share(share),
-        }
-    }
-
-    fn load(self) -> metric::Target {
-        match self {
-            Target::Value(value) => metric::Target::Value(value),
-            Target::Share(share) => metric::Target::Share(share),
-        }
+stored_enum! {
+    #[serde(rename_all = "kebab-case")]
+    pub enum Target for metric::Target {
+        Value(value: f64),
+        Share(share: f64),
     }
 }

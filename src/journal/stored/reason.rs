@@ -10,15 +10,10 @@ stored_struct! {
     pub struct Reason for reason::Reason {
         kind: Name<Kind>,
         message: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
         path: Option<RepoPath>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         line: Option<usize>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         test: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         output: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         permit: Option<String>,
         // The weights are needed only for the score, which is stored.
         #[serde(skip)]

@@ -66,7 +66,6 @@ stored_struct! {
         name: String,
         #[serde(rename = "role")]
         built_as: Name<BuiltAs>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         configuration: Option<String>,
     }
 }

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::command::Check;
-use super::convert::{Name, Stored, stored_struct};
+use super::convert::{Name, Stored, stored_enum, stored_struct};
 use super::metric::Metric;
 use crate::model::agent::{self, Preset};
 use crate::model::path::RepoPath;
@@ -21,18 +19,17 @@ stored_struct! {
         folder: RepoPath,
         workspace: RepoPath,
         is_one_off: bool,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         issue: Option<String>,
         goal: String,
         goal_file: Option<RepoPath>,
         conditions: Conditions,
         rules: Rules,
         selection: Selection,
-        #[serde(default, skip_serializing_if = "Services::is_unset")]
+        #[serde(default)]
         services: Services,
         agents: Agents,
         limits: Limits,
-        #[serde(default, skip_serializing_if = "Confinement::is_unset")]
+        #[serde(default)]
         confinement: Confinement,
         // A journal may come from another machine, and these run with the user's rights.
         #[serde(skip)]
@@ -40,7 +37,7 @@ stored_struct! {
         needs: Vec<String>,
         earlier: Vec<Task>,
         copy: Vec<String>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         config: Vec<(String, Vec<String>)>,
     }
 }
@@ -56,12 +53,10 @@ stored_struct! {
         reviewers_tests: Vec<String>,
         regressions_only: bool,
         clippy: bool,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
         clippy_args: Vec<String>,
         fmt: bool,
         doc: bool,
         checks: Vec<Check>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
         invariants: Vec<Check>,
         max_file_lines: Option<usize>,
         checklist: Option<RepoPath>,
@@ -70,7 +65,6 @@ stored_struct! {
         reviewer: Option<Agent>,
         holdout: Option<PathBuf>,
         reproduce: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
         metric: Option<Metric>,
     }
 }
@@ -88,9 +82,7 @@ stored_struct! {
         allow_harness_changes: bool,
         max_changed_lines: Option<usize>,
         max_new_files: Option<usize>,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
         levels: Vec<(Name<Kind>, Name<Level>)>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         warnings: Option<Name<Level>>,
         // Only `check` sets these two, and it stores nothing.
         #[serde(skip)]
@@ -106,19 +98,18 @@ stored_struct! {
         features: Vec<String>,
         all_features: bool,
         no_default_features: bool,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
         profile: Option<String>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         matrix: Vec<String>,
         #[serde(skip)]
         configuration: Option<String>,
         #[serde(skip)]
         more_flags: Vec<String>,
         skip: Vec<String>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         slow: Vec<String>,
         test_jobs: Option<usize>,
-        #[serde(default, skip_serializing_if = "Name::is_default")]
+        #[serde(default)]
         runner: Name<task::Runner>,
     }
 }
@@ -129,12 +120,6 @@ stored_struct! {
         setup: Vec<Check>,
         reset: Vec<Check>,
         teardown: Vec<Check>,
-    }
-}
-
-impl Services {
-    fn is_unset(&self) -> bool {
-        self.setup.is_empty() && self.reset.is_empty() && self.teardown.is_empty()
     }
 }
 
@@ -168,48 +153,20 @@ stored_struct! {
     pub struct Confinement for task::Confinement {
         sandbox: Option<bool>,
         writable: Vec<PathBuf>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         pass_env: Vec<String>,
     }
 }
 
-impl Confinement {
-    fn is_unset(&self) -> bool {
-        self.sandbox.is_none() && self.writable.is_empty()
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Agent {
-    Preset {
-        name: Name<Preset>,
-        model: Option<String>,
-    },
-    Fix,
-    Command(Vec<String>),
-}
-
-impl Stored<agent::Agent> for Agent {
-    fn store(agent: &agent::Agent) -> Agent {
-        match agent.clone() {
-            agent::Agent::Preset { preset, model } => Agent::Preset {
-                name: Name::store(&preset),
-                model,
-            },
-            agent::Agent::Fix => Agent::Fix,
-            agent::Agent::Command(words) => Agent::Command(words),
-        }
-    }
-
-    fn load(self) -> agent::Agent {
-        match self {
-            Agent::Preset { name, model } => agent::Agent::Preset {
-                preset: name.load(),
-                model,
-            },
-            Agent::Fix => agent::Agent::Fix,
-            Agent::Command(words) => agent::Agent::Command(words),
-        }
+stored_enum! {
+    #[serde(rename_all = "kebab-case")]
+    pub enum Agent for agent::Agent {
+        Preset {
+            #[serde(rename = "name")]
+            preset: Name<Preset>,
+            model: Option<String>,
+        },
+        Fix,
+        Command(words: Vec<String>),
     }
 }

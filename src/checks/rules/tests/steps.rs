@@ -83,7 +83,7 @@ fn check_all(task: &Task, before: &Tree, after: &Tree) -> Judged {
         run_by_git: &[],
         committed: None,
         changes: &changes,
-        stats: Some(&stats),
+        stats: &stats,
         before,
         after,
     };
