@@ -74,7 +74,7 @@ fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<Outcomes> {
     let LoggedRun {
         mut outcomes,
         process,
-    } = logfile::run(logging, Labels::OfDoctests, options)?;
+    } = logfile::run(logging, Labels::OfDoctests, options.tally)?;
 
     if process.end == End::TimedOut {
         let listing = command.arg("--test-args=--list").run_with_full_stdout()?;
@@ -84,9 +84,7 @@ fn run_rustdoc(mut command: Command, options: RunOptions) -> Result<Outcomes> {
                 .or_insert_with(|| TestOutcome::cut_off(&process));
         }
     }
-    if process.end != End::Stopped {
-        outcome::add_process_failure(&mut outcomes, &process);
-    }
+    outcome::add_process_failure(&mut outcomes, &process);
     outcomes.retain(|label, _| !options.selection.skips(label));
     Ok(outcomes)
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::artifacts::Artifacts;
+use super::messages::Artifacts;
 use super::workspace::Workspace;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
@@ -61,7 +61,7 @@ impl BuildRecord {
         }
 
         self.tree = tree.clone();
-        for (id, artifact) in built.iter() {
+        for (id, artifact) in built {
             let Some(target) = workspace.layout().target(id) else {
                 continue;
             };

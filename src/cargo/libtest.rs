@@ -67,8 +67,8 @@ fn without_missing_panic(text: &str) -> &str {
 /// two may have a reason, as in `failed: REASON LABEL`, and a reason may span lines.
 pub struct Log<'a> {
     labels: Labels<'a>,
-    /// Each status, with the number of tests that finished before.
-    results: BTreeMap<String, (Status, usize)>,
+
+    results: BTreeMap<String, Status>,
     /// The status of a record that has a reason, and the label that its last line ends with. A
     /// reason may itself end a line with a test's name, so only the next record settles that.
     unfinished: Option<(Status, Option<String>)>,
@@ -106,22 +106,22 @@ impl Log<'_> {
 
     /// A second record for the same test may be forged, so it counts only if it is worse.
     fn record(&mut self, label: &str, status: Status) {
-        let position = self.results.len();
-        let (known, _) = self
-            .results
-            .entry(label.into())
-            .or_insert((status, position));
+        let known = self.results.entry(label.into()).or_insert(status);
         if *known == Status::Passed || status == Status::Failed {
             *known = status;
         }
     }
 
-    pub fn into_results(mut self) -> BTreeMap<String, (Status, usize)> {
+    pub fn into_results(mut self) -> BTreeMap<String, Status> {
         if let Some((status, Some(label))) = self.unfinished.take() {
             self.record(&label, status);
         }
         self.results
     }
+}
+
+pub fn is_record(line: &str) -> bool {
+    line.split(' ').next().and_then(status_of).is_some()
 }
 
 fn status_of(word: &str) -> Option<Status> {
@@ -197,10 +197,7 @@ mod tests {
         for line in text.lines() {
             log.read(line);
         }
-        let results = log.into_results().into_iter();
-        results
-            .map(|(label, (status, _))| (label, status))
-            .collect()
+        log.into_results()
     }
 
     proptest! {
@@ -231,7 +228,7 @@ mod tests {
             let record = format!("failed: test did not panic as expected{place} {label}");
             let mut log = Log::new(Labels::OfDoctests);
             log.read(&record);
-            assert_eq!(log.into_results()[label].0, Status::Failed);
+            assert_eq!(log.into_results()[label], Status::Failed);
         }
     }
 

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{BuildScript, CompilerMessage, Message, PackageId};
 
-use super::artifacts::{Artifact, Artifacts};
 use super::metadata;
 use super::workspace::Workspace;
 use crate::model::evidence::Diagnostic;
@@ -16,6 +15,15 @@ use crate::util::{printed, text};
 
 /// More diagnostics than this tell nobody anything new.
 const MOST_DIAGNOSTICS: usize = 2_000;
+
+/// What was built of the workspace's own targets.
+pub type Artifacts = BTreeMap<TargetId, Artifact>;
+
+#[derive(Default)]
+pub struct Artifact {
+    pub executable: Option<PathBuf>,
+    pub files: Vec<PathBuf>,
+}
 
 /// What a cargo command has reported so far.
 #[derive(Default)]
@@ -89,11 +97,10 @@ impl Build {
             self.features
                 .insert(format!("{}/{feature}", target.package));
         }
-        let artifact = Artifact {
-            executable: built.executable.map(PathBuf::from),
-            files: built.filenames.into_iter().map(PathBuf::from).collect(),
-        };
-        self.artifacts.add(target, artifact);
+        // Cargo may build one target twice, such as for the host and for another platform.
+        let Artifact { executable, files } = self.artifacts.entry(target).or_default();
+        files.extend(built.filenames.iter().map(PathBuf::from));
+        *executable = executable.take().or(built.executable.map(PathBuf::from));
     }
 
     fn read_build_script(&mut self, workspace: &Workspace, script: BuildScript) {

@@ -6,7 +6,6 @@
 //! leave them all to nextest.
 
 mod accepting;
-mod artifacts;
 mod compile;
 mod confinement;
 mod deadlines;
@@ -52,7 +51,7 @@ pub use metadata::read_manifest;
 pub use nextest::{NEXTEST_CONFIG, verify_nextest};
 pub use other_builds::{Builds, Checked, OtherBuild, Way};
 #[cfg(test)]
-pub use outcome::TestOutcome;
+pub use outcome::outcomes_of;
 pub use outcome::{Outcomes, is_whole_process};
 pub use plain_request::PlainRequest;
 pub use plain_test::test_plainly;

@@ -200,10 +200,8 @@ impl Events {
             .split("\nstack backtrace:")
             .next()
             .unwrap_or_default();
-        let outcome = TestOutcome {
-            output: text::clip(message.trim(), LONGEST_OUTPUT),
-            ..TestOutcome::of(status)
-        };
+        let output = text::clip(message.trim(), LONGEST_OUTPUT);
+        let outcome = TestOutcome { status, output };
         self.results
             .insert((binary.replace('-', "_"), label.into()), outcome);
         self.last_output = Instant::now();

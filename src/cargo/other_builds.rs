@@ -50,41 +50,38 @@ impl OtherBuild {
         let mut members = Vec::from_iter(workspace.members());
         members.retain(|it| reached.contains(it.name.as_str()) && selection.includes(&it.name));
         let (mut needed, mut with_features) = (Vec::new(), Vec::new());
+        let mut add = |way, packages| needed.push(OtherBuild::of(way, packages, workspace));
         for package in &members {
             let has_dev_dependencies = package
                 .dependencies
                 .iter()
                 .any(|it| it.kind == cargo_metadata::DependencyKind::Development);
-            let alone = |way| OtherBuild::of(way, vec![package.name.to_string()], workspace);
+            let name = package.name.to_string();
             if has_dev_dependencies
                 || workspace.members().len() > 1
                 || *selection != selection.clone().without_feature_keys()
             {
-                needed.push(alone(Way::Alone));
+                add(Way::Alone, vec![name.clone()]);
             }
             if package
                 .features
                 .get("default")
                 .is_some_and(|it| !it.is_empty())
             {
-                needed.push(alone(Way::NoDefaultFeatures));
+                add(Way::NoDefaultFeatures, vec![name.clone()]);
             }
             if package.features.keys().any(|it| it != "default") {
-                with_features.push(package.name.to_string());
+                with_features.push(name);
             }
         }
         let mut targets = workspace.layout().targets();
         if targets.any(|(package, it)| {
             it.kind == TargetKind::Bench && members.iter().any(|it| *it.name == package.name)
         }) {
-            needed.push(OtherBuild::of(
-                Way::Benches,
-                selection.packages.clone(),
-                workspace,
-            ));
+            add(Way::Benches, selection.packages.clone());
         }
         if !with_features.is_empty() {
-            needed.push(OtherBuild::of(Way::AllFeatures, with_features, workspace));
+            add(Way::AllFeatures, with_features);
         }
         needed
     }
@@ -156,11 +153,7 @@ impl OtherBuild {
         let (flags, selection) = (self.flags(), self.selection(selection));
         let build = compile::compile(workspace, "check", &flags, &selection, timeout, progress)?;
         Ok(Checked {
-            built: build
-                .artifacts
-                .iter()
-                .map(|(target, _)| target.clone())
-                .collect(),
+            built: build.artifacts.into_keys().collect(),
             errors: build.errors,
         })
     }

@@ -25,8 +25,6 @@ pub struct TestOutcome {
     pub status: Status,
     /// What the test printed, if it failed.
     pub output: String,
-    /// Its place in the order in which the tests finished, where that is known.
-    pub finished_as: usize,
 }
 
 impl TestOutcome {
@@ -37,10 +35,8 @@ impl TestOutcome {
             End::TimedOut => Status::TimedOut,
             End::Exited(_) | End::Stopped => Status::Failed,
         };
-        TestOutcome {
-            output: explain(process),
-            ..TestOutcome::of(status)
-        }
+        let output = explain(process);
+        TestOutcome { status, output }
     }
 
     /// An outcome with nothing printed.
@@ -48,7 +44,6 @@ impl TestOutcome {
         TestOutcome {
             status,
             output: String::new(),
-            finished_as: 0,
         }
     }
 }
@@ -104,8 +99,18 @@ pub(super) fn add_results(
             result.line = Some(doctest.line);
         }
         result.label = label;
-        result.finished_as = outcome.finished_as;
+
         result.output = outcome.output;
         evidence.tests.insert(test, result);
     }
+}
+
+/// The other way round, for evidence of one target.
+pub fn outcomes_of(evidence: Evidence) -> Outcomes {
+    let mut outcomes = Outcomes::new();
+    for it in evidence.tests.into_values() {
+        let (status, output) = (it.status, it.output);
+        outcomes.insert(it.label, TestOutcome { status, output });
+    }
+    outcomes
 }

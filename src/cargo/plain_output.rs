@@ -200,13 +200,7 @@ impl Section {
                     .into(),
                 None => self.last_lines(),
             };
-            outcomes.insert(
-                label.clone(),
-                TestOutcome {
-                    output,
-                    ..TestOutcome::of(status)
-                },
-            );
+            outcomes.insert(label.clone(), TestOutcome { status, output });
         }
         outcomes
     }

@@ -131,7 +131,7 @@ fn run(
 /// Which target each of cargo's headings stands for.
 fn headings<'a>(request: &'a PlainRequest, build: &Build) -> BTreeMap<Heading, &'a TargetId> {
     let mut headings = BTreeMap::new();
-    for (built, artifact) in build.artifacts.iter() {
+    for (built, artifact) in &build.artifacts {
         if let (Some(target), Some(executable)) = (request.targets.get(built), &artifact.executable)
         {
             headings.insert(Heading::of_binary(executable), target);
@@ -146,8 +146,8 @@ fn headings<'a>(request: &'a PlainRequest, build: &Build) -> BTreeMap<Heading, &
 fn is_of_workspace(heading: &Heading, workspace: &Workspace, build: &Build) -> bool {
     let mut executables = build
         .artifacts
-        .iter()
-        .filter_map(|(_, it)| it.executable.as_deref());
+        .values()
+        .filter_map(|it| it.executable.as_deref());
     let mut targets = workspace.layout().targets();
     executables.any(|it| Heading::of_binary(it) == *heading)
         || targets.any(|(_, it)| Heading::of_doctests(&it.name) == *heading)

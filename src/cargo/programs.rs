@@ -40,7 +40,7 @@ impl Program {
 
 pub fn binaries(workspace: &Workspace, build: &Build, built: &Evidence) -> Result<Vec<Program>> {
     let mut binaries = Vec::new();
-    for (target, artifact) in build.artifacts.iter() {
+    for (target, artifact) in &build.artifacts {
         if let Some(executable) = &artifact.executable
             && target.is_test_binary()
             && built.state(target) == Some(TargetState::Built)

@@ -1,7 +1,5 @@
 //! Which tests a caller wants, and how they are to be run.
 
-use std::sync::atomic::AtomicBool;
-
 use super::deadlines::TestTimeouts;
 use super::outcome::Outcomes;
 use super::tally::Tally;
@@ -51,6 +49,4 @@ pub struct RunOptions<'a> {
     pub selection: &'a Selection,
     pub timeouts: TestTimeouts,
     pub tally: &'a Tally<'a>,
-    /// Once this is set, the process is ended.
-    pub is_cut_short: &'a AtomicBool,
 }

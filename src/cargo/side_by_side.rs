@@ -17,18 +17,17 @@ const MOST_THREADS: usize = 256;
 pub struct TargetRun {
     pub target: TargetId,
     pub outcomes: Outcomes,
-    /// `None` if the program may have been cut short.
-    pub took: Option<Duration>,
+    pub took: Duration,
     /// Whether it has a failure that the plan stops at.
     pub stops: bool,
 }
 
-/// `run` is given a flag, which is set once no more results are needed.
+/// A program that has begun is left to finish. Cut short, it could leave a lock or a server behind.
 pub fn run(
     programs: impl Iterator<Item = Program> + Send,
     plan: &TestPlan,
     jobs: Option<usize>,
-    run: impl Fn(&Program, &AtomicBool) -> Result<Outcomes> + Sync,
+    run: impl Fn(&Program) -> Result<Outcomes> + Sync,
 ) -> Result<Vec<TargetRun>> {
     let (programs, is_stopped) = (Mutex::new(programs), AtomicBool::new(false));
     let next = || {
@@ -42,12 +41,12 @@ pub fn run(
         let mut runs = Vec::new();
         while let Some(program) = next() {
             let (target, began) = (program.target().clone(), Instant::now());
-            let outcomes = run(&program, &is_stopped)?;
-            let is_whole = target.is_test_binary() || !is_stopped.load(Ordering::Relaxed);
+            let outcomes = run(&program)?;
+
             let mut failures = outcomes.iter().filter(|(_, it)| it.status.is_failure());
             let stops = failures.any(|(label, _)| (plan.stops_at)(&target, label));
             is_stopped.fetch_or(stops, Ordering::Relaxed);
-            let took = is_whole.then(|| began.elapsed());
+            let took = began.elapsed();
             runs.push(TargetRun {
                 target,
                 outcomes,

@@ -1,16 +1,14 @@
 //! Builds and runs the tests of the tree that is checked out, and runs some again on request.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
 use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
-use super::artifacts::Artifacts;
 use super::compile;
 use super::deadlines::Deadlines;
-use super::messages::Build;
-use super::outcome::{Outcomes, TestOutcome, add_results, is_whole_process};
+use super::messages::{Artifacts, Build};
+use super::outcome::{Outcomes, add_results, is_whole_process, outcomes_of};
 use super::plain_request::PlainRequest;
 use super::plain_test::test_plainly;
 use super::programs::{self, Program};
@@ -156,8 +154,8 @@ impl Suite {
             binaries.chain(doctests),
             plan,
             task.selection.test_jobs,
-            |program, is_cut_short| {
-                let options = self.options(task, program.target(), tally, is_cut_short);
+            |program| {
+                let options = self.options(task, program.target(), tally);
                 match program {
                     Program::Doctests(it) if self.merges.get(&it.target) == Some(&true) => {
                         it.run_merged(options)
@@ -183,14 +181,13 @@ impl Suite {
             )),
         }
         for run in runs {
-            if let Some(took) = run.took {
-                let has_hung = run
-                    .outcomes
-                    .values()
-                    .any(|it| it.status == Status::TimedOut);
-                self.deadlines.note_test_run(&run.target, took, has_hung);
-                found.targets.insert(run.target.clone(), TargetState::Built);
-            }
+            let has_hung = run
+                .outcomes
+                .values()
+                .any(|it| it.status == Status::TimedOut);
+            self.deadlines
+                .note_test_run(&run.target, run.took, has_hung);
+            found.targets.insert(run.target.clone(), TargetState::Built);
             if matches!(&self.programs[&run.target], Program::Doctests(it) if it.merged.is_some())
                 && run.outcomes.len() >= LEAST_TO_MERGE
             {
@@ -201,18 +198,11 @@ impl Suite {
         Ok(())
     }
 
-    fn options<'a>(
-        &self,
-        task: &'a Task,
-        target: &TargetId,
-        tally: &'a Tally,
-        is_cut_short: &'a AtomicBool,
-    ) -> RunOptions<'a> {
+    fn options<'a>(&self, task: &'a Task, target: &TargetId, tally: &'a Tally) -> RunOptions<'a> {
         RunOptions {
             selection: &task.selection,
             timeouts: self.deadlines.for_tests(task, target),
             tally,
-            is_cut_short,
         }
     }
 
@@ -272,8 +262,8 @@ impl Suite {
         let Some(program) = program else {
             return Ok(Outcomes::new());
         };
-        let (tally, never) = (Tally::new(&Silent, 0), AtomicBool::new(false));
-        program.run(tests, self.options(task, program.target(), &tally, &never))
+        let tally = Tally::new(&Silent, 0);
+        program.run(tests, self.options(task, program.target(), &tally))
     }
 
     fn rerun_plainly(
@@ -296,15 +286,7 @@ impl Suite {
             &request,
             &Tally::new(&Silent, 0),
         )?;
-        let mut outcomes = Outcomes::new();
-        for result in results.tests.into_values() {
-            let outcome = TestOutcome {
-                output: result.output,
-                ..TestOutcome::of(result.status)
-            };
-            outcomes.insert(result.label, outcome);
-        }
-        Ok(tests.pick_from(outcomes))
+        Ok(tests.pick_from(outcomes_of(results)))
     }
 
     /// For good. Returns whether the target's doctests were being compiled as one program.

@@ -41,8 +41,8 @@ pub fn target_states(
 
 fn is_built(target: &TargetId, build: &Build) -> bool {
     match target.built_as {
-        BuiltAs::Code | BuiltAs::Doctests => build.artifacts.contains(&target.as_code()),
-        BuiltAs::Tests => build.artifacts.contains(target) && !needs_broken_bin(target, build),
+        BuiltAs::Code | BuiltAs::Doctests => build.artifacts.contains_key(&target.as_code()),
+        BuiltAs::Tests => build.artifacts.contains_key(target) && !needs_broken_bin(target, build),
     }
 }
 
@@ -57,6 +57,6 @@ fn needs_broken_bin(test: &TargetId, build: &Build) -> bool {
         && with_errors.any(|it| {
             it.kind == TargetKind::Bin
                 && it.package == test.package
-                && !build.artifacts.contains(it)
+                && !build.artifacts.contains_key(it)
         })
 }

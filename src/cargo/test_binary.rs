@@ -5,7 +5,6 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 
@@ -195,15 +194,6 @@ fn run_logged(
     is_label: &dyn Fn(&str) -> bool,
     options: RunOptions,
 ) -> Result<LoggedRun> {
-    // Cut short, a binary could leave a lock or a server behind for the next run.
-    let is_cut_short = &AtomicBool::new(false);
     let command = command.args(["--logfile", SIDE_CHANNEL]);
-    logfile::run(
-        command,
-        Labels::OfBinary(is_label),
-        RunOptions {
-            is_cut_short,
-            ..options
-        },
-    )
+    logfile::run(command, Labels::OfBinary(is_label), options.tally)
 }

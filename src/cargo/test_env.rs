@@ -37,7 +37,7 @@ pub fn variables(
         ));
     }
     if matches!(target.kind, TargetKind::Test | TargetKind::Bench) {
-        for (bin, artifact) in build.artifacts.iter() {
+        for (bin, artifact) in &build.artifacts {
             if bin.package == target.package && bin.kind == TargetKind::Bin && bin.is_code() {
                 let path = artifact.executable.clone().unwrap_or_default();
                 variables.push((format!("CARGO_BIN_EXE_{}", bin.name), path.into()));

@@ -27,6 +27,7 @@ pub struct Bounds<'a> {
     pub is_costly: &'a dyn Fn(&Change) -> bool,
 }
 
+#[derive(Default)]
 pub struct Taken {
     pub tree: TreeId,
     /// The rules that were broken outside that tree.
@@ -50,7 +51,7 @@ impl Taken {
 struct Examination<'a> {
     contents: &'a Contents,
     bounds: &'a Bounds<'a>,
-    written_by_tests: &'a BTreeSet<RepoPath>,
+
     staged: &'a BTreeMap<RepoPath, Entry>,
     taken: Taken,
 }
@@ -60,21 +61,14 @@ pub(super) fn examine(
     contents: &Contents,
     touched: &[Touched],
     staged: &BTreeMap<RepoPath, Entry>,
-    written_by_tests: &BTreeSet<RepoPath>,
+
     bounds: &Bounds,
 ) -> Result<Taken> {
-    let taken = Taken {
-        tree: contents.record.tree.clone(),
-        violations: Vec::new(),
-        notices: Vec::new(),
-        to_restore: Vec::new(),
-    };
     let mut it = Examination {
         contents,
         bounds,
-        written_by_tests,
         staged,
-        taken,
+        taken: Taken::default(),
     };
     let new_files = it.new_files(touched)?;
     let mut edits = it.edits(touched, &new_files)?;
@@ -160,7 +154,7 @@ impl Examination<'_> {
         }
         for change in WorkTree::new(repo, root)?.store(&record.tree, &to_store)? {
             // An agent that runs the tests leaves what they write, and must not lose its attempt over that.
-            if self.written_by_tests.contains(&change.path) && (self.bounds.is_costly)(&change) {
+            if record.written_by_tests.contains(&change.path) && (self.bounds.is_costly)(&change) {
                 self.taken.to_restore.push(change.path);
             } else {
                 edits.push(change.to_edit());
@@ -219,7 +213,7 @@ impl Examination<'_> {
         let mut undone = Vec::new();
         for it in changed {
             let path = &it.path;
-            let is_agents = !self.written_by_tests.contains(path)
+            let is_agents = !self.contents.record.written_by_tests.contains(path)
                 && !byproducts::is_pending_result(path)
                 && path.file_name() != "Cargo.lock"
                 && (it.is_file() || it.source != Source::Nowhere);

@@ -1,17 +1,16 @@
 //! `Checkout`: a private clone. Make it, put a tree in, and take a tree out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::attempt::{self, Bounds, Taken};
 use super::call_folder::{self, CALL_FOLDER};
-use super::contents::{Contents, Record, Source, Touched};
+use super::contents::{Contents, Record, Saved, Source, Touched};
 use super::ignores::Ignores;
 use super::project::Project;
 use super::services::Services;
@@ -36,29 +35,15 @@ pub(super) const SIGNPOST: &str = ".git/ralph-checkout.json";
 
 pub struct Checkout {
     contents: Contents,
-    /// The checkpoint. For the tests, HEAD goes to a commit on top of that.
-    head: Head,
+
     /// What `.git` was last written for, and how it looked then.
     git: Option<(CommitId, Listing)>,
-    /// Every path that a build or a test has been seen to write.
-    written_by_tests: BTreeSet<RepoPath>,
+
     /// Cargo does not notice when a file that one of these read or wrote comes or goes.
     build_scripts: Vec<RepoPath>,
     dependencies: Arc<Dependencies>,
-    /// Whether the last invocation left the files in good order, so that any edit is a person's.
-    was_at_rest: bool,
-    slot: Slot,
-}
 
-/// What a later command needs to take a checkout up again.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Saved<P = Project, R = Record> {
-    pub project: P,
-    pub record: R,
-    pub root: PathBuf,
-    pub head: Head,
-    pub written_by_tests: BTreeSet<RepoPath>,
-    pub is_at_rest: bool,
+    slot: Slot,
 }
 
 impl Checkout {
@@ -75,7 +60,7 @@ impl Checkout {
         let repo = repo.with_own_objects(&slot.own.join("objects"))?;
         let trees = [&repo.tree_of(&head.commit)?, later];
         let root = surroundings::lay_out(&repo, &trees, task, &slot.folder, 1)?;
-        let mut checkout = Checkout::new(&repo, project, slot, root, None)?;
+        let mut checkout = Checkout::empty(&repo, project, slot, root)?;
         // It may build an agent's code.
         checkout.dependencies.stop_storing();
         checkout.start_over(project, head)?;
@@ -105,7 +90,7 @@ impl Checkout {
             .retain(|it| !record.stamps.contains_key(it));
         let mut fresh =
             Checkout::temporary(self.repo(), &project, &self.head_at(tree)?, later, task)?;
-        fresh.head = self.head.clone();
+        fresh.contents.record.head = self.head();
         Ok(fresh)
     }
 
@@ -131,7 +116,7 @@ impl Checkout {
             |slot: &Slot| surroundings::lay_out(repo, &[&tree], task, &slot.folder, least_levels);
         let mut saved = load(repo, &slot);
         let mut root = lay_out(&slot)?;
-        saved.take_if(|saved| saved.root != root);
+        saved.take_if(|(_, old_root, _)| *old_root != root);
         if saved.is_none() && slot.label.is_some() {
             slot.empty()?;
             root = lay_out(&slot)?;
@@ -139,7 +124,10 @@ impl Checkout {
         fs_err::create_dir_all(&root)?;
         cache.keep(&mut slot, owner, &root)?;
 
-        let mut checkout = Checkout::new(repo, project, slot, root, saved)?;
+        let mut checkout = match saved {
+            Some(saved) => Checkout::taken_up(repo, slot, saved)?,
+            None => Checkout::empty(repo, project, slot, root)?,
+        };
         checkout.start_over(project, head)?;
         checkout.save(false)?;
         Ok(checkout)
@@ -172,69 +160,55 @@ impl Checkout {
         let Some((saved, slot)) = slot.and_then(|slot| Some((load(repo, &slot)?, slot))) else {
             return Ok(None);
         };
-        let (project, root) = (saved.project.clone(), saved.root.clone());
-        Checkout::new(repo, &project, slot, root, Some(saved)).map(Some)
+        Checkout::taken_up(repo, slot, saved).map(Some)
     }
 
-    fn new(
-        repo: &Repo,
-        project: &Project,
-        slot: Slot,
-        root: PathBuf,
-        saved: Option<Saved>,
-    ) -> Result<Checkout> {
+    fn empty(repo: &Repo, project: &Project, slot: Slot, root: PathBuf) -> Result<Checkout> {
         fs_err::create_dir_all(&root)?;
-        let dependencies = Dependencies::new(project.cache.dependencies(), project.built.clone());
-        if saved.is_some() {
-            dependencies.stop_storing();
-        }
-        let saved = match saved {
-            Some(saved) => saved,
-            None => Saved {
-                project: project.clone(),
-                record: Record {
-                    tree: repo.objects().empty_tree()?,
-                    ..Record::default()
-                },
-                root,
-                head: Head::default(),
-                written_by_tests: BTreeSet::new(),
-                is_at_rest: false,
-            },
+        let record = Record {
+            tree: repo.objects().empty_tree()?,
+            ..Record::default()
         };
+        Checkout::new(repo, slot, (project.clone(), root, record))
+    }
+
+    fn taken_up(repo: &Repo, slot: Slot, saved: Saved) -> Result<Checkout> {
+        let checkout = Checkout::new(repo, slot, saved)?;
+        // An agent may have been here.
+        checkout.dependencies.stop_storing();
+        Ok(checkout)
+    }
+
+    fn new(repo: &Repo, slot: Slot, saved: Saved) -> Result<Checkout> {
+        let (project, ..) = &saved;
+        let dependencies = Dependencies::new(project.cache.dependencies(), project.built.clone());
         Ok(Checkout {
-            contents: Contents::new(repo, saved.project, saved.root, saved.record)?,
-            head: saved.head,
+            contents: Contents::new(repo, saved)?,
             git: None,
-            written_by_tests: saved.written_by_tests,
             build_scripts: Vec::new(),
             dependencies: Arc::new(dependencies),
-            was_at_rest: saved.is_at_rest,
             slot,
         })
     }
 
     fn start_over(&mut self, project: &Project, head: &Head) -> Result<()> {
-        if self.was_at_rest {
+        if self.was_at_rest() {
             self.save(false)?;
         }
         self.contents.project = project.clone();
         self.discard_changes()?;
-        self.head = head.clone();
+        self.contents.record.head = head.clone();
         self.put(&self.repo().tree_of(&head.commit)?)?;
         self.contents.copy_users_files()
     }
 
-    fn save(&self, is_at_rest: bool) -> Result<()> {
-        let saved = Saved {
-            project: &self.contents.project,
-            record: &self.contents.record,
-            root: self.root().into(),
-            head: self.head.clone(),
-            written_by_tests: self.written_by_tests.clone(),
-            is_at_rest,
-        };
-        files::write_json(&self.slot.record_file(), &saved)
+    fn save(&mut self, is_at_rest: bool) -> Result<()> {
+        self.contents.record.is_at_rest = is_at_rest;
+        let it = &self.contents;
+        files::write_json(
+            &self.slot.record_file(),
+            &(&it.project, &it.root, &it.record),
+        )
     }
 
     /// The user's repository, through a handle that can read all that this checkout has stored.
@@ -255,7 +229,11 @@ impl Checkout {
     }
 
     pub fn was_at_rest(&self) -> bool {
-        self.was_at_rest
+        self.contents.record.is_at_rest
+    }
+
+    fn head(&self) -> Head {
+        self.contents.record.head.clone()
     }
 
     /// The workspace as cargo reads it here. Its children run in the task's sandbox, if it has one.
@@ -351,19 +329,13 @@ impl Checkout {
     /// Has git show the files as staged on top of the checkpoint.
     pub fn show_as_staged(&mut self) -> Result<()> {
         self.show_as_committed()?;
-        let head = self
-            .head
-            .branch
-            .as_ref()
-            .map_or("HEAD".into(), |it| format!("refs/heads/{it}"));
-        files::write(
-            &self.root().join(".git").join(head),
-            format!("{}\n", self.head.commit),
-        )
+        let Head { branch, commit } = self.head();
+        let head = branch.map_or("HEAD".into(), |it| format!("refs/heads/{it}"));
+        files::write(&self.root().join(".git").join(head), format!("{commit}\n"))
     }
 
     fn head_at(&self, tree: &TreeId) -> Result<Head> {
-        let mut head = self.head.clone();
+        let mut head = self.head();
         if self.repo().tree_of(&head.commit)? != *tree {
             let message = "An attempt, while it is tested\n";
             head.commit = self.repo().write_commit(tree, &[&head.commit], message)?;
@@ -460,7 +432,8 @@ impl Checkout {
         let lock_file = project.workspace.join("Cargo.lock");
         let mut ignores = Ignores::new(repo, root);
         let (mut tree, mut undone, mut rewritten) = (record.tree.clone(), Vec::new(), Vec::new());
-        for it in self.contents.changed(&Vec::from_iter(&touched))? {
+        let changed = self.contents.changed(&Vec::from_iter(&touched))?;
+        for it in &changed {
             let is_early = it
                 .stamp
                 .is_some_and(|it| it.modified < file_time(spared_until));
@@ -481,8 +454,9 @@ impl Checkout {
                 tree = self.contents.without_private_patches(written.clone())?;
                 undone.extend((tree != written).then(|| lock_file.clone()));
             }
-            self.written_by_tests.insert(it.path.clone());
         }
+        let written = changed.iter().map(|it| it.path.clone());
+        self.contents.record.written_by_tests.extend(written);
         self.contents.record.tree = tree;
         self.contents.accept(touched);
         self.restore(&undone)?;
@@ -491,9 +465,10 @@ impl Checkout {
 
     /// Undoes all that anyone has written since we last looked.
     pub fn discard_changes(&mut self) -> Result<()> {
-        let (tree, written_by_tests) = (self.tree().clone(), self.written_by_tests.clone());
+        let tree = self.tree().clone();
+        let written_by_tests = self.contents.record.written_by_tests.clone();
         self.undo_writes(UNIX_EPOCH)?;
-        self.written_by_tests = written_by_tests;
+        self.contents.record.written_by_tests = written_by_tests;
         self.put(&tree)
     }
 
@@ -511,9 +486,9 @@ impl Checkout {
         let is_at_head = self
             .git
             .as_ref()
-            .is_some_and(|(commit, _)| *commit == self.head.commit);
+            .is_some_and(|(commit, _)| *commit == self.head().commit);
         if !is_at_head || !self.is_git_untouched() {
-            self.write_git(&self.head.clone())?;
+            self.write_git(&self.head())?;
         }
         fs_err::create_dir_all(self.slot.checks_folder())?;
         let path = self.project().workspace.join(CALL_FOLDER);
@@ -541,13 +516,7 @@ impl Checkout {
         if !self.is_git_untouched() {
             staged = private::staged(self.repo(), self.root());
         }
-        attempt::examine(
-            &self.contents,
-            touched,
-            &staged,
-            &self.written_by_tests,
-            bounds,
-        )
+        attempt::examine(&self.contents, touched, &staged, bounds)
     }
 
     /// Makes an attempt of the files. Afterwards the checkout holds that, and ignored files.
@@ -566,7 +535,7 @@ impl Checkout {
         let mut found = Vec::from_iter(self.contents.record.stamps.keys().cloned());
         found.retain(|it| {
             source_of(it) == Source::Nowhere
-                && !self.written_by_tests.contains(it)
+                && !self.contents.record.written_by_tests.contains(it)
                 && it.under(self.root()).is_file()
         });
         Ok(found)
@@ -574,7 +543,7 @@ impl Checkout {
 
     /// Makes this commit the checkpoint. The ignored files that are here now outlast any rollback.
     pub fn keep(&mut self, commit: &CommitId) -> Result<()> {
-        self.head.commit = commit.clone();
+        self.contents.record.head.commit = commit.clone();
         self.put(&self.repo().tree_of(commit)?)?;
         self.contents.record.since_checkpoint.clear();
         self.save(false)
@@ -591,7 +560,7 @@ impl Checkout {
         );
         drop(source_of);
         self.restore(&outside_git)?;
-        self.put(&self.repo().tree_of(&self.head.commit)?)
+        self.put(&self.repo().tree_of(&self.head().commit)?)
     }
 
     /// Leaves the checkout, with this tree in it, to any person who visits it.
@@ -599,12 +568,12 @@ impl Checkout {
         self.close_call(None)?;
         self.discard_changes()?;
         self.put(tree)?;
-        self.write_git(&self.head.clone())?;
+        self.write_git(&self.head())?;
         self.save(true)
     }
 
     /// Stores what we know of the files now, which are no longer a person's edits.
-    pub fn note_taken(&self) -> Result<()> {
+    pub fn note_taken(&mut self) -> Result<()> {
         self.save(false)
     }
 }
@@ -612,5 +581,6 @@ impl Checkout {
 /// `None` if the checkout was never finished, or git has since pruned what it was made from.
 fn load(repo: &Repo, slot: &Slot) -> Option<Saved> {
     let saved: Saved = files::read_json(&slot.record_file())?;
-    (saved.root.is_dir() && repo.entries(&saved.record.tree).is_ok()).then_some(saved)
+    let (_, root, record) = &saved;
+    (root.is_dir() && repo.entries(&record.tree).is_ok()).then_some(saved)
 }

@@ -12,6 +12,7 @@ use super::call_folder::CALL_FOLDER;
 use super::ignores::Ignores;
 use super::project::Project;
 use super::{outside, walk};
+use crate::git::Head;
 use crate::git::{Repo, WorkTree};
 use crate::model::change::{Change, Entry};
 use crate::model::id::{CommitId, TreeId};
@@ -22,6 +23,8 @@ use crate::util::stamp::Stamp;
 /// The part that is stored between commands.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
+    /// The checkpoint. For the tests, HEAD goes to a commit on top of that.
+    pub head: Head,
     pub tree: TreeId,
     /// `None` if an edit might not change the stamp, so that the file has to be read again.
     pub stamps: BTreeMap<RepoPath, Option<Stamp>>,
@@ -31,7 +34,14 @@ pub struct Record {
     pub since_checkpoint: BTreeSet<RepoPath>,
     /// What `setup` and `reset` wrote outside git. Like build output, it is not watched or rolled back.
     pub set_up: BTreeSet<RepoPath>,
+    /// Every path that a build or a test has been seen to write.
+    pub written_by_tests: BTreeSet<RepoPath>,
+    /// Whether the last invocation left the files in good order, so that any edit is a person's.
+    pub is_at_rest: bool,
 }
+
+/// What a later command needs to take a checkout up again: its project, its root and its record.
+pub type Saved = (Project, PathBuf, Record);
 
 pub struct Contents {
     pub repo: Repo,
@@ -73,7 +83,7 @@ impl Touched {
 }
 
 impl Contents {
-    pub fn new(repo: &Repo, project: Project, root: PathBuf, record: Record) -> Result<Contents> {
+    pub fn new(repo: &Repo, (project, root, record): Saved) -> Result<Contents> {
         Ok(Contents {
             submodules: submodules(repo, &record.tree, &RepoPath::root())?,
             repo: repo.clone(),
@@ -101,7 +111,7 @@ impl Contents {
             self.repo.files(&self.record.tree)?,
         )];
         for (position, it) in self.submodules.iter().enumerate() {
-            let tracked = it.repo.files(&it.repo.tree_of(&it.commit)?)?;
+            let tracked = it.repo.files(&it.commit)?;
             trees.push((Source::Submodule(position), it.folder.clone(), tracked));
         }
         Ok(move |path: &RepoPath| {
@@ -336,7 +346,7 @@ impl Contents {
 
     /// Goes from the recorded tree to this one. Only the files that differ are written.
     pub fn put(&mut self, tree: &TreeId) -> Result<()> {
-        let changes = self.repo.diff(&self.record.tree, tree).changes()?;
+        let changes = self.repo.changes(&self.record.tree, tree)?;
         self.record.tree = tree.clone();
         let (mut paths, mut gitlinks) = (Vec::new(), Vec::new());
         for change in changes {
@@ -370,7 +380,7 @@ impl Contents {
                 .iter()
                 .filter(|it| it.folder.is_within(&change.path))
             {
-                let entries = it.repo.entries(&it.repo.tree_of(&it.commit)?)?;
+                let entries = it.repo.entries(&it.commit)?;
                 paths.extend(entries.iter().map(|(path, _)| it.folder.join(path)));
             }
         }
@@ -390,7 +400,7 @@ impl Contents {
 
     /// Takes `tree` to be what the files hold, except that a submodule which it moves is written anew.
     pub fn adopt(&mut self, tree: &TreeId) -> Result<()> {
-        let mut changes = self.repo.diff(&self.record.tree, tree).changes()?;
+        let mut changes = self.repo.changes(&self.record.tree, tree)?;
         changes.retain(|it| it.after.as_ref().is_some_and(Entry::is_submodule));
         self.record.tree = self
             .repo

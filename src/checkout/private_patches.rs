@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cargo::{self, Workspace};
 use crate::git::Repo;
-use crate::model::change::{Entry, Files};
+use crate::model::change::Files;
 use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 use crate::util::toml;
@@ -69,10 +69,7 @@ impl PrivatePatches {
         let entry = match unpatched {
             _ if unpatched == old => repo.files(before)?.entry(lock_file),
             _ if unpatched == new => return Ok(now),
-            _ => Some(Entry::File(
-                repo.objects()
-                    .write_blob(unpatched.to_string().as_bytes())?,
-            )),
+            _ => Some(repo.objects().write_file(unpatched.to_string())?),
         };
         repo.objects().edit_tree(&now, [(lock_file.clone(), entry)])
     }

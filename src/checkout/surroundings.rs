@@ -93,7 +93,7 @@ fn ways_out(repo: &Repo, trees: &[&TreeId], task: &Task) -> Result<(usize, BTree
         let words = command.split([' ', '=', '"', '\'', ';']);
         ways.extend(words.map(|word| check.folder.join(word)));
     }
-    for tree in trees {
+    for &tree in trees {
         let in_tree = repo.files(tree)?;
         for (path, entry) in repo.entries(tree)? {
             if path.file_name() == "Cargo.toml" {

@@ -91,21 +91,7 @@ pub enum Command {
         "cargo ralph check --base origin/main",
         "cargo ralph check --base origin/main --allow dependency",
     ]))]
-    Check {
-        /// The task
-        name: Option<String>,
-        /// Take the terms, rules and passing tests from the merge base with this revision
-        #[arg(long, value_name = "REV")]
-        base: Option<String>,
-        /// Let findings of this kind through with a warning, as when a maintainer has agreed
-        #[arg(long, value_name = "KIND", value_delimiter = ',')]
-        allow: Vec<String>,
-        /// Build and test with your rights
-        #[arg(long)]
-        no_sandbox: bool,
-        #[command(flatten)]
-        config: Config,
-    },
+    Check(CheckArgs),
     /// List the tasks
     #[command(after_help = examples(&["cargo ralph list"]))]
     List {
@@ -318,6 +304,23 @@ pub struct TaskArgs {
     pub config: Config,
 }
 
+#[derive(Args)]
+pub struct CheckArgs {
+    /// The task
+    pub name: Option<String>,
+    /// Take the terms, rules and passing tests from the merge base with this revision
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Let findings of this kind through with a warning, as when a maintainer has agreed
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub allow: Vec<String>,
+    /// Build and test with your rights
+    #[arg(long)]
+    pub no_sandbox: bool,
+    #[command(flatten)]
+    pub config: Config,
+}
+
 #[derive(Args, Default)]
 pub struct Config {
     /// Set any key of the task, in TOML
@@ -336,14 +339,11 @@ pub struct RunChoice {
 
 #[derive(Args)]
 pub struct ShowArgs {
-    /// The task. By default, that of this branch or of the latest run
-    pub name: Option<String>,
+    #[command(flatten)]
+    pub choice: RunChoice,
     /// The iteration, as `log` numbers it. By default, all that the run has kept
     #[arg(value_name = "N")]
     pub iteration: Option<usize>,
-    /// An earlier run of the task, by its id
-    #[arg(long, value_name = "ID")]
-    pub run: Option<String>,
     /// Also print the prompt
     #[arg(long, requires = "iteration")]
     pub prompt: bool,

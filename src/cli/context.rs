@@ -4,48 +4,31 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::args::RunChoice;
 use crate::cargo::{self, Workspace};
 use crate::checkout::Visit;
+use crate::config;
 use crate::git::Repo;
+use crate::journal::StoredRun;
 use crate::model::layout::Package;
 use crate::process::Launcher;
+use crate::run::lookup;
 use crate::ui::Terminal;
-use crate::util::error::refuse;
-use crate::util::text;
 
 #[derive(Clone)]
 pub struct Context<'a> {
-    terminal: &'a Terminal,
-    manifest_path: Option<PathBuf>,
-    package: Option<String>,
+    pub terminal: &'a Terminal,
+    pub manifest_path: Option<PathBuf>,
+    /// The value of `-p`.
+    pub package: Option<&'a str>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(
-        terminal: &'a Terminal,
-        manifest_path: Option<PathBuf>,
-        package: Option<String>,
-    ) -> Context<'a> {
-        Context {
-            terminal,
-            manifest_path,
-            package,
-        }
-    }
-
-    pub fn has_manifest_path(&self) -> bool {
-        self.manifest_path.is_some()
-    }
-
     pub fn with_manifest_path(&self, path: PathBuf) -> Context<'a> {
         Context {
             manifest_path: Some(path),
             ..self.clone()
         }
-    }
-
-    pub fn terminal(&self) -> &'a Terminal {
-        self.terminal
     }
 
     /// The folder that the command is about.
@@ -77,29 +60,20 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The repository, and the run there that the command line chooses.
+    pub fn chosen_run(&self, choice: &RunChoice) -> Result<(Repo, StoredRun)> {
+        let repo = self.repo()?;
+        let run = lookup::to_read(&repo, choice.name.as_deref(), choice.run.as_deref())?;
+        Ok((repo, run))
+    }
+
     pub fn workspace(&self, repo: &Repo) -> Result<Workspace> {
         Workspace::load(repo.root(), &Launcher::new(None), &self.manifest()?)
     }
 
-    /// The value of `-p`.
-    pub fn package_name(&self) -> Option<&str> {
-        self.package.as_deref()
-    }
-
     /// The package that `-p` names.
     pub fn package<'w>(&self, workspace: &'w Workspace) -> Result<Option<&'w Package>> {
-        let Some(name) = self.package_name() else {
-            return Ok(None);
-        };
-        match workspace.layout().package(name) {
-            Some(package) => Ok(Some(package)),
-            None => Err(refuse(
-                format!("`{name}` is no package of this workspace"),
-                format!(
-                    "its packages are {}",
-                    text::listing(workspace.layout().package_names())
-                ),
-            )),
-        }
+        let find = |name| config::package_named(workspace.layout(), name, "-p");
+        self.package.map(find).transpose()
     }
 }

@@ -82,7 +82,11 @@ fn run_as_command(args: &[OsString]) -> i32 {
         }
     };
     let terminal = open_terminal(&global);
-    let context = Context::new(&terminal, global.manifest_path, global.package);
+    let context = Context {
+        terminal: &terminal,
+        manifest_path: global.manifest_path,
+        package: global.package.as_deref(),
+    };
     let exit = match process::catch_interrupts().and_then(|()| dispatch(&context, command)) {
         Ok(exit) => exit,
         Err(error) => {
@@ -131,7 +135,7 @@ fn verify_only_reads_in_a_call(command: &Command) -> Result<()> {
 
 /// Finishes what a killed command has left. One that is about to fill the cache makes room there too.
 fn tidy_up(context: &Context, command: &Command) -> Result<()> {
-    let live = Live::new(context.terminal(), "");
+    let live = Live::new(context.terminal, "");
     if std::env::var_os("RALPH_TASK").is_some() {
         return context.visit().map_or(Ok(()), |it| {
             it.tear_down_after_crashes(&WarningsOnly(&live))
@@ -151,7 +155,7 @@ fn tidy_up(context: &Context, command: &Command) -> Result<()> {
 fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     verify_only_reads_in_a_call(&command)?;
     if let Err(error) = tidy_up(context, &command) {
-        context.terminal().labelled(
+        context.terminal.labelled(
             Tone::Doubtful,
             "warning",
             &format!("could not tidy the cache folder: {error:#}"),
@@ -159,25 +163,8 @@ fn dispatch(context: &Context, command: Command) -> Result<Exit> {
     }
     match command {
         Command::Task(args) => task::run(context, &args),
-        Command::Check {
-            name,
-            base,
-            allow,
-            no_sandbox,
-            mut config,
-        } => {
-            config
-                .flags
-                .extend(no_sandbox.then(|| "sandbox=false".into()));
-            check::run(
-                context,
-                name.as_deref(),
-                base.as_deref(),
-                &allow,
-                &config.flags,
-            )
-        }
-        Command::List { names: true } if !context.terminal().is_json() => list::names(context),
+        Command::Check(args) => check::run(context, &args),
+        Command::List { names: true } if !context.terminal.is_json() => list::names(context),
         Command::List { .. } => list::run(context),
         Command::Status { name } => status::run(context, name.as_deref()),
         Command::Log {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{Command, MetricTarget, Pattern};
-use crate::model::metric::{self, Metric};
+use crate::model::metric::{Better, Measure, Metric};
 use crate::model::path::RepoPath;
 use crate::model::task::Check;
 
@@ -30,22 +30,6 @@ pub struct MetricTable {
     target: Option<MetricTarget>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-enum Measure {
-    Output,
-    Time,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-enum Better {
-    Lower,
-    Higher,
-}
-
 impl MetricTable {
     /// `folder` is that of the manifest which holds the table.
     pub fn to_metric(&self, folder: &RepoPath) -> Metric {
@@ -56,15 +40,9 @@ impl MetricTable {
         Metric {
             command: check(&self.command),
             build: self.build.as_ref().map(check),
-            measure: match self.measure {
-                Some(Measure::Output) | None => metric::Measure::Output,
-                Some(Measure::Time) => metric::Measure::Time,
-            },
+            measure: self.measure.unwrap_or(Measure::Output),
             pattern: self.pattern.clone().map(|pattern| pattern.0),
-            better: match self.better {
-                Some(Better::Lower) | None => metric::Better::Lower,
-                Some(Better::Higher) => metric::Better::Higher,
-            },
+            better: self.better.unwrap_or(Better::Lower),
             target: self.target.as_ref().map(|target| target.0),
         }
     }

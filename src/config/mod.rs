@@ -25,4 +25,4 @@ pub use overrides::{Overrides, is_sandbox_off_here};
 pub use parent::Parent;
 pub use schema::schema;
 pub use terms::Terms;
-pub use validate::verify_name;
+pub use validate::{package_named, verify_name};

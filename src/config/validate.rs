@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Package};
 use crate::model::metric::{Better, Measure, Metric, Target};
 use crate::model::task::Task;
 use crate::util::error::refuse;
@@ -36,15 +36,20 @@ pub fn verify_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// `place` says where the name is given.
+pub fn package_named<'a>(layout: &'a Layout, name: &str, place: &str) -> Result<&'a Package> {
+    layout.package(name).ok_or_else(|| {
+        refuse(
+            format!("{place}: `{name}` is no package of this workspace"),
+            format!("its packages are {}", text::listing(layout.package_names())),
+        )
+    })
+}
+
 /// `place` says where the task is declared.
 pub fn verify_task(task: &Task, layout: &Layout, place: &str) -> Result<()> {
     for name in &task.selection.packages {
-        if layout.package(name).is_none() {
-            return Err(refuse(
-                format!("{place}: `{name}` is no package of this workspace"),
-                format!("its packages are {}", text::listing(layout.package_names())),
-            ));
-        }
+        package_named(layout, name, place)?;
     }
     for filter in task
         .conditions

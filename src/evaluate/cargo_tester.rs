@@ -12,7 +12,7 @@ use crate::cargo::{
     self, BuildRecord, Outcomes, PlainRequest, Suite, Tally, TestPlan, Tests, Wants, Workspace,
 };
 use crate::checkout::Checkout;
-use crate::checks::conditions::{ScratchTests, Subject};
+use crate::checks::conditions::Subject;
 use crate::git::Repo;
 use crate::model::change::Change;
 use crate::model::evidence::{Diagnostic, Evidence, TargetState};
@@ -257,11 +257,7 @@ impl<'a> CargoTester<'a> {
     /// last built, and each crate that someone else has built since.
     fn expire_stale_builds(&self) -> BuildRecord {
         let mut record = BuildRecord::load(&self.workspace);
-        match self
-            .repo()
-            .diff(record.tree(), self.checkout.tree())
-            .changes()
-        {
+        match self.repo().changes(record.tree(), self.checkout.tree()) {
             Ok(changes) => {
                 self.checkout
                     .touch(changes.iter().map(|change| &change.path));
@@ -277,7 +273,10 @@ impl<'a> CargoTester<'a> {
     }
 
     fn nothing_builds(&self, complaint: &str) -> Evidence {
-        let mut evidence = Evidence::default();
+        let mut evidence = Evidence {
+            tree: self.checkout.tree().clone(),
+            ..Evidence::default()
+        };
         for (package, target) in self.workspace.layout().targets() {
             let built_as = if target.kind == TargetKind::Test {
                 BuiltAs::Tests
@@ -301,7 +300,7 @@ impl Tester for CargoTester<'_> {
     fn put(&mut self, tree: &TreeId) -> Result<()> {
         self.clean()?;
         self.checkout.put(tree)?;
-        let changes = self.repo().diff(&self.read_at, tree).changes()?;
+        let changes = self.repo().changes(&self.read_at, tree)?;
         if changes.iter().any(may_change_workspace) {
             match self.workspace.reload() {
                 Ok(workspace) => {
@@ -319,17 +318,12 @@ impl Tester for CargoTester<'_> {
     fn test(&mut self, tree: &TreeId, plan: &TestPlan) -> Result<Evidence> {
         self.put(tree)?;
         if let Some(complaint) = &self.complaint {
-            return Ok(Evidence {
-                tree: tree.clone(),
-                ..self.nothing_builds(complaint)
-            });
+            return Ok(self.nothing_builds(complaint));
         }
         if let Some(failure) = self.prepare()? {
-            return Ok(Evidence {
-                tree: tree.clone(),
-                setup_failure: Some(failure.clone()),
-                ..self.nothing_builds(&failure.message)
-            });
+            let mut evidence = self.nothing_builds(&failure.message);
+            evidence.setup_failure = Some(failure);
+            return Ok(evidence);
         }
         self.checkout.show_as_committed()?;
         self.is_dirty = true;
@@ -381,16 +375,6 @@ impl Tester for CargoTester<'_> {
 
     fn progress(&self) -> &dyn Progress {
         self.progress
-    }
-}
-
-impl ScratchTests for CargoTester<'_> {
-    fn test_tree(
-        &mut self,
-        make_tree: &dyn Fn(&Repo) -> Result<TreeId>,
-        wants: Wants,
-    ) -> Result<Evidence> {
-        self.probe(&make_tree(self.repo())?, wants)
     }
 }
 

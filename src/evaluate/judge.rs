@@ -15,7 +15,7 @@ use super::reruns::ShownToCargo;
 use super::reviewers_tests::{self, Attack};
 use super::slow::{self, Joined};
 use super::tester::Tester;
-use super::{confined, debug_branches, metric, old_tests, proof, test_features};
+use super::{confined, metric, old_tests, proof, test_builds};
 use crate::cargo::{Builds, Wants, Workspace};
 use crate::checkout::Checkout;
 use crate::checks::conditions::{self, Subject};
@@ -176,7 +176,7 @@ impl<'a> Judge<'a> {
         self.choose_tests(evaluation);
         let mut known = KnownResults::default();
         if let Some(checkpoint) = checkpoint {
-            let changes = self.tester.repo().diff(&checkpoint.tree, tree).changes()?;
+            let changes = self.tester.repo().changes(&checkpoint.tree, tree)?;
             let (start, now) = (self.baseline.inventory(), &evaluation.inventory);
             known = KnownResults::carried_over(checkpoint, &changes, start, now, self.workspace());
         }
@@ -261,8 +261,7 @@ impl<'a> Judge<'a> {
         checkpoint: Option<&Evidence>,
     ) -> Result<()> {
         let mut findings = old_tests::judge(&self.parent(), evaluation, checkpoint)?;
-        findings.extend(debug_branches::confirm(&self.parent(), evaluation)?);
-        findings.extend(test_features::confirm(&self.parent(), evaluation)?);
+        findings.extend(test_builds::confirm(&self.parent(), evaluation)?);
         evaluation.add_findings(&self.baseline, findings);
         Ok(())
     }
@@ -403,15 +402,9 @@ impl<'a> Judge<'a> {
         self.tester
             .progress
             .step("Testing", "what the reviewer has added");
-        let (quick, task) = (
-            self.tester.task.selection.skip.clone(),
-            self.baseline.task(),
-        );
-        self.tester
-            .task
-            .selection
-            .skip
-            .clone_from(&task.selection.skip);
+        // The reviewer may have added slow tests too.
+        let task = self.baseline.task();
+        self.tester.skip(task.selection.skip.clone());
         let attack = reviewers_tests::run(
             &mut self.tester,
             reviewed,
@@ -419,7 +412,7 @@ impl<'a> Judge<'a> {
             &task.conditions.reviewers_tests,
             &mut self.outlines,
         );
-        self.tester.task.selection.skip = quick;
+
         self.tester.put(tree)?;
         self.tester.finish()?;
         attack

@@ -8,7 +8,6 @@ mod baseline;
 mod cargo_tester;
 mod carry_over;
 mod confined;
-mod debug_branches;
 mod evaluation;
 mod judge;
 mod metric;
@@ -21,7 +20,7 @@ mod reviewers_tests;
 #[cfg(test)]
 mod scripted;
 mod slow;
-mod test_features;
+mod test_builds;
 mod tester;
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ use super::evaluation::Evaluation;
 use super::slow::tests_in;
 use super::tester::Tester;
 use crate::git::Repo;
-use crate::model::change::{Change, Entry, Files};
+use crate::model::change::{Change, Files};
 use crate::model::evidence::{Evidence, Status};
 use crate::model::id::TreeId;
 use crate::model::inventory::Inventory;
@@ -35,7 +35,7 @@ pub fn run(
     outlines: &mut Outlines,
 ) -> Result<Attack> {
     let (repo, base) = (tester.repo().clone(), &reviewed.evidence.tree);
-    let changes = repo.diff(base, left).changes()?;
+    let changes = repo.changes(base, left)?;
     // Cargo finds new test files by itself, so it needs none of the reviewer's manifests.
     let new_files = changes
         .iter()
@@ -56,12 +56,7 @@ pub fn run(
 
     let all = transplant.write_tree(None)?;
     let with_tests = syntax::read_inventory(&source.layout, &repo.files(&all)?, outlines);
-    let changed = Vec::from_iter(
-        repo.diff(base, &all)
-            .changes()?
-            .into_iter()
-            .map(|it| it.path),
-    );
+    let changed = Vec::from_iter(repo.changes(base, &all)?.into_iter().map(|it| it.path));
     let roots = BTreeSet::from_iter(
         changed
             .iter()
@@ -192,9 +187,7 @@ impl Transplant<'_> {
             };
             edits.push((
                 change.path.clone(),
-                Some(Entry::File(
-                    self.repo.objects().write_blob(text.as_bytes())?,
-                )),
+                Some(self.repo.objects().write_file(text)?),
             ));
         }
         self.repo.objects().edit_tree(self.base, edits)

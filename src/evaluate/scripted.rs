@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::tester::{By, Tester};
-use crate::cargo::{Outcomes, TestOutcome, TestPlan, Tests};
+use crate::cargo::{Outcomes, TestPlan, Tests, outcomes_of};
 use crate::model::evidence::{Evidence, Status, TargetState, TestResult};
 use crate::model::id::TreeId;
 use crate::model::layout::{BuiltAs, TargetId, TargetKind};
@@ -135,19 +135,7 @@ impl Tester for Scripted<'_> {
             Tests::Only(labels) => labels.iter().map(String::as_str).collect(),
             Tests::All => LABELS.to_vec(),
         };
-        let results = self.run_all(&tree, &labels, by, false).tests.into_values();
-        Ok(results
-            .map(|it| {
-                (
-                    it.label,
-                    TestOutcome {
-                        status: it.status,
-                        output: String::new(),
-                        finished_as: 0,
-                    },
-                )
-            })
-            .collect())
+        Ok(outcomes_of(self.run_all(&tree, &labels, by, false)))
     }
 
     fn clean(&mut self) -> Result<()> {

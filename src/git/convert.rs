@@ -13,7 +13,9 @@ const LINK_MODE: i32 = 0o120000;
 const SUBMODULE_MODE: i32 = 0o160000;
 
 pub trait ObjectId {
-    fn from_oid(oid: Oid) -> Self;
+    fn from_oid(oid: Oid) -> Self
+    where
+        Self: Sized;
     fn oid(&self) -> Result<Oid, git2::Error>;
 }
 
@@ -32,6 +34,12 @@ macro_rules! convert_ids {
 }
 
 convert_ids!(BlobId, CommitId, TreeId);
+
+/// A tree, or a commit that stands for its tree.
+pub trait Treeish: ObjectId {}
+
+impl Treeish for TreeId {}
+impl Treeish for CommitId {}
 
 fn parse(hash: &str) -> Result<Oid, git2::Error> {
     match hash.len() {

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use git2::{Delta, DiffFindOptions, DiffFormat, DiffOptions, Oid, Patch, Repository};
 
-use super::convert::{self, FOLDER_MODE, ObjectId};
+use super::convert::{self, FOLDER_MODE, Treeish};
 use super::objects::Objects;
 use super::tree_files::{LARGEST_TEXT, blob_size};
 use crate::model::change::{Change, Entry, FileStat};
-use crate::model::id::TreeId;
 use crate::model::path::RepoPath;
 
 /// A file that is too large to diff counts as one line for this many bytes.
@@ -17,8 +16,8 @@ const BYTES_PER_LINE: usize = 40;
 
 pub struct TreeDiff<'a> {
     pub(super) git: &'a Repository,
-    pub(super) before: &'a TreeId,
-    pub(super) after: &'a TreeId,
+    pub(super) before: &'a dyn Treeish,
+    pub(super) after: &'a dyn Treeish,
 }
 
 /// A folder's object and mode for each name in it.
@@ -28,7 +27,8 @@ impl<'a> TreeDiff<'a> {
     /// Folders that are the same on both sides are not entered, so a large tree costs nothing.
     pub fn changes(&self) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
-        let (before, after) = (self.before.oid()?, self.after.oid()?);
+        let [before, after] = [self.before, self.after].map(|it| Objects(self.git).find_tree(it));
+        let (before, after) = (before?.id(), after?.id());
         self.compare(&RepoPath::root(), Some(before), Some(after), &mut changes)?;
         Ok(changes)
     }

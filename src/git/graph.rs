@@ -3,7 +3,7 @@
 use anyhow::Result;
 use git2::{Repository, Sort};
 
-use super::convert::ObjectId;
+use super::convert::{ObjectId, Treeish};
 use super::objects::Objects;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
@@ -68,9 +68,19 @@ impl Graph<'_> {
         walk.map(|oid| Ok(CommitId::from_oid(oid?))).collect()
     }
 
+    /// Makes the commit's own changes in the tree `onto`, as `reapply` does.
+    pub fn pick(self, commit: &CommitId, onto: &dyn Treeish) -> Result<Merged> {
+        self.reapply(&Objects(self.0).first_parent(commit)?, commit, onto)
+    }
+
     /// Makes the changes that lead from `base` to `edited` in the tree `onto`. Where they conflict,
     /// `edited` wins.
-    pub fn reapply(self, base: &TreeId, edited: &TreeId, onto: &TreeId) -> Result<Merged> {
+    pub fn reapply(
+        self,
+        base: &dyn Treeish,
+        edited: &dyn Treeish,
+        onto: &dyn Treeish,
+    ) -> Result<Merged> {
         let objects = Objects(self.0);
         let mut index = self.0.merge_trees(
             &objects.find_tree(base)?,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use git2::{Oid, Repository, Signature, Tree};
 
-use super::convert::{self, FOLDER_MODE, ObjectId};
+use super::convert::{self, FOLDER_MODE, ObjectId, Treeish};
 use super::tree_files::{self, TreeFiles};
 use crate::model::change::{Edit, Entry};
 use crate::model::id::{BlobId, CommitId, TreeId};
@@ -27,7 +27,7 @@ impl<'a> Objects<'a> {
         ))
     }
 
-    pub fn files(self, tree: &TreeId) -> Result<TreeFiles<'a>> {
+    pub fn files(self, tree: &dyn Treeish) -> Result<TreeFiles<'a>> {
         Ok(TreeFiles::new(self.0, self.find_tree(tree)?))
     }
 
@@ -41,6 +41,21 @@ impl<'a> Objects<'a> {
 
     pub fn write_blob(self, content: &[u8]) -> Result<BlobId> {
         Ok(BlobId::from_oid(self.0.blob(content)?))
+    }
+
+    /// Stores the content of a plain file.
+    pub fn write_file(self, content: impl AsRef<[u8]>) -> Result<Entry> {
+        Ok(Entry::File(self.write_blob(content.as_ref())?))
+    }
+
+    /// The tree with this content at one path.
+    pub fn with_file(
+        self,
+        tree: &TreeId,
+        path: &RepoPath,
+        content: impl AsRef<[u8]>,
+    ) -> Result<TreeId> {
+        self.edit_tree(tree, [(path.clone(), Some(self.write_file(content)?))])
     }
 
     pub(super) fn write_commit(
@@ -98,11 +113,13 @@ impl<'a> Objects<'a> {
     }
 
     /// Writes the tree that results from these edits. Of two edits to one path, the later wins.
-    pub fn edit_tree(self, tree: &TreeId, edits: impl IntoIterator<Item = Edit>) -> Result<TreeId> {
+    pub fn edit_tree(
+        self,
+        tree: &dyn Treeish,
+        edits: impl IntoIterator<Item = Edit>,
+    ) -> Result<TreeId> {
         let edits: BTreeMap<RepoPath, Option<Entry>> = edits.into_iter().collect();
-        if edits.is_empty() {
-            return Ok(tree.clone());
-        }
+
         let edits: Vec<_> = edits
             .iter()
             .map(|(path, entry)| (path.as_str(), entry.as_ref()))
@@ -154,7 +171,7 @@ impl<'a> Objects<'a> {
         Ok(Some(builder.write()?))
     }
 
-    pub(super) fn find_tree(self, tree: &TreeId) -> Result<Tree<'a>> {
-        Ok(self.0.find_tree(tree.oid()?)?)
+    pub(super) fn find_tree(self, tree: &dyn Treeish) -> Result<Tree<'a>> {
+        Ok(self.0.find_object(tree.oid()?, None)?.peel_to_tree()?)
     }
 }

@@ -71,7 +71,7 @@ pub fn write(
     files::write(&folder.join("HEAD"), target)?;
 
     let mut index = Index::open_ext(&folder.join("index"), repo.git.object_format())?;
-    for (path, entry) in repo.entries(&repo.tree_of(&head.commit)?)? {
+    for (path, entry) in repo.entries(&head.commit)? {
         let mut entry = convert::index_entry(&path, &entry)?;
         let time = |(seconds, nanos): FileTime| IndexTime::new(seconds as i32, nanos);
         match on_disk(&path) {

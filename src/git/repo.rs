@@ -10,13 +10,14 @@ use std::sync::Once;
 use anyhow::{Context, Result};
 use git2::{ErrorCode, Repository, RepositoryInitOptions, Signature};
 
+use super::convert::Treeish;
 use super::diff::TreeDiff;
 use super::graph::Graph;
 use super::objects::Objects;
 use super::refs::Refs;
 use super::settings::{LOCATION_VARIABLES, Settings};
 use super::tree_files::TreeFiles;
-use crate::model::change::Entry;
+use crate::model::change::{Change, Entry};
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
 use crate::process::Short;
@@ -147,12 +148,16 @@ impl Repo {
         Graph(&self.git)
     }
 
-    pub fn diff<'a>(&'a self, before: &'a TreeId, after: &'a TreeId) -> TreeDiff<'a> {
+    pub fn diff<'a>(&'a self, before: &'a dyn Treeish, after: &'a dyn Treeish) -> TreeDiff<'a> {
         TreeDiff {
             git: &self.git,
             before,
             after,
         }
+    }
+
+    pub fn changes(&self, before: &dyn Treeish, after: &dyn Treeish) -> Result<Vec<Change>> {
+        self.diff(before, after).changes()
     }
 
     /// A git command in the user's checkout.
@@ -214,12 +219,12 @@ impl Repo {
         self.tree_of(&self.refs().head()?.commit)
     }
 
-    pub fn files(&self, tree: &TreeId) -> Result<TreeFiles<'_>> {
+    pub fn files(&self, tree: &dyn Treeish) -> Result<TreeFiles<'_>> {
         self.objects().files(tree)
     }
 
     /// Every file of the tree.
-    pub fn entries(&self, tree: &TreeId) -> Result<Vec<(RepoPath, Entry)>> {
+    pub fn entries(&self, tree: &dyn Treeish) -> Result<Vec<(RepoPath, Entry)>> {
         let additions = self.diff(&self.objects().empty_tree()?, tree).changes()?;
         Ok(additions
             .into_iter()

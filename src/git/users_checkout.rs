@@ -101,11 +101,7 @@ impl<'a> UsersCheckout<'a> {
                 files.compare(tree, &paths)?.into_iter().map(|it| it.path),
             ))
         };
-        let changed = repo
-            .diff(&head, tree)
-            .changes()?
-            .into_iter()
-            .map(|it| it.path);
+        let changed = repo.changes(&head, tree)?.into_iter().map(|it| it.path);
         let edited = differing(
             &head,
             changed.filter(|it| repo.path(it).is_file()).collect(),

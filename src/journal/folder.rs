@@ -23,7 +23,8 @@ pub struct RunFolder {
 }
 
 /// The refs that keep a run's commits reachable.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum RunRef {
     Start,
     Checkpoint,
@@ -38,10 +39,13 @@ pub enum RunRef {
     Unsaved,
     /// The files of the checkout in which an earlier release left the run.
     Migrated,
+    #[strum(to_string = "attempts/{0}")]
     Attempt(usize),
     /// The failing tests that the reviewer of this iteration has added.
+    #[strum(to_string = "reviews/{0}")]
     Review(usize),
     /// A person's edits or a reviewer's tests, numbered from 1.
+    #[strum(to_string = "edits/{0}")]
     Edits(usize),
 }
 
@@ -94,20 +98,7 @@ impl RunFolder {
     }
 
     pub fn ref_name(&self, which: RunRef) -> String {
-        let name = match which {
-            RunRef::Start => "start".into(),
-            RunRef::Checkpoint => "checkpoint".into(),
-            RunRef::Journal => "journal".into(),
-            RunRef::Pushed => "pushed".into(),
-            RunRef::Tip => "tip".into(),
-            RunRef::Unsaved => "unsaved".into(),
-            RunRef::Attempt(iteration) => format!("attempts/{iteration}"),
-            RunRef::Edits(number) => format!("edits/{number}"),
-            RunRef::Review(iteration) => format!("reviews/{iteration}"),
-            RunRef::Followed => "followed".into(),
-            RunRef::Migrated => "migrated".into(),
-        };
-        self.ref_prefix() + &name
+        format!("{}{which}", self.ref_prefix())
     }
 
     pub(super) fn journal(&self) -> PathBuf {

@@ -80,7 +80,7 @@ pub fn read(repo: &Repo, folder: &RunFolder) -> Result<String> {
 /// The committed journal, if it is longer than this.
 pub fn published_beyond(repo: &Repo, folder: &RunFolder, length: usize) -> Option<BlobId> {
     let commit = repo.refs().get(&folder.ref_name(RunRef::Journal))?;
-    let files = repo.files(&repo.tree_of(&commit).ok()?).ok()?;
+    let files = repo.files(&commit).ok()?;
     let blob = files.blob(&RepoPath::new(JOURNAL_FILE))?;
     (repo.objects().blob_size(&blob)? > length).then_some(blob)
 }

@@ -207,6 +207,12 @@ impl State {
         &self.checkpoint
     }
 
+    /// The attempt that waits for its verdict, or else the checkpoint.
+    pub fn latest_commit(&self) -> &CommitId {
+        let unjudged = self.phase.unjudged();
+        unjudged.map_or(&self.checkpoint, |it| &it.attempt.commit)
+    }
+
     pub fn edits(&self) -> &[Edit] {
         &self.edits
     }

@@ -11,7 +11,6 @@ use super::folder::{JOURNAL_FILE, RunFolder, RunRef};
 use super::state::State;
 use super::{reader, stored};
 use crate::git::Repo;
-use crate::model::change::Entry;
 use crate::model::event::{Event, Record};
 use crate::model::id::CommitId;
 use crate::model::masking;
@@ -153,10 +152,12 @@ impl Journal {
 
     fn publish_with(&mut self, last_line: &str) -> Result<()> {
         let objects = self.repo.objects();
-        let blob = objects
-            .write_blob(&[&fs_err::read(self.folder.journal())?, last_line.as_bytes()].concat())?;
-        let edit = (RepoPath::new(JOURNAL_FILE), Some(Entry::File(blob)));
-        let tree = objects.edit_tree(&objects.empty_tree()?, [edit])?;
+        let journal = [&fs_err::read(self.folder.journal())?, last_line.as_bytes()].concat();
+        let tree = objects.with_file(
+            &objects.empty_tree()?,
+            &RepoPath::new(JOURNAL_FILE),
+            journal,
+        )?;
         let previous = self.repo.refs().get(&self.folder.ref_name(RunRef::Journal));
         if previous
             .as_ref()

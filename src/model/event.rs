@@ -166,7 +166,7 @@ impl Stop {
 }
 
 /// How an invocation ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub outcome: Outcome,
     pub message: String,
@@ -193,21 +193,12 @@ impl Summary {
         Summary {
             outcome: stop.outcome,
             message: stop.message,
-            iterations: 0,
-            usage: Usage::default(),
-            seconds: 0.0,
-            reasons: Vec::new(),
-            findings: Vec::new(),
-            branch: None,
-            score: Score::default(),
-            flaky: Vec::new(),
-            remarks: Vec::new(),
-            permits: Vec::new(),
+            ..Summary::default()
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     Complete,
@@ -221,6 +212,7 @@ pub enum Outcome {
     Repeating,
     Blocked,
     AgentFailed,
+    #[default]
     Interrupted,
 }
 

@@ -12,10 +12,11 @@ use super::path::RepoPath;
 use super::reason::Reason;
 use super::test_id::TestId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Status {
     Passed,
+    #[default]
     Failed,
     TimedOut,
     /// The process ended with status 0 before the test did.
@@ -41,23 +42,23 @@ impl Status {
 }
 
 /// Where a test comes from, which decides whether the agent may change or remove it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TestOrigin {
     /// The start commit had it, so the rules defend it.
+    #[default]
     Start,
     /// The run added it.
     Run,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestResult {
     pub status: Status,
     /// The name by which the test harness knows the test.
     pub label: String,
     /// What the test printed, if it failed.
     pub output: String,
-    /// Its place in the order in which the tests of its target finished.
-    pub finished_as: usize,
+
     /// Whether the test gave different results on the same code.
     pub flaky: bool,
     /// Whether it fails only among the other tests of its binary.
@@ -75,16 +76,7 @@ impl TestResult {
     pub fn new(status: Status) -> TestResult {
         TestResult {
             status,
-            label: String::new(),
-            output: String::new(),
-            finished_as: 0,
-            flaky: false,
-            passes_alone: false,
-            origin: TestOrigin::Start,
-            file: None,
-            line: None,
-            fingerprint: None,
-            original: None,
+            ..TestResult::default()
         }
     }
 
@@ -118,7 +110,7 @@ pub enum TargetState {
 }
 
 /// An error or warning of the compiler.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnostic {
     pub target: Option<TargetId>,
     pub file: Option<RepoPath>,
@@ -139,12 +131,9 @@ impl Diagnostic {
     /// An error of cargo itself, which belongs to no target.
     pub fn of_cargo(summary: String, rendered: String) -> Diagnostic {
         Diagnostic {
-            target: None,
-            file: None,
-            line: None,
-            code: None,
             summary,
             rendered,
+            ..Diagnostic::default()
         }
     }
 }
@@ -179,6 +168,10 @@ pub struct Evidence {
 impl Evidence {
     pub fn status(&self, test: &TestId) -> Option<Status> {
         Some(self.tests.get(test)?.status)
+    }
+
+    pub fn passes(&self, test: &TestId) -> bool {
+        self.status(test) == Some(Status::Passed)
     }
 
     pub fn state(&self, target: &TargetId) -> Option<TargetState> {
@@ -262,5 +255,9 @@ impl StartResults {
 
     pub fn status(&self, test: &TestId) -> Option<Status> {
         self.tests.get(test).copied()
+    }
+
+    pub fn passed(&self, test: &TestId) -> bool {
+        self.status(test) == Some(Status::Passed)
     }
 }

@@ -9,15 +9,16 @@ use super::id::{CommitId, TreeId};
 use super::metric::{Measurement, Standing};
 use super::reason::{self, Reason};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
     Kept,
     RolledBack,
+    #[default]
     Unchanged,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Iteration {
     /// Counts from 1, over the whole run.
     pub number: usize,
@@ -87,32 +88,14 @@ impl Iteration {
     #[cfg(test)]
     pub fn example(verdict: Verdict, answer: &str) -> Iteration {
         Iteration {
-            number: 0,
             verdict,
-            commit: CommitId::default(),
-            tree: TreeId::default(),
-            reasons: Vec::new(),
-            findings: Vec::new(),
-            done: false,
-            score: Score::default(),
-            measurement: None,
-            has_gained: false,
-            set_aside: None,
-            changed_tests: Vec::new(),
-            flaky: Vec::new(),
-            remarks: Vec::new(),
-            quick_verdict_was_wrong: false,
-            lines_added: 0,
-            lines_removed: 0,
             agent: "claude:haiku".into(),
             call: Call {
                 ending: super::call::Ending::Finished,
                 answer: answer.into(),
                 ..Call::default()
             },
-            seconds: 0.0,
-            judge_seconds: 0.0,
-            usage: Usage::default(),
+            ..Iteration::default()
         }
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::event::Record;
 
 pub trait Progress: Sync {
-    fn event(&self, record: &Record);
+    fn event(&self, _record: &Record) {}
 
     /// A new step begins, such as "Building" "the tests".
-    fn step(&self, verb: &str, subject: &str);
+    fn step(&self, _verb: &str, _subject: &str) {}
 
     /// The steps that follow belong to this part of the work, such as "proof 2/5", or to none.
     fn part(&self, _part: Option<&str>) {}
@@ -17,33 +17,23 @@ pub trait Progress: Sync {
     fn count(&self, _what: &'static str, _done: usize, _total: usize) {}
 
     /// The current step will take this long.
-    fn countdown(&self, length: Duration);
+    fn countdown(&self, _length: Duration) {}
 
     /// What the agent or command has just printed.
-    fn activity(&self, output: &str);
+    fn activity(&self, _output: &str) {}
 
-    fn warn(&self, message: &str);
+    fn warn(&self, _message: &str) {}
 }
 
 /// Tells nobody.
 pub struct Silent;
 
-impl Progress for Silent {
-    fn event(&self, _: &Record) {}
-    fn step(&self, _: &str, _: &str) {}
-    fn countdown(&self, _: Duration) {}
-    fn activity(&self, _: &str) {}
-    fn warn(&self, _: &str) {}
-}
+impl Progress for Silent {}
 
 /// Passes on nothing but warnings.
 pub struct WarningsOnly<'a>(pub &'a dyn Progress);
 
 impl Progress for WarningsOnly<'_> {
-    fn event(&self, _: &Record) {}
-    fn step(&self, _: &str, _: &str) {}
-    fn countdown(&self, _: Duration) {}
-    fn activity(&self, _: &str) {}
     fn warn(&self, message: &str) {
         self.0.warn(message);
     }

@@ -78,11 +78,9 @@ fn denied_in(repo: &Repo, state: &State, number: usize) -> Result<Vec<Finding>> 
             format!("make that change yourself; `cargo ralph show {name} {number}` has the diff"),
         ));
     }
-    let before = repo.tree_of(&repo.objects().first_parent(&iteration.commit)?)?;
-    let checkpoint = repo.tree_of(state.checkpoint())?;
     let paths = repo
         .graph()
-        .reapply(&before, &iteration.tree, &checkpoint)?
+        .pick(&iteration.commit, state.checkpoint())?
         .conflicts;
     if !paths.is_empty() {
         return Err(decline(

@@ -100,9 +100,7 @@ impl Bisect<'_> {
         let points = points(self.run);
         let bisection = bisect::search(points.len(), |position| {
             let point = &points[position];
-            let tree = repo
-                .objects()
-                .edit_tree(&repo.tree_of(&point.commit)?, carried.clone())?;
+            let tree = repo.objects().edit_tree(&point.commit, carried.clone())?;
             prober.judge.checkout().keep(&point.commit)?;
             let probe = prober.probe(&tree, self.symptom)?;
             on_probe(point, probe);

@@ -26,7 +26,7 @@ pub fn of_run<'a>(
     if let Some(last) = state.iterations().last()
         && last.was_rolled_back()
     {
-        let before = repo.tree_of(&repo.objects().first_parent(&last.commit)?)?;
+        let before = repo.objects().first_parent(&last.commit)?;
         rejected_patch = repo
             .diff(&before, &last.tree)
             .patch(LONGEST_REJECTED_PATCH)?;
@@ -35,10 +35,10 @@ pub fn of_run<'a>(
     let shown = &iterations[iterations.len().saturating_sub(ATTEMPTS_SHOWN)..];
     let hints = folder.standing_hints(state.history());
     let start = &state.start().start;
-    let (start_tree, checkpoint) = (repo.tree_of(start)?, repo.tree_of(state.checkpoint())?);
+
     Ok(Briefing {
         start: start.clone(),
-        changed_files: repo.diff(&start_tree, &checkpoint).stats()?,
+        changed_files: repo.diff(start, state.checkpoint()).stats()?,
         attempts: shown
             .iter()
             .map(|it| without_lifted_refusals(it, state, task))

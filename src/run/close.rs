@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::call;
 use super::session::Session;
-use crate::checkout::{Cache, Checkout, Leaks};
+use crate::checkout::{Cache, Checkout};
 use crate::git::Repo;
-use crate::journal::{Heading, Journal, RunRef};
+use crate::journal::{Heading, RunRef};
 use crate::model::event::{Closing, Event};
 use crate::model::id::CommitId;
 use crate::model::progress::Progress;
@@ -23,16 +23,7 @@ pub fn close(
     let Some((last, earlier)) = runs.split_last() else {
         return Ok(());
     };
-    let open = |run: &Heading| {
-        let leaks = Leaks::new(repo.root(), &[], &Default::default());
-        anyhow::Ok(Session::new(
-            repo,
-            Journal::open(repo, &run.folder)?,
-            leaks,
-            progress,
-        ))
-    };
-    let mut session = open(last)?;
+    let mut session = Session::open(repo, &last.folder, progress)?;
     let tip = repo.refs().branch(&last.branch);
     if let Some(mut checkout) = Checkout::as_left(repo, &last.branch)? {
         session.leaks = checkout.project().leaks().with_arguments_of(session.task());
@@ -59,7 +50,7 @@ pub fn close(
         commit: merged_as.cloned(),
     };
     for run in earlier {
-        open(run)?.conclude(closed())?;
+        Session::open(repo, &run.folder, progress)?.conclude(closed())?;
     }
     session.conclude(closed())
 }

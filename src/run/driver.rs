@@ -98,11 +98,8 @@ impl Driver<'_> {
             summary.reasons = reason::abridged(&self.left_to_do());
         }
 
-        let latest = state
-            .phase()
-            .unjudged()
-            .map_or(state.checkpoint(), |it| &it.attempt.commit);
-        self.judge.leave(&self.session.repo.tree_of(latest)?)?;
+        let latest = self.session.repo.tree_of(state.latest_commit())?;
+        self.judge.leave(&latest)?;
         if !self.session.move_branch()? {
             summary.remarks.push(format!(
                 "`{}` was not moved, since you were at work on it; the next `task` or `merge` joins your commits and the run's",

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::git::Repo;
 use crate::journal::{self, Heading, StoredRun};
+use crate::model::id::CommitId;
 use crate::util::error::refuse;
 use crate::util::lock::Lock;
 use crate::util::text;
@@ -95,6 +96,17 @@ pub fn with_earlier_stages(repo: &Repo, run: &StoredRun) -> Result<Vec<StoredRun
     }
     stages.push(run.clone());
     Ok(stages)
+}
+
+/// The runs that have completed the task and whose work the commit has, newest first.
+pub fn completed_in(
+    repo: &Repo,
+    task: &str,
+    commit: &CommitId,
+) -> Result<impl Iterator<Item = StoredRun>> {
+    let runs = journal::runs(repo, Some(task))?.into_iter().rev();
+    let runs = runs.flat_map(|run| run.load(repo));
+    Ok(runs.filter(|run| run.is_complete_in(repo, commit)))
 }
 
 /// What the agent says that it did in these stages.

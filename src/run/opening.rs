@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::commits::{Message, WORK_AT_START};
+use super::lookup;
 use super::one_off;
 use super::persons_work::start_with_edits;
 use crate::checkout::Project;
 use crate::checks::conditions;
 use crate::evaluate::{Evaluation, Judge, Start};
 use crate::git::Repo;
-use crate::journal::{self, State};
+use crate::journal::State;
 use crate::model::change::Change;
 use crate::model::event::Origin;
 use crate::model::id::{CommitId, TreeId};
@@ -34,13 +35,9 @@ pub fn origin(repo: &Repo, project: &Project, task: &Task) -> Result<Origin> {
 pub fn start_at(repo: &Repo, task: &Task, tree: &TreeId, commit: &CommitId) -> Result<Start> {
     let mut start = Start::at(tree);
     for (stage, _) in task.metrics().filter(|(stage, _)| *stage != task.name) {
-        for run in journal::runs(repo, Some(stage))?.iter().rev() {
-            let run = run.load(repo)?;
-            if run.is_complete_in(repo, commit) {
-                let began = repo.tree_of(&run.state.start().start)?;
-                start.metric_starts.insert(stage.to_owned(), began);
-                break;
-            }
+        if let Some(run) = lookup::completed_in(repo, stage, commit)?.next() {
+            let began = repo.tree_of(&run.state.start().start)?;
+            start.metric_starts.insert(stage.to_owned(), began);
         }
     }
     Ok(start)
@@ -74,12 +71,9 @@ pub fn without_uncommitted_work(
     if origin.work == origin.commit {
         return Ok(None);
     }
-    let (committed, work) = (repo.tree_of(&origin.commit)?, repo.tree_of(&origin.work)?);
-    let changes = repo.diff(&committed, &work).changes()?;
-    Ok(Some(
-        repo.objects()
-            .edit_tree(tree, changes.iter().map(Change::to_undo))?,
-    ))
+    let changes = repo.changes(&origin.commit, &origin.work)?;
+    let undone = changes.iter().map(Change::to_undo);
+    repo.objects().edit_tree(tree, undone).map(Some)
 }
 
 /// Also measures the task's metric, and refuses a task that could never be judged.
@@ -111,11 +105,8 @@ pub fn is_merged_and_holds(
     commit: &CommitId,
 ) -> Result<bool> {
     let task = judge.baseline().task().clone();
-    let runs = journal::runs(repo, Some(&task.name))?;
-    let mut newest_first = runs.iter().rev().flat_map(|run| run.load(repo));
-    if !newest_first
-        .any(|run| run.is_complete_in(repo, commit) && run.state.task().means_same_by_done(&task))
-    {
+    let mut runs = lookup::completed_in(repo, &task.name, commit)?;
+    if !runs.any(|run| run.state.task().means_same_by_done(&task)) {
         return Ok(false);
     }
     let mut lasting = task.clone();

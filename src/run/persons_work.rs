@@ -50,8 +50,7 @@ pub fn with_commits(
     if followed == checkpoint {
         return Ok(tip.clone());
     }
-    let [before, after, ours] = [followed, tip, checkpoint].map(|it| repo.tree_of(it));
-    let merged = repo.graph().reapply(&before?, &after?, &ours?)?;
+    let merged = repo.graph().reapply(followed, tip, checkpoint)?;
     let message = Message::new(state.name(), PERSONS_EDITS).to_string();
     repo.write_commit(&merged.tree, &[checkpoint, tip], &message)
 }
@@ -60,9 +59,7 @@ pub fn with_commits(
 pub fn start_with_edits(repo: &Repo, start: &CommitId, edits: &[Edit]) -> Result<TreeId> {
     let mut tree = repo.tree_of(start)?;
     for edit in edits {
-        let changes = repo
-            .diff(&repo.tree_of(&edit.before)?, &repo.tree_of(&edit.after)?)
-            .changes()?;
+        let changes = repo.changes(&edit.before, &edit.after)?;
         let at_start = repo.files(&tree)?;
         let mut persons_files = Vec::new();
         for change in changes {
@@ -113,5 +110,5 @@ fn without_agents_part(
     if !is_sound {
         return Ok(None);
     }
-    Ok(Some(Entry::File(objects.write_blob(&own)?)))
+    objects.write_file(own).map(Some)
 }

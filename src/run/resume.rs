@@ -135,21 +135,11 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
         } else if !checkout.was_at_rest() {
             session.save_apart(&taken.tree)?;
         } else if taken.tree != held {
-            let unjudged = session
-                .state()
-                .phase()
-                .unjudged()
-                .map(|it| it.attempt.clone());
-            let base = unjudged
-                .as_ref()
-                .map_or(session.state().checkpoint(), |it| &it.commit);
-            let base = session.repo.tree_of(base)?;
-            let tree = session
-                .repo
-                .graph()
-                .reapply(&held, &taken.tree, &base)?
+            let (graph, state) = (session.repo.graph(), session.state());
+            let tree = graph
+                .reapply(&held, &taken.tree, state.latest_commit())?
                 .tree;
-            match unjudged {
+            match state.phase().unjudged().map(|it| it.attempt.clone()) {
                 Some(attempt) => session.save_attempt(&tree, attempt.call, attempt.violations)?,
                 None => {
                     begin_iteration(session, "a person")?;
@@ -177,15 +167,9 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
 
 /// Makes a rolled-back attempt that a person has approved a new one, on top of the checkpoint.
 fn reinstate(session: &mut Session, number: usize) -> Result<()> {
-    let (repo, original) = (
-        &session.repo,
-        session.state().iterations()[number - 1].clone(),
-    );
-    let before = repo.tree_of(&repo.objects().first_parent(&original.commit)?)?;
-    let tree = repo
-        .graph()
-        .reapply(&before, &original.tree, &session.checkpoint_tree()?)?
-        .tree;
+    let (graph, state) = (session.repo.graph(), session.state());
+    let original = state.iterations()[number - 1].clone();
+    let tree = graph.pick(&original.commit, state.checkpoint())?.tree;
     // The first verdict stopped at the first refusals. Any further ones are put to the person too.
     let request = format!("it is part of iteration {number}, which was taken back");
     let call = Call {

@@ -72,10 +72,9 @@ impl Review<'_, '_> {
     }
 
     fn prompt(&self) -> Result<String> {
-        let repo = &self.session.repo;
-        let start = repo.tree_of(&self.session.state().start().start)?;
+        let (repo, start) = (&self.session.repo, &self.session.state().start().start);
         let patch = repo
-            .diff(&start, self.tree())
+            .diff(start, self.tree())
             .patch(prompt::LONGEST_REVIEWED_PATCH)?;
         let score = self.evaluation.score();
         let test_results = format!(
@@ -85,7 +84,7 @@ impl Review<'_, '_> {
         );
         Ok(prompt::for_reviewer(
             self.session.task(),
-            &self.session.state().start().start,
+            start,
             self.session.state().reviewed_tests(),
             &patch,
             &test_results,

@@ -19,12 +19,7 @@ pub fn commit(session: &mut Session) -> Result<bool> {
     let Some(with_tests) = state.tests_to_commit() else {
         return Ok(false);
     };
-    let reviewed = repo.tree_of(&repo.objects().first_parent(with_tests)?)?;
-    let merged = repo.graph().reapply(
-        &reviewed,
-        &repo.tree_of(with_tests)?,
-        &session.checkpoint_tree()?,
-    )?;
+    let merged = repo.graph().pick(with_tests, state.checkpoint())?;
     let commit = session.commit(&merged.tree, &Message::new(state.name(), SUBJECT))?;
     session.set_ref(RunRef::Edits(state.edits().len() + 1), &commit)?;
     session.announce(Event::TestsCommitted { commit })?;
@@ -49,7 +44,5 @@ pub fn added_to(repo: &Repo, at_start: Option<Entry>, change: &Change) -> Result
         TestAdditions::between(&start, &before, change.path.is_in_tests_folder()).helpers();
     let additions = TestAdditions::between(&before, &read(&change.after)?, true);
     let source = additions.added_to(&helpers.added_to(&start));
-    Ok(Some(Entry::File(
-        repo.objects().write_blob(source.as_bytes())?,
-    )))
+    repo.objects().write_file(source).map(Some)
 }

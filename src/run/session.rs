@@ -23,18 +23,17 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(
+    pub fn open(
         repo: &Repo,
-        journal: Journal,
-        leaks: Leaks,
+        folder: &RunFolder,
         progress: &'a dyn Progress,
-    ) -> Session<'a> {
-        Session {
+    ) -> Result<Session<'a>> {
+        Ok(Session {
             repo: repo.clone(),
-            journal,
-            leaks,
+            journal: Journal::open(repo, folder)?,
+            leaks: Leaks::new(repo.root(), &[], &Default::default()),
             progress,
-        }
+        })
     }
 
     pub fn state(&self) -> &State {
@@ -149,17 +148,15 @@ impl<'a> Session<'a> {
     /// Keeps files reachable that are about to go without a verdict, unless a commit of the run has them.
     pub fn save_apart(&mut self, tree: &TreeId) -> Result<()> {
         let state = self.state();
-        let unjudged = state.phase().unjudged().map(|it| &it.attempt.commit);
+
         let earlier = self.get_ref(RunRef::Unsaved);
-        let commits = Vec::from_iter(
-            [state.checkpoint(), &state.start().start]
-                .into_iter()
-                .chain(unjudged)
-                .chain(&earlier),
-        );
-        if commits
-            .iter()
-            .any(|commit| self.repo.tree_of(commit).is_ok_and(|it| it == *tree))
+        let own = [
+            state.checkpoint(),
+            &state.start().start,
+            state.latest_commit(),
+        ];
+        let has_it = |commit| self.repo.tree_of(commit).is_ok_and(|it| it == *tree);
+        if own.into_iter().chain(&earlier).any(has_it)
             || state.iterations().iter().any(|it| it.tree == *tree)
         {
             return Ok(());

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::lookup;
 use super::workplace::{Options, Workplace};
 use super::{branch, iterate, resume, start};
 use crate::checkout::{Cache, Project};
@@ -174,9 +175,8 @@ fn position_of(place: &Workplace, run: &StoredRun) -> Result<usize> {
 
 /// Whether some run has completed the task, and the commit has its work.
 fn is_complete_in(repo: &Repo, task: &Task, commit: &CommitId) -> Result<bool> {
-    let runs = journal::runs(repo, Some(&task.name))?;
-    let mut newest_first = runs.iter().rev().flat_map(|run| run.load(repo));
-    Ok(newest_first.any(|run| run.is_complete_in(repo, commit)))
+    let mut runs = lookup::completed_in(repo, &task.name, commit)?;
+    Ok(runs.next().is_some())
 }
 
 /// The stage that the next call would work on, for `--dry-run`.

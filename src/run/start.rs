@@ -77,7 +77,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
     match earlier.and_then(|run| repo.refs().get(&run.folder.ref_name(RunRef::Followed))) {
         Some(followed) => session.set_ref(RunRef::Followed, &followed)?,
         None => {
-            let changes = repo.diff(&repo.tree_of(&origin.commit)?, &tree).changes()?;
+            let changes = repo.changes(&origin.commit, &tree)?;
             included.extend(changes.into_iter().map(|change| change.path));
             left_out.extend(project.left_out.iter().cloned());
         }

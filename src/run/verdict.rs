@@ -83,11 +83,9 @@ pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
             changed_tests: &changed_tests,
             refusal: reasons.first().filter(|_| verdict == Verdict::RolledBack),
         };
-        let message = Message::for_work(&session.task().name, number, &work);
-        commit = session.commit(
-            &tree,
-            &message.with_verdict(verdict).with_metric(measurement),
-        )?;
+        let mut message = Message::for_work(&session.task().name, number, &work);
+        (message.verdict, message.metric) = (Some(verdict), measurement);
+        commit = session.commit(&tree, &message)?;
     }
     session.set_ref(RunRef::Attempt(number), &commit)?;
     match verdict {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::session::Session;
 use crate::checkout::{Checkout, Owner, Project};
 use crate::git::{Head, Repo};
-use crate::journal::{Journal, RunFolder};
+use crate::journal::RunFolder;
 use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::Progress;
@@ -58,18 +58,13 @@ impl<'a> Workplace<'a> {
     }
 
     pub fn open_session(&self, folder: &RunFolder) -> Result<Session<'a>> {
-        let journal = Journal::open(self.repo, folder)?;
+        let mut session = Session::open(self.repo, folder, self.progress)?;
+        let task = self.pipeline.last_stage();
+        session.leaks = self.project.leaks().with_arguments_of(task);
         self.logging.write_to(&folder.debug_log())?;
         if !self.options.agent_flags.is_empty() {
             files::write_json(&folder.agent_flags(), &self.options.agent_flags)?;
         }
-        Ok(Session::new(
-            self.repo,
-            journal,
-            self.project
-                .leaks()
-                .with_arguments_of(self.pipeline.last_stage()),
-            self.progress,
-        ))
+        Ok(session)
     }
 }

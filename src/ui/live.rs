@@ -270,41 +270,26 @@ impl<'a> Live<'a> {
             tokens_and_cost(summary.usage),
         ];
         let effort = effort.join(", ");
-        let mut warnings = String::new();
-        let unseen = summary
-            .findings
-            .iter()
+        let findings = summary.findings.iter();
+        let warnings = match findings
             .filter(|it| !it.is_open() && !it.is_approved)
-            .count();
-        if unseen > 0 {
-            warnings = format!(", with {}", count(unseen, "warning"));
-        }
-        if *outcome == Outcome::NeedsApproval {
-            self.status(
-                Tone::Bad,
-                "Undecided",
-                &format!("{task}: {score}, and {message} ({effort})"),
-            );
-        } else if *outcome != Outcome::Complete {
-            self.status(
-                Tone::Bad,
-                "Stopped",
-                &format!("{task}, {outcome}: {message} ({effort})"),
-            );
-        } else if summary.iterations == 0 {
-            self.status(
-                Tone::Good,
-                "Complete",
-                &format!("{task} ({score}): {message}"),
-            );
-        } else {
-            self.status(
-                Tone::Good,
-                "Complete",
-                &format!("{task}{warnings}: {score} ({effort})"),
-            );
-        }
-
+            .count()
+        {
+            0 => String::new(),
+            unseen => format!(", with {}", count(unseen, "warning")),
+        };
+        let (tone, verb) = match outcome {
+            Outcome::Complete => (Tone::Good, "Complete"),
+            Outcome::NeedsApproval => (Tone::Bad, "Undecided"),
+            _ => (Tone::Bad, "Stopped"),
+        };
+        let line = match outcome {
+            Outcome::Complete if summary.iterations == 0 => format!("{task} ({score}): {message}"),
+            Outcome::Complete => format!("{task}{warnings}: {score} ({effort})"),
+            Outcome::NeedsApproval => format!("{task}: {score}, and {message} ({effort})"),
+            _ => format!("{task}, {outcome}: {message} ({effort})"),
+        };
+        self.status(tone, verb, &line);
         self.reasons(&summary.reasons, Show::Messages);
         self.findings(&summary.findings);
         self.flaky(&summary.flaky);
@@ -369,51 +354,32 @@ impl Progress for Live<'_> {
             self.terminal.json(&message);
         }
         let task = &record.task;
+        let good = |verb, message: String| self.status(Tone::Good, verb, &message);
         match &record.event {
             Event::RunStarted(start) if start.goes_on => {}
             Event::RunStarted(start) => self.run_started(task, start),
             Event::RunRecovered => {
-                self.status(
-                    Tone::Good,
-                    "Recovering",
-                    &format!("the unfinished iteration of {task}"),
-                );
+                good("Recovering", format!("the unfinished iteration of {task}"))
             }
-            Event::EditsCommitted { commit } => {
-                self.status(
-                    Tone::Good,
-                    "Including",
-                    &format!("your commits up to {}", commit.short()),
-                );
-            }
-            Event::TestsCommitted { commit } => self.status(
-                Tone::Good,
+            Event::EditsCommitted { commit } => good(
                 "Including",
-                &format!("the reviewer's failing tests as {}", commit.short()),
+                format!("your commits up to {}", commit.short()),
             ),
-            Event::IterationStarted {
-                iteration, agent, ..
-            } => {
-                self.status(
-                    Tone::Good,
-                    "Calling",
-                    &format!("{agent} for iteration {iteration}"),
-                );
+            Event::TestsCommitted { commit } => good(
+                "Including",
+                format!("the reviewer's failing tests as {}", commit.short()),
+            ),
+            Event::IterationStarted { iteration, agent } => {
+                good("Calling", format!("{agent} for iteration {iteration}"))
             }
             Event::Waiting {
                 seconds: length,
                 message,
             } => {
-                let length = seconds(*length as f64);
-                self.status(
-                    Tone::Doubtful,
-                    "Waiting",
-                    &format!("{length} for a usage limit: {message}"),
-                );
+                let message = format!("{} for a usage limit: {message}", seconds(*length as f64));
+                self.status(Tone::Doubtful, "Waiting", &message);
             }
-            Event::Reviewed { passed: true, .. } => {
-                self.status(Tone::Good, "Reviewed", "with no objection")
-            }
+            Event::Reviewed { passed: true, .. } => good("Reviewed", "with no objection".into()),
             Event::IterationFinished(iteration) => self.iteration_finished(iteration),
             Event::Notice { message } => self.warn(message),
             Event::Escalated { agent } => {

@@ -1,7 +1,5 @@
 //! The errors that a user can act on, and the exit codes.
 
-use std::fmt;
-
 /// The public exit codes. When several tasks run, the greatest one is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -26,7 +24,8 @@ impl Exit {
 }
 
 /// A request that we turn down, with its cause and the user's next step.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
 pub struct Refusal {
     pub cause: String,
     pub help: String,
@@ -52,22 +51,7 @@ pub fn decline(cause: impl Into<String>, help: impl Into<String>) -> anyhow::Err
     })
 }
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
 /// Ctrl-C, SIGTERM or SIGHUP arrived.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
 pub struct Interrupted;
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}

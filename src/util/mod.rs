@@ -5,6 +5,7 @@ pub mod error;
 pub mod files;
 pub mod lines;
 pub mod lock;
+pub mod pairs;
 pub mod permissions;
 pub mod printed;
 #[cfg(test)]

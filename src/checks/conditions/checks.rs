@@ -75,11 +75,7 @@ fn failure(check: &Check, kind: Kind, subject: &Subject) -> Result<Option<Reason
         End::Exited(0) => return Ok(None),
         // The verdict knows an invariant by its message, which so must not vary with the code.
         End::Exited(_) if kind == Kind::Invariant => "fails".into(),
-        End::Exited(code) => format!("exits with {code}"),
-        End::TimedOut | End::Stopped => format!(
-            "did not end within {} (`build-timeout`)",
-            text::duration(subject.timeout)
-        ),
+        end => subject.phrase(end),
     };
     let mut reason = Reason::new(kind, format!("the {kind} `{shown}` {ending}"))
         .with_path(&manifest_in(&check.folder))

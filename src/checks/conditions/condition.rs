@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::cargo::Workspace;
+use crate::cargo::{Wants, Workspace};
 use crate::checks::rules;
 use crate::git::Repo;
 use crate::model::call::Call;
@@ -14,12 +14,11 @@ use crate::model::id::TreeId;
 use crate::model::identity::revision::Revision;
 use crate::model::inventory::Inventory;
 use crate::model::iteration::Verdict;
-use crate::model::layout::TargetId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::reason::Reason;
 use crate::model::task::{Check, Task};
-use crate::process::{self, Output, Role};
+use crate::process::{self, End, Output, Role};
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -43,7 +42,7 @@ pub enum Tier {
     /// `evaluate/metric/` measures every attempt that breaks nothing, and once more in the proof.
     Measured,
     /// Builds another tree. It is checked in the proof, once all cheaper ones hold there.
-    SecondBuild(fn(&Task, &Candidate, &mut dyn ScratchTests) -> Result<Judgement>),
+    SecondBuild(fn(&Task, &Candidate, Probe) -> Result<Judgement>),
     /// Takes an agent's word, which can delay done but never cause it. It is checked last, and
     /// only in a run.
     AgentsWord(fn(&Word) -> Option<Reason>),
@@ -71,10 +70,20 @@ impl Subject<'_> {
             .args(&words[1..]);
         command.timeout(self.timeout).run()
     }
+
+    /// Completes a sentence about a command that has failed.
+    pub fn phrase(&self, end: End) -> String {
+        let limit = text::duration(self.timeout);
+        match end {
+            End::Exited(code) => format!("exits with {code}"),
+            _ => format!("did not end within {limit} (`build-timeout`)"),
+        }
+    }
 }
 
 /// A tree on which all cheaper conditions hold.
 pub struct Candidate<'a> {
+    /// Nothing that is written to it reaches the user's repository.
     pub repo: &'a Repo,
     pub evidence: &'a Evidence,
     pub inventory: &'a Inventory,
@@ -84,15 +93,8 @@ pub struct Candidate<'a> {
     pub start_inventory: &'a Inventory,
 }
 
-/// Runs tests in a fresh checkout.
-pub trait ScratchTests {
-    /// Nothing that `make_tree` writes to the repository that it gets reaches the user's.
-    fn test_tree(
-        &mut self,
-        make_tree: &dyn Fn(&Repo) -> Result<TreeId>,
-        wants: &(dyn Fn(&TargetId) -> bool + Sync),
-    ) -> Result<Evidence>;
-}
+/// Runs some tests of any tree, in a fresh checkout.
+pub type Probe<'a> = &'a mut dyn FnMut(&TreeId, Wants) -> Result<Evidence>;
 
 #[derive(Default)]
 pub struct Judgement {

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::condition::Candidate;
-use crate::git::Repo;
-use crate::model::change::{Change, Entry, Files};
+use crate::model::change::{Change, Files};
 use crate::model::id::TreeId;
 use crate::model::inventory::{Inventory, SourceFile};
 use crate::model::layout::TargetKind;
@@ -43,8 +42,7 @@ impl<'a> Graft<'a> {
             added_tests,
             changes: candidate
                 .repo
-                .diff(candidate.start_tree, &candidate.evidence.tree)
-                .changes()?,
+                .changes(candidate.start_tree, &candidate.evidence.tree)?,
         })
     }
 
@@ -52,7 +50,8 @@ impl<'a> Graft<'a> {
         self.changes.iter().any(|change| self.is_support(change))
     }
 
-    pub fn write_tree(&self, repo: &Repo, support: Support) -> Result<TreeId> {
+    pub fn write_tree(&self, support: Support) -> Result<TreeId> {
+        let repo = self.candidate.repo;
         let old_files = repo.files(self.candidate.start_tree)?;
         let new_files = repo.files(&self.candidate.evidence.tree)?;
         let old_text = |path: &RepoPath| old_files.text(path).unwrap_or_default();
@@ -90,8 +89,7 @@ impl<'a> Graft<'a> {
                 .push_str(&appendix);
         }
         for (path, source) in sources {
-            let blob = repo.objects().write_blob(source.as_bytes())?;
-            edits.push((path.clone(), Some(Entry::File(blob))));
+            edits.push((path.clone(), Some(repo.objects().write_file(source)?)));
         }
         repo.objects().edit_tree(self.candidate.start_tree, edits)
     }

@@ -7,10 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
+use super::condition::{Candidate, Condition, Judgement, Probe, Tier};
 use crate::cargo::Workspace;
 use crate::git::Repo;
-use crate::model::change::{Entry, Files};
+use crate::model::change::Files;
 use crate::model::evidence::{Evidence, TargetState};
 use crate::model::id::TreeId;
 use crate::model::layout::{BuiltAs, Layout, Package, TargetId, TargetKind};
@@ -52,7 +52,7 @@ fn validate(task: &Task, workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-fn check(task: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
+fn check(task: &Task, candidate: &Candidate, probe: Probe) -> Result<Judgement> {
     let folder = folder_of(task);
     let package = host_package(task, &candidate.inventory.layout)?;
     let files = read(folder).with_context(|| format!("could not read {}", folder.display()))?;
@@ -68,10 +68,10 @@ fn check(task: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> 
         })
         .collect();
 
-    let evidence = scratch.test_tree(
-        &|repo| add_to_tree(repo, &candidate.evidence.tree, package, &files),
-        &|target| targets.contains(&target.in_configuration(None)),
-    )?;
+    let tree = add_to_tree(candidate.repo, &candidate.evidence.tree, package, &files)?;
+    let evidence = probe(&tree, &|target| {
+        targets.contains(&target.in_configuration(None))
+    })?;
     Ok(Judgement {
         unmet: failure(&evidence, &targets),
         remarks: Vec::new(),
@@ -177,12 +177,9 @@ fn add_to_tree(
         }
         edits.push((
             package.folder.join(in_package),
-            Some(Entry::File(objects.write_blob(content)?)),
+            Some(objects.write_file(content)?),
         ));
     }
-    edits.push((
-        package.manifest(),
-        Some(Entry::File(objects.write_blob(manifest.as_bytes())?)),
-    ));
+    edits.push((package.manifest(), Some(objects.write_file(manifest)?)));
     objects.edit_tree(tree, edits)
 }

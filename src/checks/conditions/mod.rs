@@ -20,7 +20,7 @@ mod tests;
 
 use anyhow::Result;
 
-pub use condition::{Candidate, Judgement, ScratchTests, Subject, Word};
+pub use condition::{Candidate, Judgement, Probe, Subject, Word};
 pub use reproduce::plainly_unmet;
 pub use signal::unfinished;
 pub use tests::validate_goal_tests;
@@ -153,14 +153,14 @@ fn needed_by(stage: &Task, mut reason: Reason) -> Reason {
 pub fn check_with_second_build(
     task: &Task,
     candidate: &Candidate,
-    scratch: &mut dyn ScratchTests,
+    probe: Probe,
 ) -> Result<Judgement> {
     let mut all = Judgement::default();
     for condition in requested(task) {
         if let Tier::SecondBuild(check) = condition.tier
             && all.unmet.is_none()
         {
-            let judgement = check(task, candidate, scratch)?;
+            let judgement = check(task, candidate, probe)?;
             all.unmet = judgement.unmet;
             all.remarks.extend(judgement.remarks);
         }
@@ -171,7 +171,7 @@ pub fn check_with_second_build(
         stage.conditions.reproduce = false;
         stage.earlier.clear();
         if all.unmet.is_none() {
-            let unmet = check_with_second_build(&stage, candidate, scratch)?.unmet;
+            let unmet = check_with_second_build(&stage, candidate, probe)?.unmet;
             all.unmet = unmet.map(|reason| needed_by(&stage, reason));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::condition::{Candidate, Condition, Judgement, ScratchTests, Tier};
+use super::condition::{Candidate, Condition, Judgement, Probe, Tier};
 use super::graft::{Graft, Support, doctest_holder};
 use crate::cargo::Workspace;
 use crate::model::change::Files;
@@ -165,12 +165,12 @@ fn no_test_yet() -> Reason {
     Reason::new(Kind::Reproduce, message).with_test("(to be written)")
 }
 
-fn check(_: &Task, candidate: &Candidate, scratch: &mut dyn ScratchTests) -> Result<Judgement> {
+fn check(_: &Task, candidate: &Candidate, probe: Probe) -> Result<Judgement> {
     let added = new_tests(candidate.evidence);
     let to_try = [added.clone(), changed_tests(candidate)].concat();
     let mut trials = Vec::new();
     if !to_try.is_empty() {
-        trials = try_on_old_code(candidate, &to_try, scratch)?;
+        trials = try_on_old_code(candidate, &to_try, probe)?;
     }
     // An old test that only follows a rename does not compile there either.
     trials.retain(|trial| trial.result == OnOldCode::Fails || added.contains(&trial.test));
@@ -240,11 +240,11 @@ fn unmet(message: &str, test: &str) -> Judgement {
 fn try_on_old_code<'a>(
     candidate: &Candidate,
     added: &[&'a TestId],
-    scratch: &mut dyn ScratchTests,
+    probe: Probe,
 ) -> Result<Vec<Trial<'a>>> {
     let graft = Graft::new(candidate, added)?;
     let mut run = |support| {
-        let evidence = scratch.test_tree(&|repo| graft.write_tree(repo, support), &|target| {
+        let evidence = probe(&graft.write_tree(support)?, &|target| {
             added.iter().any(|test| test.target == *target)
         })?;
         anyhow::Ok(read_trials(&evidence, added))

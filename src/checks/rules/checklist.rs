@@ -8,6 +8,7 @@ use crate::model::finding::Finding;
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
 use crate::model::task::Task;
+use crate::util::pairs::pair_off;
 
 pub const RULE: Rule = Rule {
     kind: Kind::Checklist,
@@ -32,9 +33,11 @@ fn check(task: &Task, diff: &Diff) -> Vec<Finding> {
         return Vec::new();
     }
     // Exact matches are paired off first, since one item may be the start of another.
-    let mut new_items = items(diff.after, path);
-    let unpaired = pair_off(items(diff.before, path), &mut new_items, str::eq);
-    let dropped = pair_off(unpaired, &mut new_items, has_gained_a_note);
+    let (mut dropped, mut now) = (items(diff.before, path), items(diff.after, path));
+    pair_off(&mut dropped, &mut now, String::eq);
+    pair_off(&mut dropped, &mut now, |old, new| {
+        has_gained_a_note(old, new)
+    });
 
     let mut findings = Vec::new();
     for item in dropped {
@@ -56,23 +59,6 @@ fn items(files: &dyn Files, path: &RepoPath) -> Vec<String> {
         .iter()
         .map(|entry| entry.text.replace("~~", ""))
         .collect()
-}
-
-/// Takes each old item's counterpart out of `new_items`. Returns the old items that have none.
-fn pair_off(
-    old_items: Vec<String>,
-    new_items: &mut Vec<String>,
-    is_pair: fn(&str, &str) -> bool,
-) -> Vec<String> {
-    let mut unpaired = Vec::new();
-    for old in old_items {
-        if let Some(position) = new_items.iter().position(|new| is_pair(&old, new)) {
-            new_items.remove(position);
-        } else {
-            unpaired.push(old);
-        }
-    }
-    unpaired
 }
 
 fn has_gained_a_note(old: &str, new: &str) -> bool {

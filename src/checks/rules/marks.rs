@@ -6,6 +6,7 @@ use crate::model::identity::source::SourceFiles;
 use crate::model::inventory::SourceFile;
 use crate::model::outline::{Fingerprint, Mark, MarkKind};
 use crate::model::path::RepoPath;
+use crate::util::pairs::pair_off;
 
 /// A mark, with the file that it stands in.
 pub struct SourceMark<'a> {
@@ -36,21 +37,12 @@ fn all_marks(files: &SourceFiles, kind: MarkKind) -> Vec<SourceMark<'_>> {
 /// made first, so that a new mark cannot take the counterpart of an old one.
 fn without_counterparts<'a>(
     mut ours: Vec<SourceMark<'a>>,
-    mut theirs: Vec<SourceMark>,
+    mut theirs: Vec<SourceMark<'a>>,
 ) -> Vec<SourceMark<'a>> {
     for is_pair in [on_same_item_and_code, on_same_code, on_same_item] {
-        let mut unpaired = Vec::new();
-        for one in ours {
-            let counterpart = theirs.iter().position(|other| {
-                one.mark.lint == other.mark.lint && is_pair(one.mark, other.mark)
-            });
-            if let Some(position) = counterpart {
-                theirs.swap_remove(position);
-            } else {
-                unpaired.push(one);
-            }
-        }
-        ours = unpaired;
+        pair_off(&mut ours, &mut theirs, |one, other| {
+            one.mark.lint == other.mark.lint && is_pair(one.mark, other.mark)
+        });
     }
     ours
 }

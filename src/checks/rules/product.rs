@@ -11,6 +11,7 @@ use crate::model::outline::{Item, ItemKind};
 use crate::model::path::RepoPath;
 use crate::model::reason::Kind;
 use crate::syntax::{Sign, SignKind, signs_in};
+use crate::util::pairs::pair_off;
 
 /// An item of a library or a program, with its source.
 pub struct ProductItem {
@@ -82,15 +83,10 @@ impl ProductChange {
         let names_now = BTreeSet::from_iter(self.new.iter().map(|new| &new.item.name));
         // Signs that stayed in their item are paired first, so that the new one is what is left.
         for must_stay in [true, false] {
-            new.retain(|sign| {
-                let counterpart = old.iter().position(|other| {
-                    let has_stayed = other.owner.item.name == sign.owner.item.name;
-                    let is_gone = !names_now.contains(&other.owner.item.name);
-                    other.subject == sign.subject && (has_stayed || (!must_stay && is_gone))
-                });
-                counterpart
-                    .map(|position| old.swap_remove(position))
-                    .is_none()
+            pair_off(&mut new, &mut old, |sign, other| {
+                let has_stayed = other.owner.item.name == sign.owner.item.name;
+                let is_gone = !names_now.contains(&other.owner.item.name);
+                other.subject == sign.subject && (has_stayed || (!must_stay && is_gone))
             });
         }
         new

@@ -11,7 +11,7 @@ use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
     let repo = context.repo()?;
-    let live = Live::new(context.terminal(), name.unwrap_or_default());
+    let live = Live::new(context.terminal, name.unwrap_or_default());
     migration::migrate(&repo, name.as_slice(), false, &live)?;
     let (runs, _lock) = lookup::at_rest(&repo, name)?;
     close(&repo, &runs.all, Closing::Aborted, None, &live)?;
@@ -22,6 +22,6 @@ pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
         state.pipeline(),
         state.name()
     );
-    context.terminal().status(Tone::Good, "Aborted", &message);
+    context.terminal.status(Tone::Good, "Aborted", &message);
     Ok(Exit::Done)
 }

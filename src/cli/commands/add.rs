@@ -25,7 +25,7 @@ pub fn run(
         ..Overrides::default()
     };
     let catalog = Catalog::read(&workspace, overrides)?;
-    let wanted = context.package_name();
+    let wanted = context.package;
     if catalog
         .names()
         .any(|(known, package)| known == name && (wanted.is_none() || package == wanted))
@@ -56,7 +56,7 @@ pub fn run(
         }],
     )?;
     context
-        .terminal()
+        .terminal
         .status(Tone::Plain, "Next", &format!("`cargo ralph task {name}`"));
     Ok(Exit::Done)
 }
@@ -99,11 +99,9 @@ pub fn write_tables(context: &Context, workspace: &Workspace, tables: &[NewTable
     let path = &manifest.to_string_lossy();
     for table in &headers {
         context
-            .terminal()
+            .terminal
             .status(Tone::Good, "Added", &format!("[{table}] to {path}"));
-        context
-            .terminal()
-            .json(&Message::TableAdded { table, path });
+        context.terminal.json(&Message::TableAdded { table, path });
     }
     Ok(())
 }

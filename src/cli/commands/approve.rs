@@ -12,7 +12,7 @@ use crate::ui::{Live, Tone};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     if attempt.is_some() {
         migration::migrate(&repo, name.as_slice(), true, &Live::new(terminal, ""))?;
     }

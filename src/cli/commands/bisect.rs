@@ -6,20 +6,14 @@ use crate::cli::args::BisectArgs;
 use crate::cli::context::Context;
 use crate::model::bisect::Probe;
 use crate::run::bisect::{Bisect, Symptom};
-use crate::run::lookup;
 use crate::ui::json::Message;
 use crate::ui::{Live, Tone};
 use crate::util::error::Exit;
 use crate::util::text;
 
 pub fn run(context: &Context, args: &BisectArgs) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let ((repo, run), terminal) = (context.chosen_run(&args.choice)?, context.terminal);
     let workspace = context.workspace(&repo)?;
-    let run = lookup::to_read(
-        &repo,
-        args.choice.name.as_deref(),
-        args.choice.run.as_deref(),
-    )?;
     let bisect = Bisect {
         run: &run,
         symptom: match &args.test {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::checks::conditions;
+use crate::cli::args::CheckArgs;
 use crate::cli::context::Context;
 use crate::config;
 use crate::evaluate::Evaluation;
@@ -16,19 +17,13 @@ use crate::run::{in_call, lookup};
 use crate::ui::{Live, Tone, annotations};
 use crate::util::error::{Exit, refuse};
 
-pub fn run(
-    context: &Context,
-    name: Option<&str>,
-    base: Option<&str>,
-    allow: &[String],
-    flags: &[String],
-) -> Result<Exit> {
-    let allowed: Result<Vec<_>> = allow
-        .iter()
-        .map(|kind| config::kind_to_allow(kind))
-        .collect();
-    let allowed = allowed?;
-    let (repo, terminal) = (context.repo()?, context.terminal());
+pub fn run(context: &Context, args: &CheckArgs) -> Result<Exit> {
+    let (name, base, allow) = (args.name.as_deref(), args.base.as_deref(), &args.allow);
+    let mut flags = args.config.flags.clone();
+    flags.extend(args.no_sandbox.then(|| "sandbox=false".into()));
+    let allowed = allow.iter().map(|kind| config::kind_to_allow(kind));
+    let allowed = allowed.collect::<Result<Vec<_>>>()?;
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let live = Live::new(terminal, name.unwrap_or_default());
     let visit = context.visit();
     let run = visit
@@ -56,9 +51,9 @@ pub fn run(
                 repo: &repo,
                 workspace: &context.workspace(&repo)?,
                 name,
-                package: context.package_name(),
+                package: context.package,
                 allowed: &allowed,
-                config: flags,
+                config: &flags,
                 progress: &live,
             };
             match base {

@@ -43,7 +43,7 @@ pub fn run(context: &Context, shell: Shell) -> Result<Exit> {
         _ => generate(shell, Cli::command(), "cargo-ralph")?,
     };
     context
-        .terminal()
+        .terminal
         .result(&script, &Message::Completions { script: &script });
     Ok(Exit::Done)
 }

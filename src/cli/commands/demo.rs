@@ -91,7 +91,7 @@ const KEEP_CASE_CALL: ScriptedCall = ScriptedCall {
 };
 
 pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
-    let terminal = context.terminal();
+    let terminal = context.terminal;
     let say = |message: &str| terminal.status(Tone::Plain, "Demo", message);
     let folder = dunce::canonicalize(
         tempfile::Builder::new()
@@ -100,7 +100,7 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
             .keep(),
     )?;
     create_project(&folder)?;
-    let context = Context::new(terminal, Some(folder.join("Cargo.toml")), None);
+    let context = context.with_manifest_path(folder.join("Cargo.toml"));
     say(&format!("in {}", folder.display()));
 
     say("1 of 3: the built-in agent `fix` clears warnings, with no model");

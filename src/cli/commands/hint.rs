@@ -26,7 +26,7 @@ pub fn run(context: &Context, name: Option<&str>, hint: &str) -> Result<Exit> {
     };
     let line = format!("{}\n", hint.trim());
     files::open_for_append(&run.folder.new_hints())?.write_all(line.as_bytes())?;
-    context.terminal().status(
+    context.terminal.status(
         Tone::Good,
         "Noted",
         &format!("for every prompt until {} is complete", run.state.name()),
@@ -36,7 +36,7 @@ pub fn run(context: &Context, name: Option<&str>, hint: &str) -> Result<Exit> {
             "`cargo ralph task {}` to call the agent with it",
             run.state.pipeline()
         );
-        context.terminal().status(Tone::Plain, "Next", &next);
+        context.terminal.status(Tone::Plain, "Next", &next);
     }
     Ok(Exit::Done)
 }

@@ -49,7 +49,7 @@ pub fn run(context: &Context, name: Option<&str>) -> Exit {
         return Exit::Done;
     }
     answer(context, name).unwrap_or_else(|error| {
-        context.terminal().error(&error);
+        context.terminal.error(&error);
         GIVE_UP
     })
 }
@@ -85,7 +85,7 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
     if attempt.decide(&repo, &tree, &limits)? == Decision::GiveUp {
         let message = format!("{task} is NOT done, and the agent is getting no further:\n{left}");
         context
-            .terminal()
+            .terminal
             .labelled(Tone::Doubtful, "cargo ralph", &message);
         return Ok(GIVE_UP);
     }
@@ -96,7 +96,7 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
         left.trim_end()
     );
     context
-        .terminal()
+        .terminal
         .labelled(Tone::Bad, "cargo ralph", &message);
     Ok(KEEP_WORKING)
 }
@@ -109,7 +109,7 @@ fn find_project<'a>(
     attempt: &StopAttempt,
     name: Option<&str>,
 ) -> Result<Context<'a>> {
-    if context.has_manifest_path() {
+    if context.manifest_path.is_some() {
         return Ok(context.clone());
     }
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
@@ -154,7 +154,7 @@ fn standing(
             repo,
             workspace: &workspace,
             name,
-            package: context.package_name(),
+            package: context.package,
             allowed: &[],
             config: &[],
             progress: &Silent,

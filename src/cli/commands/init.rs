@@ -20,7 +20,7 @@ use crate::{agent, cargo};
 const MOST_FILTERS: usize = 10;
 
 pub fn run(context: &Context) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let workspace = context.workspace(&repo)?;
     let catalog = Catalog::read(&workspace, Overrides::default())?;
     let declared: Vec<&str> = catalog.names().map(|(name, _)| name).collect();

@@ -11,7 +11,7 @@ use crate::ui::{Tone, tables};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let catalog = read_catalog(context, &repo)?;
     let mut rows = Vec::new();
     for (name, package) in chosen(context, &catalog) {
@@ -44,7 +44,7 @@ pub fn run(context: &Context) -> Result<Exit> {
 pub fn names(context: &Context) -> Result<Exit> {
     let catalog = read_catalog(context, &context.repo()?)?;
     for (name, _) in chosen(context, &catalog) {
-        context.terminal().print(name);
+        context.terminal.print(name);
     }
     Ok(Exit::Done)
 }
@@ -62,7 +62,7 @@ fn chosen<'a>(
     context: &'a Context,
     catalog: &'a Catalog,
 ) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
-    let wanted = context.package_name();
+    let wanted = context.package;
     catalog
         .names()
         .filter(move |(_, package)| wanted.is_none() || *package == wanted)

@@ -9,18 +9,13 @@ use crate::cli::context::Context;
 use crate::journal::StoredRun;
 use crate::model::progress::Progress;
 use crate::process;
-use crate::run::lookup;
 use crate::ui::json::Message;
 use crate::ui::{Live, views};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, choice: &RunChoice) -> Result<Exit> {
-    let terminal = context.terminal();
-    let run = lookup::to_read(
-        &context.repo()?,
-        choice.name.as_deref(),
-        choice.run.as_deref(),
-    )?;
+    let terminal = context.terminal;
+    let (_, run) = context.chosen_run(choice)?;
     if terminal.is_json() {
         for message in run.records.iter().filter_map(Message::of_record) {
             terminal.json(&message);
@@ -33,9 +28,8 @@ pub fn run(context: &Context, choice: &RunChoice) -> Result<Exit> {
 
 /// Shows the run as its own terminal does, from its beginning.
 pub fn follow(context: &Context, choice: &RunChoice) -> Result<Exit> {
-    let repo = context.repo()?;
-    let run = lookup::to_read(&repo, choice.name.as_deref(), choice.run.as_deref())?;
-    let (live, mut shown) = (Live::new(context.terminal(), run.state.pipeline()), 0);
+    let (repo, run) = context.chosen_run(choice)?;
+    let (live, mut shown) = (Live::new(context.terminal, run.state.pipeline()), 0);
     loop {
         // This is asked first, so that no line comes between the last reading and the end.
         let is_live = run.folder.is_live();

@@ -10,7 +10,7 @@ use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>, options: MergeOptions) -> Result<Exit> {
     let repo = context.repo()?;
-    let live = Live::new(context.terminal(), name.unwrap_or_default());
+    let live = Live::new(context.terminal, name.unwrap_or_default());
     migration::migrate(&repo, name.as_slice(), false, &live)?;
     let (runs, _lock) = lookup::at_rest(&repo, name)?;
     merge::merge(&repo, &runs, options, &live)?;
@@ -20,6 +20,6 @@ pub fn run(context: &Context, name: Option<&str>, options: MergeOptions) -> Resu
 
     let (pipeline, head) = (runs.last.state.pipeline(), repo.refs().head()?);
     let message = format!("{pipeline} into {head}, now at {}", head.commit.short());
-    context.terminal().status(Tone::Good, "Merged", &message);
+    context.terminal.status(Tone::Good, "Merged", &message);
     Ok(Exit::Done)
 }

@@ -12,7 +12,7 @@ use crate::ui::{Live, Terminal, Tone};
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>, force: bool) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     migration::migrate(&repo, name.as_slice(), false, &Live::new(terminal, ""))?;
     offer(&repo, terminal, name, force)?;
     Ok(Exit::Done)

@@ -18,7 +18,7 @@ use crate::util::{clock, files, text};
 const OTHER_FOLDERS: [&str; 2] = ["hooks", "reports"];
 
 pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let &PruneArgs {
         older_than,
         dry_run,

@@ -11,10 +11,10 @@ use crate::util::error::{Exit, refuse};
 use crate::util::{files, text};
 
 pub fn run(context: &Context, name: &str) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let catalog = Catalog::read(&context.workspace(&repo)?, Overrides::default())?;
-    let (manifest, parent) = catalog.home_of(name, context.package_name())?;
-    let needers = catalog.needers_of(name, context.package_name())?;
+    let (manifest, parent) = catalog.home_of(name, context.package)?;
+    let needers = catalog.needers_of(name, context.package)?;
     if !needers.is_empty() {
         return Err(refuse(
             format!("`{name}` is in the `needs` of {}", text::listing(needers)),

@@ -19,12 +19,7 @@ use crate::util::error::{Exit, refuse};
 const LONGEST_PATCH: usize = 100_000;
 
 pub fn run(context: &Context, args: &ReportArgs) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
-    let run = lookup::to_read(
-        &repo,
-        args.choice.name.as_deref(),
-        args.choice.run.as_deref(),
-    )?;
+    let ((repo, run), terminal) = (context.chosen_run(&args.choice)?, context.terminal);
     let task = run.state.name();
     let format = match (
         args.format,

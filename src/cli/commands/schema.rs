@@ -9,7 +9,7 @@ use crate::util::error::Exit;
 
 pub fn run(context: &Context) -> Result<Exit> {
     let schema = &config::schema();
-    context.terminal().result(
+    context.terminal.result(
         &serde_json::to_string_pretty(schema)?,
         &Message::Schema { schema },
     );

@@ -21,8 +21,7 @@ use crate::util::{files, text};
 const LONGEST_PATCH: usize = 16 << 20;
 
 pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
-    let run = lookup::to_read(&repo, args.name.as_deref(), args.run.as_deref())?;
+    let ((repo, run), terminal) = (context.chosen_run(&args.choice)?, context.terminal);
     let Some(number) = args.iteration else {
         return show_whole_run(context, &repo, &run);
     };
@@ -83,7 +82,7 @@ fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exi
         diff,
     };
     let text = views::whole_run(run, &lookup::summaries(&stages), included, diff);
-    context.terminal().result(&text, &line);
+    context.terminal.result(&text, &line);
     Ok(Exit::Done)
 }
 
@@ -128,6 +127,5 @@ pub fn patch(repo: &Repo, iteration: &Iteration, limit: usize) -> Result<String>
         );
     };
     repo.fetch_differences(&parent, &iteration.commit)?;
-    repo.diff(&repo.tree_of(&parent)?, &iteration.tree)
-        .patch(limit)
+    repo.diff(&parent, &iteration.tree).patch(limit)
 }

@@ -1,8 +1,8 @@
 //! The part of `cargo ralph task` that runs several pipelines, `--jobs` at a time.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::thread;
+use std::vec::IntoIter;
 
 use anyhow::Result;
 
@@ -17,22 +17,21 @@ use crate::util::error::Exit;
 /// A job gets as much stack as the main thread has, for parsing deeply nested source.
 const STACK_SIZE: usize = 8 << 20;
 
-struct Jobs<'a> {
-    invocation: &'a Invocation<'a>,
-    pipelines: &'a [Pipeline],
-    /// The position of the next pipeline that no job has taken.
-    next: AtomicUsize,
-    /// A slot for each pipeline, which stays empty if an interrupt came before its turn.
-    results: Vec<OnceLock<(Exit, PipelineEnd)>>,
-}
-
 pub fn run(invocation: &Invocation, pipelines: &[Pipeline], at_a_time: usize) -> Result<Exit> {
-    let jobs = Jobs {
-        invocation,
-        pipelines,
-        next: AtomicUsize::new(0),
-        results: pipelines.iter().map(|_| OnceLock::new()).collect(),
+    // A result stays empty if an interrupt comes before its pipeline's turn.
+    let results = Vec::from_iter(pipelines.iter().map(|_| OnceLock::new()));
+    let work = |queue: &Mutex<IntoIter<usize>>| {
+        let next = || queue.lock().ok()?.next();
+        while let Some(at) = next().filter(|_| process::check_interrupt().is_ok()) {
+            results[at].get_or_init(|| run_one(invocation, &pipelines[at]));
+        }
     };
+    let (measured, others): (Vec<_>, Vec<_>) =
+        (0..pipelines.len()).partition(|&at| has_metric(&pipelines[at]));
+    let (measured, others) = (
+        Mutex::new(measured.into_iter()),
+        Mutex::new(others.into_iter()),
+    );
     let at_a_time = at_a_time.min(pipelines.len());
     if at_a_time > 1 {
         process::share_cores(at_a_time)?;
@@ -41,20 +40,16 @@ pub fn run(invocation: &Invocation, pipelines: &[Pipeline], at_a_time: usize) ->
         for _ in 0..at_a_time {
             thread::Builder::new()
                 .stack_size(STACK_SIZE)
-                .spawn_scoped(scope, || jobs.work())?;
+                .spawn_scoped(scope, || work(&others))?;
         }
         anyhow::Ok(())
     })?;
     // Builds and agents of other jobs would disturb a measure, so these have the machine to themselves.
-    for (pipeline, result) in pipelines.iter().zip(&jobs.results) {
-        if has_metric(pipeline) && process::check_interrupt().is_ok() {
-            result.get_or_init(|| jobs.run_one(pipeline));
-        }
-    }
+    work(&measured);
 
     let mut worst = Exit::Done;
     let mut ends = Vec::new();
-    for (pipeline, result) in pipelines.iter().zip(jobs.results) {
+    for (pipeline, result) in pipelines.iter().zip(results) {
         let (exit, end) = result
             .into_inner()
             .unwrap_or((Exit::Interrupted, PipelineEnd::NotStarted));
@@ -72,40 +67,26 @@ fn has_metric(pipeline: &Pipeline) -> bool {
     stages.any(|stage| stage.conditions.metric.is_some())
 }
 
-impl Jobs<'_> {
-    fn work(&self) {
-        while process::check_interrupt().is_ok() {
-            let position = self.next.fetch_add(1, Ordering::Relaxed);
-            let Some(pipeline) = self.pipelines.get(position) else {
-                return;
-            };
-            if !has_metric(pipeline) {
-                self.results[position].get_or_init(|| self.run_one(pipeline));
-            }
-        }
-    }
-
-    /// An error is shown at once, and does not stop the other pipelines.
-    fn run_one(&self, pipeline: &Pipeline) -> (Exit, PipelineEnd) {
-        let name = &pipeline.last_stage().name;
-        let (terminal, mut invocation) = (self.invocation.terminal, self.invocation.clone());
-        // Each pipeline gets a folder within that of `--worktree`.
-        invocation
-            .options
-            .folder
-            .iter_mut()
-            .for_each(|it| it.push(name));
-        let live = Live::prefixed(terminal, name);
-        match invocation.run(pipeline, &live) {
-            Ok(outcome) => match live.last_summary() {
-                Some(summary) => (outcome.exit(), PipelineEnd::Finished(Box::new(summary))),
-                None => (outcome.exit(), PipelineEnd::Error),
-            },
-            Err(error) => {
-                let error = error.context(name.clone());
-                terminal.error(&error);
-                (Exit::of(&error), PipelineEnd::Error)
-            }
+/// An error is shown at once, and does not stop the other pipelines.
+fn run_one(invocation: &Invocation, pipeline: &Pipeline) -> (Exit, PipelineEnd) {
+    let name = &pipeline.last_stage().name;
+    let (terminal, mut invocation) = (invocation.terminal, invocation.clone());
+    // Each pipeline gets a folder within that of `--worktree`.
+    invocation
+        .options
+        .folder
+        .iter_mut()
+        .for_each(|it| it.push(name));
+    let live = Live::prefixed(terminal, name);
+    match invocation.run(pipeline, &live) {
+        Ok(outcome) => match live.last_summary() {
+            Some(summary) => (outcome.exit(), PipelineEnd::Finished(Box::new(summary))),
+            None => (outcome.exit(), PipelineEnd::Error),
+        },
+        Err(error) => {
+            let error = error.context(name.clone());
+            terminal.error(&error);
+            (Exit::of(&error), PipelineEnd::Error)
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::ui::views;
 use crate::util::error::Exit;
 
 pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let show = |run: &StoredRun| {
         let path = Cache::of(&repo).root_of(run.state.branch());
         let path = path

@@ -19,7 +19,7 @@ pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
     for run in live {
         files::write(&run.folder.stop_request(), "")?;
         let message = format!("{} after its current iteration", run.name());
-        context.terminal().status(Tone::Good, "Stopping", &message);
+        context.terminal.status(Tone::Good, "Stopping", &message);
     }
     Ok(Exit::Done)
 }

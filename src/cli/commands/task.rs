@@ -24,7 +24,7 @@ use crate::util::error::{Exit, refuse};
 use crate::util::{files, text};
 
 pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
-    let (repo, terminal) = (context.repo()?, context.terminal());
+    let (repo, terminal) = (context.repo()?, context.terminal);
     let Sentence { goal, issue } = sentence::read(&repo, args)?;
     let mut names = args.names.clone();
     if names.is_empty() {
@@ -41,7 +41,7 @@ pub fn run(context: &Context, args: &TaskArgs) -> Result<Exit> {
     let request = Request {
         names: &names,
         all: args.all,
-        package: context.package_name(),
+        package: context.package,
         goal: goal.as_deref(),
         tests: &args.tests,
         issue: issue.as_ref().map(|(_, url)| url.as_str()),
@@ -185,9 +185,9 @@ fn print_prompts(
             project,
             task,
             request.open_run(),
-            &Live::new(context.terminal(), &task.name),
+            &Live::new(context.terminal, &task.name),
         )?;
-        context.terminal().result(
+        context.terminal.result(
             &text::printable(&prompt),
             &Message::Prompt {
                 task: &task.name,

@@ -93,7 +93,7 @@ impl Meter<'_> {
         let start = baseline.metric_start(self.stage).unwrap_or(baseline.tree());
         let files = repo.files(baseline.tree())?;
         let yardstick = Yardstick::of(self.metric, &files, baseline.inventory());
-        let mut changes = repo.diff(start, baseline.tree()).changes()?;
+        let mut changes = repo.changes(start, baseline.tree())?;
         if !changes.iter().any(|change| yardstick.has(&change.path)) {
             return Ok(start.clone());
         }

@@ -3,7 +3,6 @@
 //! Each tree gets a fresh checkout. So nothing that an agent left can sway the number, what the
 //! command writes goes away, and all trees are measured at paths of the same length.
 
-use std::fmt;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -22,19 +21,12 @@ use crate::process::{End, Output};
 use crate::util::text;
 
 /// The error for a command that fails, hangs or prints no number.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", reason.message)]
 pub struct NoNumber {
     pub tree: TreeId,
     pub reason: Reason,
 }
-
-impl fmt::Display for NoNumber {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.reason.message)
-    }
-}
-
-impl std::error::Error for NoNumber {}
 
 pub struct Rig<'a> {
     parent: &'a Parent<'a>,
@@ -108,11 +100,7 @@ impl<'a> Rig<'a> {
             {
                 return Ok(output);
             }
-            End::Exited(code) => format!("exits with {code}"),
-            End::TimedOut | End::Stopped => format!(
-                "did not end within {} (`build-timeout`)",
-                text::duration(subject.timeout)
-            ),
+            end => subject.phrase(end),
         };
         Err(self.no_number(check, &fault, &output))
     }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::evaluation::Evaluation;
 use crate::git::Repo;
-use crate::model::change::{Edit, Entry, Files};
+use crate::model::change::{Edit, Files};
 use crate::model::evidence::Diagnostic;
 use crate::model::id::TreeId;
 use crate::model::identity::revision::{Revision, TestCode, Version, originals};
@@ -143,8 +143,10 @@ impl<'a> Graft<'a> {
     pub fn write_tree(&self, repo: &Repo) -> Result<TreeId> {
         let mut edits = self.data.clone();
         for (path, file) in &self.files {
-            let blob = repo.objects().write_blob(file.render().0.as_bytes())?;
-            edits.push((path.clone(), Some(Entry::File(blob))));
+            edits.push((
+                path.clone(),
+                Some(repo.objects().write_file(file.render().0)?),
+            ));
         }
         repo.objects().edit_tree(self.tree, edits)
     }

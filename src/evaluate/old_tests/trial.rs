@@ -174,8 +174,7 @@ impl Trial<'_> {
 
     fn passes_only_in_runs_checkout(&self, test: &TestId, result: &TestResult) -> bool {
         let control = self.control.as_ref();
-        result.passed()
-            && control.is_some_and(|control| control.status(test) != Some(Status::Passed))
+        result.passed() && control.is_some_and(|control| !control.passes(test))
     }
 
     fn revision_of(&self, result: &TestResult) -> Option<(usize, &Revision)> {

@@ -63,11 +63,7 @@ pub fn regressions(
 fn reached(parent: &Parent, subject: &Subject) -> Result<BTreeSet<String>> {
     let (layout, task) = (subject.workspace.layout(), parent.baseline.task());
     let mut changed = BTreeSet::new();
-    for Change { path, .. } in subject
-        .repo
-        .diff(parent.baseline.tree(), subject.tree)
-        .changes()?
-    {
+    for Change { path, .. } in subject.repo.changes(parent.baseline.tree(), subject.tree)? {
         let is_shared = path == task.root_manifest()
             || path.file_name() == "Cargo.lock"
             || path.as_str().contains(".cargo/");

@@ -78,7 +78,7 @@ impl Dispute {
             dispute.targets.insert(target.clone());
         }
         for (test, _) in quick.tests.iter().filter(|(_, result)| result.passed()) {
-            if !fresh.is_broken(&test.target) && fresh.status(test) != Some(Status::Passed) {
+            if !fresh.is_broken(&test.target) && !fresh.passes(test) {
                 dispute
                     .tests
                     .insert(test.clone(), fresh.tests.get(test).cloned());
@@ -145,10 +145,7 @@ impl Dispute {
         checkpoint: &Evidence,
     ) -> Result<Evidence> {
         let mut verified = checkpoint.clone();
-        let claims_a_pass = self
-            .tests
-            .keys()
-            .any(|test| checkpoint.status(test) == Some(Status::Passed));
+        let claims_a_pass = self.tests.keys().any(|test| checkpoint.passes(test));
         if !claims_a_pass && self.targets.is_empty() {
             return Ok(verified);
         }

@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::dispute::{self, in_fresh_checkout, known_hangs};
 use super::{builds, not_run, slow_tests};
-use crate::cargo::Builds;
+use crate::cargo::{Builds, Wants};
 use crate::checks::conditions::{self, Candidate};
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::cargo_tester::CargoTester;
@@ -15,6 +15,7 @@ use crate::evaluate::parent::Parent;
 use crate::evaluate::tester::Tester;
 use crate::evaluate::{metric, preparation, reruns};
 use crate::model::evidence::Evidence;
+use crate::model::id::TreeId;
 
 #[derive(Clone, Copy, VariantArray)]
 enum Step {
@@ -121,7 +122,7 @@ fn prove_the_rest(
     begin(parent.tester, Step::SecondBuild);
 
     let candidate = Candidate {
-        repo: parent.tester.repo(),
+        repo: &fresh.repo().clone(),
         evidence,
         inventory: &evaluation.inventory,
         revisions: &evaluation.revisions,
@@ -129,7 +130,8 @@ fn prove_the_rest(
         start_tree: baseline.tree(),
         start_inventory: baseline.inventory(),
     };
-    let judgement = conditions::check_with_second_build(task, &candidate, &mut fresh)?;
+    let mut probe = |tree: &TreeId, wants: Wants| fresh.probe(tree, wants);
+    let judgement = conditions::check_with_second_build(task, &candidate, &mut probe)?;
     evidence.unmet.extend(judgement.unmet);
     evaluation.remarks.splice(..0, judgement.remarks);
     evaluation.remarks.extend(untested);

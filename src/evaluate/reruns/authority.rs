@@ -120,7 +120,7 @@ pub fn binaries_collide(tester: &mut dyn Tester, task: &Task, evidence: &Evidenc
     for _ in 0..2 {
         let again = tester.test(&evidence.tree, &TestPlan::of(&|_| true))?;
         let mut failures = again.failures();
-        if !failures.any(|(test, _)| evidence.status(test) == Some(Status::Passed)) {
+        if !failures.any(|(test, _)| evidence.passes(test)) {
             return Ok(false);
         }
     }

@@ -27,9 +27,7 @@ pub fn excuse_failures_of_checkpoint(
         .step("Confirming", "that the checkpoint still passes");
     tester.put(&checkpoint.tree)?;
 
-    // One regression decides the verdict, so one test of each target is tried: the one that
-    // finished first on the checkpoint, since it is likely to be quick.
-    new_failures.sort_by_key(|pair| pair.old.finished_as);
+    // One regression decides the verdict, so one test of each target is tried.
     let suspects = by_target(new_failures.iter().map(|pair| (pair.old_id, pair.old)));
     let on_pinned = if new_failures.iter().any(|pair| pair.new.passes_alone) {
         Rerun::AmongOthersOnPinnedCheckpoint

@@ -7,7 +7,7 @@ use super::table::Rerun;
 use crate::cargo::Tests;
 use crate::evaluate::baseline::Baseline;
 use crate::evaluate::tester::{By, Tester};
-use crate::model::evidence::{Evidence, Status, TestOrigin, TestResult};
+use crate::model::evidence::{Evidence, TestOrigin, TestResult};
 use crate::model::layout::TargetId;
 use crate::model::test_id::TestId;
 use crate::util::text;
@@ -50,7 +50,7 @@ pub fn must_be_repeated(baseline: &Baseline, test: &TestId, result: &TestResult)
     if !goal.is_goal_test(test) {
         return result.origin == TestOrigin::Run;
     }
-    goal.names_tests() || baseline.results().status(test) != Some(Status::Passed)
+    goal.names_tests() || !baseline.results().passed(test)
 }
 
 /// Whether the tests always fail alone and always pass among the others, which then must be

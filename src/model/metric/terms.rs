@@ -1,5 +1,7 @@
 //! The key `metric`, and when it is met.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use strum::{Display, EnumString};
 
 use super::number::figure;
@@ -20,14 +22,18 @@ pub struct Metric {
     pub target: Option<Target>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Measure {
     Output,
     Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Better {
     Lower,

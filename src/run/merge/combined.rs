@@ -8,7 +8,7 @@ use crate::checkout::{Checkout, Project};
 use crate::evaluate::{Judge, Start};
 use crate::git::{Head, Repo};
 use crate::journal::State;
-use crate::model::evidence::{Evidence, Status, TargetState};
+use crate::model::evidence::{Evidence, TargetState};
 use crate::model::id::TreeId;
 use crate::model::layout::TargetId;
 use crate::model::progress::Progress;
@@ -122,10 +122,7 @@ fn task_for_combination(task: &Task) -> Task {
 fn lost_in_combination(sides: &[Evidence], combined: &Evidence) -> Vec<Reason> {
     let mut lost = Vec::new();
     for (test, result) in combined.failures() {
-        if sides
-            .iter()
-            .any(|side| side.status(test) == Some(Status::Passed))
-        {
+        if sides.iter().any(|side| side.passes(test)) {
             let message = format!("the test {test} {}", result.status.phrase());
             lost.push(Reason::new(Kind::Test, message).with_output(&result.output));
         }

@@ -6,7 +6,7 @@ use crate::git::{self, Merged, Repo};
 use crate::journal::State;
 use crate::model::id::{CommitId, TreeId};
 use crate::model::path::RepoPath;
-use crate::run::commits::Message;
+use crate::run::commits::{LONGEST_SUBJECT, Message};
 use crate::util::text;
 
 pub struct Replay<'a> {
@@ -23,9 +23,8 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     /// What that branch is to hold.
     pub fn result(&self) -> Result<Merged> {
-        let repo = self.repo;
-        let (tip, onto) = (repo.tree_of(self.tip)?, repo.tree_of(self.onto)?);
-        repo.graph().reapply(&self.base()?, &tip, &onto)
+        let graph = self.repo.graph();
+        graph.reapply(&self.base()?, self.tip, self.onto)
     }
 
     /// The tree from which the run's own changes lead to its tip. That is its start, or what was
@@ -52,16 +51,16 @@ impl Replay<'_> {
             return Ok(tree);
         }
         let before_own_work = graph.common_ancestor(&shared, &origin.commit);
-        let before_own_work = repo.tree_of(before_own_work.as_ref().unwrap_or(&origin.commit))?;
-        Ok(graph.reapply(&before_own_work, &work, &tree)?.tree)
+        let before_own_work = before_own_work.as_ref().unwrap_or(&origin.commit);
+        Ok(graph.reapply(before_own_work, &work, &tree)?.tree)
     }
 
     /// The files whose changes were uncommitted when the run began, and still are.
     pub fn still_uncommitted(&self) -> Result<Vec<RepoPath>> {
         let (repo, origin) = (self.repo, &self.state.setup().origin);
-        let (before, after) = (repo.tree_of(&origin.commit)?, repo.tree_of(&origin.work)?);
-        let now = repo.files(&repo.tree_of(self.onto)?)?;
-        let mut changes = repo.diff(&before, &after).changes()?;
+
+        let now = repo.files(self.onto)?;
+        let mut changes = repo.changes(&origin.commit, &origin.work)?;
         changes.retain(|change| now.entry(&change.path) == change.before);
         Ok(changes.into_iter().map(|change| change.path).collect())
     }
@@ -83,8 +82,7 @@ impl Replay<'_> {
         let mut steps = Vec::new();
         let mut tree = repo.tree_of(self.onto)?;
         for commit in graph.commits_since(&[self.onto, work], self.tip)? {
-            let before = repo.tree_of(&repo.objects().first_parent(&commit)?)?;
-            let next = graph.reapply(&before, &repo.tree_of(&commit)?, &tree)?;
+            let next = graph.pick(&commit, &tree)?;
             if !next.conflicts.is_empty() {
                 break;
             }
@@ -111,14 +109,16 @@ impl Replay<'_> {
 pub fn squash_message(state: &State, summaries: &[String]) -> Message {
     const ROOM_FOR_GOAL: usize = 72;
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
-    let message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
+    let mut message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
     if let [only] = summaries
         && state.history().kept().count() == 1
         && state.task().earlier.is_empty()
     {
-        return message.with_subject(only).with_body(&goal);
+        (message.subject, message.body) = (text::one_line(only, LONGEST_SUBJECT), goal);
+        return message;
     }
     let mut body = Vec::from_iter((goal.len() > ROOM_FOR_GOAL).then(|| format!("{goal}\n")));
     body.extend(summaries.iter().map(|summary| format!("- {summary}")));
-    message.with_body(&body.join("\n"))
+    message.body = body.join("\n");
+    message
 }

@@ -29,9 +29,10 @@ pub fn to_the_user(
     back.branch
         .take_if(|branch| there.refs().checkout_on(branch).is_some());
     there.fetch_differences(&origin.commit, &back.commit)?;
-    let [before, work, onto] =
-        [&origin.commit, &origin.work, &back.commit].map(|it| there.tree_of(it));
-    let mut tree = there.graph().reapply(&before?, &work?, &onto?)?.tree;
+    let merged = there
+        .graph()
+        .reapply(&origin.commit, &origin.work, &back.commit);
+    let mut tree = merged?.tree;
 
     let mut edits = Vec::new();
     for stage in stages {
@@ -46,10 +47,7 @@ pub fn to_the_user(
     }
     let mut left_with_run = Vec::new();
     for edit in edits {
-        for change in there
-            .diff(&there.tree_of(&edit.before)?, &there.tree_of(&edit.after)?)
-            .changes()?
-        {
+        for change in there.changes(&edit.before, &edit.after)? {
             let now = there.files(&tree)?.entry(&change.path);
             if now == change.before {
                 tree = there.objects().edit_tree(&tree, [change.to_edit()])?;

@@ -16,7 +16,7 @@ use super::commits::{Message, PERSONS_EDITS};
 use super::session::Session;
 use crate::checkout::{Leaks, notes_path};
 use crate::git::{Repo, UsersCheckout};
-use crate::journal::{self, Heading, Journal, Phase, RunRef};
+use crate::journal::{self, Heading, Phase, RunRef};
 use crate::model::call::Call;
 use crate::model::event::Event;
 use crate::model::id::{CommitId, TreeId};
@@ -54,8 +54,7 @@ fn migrate_branch(
     progress: &dyn Progress,
 ) -> Result<()> {
     let last = &stages[stages.len() - 1];
-    let leaks = Leaks::new(repo.root(), &[], &BTreeSet::new());
-    let mut session = Session::new(repo, Journal::open(repo, &last.folder)?, leaks, progress);
+    let mut session = Session::open(repo, &last.folder, progress)?;
     if session.get_ref(RunRef::Followed).is_none() {
         // Once a run had stopped in good order, whoever moved its branch was a person.
         let tip = repo.refs().branch(&last.branch);
@@ -119,9 +118,8 @@ fn save_files(
     let leaks = Leaks::new(there.root(), &backups.users_files(), &BTreeSet::new());
     let checkpoint = session.checkpoint_tree()?;
     let origin = &state.setup().origin;
-    let [at_start, back] = [&origin.work, &there.refs().way_back(origin).commit]
-        .map(|it| there.files(&there.tree_of(it)?));
-    let (at_start, back) = (at_start?, back?);
+    let at_start = there.files(&origin.work)?;
+    let back = there.files(&there.refs().way_back(origin).commit)?;
     let is_in_the_way = |path: &RepoPath| at_start.entry(path).or(back.entry(path)).is_some();
     let is_work = |path: &RepoPath| {
         is_in_the_way(path)

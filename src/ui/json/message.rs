@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::parts::{
-    self, Finding, Metric, Reason, ReviewedTest, Score, TestChange, TestResult, Usage,
+    self, Finding, Metric, Reason, ReviewedTest, Scored, TestChange, TestResult, Usage,
 };
 use crate::evaluate::Evaluation;
 use crate::journal::StoredRun;
@@ -31,9 +31,8 @@ pub enum Message<'a> {
         outcome: Option<String>,
         iterations: usize,
         commit: &'a CommitId,
-        score: Score,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        metric: Option<Metric>,
+        #[serde(flatten)]
+        scored: Scored,
         #[serde(flatten)]
         usage: Usage,
     },
@@ -118,9 +117,8 @@ pub enum PublicEvent<'a> {
         sandbox: bool,
         adopted: &'a [RepoPath],
         left_out: &'a [RepoPath],
-        score: Score,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        metric: Option<Metric>,
+        #[serde(flatten)]
+        scored: Scored,
     },
     EditsCommitted {
         commit: &'a CommitId,
@@ -151,9 +149,8 @@ pub enum PublicEvent<'a> {
         reasons: Vec<Reason>,
         findings: Vec<Finding>,
         done: bool,
-        score: Score,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        metric: Option<Metric>,
+        #[serde(flatten)]
+        scored: Scored,
         changed_tests: Vec<TestChange>,
         flaky: &'a [String],
         remarks: &'a [String],
@@ -183,9 +180,8 @@ pub enum PublicEvent<'a> {
         reasons: Vec<Reason>,
         findings: Vec<Finding>,
         branch: Option<&'a str>,
-        score: Score,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        metric: Option<Metric>,
+        #[serde(flatten)]
+        scored: Scored,
         flaky: &'a [String],
         remarks: &'a [String],
         permits: &'a [String],
@@ -264,8 +260,7 @@ impl<'a> Message<'a> {
                 .map(|summary| summary.outcome.to_string()),
             iterations: state.iterations().len(),
             commit: state.checkpoint(),
-            score: state.history().score().into(),
-            metric: Metric::of(state.history().score()),
+            scored: Scored::of(state.history().score()),
             usage: state.history().usage().into(),
         }
     }
@@ -308,8 +303,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             sandbox: start.setup.task.confinement.was_on(),
             adopted: &start.included,
             left_out: &start.left_out,
-            score: start.score.into(),
-            metric: Metric::of(start.score),
+            scored: Scored::of(start.score),
         },
         Event::EditsCommitted { commit } => PublicEvent::EditsCommitted { commit },
         Event::IterationStarted {
@@ -348,8 +342,7 @@ fn public_event(event: &Event) -> Option<PublicEvent<'_>> {
             reasons: parts::reasons(&summary.reasons),
             findings: parts::findings(&summary.findings),
             branch: summary.branch.as_deref(),
-            score: summary.score.into(),
-            metric: Metric::of(summary.score),
+            scored: Scored::of(summary.score),
             flaky: &summary.flaky,
             remarks: &summary.remarks,
             permits: &summary.permits,
@@ -370,8 +363,7 @@ fn iteration_finished(iteration: &Iteration) -> PublicEvent<'_> {
         reasons: parts::reasons(&iteration.reasons),
         findings: parts::findings(&iteration.findings),
         done: iteration.done && count_open(&iteration.findings) == 0,
-        score: iteration.score.into(),
-        metric: Metric::of_attempt(iteration),
+        scored: Scored::of_attempt(iteration),
         changed_tests: parts::test_changes(&iteration.changed_tests),
         flaky: &iteration.flaky,
         remarks: &iteration.remarks,

@@ -8,19 +8,41 @@ use crate::model::evidence::Evidence;
 use crate::model::{call, finding, iteration, reason};
 
 #[derive(Serialize)]
-pub struct Score {
+pub struct Scored {
+    score: Score,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metric: Option<Metric>,
+}
+
+#[derive(Serialize)]
+struct Score {
     passing: usize,
     total: usize,
     open: usize,
 }
 
-impl From<iteration::Score> for Score {
-    fn from(score: iteration::Score) -> Score {
-        Score {
-            passing: score.passing,
-            total: score.total,
-            open: score.open,
+impl Scored {
+    pub fn of(score: iteration::Score) -> Scored {
+        Scored {
+            score: Score {
+                passing: score.passing,
+                total: score.total,
+                open: score.open,
+            },
+            metric: Metric::of(score),
         }
+    }
+
+    pub fn of_attempt(iteration: &iteration::Iteration) -> Scored {
+        let mut scored = Scored::of(iteration.score);
+        match (&mut scored.metric, iteration.measurement) {
+            (Some(metric), Some(own)) => {
+                (metric.value, metric.noise) = (Some(own.value), own.noise)
+            }
+            (Some(metric), None) if iteration.was_rolled_back() => metric.value = None,
+            _ => {}
+        }
+        scored
     }
 }
 
@@ -43,16 +65,6 @@ impl Metric {
             noise: standing.best.noise,
             best: standing.best.value,
         })
-    }
-
-    pub fn of_attempt(iteration: &iteration::Iteration) -> Option<Metric> {
-        let mut metric = Metric::of(iteration.score)?;
-        if let Some(own) = iteration.measurement {
-            (metric.value, metric.noise) = (Some(own.value), own.noise);
-        } else if iteration.was_rolled_back() {
-            metric.value = None;
-        }
-        Some(metric)
     }
 }
 
