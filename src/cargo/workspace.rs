@@ -261,10 +261,8 @@ impl Workspace {
     }
 
     pub(super) fn cargo_build(&self, build: CargoBuild) -> Command {
-        without_colours(
-            self.launcher
-                .adopt(Role::Build, &build.into_command(), &self.directory()),
-        )
+        let cargo = build.into_command();
+        without_colours(self.launcher.adopt(Role::Build, &cargo, &self.directory()))
     }
 
     pub fn rustfmt(&self, selection: &Selection) -> Command {

@@ -84,13 +84,10 @@ pub fn kind_to_allow(name: &str) -> Result<Kind> {
 }
 
 fn misspelt(what: &str, word: &str, known: &[String]) -> anyhow::Error {
-    let nearest = text::nearest(word, known.iter().map(String::as_str)).unwrap_or_default();
+    let guess = text::guess(word, known.iter().map(String::as_str));
     refuse(
         format!("unknown {what} `{}`", text::one_line(word, 100)),
-        format!(
-            "did you mean `{nearest}`? The {what}s are {}",
-            text::listing(known)
-        ),
+        format!("{guess}The {what}s are {}", text::listing(known)),
     )
 }
 

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::reruns::{self, ShownToCargo};
 use super::tester::Tester;
@@ -26,7 +25,7 @@ pub struct Attempt<'a> {
     /// It is empty for a survey, in which nothing can regress.
     pub checkpoint: &'a Evidence,
     /// The checkpoint's results that the attempt cannot have changed.
-    pub known: &'a KnownResults,
+    pub known: &'a Evidence,
     pub shown_to_cargo: &'a mut ShownToCargo,
 }
 
@@ -101,12 +100,12 @@ impl Attempt<'_> {
     ) -> Result<Evidence> {
         let known = self.known;
         let plan = TestPlan {
-            wants: &|target| !known.has(target),
+            wants: &|target| known.state(target).is_none(),
 
             stops_at: &|target, label| stop_at.contains(&(target, label_without_line(label))),
         };
         let mut evidence = self.run(tester, &plan)?;
-        known.add_to(&mut evidence);
+        evidence.tests.extend(known.tests.clone());
         reruns::excuse_failures_of_checkpoint(tester, self.checkpoint, &mut evidence)?;
         Ok(evidence)
     }

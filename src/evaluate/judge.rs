@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::attempt::Attempt;
 use super::baseline::{Baseline, Start};
 use super::cargo_tester::CargoTester;
-use super::carry_over::KnownResults;
+use super::carry_over::carried_over;
 use super::evaluation::Evaluation;
 use super::parent::Parent;
 use super::reruns::ShownToCargo;
@@ -174,11 +174,11 @@ impl<'a> Judge<'a> {
         evaluation: &mut Evaluation,
     ) -> Result<()> {
         self.choose_tests(evaluation);
-        let mut known = KnownResults::default();
+        let mut known = Evidence::default();
         if let Some(checkpoint) = checkpoint {
             let changes = self.tester.repo().changes(&checkpoint.tree, tree)?;
             let (start, now) = (self.baseline.inventory(), &evaluation.inventory);
-            known = KnownResults::carried_over(checkpoint, &changes, start, now, self.workspace());
+            known = carried_over(checkpoint, &changes, start, now, self.workspace());
         }
         let nothing = Evidence::default();
         let attempt = Attempt {

@@ -5,7 +5,6 @@ use proptest::prelude::*;
 
 use super::attempt::Attempt;
 use super::baseline::{Baseline, Start};
-use super::carry_over::KnownResults;
 use super::evaluation::Evaluation;
 use super::proof::dispute;
 use super::reruns;
@@ -54,7 +53,7 @@ fn judge(script: impl Fn(&Run) -> bool) -> Judged {
         source: &evaluation,
         baseline: &baseline,
         checkpoint: &checkpoint,
-        known: &KnownResults::default(),
+        known: &Evidence::default(),
         shown_to_cargo: &mut Default::default(),
     };
     (evaluation.evidence, evaluation.violations) = attempt.test(&mut tester).unwrap();

@@ -18,6 +18,7 @@ mod tree_files;
 mod users_checkout;
 mod work_tree;
 
+pub use diff::TreeDiff;
 pub use github::Github;
 pub use graph::Merged;
 pub use refs::{Head, is_valid_branch_name};

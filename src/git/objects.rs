@@ -16,9 +16,7 @@ pub struct Objects<'a>(pub(super) &'a Repository);
 
 impl<'a> Objects<'a> {
     pub fn tree_of(self, commit: &CommitId) -> Result<TreeId> {
-        Ok(TreeId::from_oid(
-            self.0.find_commit(commit.oid()?)?.tree_id(),
-        ))
+        Ok(TreeId::from_oid(self.find_tree(commit)?.id()))
     }
 
     pub fn first_parent(self, commit: &CommitId) -> Result<CommitId> {

@@ -1,7 +1,7 @@
 //! The names of the files and refs that belong to one run. docs/git.md lists them for users.
 
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::git::Repo;
@@ -17,9 +17,9 @@ pub const JOURNAL_FILE: &str = "journal.jsonl";
 /// The folder of a run that was fetched from another clone does not exist yet.
 #[derive(Clone, Debug)]
 pub struct RunFolder {
-    task: String,
-    run_id: String,
-    path: PathBuf,
+    pub task: String,
+    pub run_id: String,
+    pub path: PathBuf,
 }
 
 /// The refs that keep a run's commits reachable.
@@ -69,18 +69,6 @@ impl RunFolder {
         let time = time.replace(['-', ':', 'Z'], "").replace('T', "-");
         let random = RandomState::new().hash_one(&time) as u16;
         RunFolder::new(repo, task, &format!("{time}-{random:04x}"))
-    }
-
-    pub fn task(&self) -> &str {
-        &self.task
-    }
-
-    pub fn run_id(&self) -> &str {
-        &self.run_id
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Whether the run has worked in this clone.

@@ -45,7 +45,7 @@ impl Heading {
         let first: Gist = serde_json::from_slice(first.strip_suffix(b"\n")?).unwrap_or_default();
         let last = end.strip_suffix('\n').and_then(|it| it.lines().next_back());
         let last: Gist = serde_json::from_str(last.unwrap_or_default()).unwrap_or_default();
-        let task = folder.task();
+        let task = &folder.task;
         Some(Heading {
             branch: first.branch.unwrap_or_else(|| format!("ralph/{task}")),
             pipeline: first.terms.map_or(task.into(), |it| it.pipeline),
@@ -56,7 +56,7 @@ impl Heading {
     }
 
     pub fn name(&self) -> &str {
-        self.folder.task()
+        &self.folder.task
     }
 
     /// Whether a user who types this name means this run.

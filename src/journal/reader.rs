@@ -36,7 +36,7 @@ impl StoredRun {
 
     /// One word for where the run stands, such as `running`, `stalled` or `merged`.
     pub fn status(&self) -> String {
-        match self.state.phase() {
+        match &self.state.phase {
             Phase::Closed(how, _) => how.to_string(),
             _ if self.folder.is_live() => "running".into(),
             Phase::Interrupted(_, summary) | Phase::Stopped(summary) => summary.outcome.to_string(),
@@ -46,7 +46,7 @@ impl StoredRun {
 
     /// Whether a person has said something that no agent has answered yet.
     pub fn has_hints(&self) -> bool {
-        !self.folder.open_hints(self.state.history()).is_empty()
+        !self.folder.open_hints(&self.state.history).is_empty()
     }
 
     /// Whether the run is complete and `commit` has its work, squashed or not.
@@ -55,7 +55,7 @@ impl StoredRun {
             Some(Event::RunClosed { commit, .. }) => commit.as_ref(),
             _ => None,
         };
-        let mut versions = merged_as.into_iter().chain([self.state.checkpoint()]);
+        let mut versions = merged_as.into_iter().chain([&self.state.checkpoint]);
         self.state.is_complete() && versions.any(|work| repo.graph().contains(commit, work))
     }
 }
@@ -91,7 +91,7 @@ pub fn parse(folder: &RunFolder, text: &str) -> Result<Vec<Record>> {
         match stored::decode(line) {
             Ok(record) => records.push(record),
             Err(Unreadable::NewerFormat) => {
-                let (run_id, task) = (folder.run_id(), folder.task());
+                let (run_id, task) = (&folder.run_id, &folder.task);
                 return Err(refuse(
                     format!("the run {run_id} of `{task}` was written by a newer cargo-ralph"),
                     "upgrade with `cargo install cargo-ralph`",

@@ -14,7 +14,7 @@ pub fn delete_run(repo: &Repo, folder: &RunFolder) -> Result<()> {
     let mut others = repo.refs().list(&(folder.ref_prefix() + "*"))?;
     others.retain(|name| *name != journal);
     delete_refs(repo, &others)?;
-    files::remove(folder.path())?;
+    files::remove(&folder.path)?;
     delete_refs(repo, &[journal])
 }
 
@@ -35,8 +35,7 @@ pub fn delete_false_starts(repo: &Repo, task: &str) -> Result<()> {
             || fs_err::read(folder.journal()).is_ok_and(|bytes| !bytes.contains(&b'\n'));
         let is_published = repo.refs().get(&folder.ref_name(RunRef::Journal)).is_some();
         if has_no_line && !is_published && !folder.is_live() {
-            delete_refs(repo, &repo.refs().list(&(folder.ref_prefix() + "*"))?)?;
-            files::remove(folder.path())?;
+            delete_run(repo, &folder)?;
         }
     }
     Ok(())

@@ -20,30 +20,32 @@ use crate::util::text;
 #[derive(Clone, Debug, Default)]
 pub struct State {
     /// The opening of the latest invocation.
-    start: RunStart,
-    phase: Phase,
-    history: History,
-    checkpoint: CommitId,
-    included: Vec<RepoPath>,
-    edits: Vec<Edit>,
+    pub start: RunStart,
+    pub phase: Phase,
+    pub history: History,
+    pub checkpoint: CommitId,
+    /// The files that the user had not committed at the start.
+    pub included: Vec<RepoPath>,
+    pub edits: Vec<Edit>,
     /// Whether some of those came after the tests were last counted.
-    has_new_edits: bool,
+    pub has_new_edits: bool,
     /// The notices since the last call began.
-    notices: Vec<String>,
+    pub notices: Vec<String>,
     /// The reviewer's objections under the present terms, by the number of their iteration.
     vetoes: BTreeMap<usize, String>,
     /// Those of all reviews.
-    reviewed_tests: Vec<ReviewedTest>,
+    pub reviewed_tests: Vec<ReviewedTest>,
     /// The commit with a reviewer's failing tests, until the checkpoint has them.
-    tests_to_commit: Option<CommitId>,
-    findings: Findings,
+    pub tests_to_commit: Option<CommitId>,
+    pub findings: Findings,
     /// The first iteration under the present `protect`, `allow` and limits on size.
     bounds_since: usize,
     /// The first iteration under the present meaning of done.
     terms_since: usize,
-    first_score: Score,
-    began: Millis,
-    last_event: Millis,
+    /// The score of the start commit.
+    pub first_score: Score,
+    pub began: Millis,
+    pub last_event: Millis,
 }
 
 /// The checkpoint before and after a commit that is no attempt. The rules do not apply to it.
@@ -153,10 +155,6 @@ impl State {
         });
     }
 
-    pub fn start(&self) -> &RunStart {
-        &self.start
-    }
-
     pub fn setup(&self) -> &Setup {
         &self.start.setup
     }
@@ -191,20 +189,8 @@ impl State {
         &self.start.branch
     }
 
-    pub fn phase(&self) -> &Phase {
-        &self.phase
-    }
-
-    pub fn history(&self) -> &History {
-        &self.history
-    }
-
     pub fn iterations(&self) -> &[Iteration] {
         self.history.iterations()
-    }
-
-    pub fn checkpoint(&self) -> &CommitId {
-        &self.checkpoint
     }
 
     /// The attempt that waits for its verdict, or else the checkpoint.
@@ -213,51 +199,9 @@ impl State {
         unjudged.map_or(&self.checkpoint, |it| &it.attempt.commit)
     }
 
-    pub fn edits(&self) -> &[Edit] {
-        &self.edits
-    }
-
-    pub fn reviewed_tests(&self) -> &[ReviewedTest] {
-        &self.reviewed_tests
-    }
-
-    pub fn tests_to_commit(&self) -> Option<&CommitId> {
-        self.tests_to_commit.as_ref()
-    }
-
-    pub fn has_new_edits(&self) -> bool {
-        self.has_new_edits
-    }
-
-    /// The files that the user had not committed at the start.
-    pub fn included(&self) -> &[RepoPath] {
-        &self.included
-    }
-
-    pub fn notices(&self) -> &[String] {
-        &self.notices
-    }
-
-    pub fn findings(&self) -> &Findings {
-        &self.findings
-    }
-
     /// Whether the iteration was held to the same paths and size as this task's next would be.
     pub fn had_bounds_of(&self, iteration: &Iteration, task: &Task) -> bool {
         iteration.number >= self.bounds_since && self.task().rules.have_same_bounds(&task.rules)
-    }
-
-    /// The score of the start commit.
-    pub fn first_score(&self) -> Score {
-        self.first_score
-    }
-
-    pub fn began(&self) -> Millis {
-        self.began
-    }
-
-    pub fn last_event(&self) -> Millis {
-        self.last_event
     }
 
     /// How the last invocation ended, if it did.
@@ -334,7 +278,7 @@ impl State {
         }
         let last = self.last_current_iteration();
         let mut remarks = last.map(|it| it.remarks.clone()).unwrap_or_default();
-        remarks.extend(what_was_tried(self.reviewed_tests()));
+        remarks.extend(what_was_tried(&self.reviewed_tests));
         Summary {
             findings: self.findings.standing().into(),
             permits: if is_finished {

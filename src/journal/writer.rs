@@ -55,7 +55,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(repo: &Repo, folder: &RunFolder) -> Result<Journal> {
-        let lock = acquire(&folder.lock(), folder.task())?;
+        let lock = acquire(&folder.lock(), &folder.task)?;
         let text = reader::read(repo, folder)?;
         // The lengths differ if the last line is torn, or if another clone has come further.
         let length_on_disk = folder
@@ -66,7 +66,7 @@ impl Journal {
             files::write(&folder.journal(), &text)?;
         }
         let file = files::open_for_append(&folder.journal())?;
-        files::flush(folder.path());
+        files::flush(&folder.path);
         Ok(Journal {
             repo: repo.clone(),
             folder: folder.clone(),
@@ -97,12 +97,12 @@ impl Journal {
         if is_due {
             self.flush_refs()?;
         }
-        self.write(Record::now(self.folder.task(), event), is_due)
+        self.write(Record::now(&self.folder.task, event), is_due)
     }
 
     /// For the last line of a command. It is committed first, so no crash leaves it only in this clone.
     pub fn append_and_publish(&mut self, event: Event) -> Result<Record> {
-        let record = Record::now(self.folder.task(), event);
+        let record = Record::now(&self.folder.task, event);
         self.publish_with(&(stored::encode(&record)? + "\n"))?;
         self.write(record, true)
     }
@@ -165,11 +165,11 @@ impl Journal {
         {
             return Ok(());
         }
-        let message = format!("Journal of {} {}", self.folder.task(), self.folder.run_id());
+        let message = format!("Journal of {} {}", self.folder.task, self.folder.run_id);
         let commit = self
             .repo
             .write_commit(&tree, &Vec::from_iter(&previous), &message)?;
-        self.set_ref(RunRef::Checkpoint, &self.state.checkpoint().clone())?;
+        self.set_ref(RunRef::Checkpoint, &self.state.checkpoint.clone())?;
         self.set_ref(RunRef::Journal, &commit)?;
         self.flush_refs()
     }

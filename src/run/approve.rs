@@ -16,7 +16,7 @@ use crate::util::text;
 /// Approves what waits for a person, and completes the run if nothing else is left to do.
 pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> Result<State> {
     let mut journal = Journal::open(repo, &run.folder)?;
-    let findings = journal.state().findings().open();
+    let findings = journal.state().findings.open();
     if !findings.is_empty() {
         progress.event(&journal.append(Event::Approved {
             findings,
@@ -36,7 +36,7 @@ pub fn open_findings(repo: &Repo, run: &StoredRun, progress: &dyn Progress) -> R
 pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progress) -> Result<()> {
     branch::verify_not_checked_out(repo, run.state.branch())?;
     let mut journal = Journal::open(repo, &run.folder)?;
-    let known = journal.state().findings();
+    let known = &journal.state().findings;
     // The same command may have been cut short.
     if known.to_reinstate().or(known.being_reinstated()) != Some(number) {
         let findings = denied_in(repo, journal.state(), number)?;
@@ -51,7 +51,7 @@ pub fn attempt(repo: &Repo, run: &StoredRun, number: usize, progress: &dyn Progr
 /// Declines an iteration that cannot be taken back.
 fn denied_in(repo: &Repo, state: &State, number: usize) -> Result<Vec<Finding>> {
     let name = state.name();
-    if !matches!(state.phase(), Phase::Ready | Phase::Stopped(_)) {
+    if !matches!(state.phase, Phase::Ready | Phase::Stopped(_)) {
         return Err(refuse(
             format!("the run of `{name}` has an attempt that was never judged"),
             format!("go on with `cargo ralph task {name}` first"),
@@ -80,7 +80,7 @@ fn denied_in(repo: &Repo, state: &State, number: usize) -> Result<Vec<Finding>> 
     }
     let paths = repo
         .graph()
-        .pick(&iteration.commit, state.checkpoint())?
+        .pick(&iteration.commit, &state.checkpoint)?
         .conflicts;
     if !paths.is_empty() {
         return Err(decline(

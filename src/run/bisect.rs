@@ -19,8 +19,9 @@ use crate::model::id::{CommitId, TreeId};
 use crate::model::layout::TargetId;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
+use crate::model::task::{Check, CommandLine};
 use crate::model::test_id::TestId;
-use crate::process::{self, End, Role};
+use crate::process::{self, End};
 use crate::util::error::refuse;
 use crate::util::text;
 
@@ -76,7 +77,7 @@ impl Bisect<'_> {
         }
         let (task, commit) = (
             &self.run.state.task_to_build_by(),
-            self.run.state.checkpoint(),
+            &self.run.state.checkpoint,
         );
         let head = Head {
             branch: None,
@@ -116,7 +117,7 @@ fn points(run: &StoredRun) -> Vec<Point> {
         name: name.into(),
         commit: commit.clone(),
     };
-    let mut points = vec![point(None, "the start", &run.state.start().start)];
+    let mut points = vec![point(None, "the start", &run.state.start.start)];
     for record in &run.records {
         match &record.event {
             Event::IterationFinished(kept) if kept.was_kept() => {
@@ -140,34 +141,29 @@ fn points(run: &StoredRun) -> Vec<Point> {
 }
 
 fn conclude(bisection: &Bisection, points: &[Point], probes: usize) -> Conclusion {
-    let blameless = |message: &str| Conclusion {
-        culprit: None,
-        probes,
-        message: message.into(),
-    };
-    match *bisection {
+    let mut culprit = None;
+    let message = match *bisection {
         Bisection::FirstBad { first, earliest } => {
-            let culprit = points[first].clone();
-            let mut message = format!("first bad at {} ({})", culprit.name, culprit.commit.short());
+            let Point { name, commit, .. } = culprit.insert(points[first].clone());
+            let mut message = format!("first bad at {name} ({})", commit.short());
             if earliest < first {
-                message += &format!(
-                    ", or as early as {}: those could not be judged",
-                    points[earliest].name
-                );
+                let earliest = &points[earliest].name;
+                message += &format!(", or as early as {earliest}: those could not be judged");
             }
-            Conclusion {
-                culprit: Some(culprit),
-                probes,
-                message,
-            }
+            message
         }
-        Bisection::BadFromTheStart => blameless("bad from the start: no iteration is to blame"),
+        Bisection::BadFromTheStart => "bad from the start: no iteration is to blame".into(),
         Bisection::GoodAtTheEnd => {
-            blameless("never bad, as far as bisecting can tell: the last iteration is good")
+            "never bad, as far as bisecting can tell: the last iteration is good".into()
         }
         Bisection::NothingToJudge => {
-            blameless("no iteration could be judged: each fails to build or was skipped")
+            "no iteration could be judged: each fails to build or was skipped".into()
         }
+    };
+    Conclusion {
+        culprit,
+        probes,
+        message,
     }
 }
 
@@ -276,13 +272,10 @@ impl Prober<'_> {
 
         self.progress.step("Running", &words.join(" "));
         let subject = self.judge.subject()?;
-        let workspace = subject.workspace;
-        let output = workspace
-            .launcher()
-            .command(Role::Check, &words[0], &workspace.directory())
-            .args(&words[1..])
-            .timeout(subject.timeout)
-            .run()?;
+        let output = subject.run(&Check {
+            folder: subject.workspace.folder().clone(),
+            command: CommandLine::Words(words.into()),
+        })?;
         self.progress.activity(&output.combined());
 
         Ok(match output.end {
@@ -294,10 +287,7 @@ impl Prober<'_> {
 }
 
 fn no_such_test(filter: &str, evidence: &Evidence) -> anyhow::Error {
-    let guess = match text::nearest(filter, evidence.tests.keys().map(TestId::short_name)) {
-        Some(name) => format!("did you mean `{name}`? "),
-        None => String::new(),
-    };
+    let guess = text::guess(filter, evidence.tests.keys().map(TestId::short_name));
     refuse(
         format!("no test of the run's last commit matches `{filter}`"),
         format!("{guess}`--with PATH` carries in a test that was written later"),

@@ -4,14 +4,13 @@
 use anyhow::Result;
 
 use super::session::Session;
-use crate::model::change::Files;
 use crate::model::checklist::{self, OpenItems};
 use crate::model::event::{Outcome, Stop};
 use crate::model::id::TreeId;
 use crate::util::error::Exit;
 
 pub fn open_items(session: &Session, tree: &TreeId) -> Result<OpenItems> {
-    let iterations = session.state().history().iterations_of_invocation();
+    let iterations = session.state().history.iterations_of_invocation();
     let blocked = iterations
         .iter()
         .filter_map(|it| it.set_aside.as_deref().zip(it.call.blocked.as_deref()));

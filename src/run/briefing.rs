@@ -33,19 +33,19 @@ pub fn of_run<'a>(
     }
     let iterations = state.iterations();
     let shown = &iterations[iterations.len().saturating_sub(ATTEMPTS_SHOWN)..];
-    let hints = folder.standing_hints(state.history());
-    let start = &state.start().start;
+    let hints = folder.standing_hints(&state.history);
+    let start = &state.start.start;
 
     Ok(Briefing {
         start: start.clone(),
-        changed_files: repo.diff(start, state.checkpoint()).stats()?,
+        changed_files: repo.diff(start, &state.checkpoint).stats()?,
         attempts: shown
             .iter()
             .map(|it| without_lifted_refusals(it, state, task))
             .collect(),
-        findings: state.findings().standing(),
+        findings: state.findings.standing(),
         rejected_patch,
-        notices: state.notices(),
+        notices: &state.notices,
         notes: read(&folder.notes()),
         hints: hints.iter().map(|file| read(file)).collect(),
         ..Briefing::default()
@@ -55,7 +55,7 @@ pub fn of_run<'a>(
 /// A refusal that a person has lifted would keep the agent from what it may now do.
 fn without_lifted_refusals(iteration: &Iteration, state: &State, task: &Task) -> Iteration {
     let mut approved = iteration.findings.clone();
-    approved.retain(|finding| state.findings().is_approved(finding));
+    approved.retain(|finding| state.findings.is_approved(finding));
     let still_holds = |reason: &Reason| {
         let is_about_bounds = matches!(reason.kind, Kind::Protect | Kind::Allow | Kind::Scope);
         task.rules.level(reason.kind, reason.path.as_ref()) >= Level::Deny

@@ -24,7 +24,7 @@ pub fn ask(
     role: AgentRole,
     prompt: &str,
 ) -> Result<Reply> {
-    let (task, folder, history) = (session.task(), session.folder(), session.state().history());
+    let (task, folder, history) = (session.task(), session.folder(), &session.state().history);
     let iteration = history.next_number();
     // The reviewer is to see only the diff.
     let notes = (role == AgentRole::Worker).then(|| folder.notes());

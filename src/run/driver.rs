@@ -31,17 +31,17 @@ impl Driver<'_> {
     /// and what they forbid is left for the agent to undo.
     pub fn survey_checkpoint(&mut self, task: &Task, goes_on: bool) -> Result<()> {
         let (state, judge) = (self.session.state(), &mut self.judge);
-        judge.set_grants(state.findings().grants(Some(KEPT_EARLIER)));
+        judge.set_grants(state.findings.grants(Some(KEPT_EARLIER)));
         let mut survey = opening::survey(judge, &self.session.checkpoint_tree()?)?;
         survey.evidence.unmet.append(&mut survey.violations);
-        if state.has_new_edits() || !state.task().means_same_by_done(task) {
+        if state.has_new_edits || !state.task().means_same_by_done(task) {
             judge.count_persons_tests(&survey.evidence);
         }
         judge.reassess(&mut survey);
         // What a waiting attempt wrote outside git has to go if that is rolled back.
-        match state.phase().unjudged() {
+        match state.phase.unjudged() {
             Some(_) => judge.pin_checkpoint()?,
-            None => judge.keep(state.checkpoint())?,
+            None => judge.keep(&state.checkpoint)?,
         }
 
         let start = RunStart {
@@ -64,7 +64,7 @@ impl Driver<'_> {
 
                 ..state.setup().clone()
             },
-            ..state.start().clone()
+            ..state.start.clone()
         };
         self.checkpoint = survey;
         self.session.announce(Event::RunStarted(Box::new(start)))

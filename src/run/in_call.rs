@@ -25,7 +25,7 @@ pub fn judge(visit: Visit, state: &State, progress: &dyn Progress) -> Result<Rul
     let taken = call::with_bounds(&task, &project.leaks(), |bounds| {
         visit.attempt(&repo, bounds)
     })?;
-    let checkout = Checkout::for_checks(&repo, &project, state.checkpoint(), &task)?;
+    let checkout = Checkout::for_checks(&repo, &project, &state.checkpoint, &task)?;
     let start = opening::start_of_run(&repo, state, &task)?;
     let mut judge = Judge::new(checkout, &task, start, progress)?;
 
@@ -39,7 +39,7 @@ pub fn judge(visit: Visit, state: &State, progress: &dyn Progress) -> Result<Rul
         .any(is_forbidden)
     {
         evaluation = judge.judge(&taken.tree, None)?;
-        let before = repo.tree_of(state.checkpoint())?;
+        let before = repo.tree_of(&state.checkpoint)?;
         if before != taken.tree && may_have_regressed(&task, &evaluation) {
             let mut checkpoint = judge.judge(&before, None)?;
             judge.measure(&mut checkpoint)?;

@@ -24,14 +24,14 @@ pub fn iterate(driver: &mut Driver, roster: &[Agent]) -> Result<Stop> {
     let start_tree = driver
         .session
         .repo
-        .tree_of(&driver.session.state().start().start)?;
+        .tree_of(&driver.session.state().start.start)?;
     let mut hit_usage_limit: Option<Reply> = None;
     loop {
         let has_new_tests = reviewers_tests::commit(&mut driver.session)?;
         if persons_work::take_up_commits(&mut driver.session)? || has_new_tests {
             go_on_with_edits(driver)?;
         }
-        let history = driver.session.state().history();
+        let history = &driver.session.state().history;
         let next = breakers::next(driver.session.task(), history, &start_tree, clock::now());
         if let Some(stop) = end_of_invocation(driver, &next)? {
             return Ok(stop);
@@ -50,10 +50,10 @@ pub fn iterate(driver: &mut Driver, roster: &[Agent]) -> Result<Stop> {
         }
 
         process::check_interrupt()?;
-        let agent = &roster[driver.session.state().history().invocation().escalations];
+        let agent = &roster[driver.session.state().history.invocation().escalations];
         let reply = call_worker(driver, agent)?;
         process::check_interrupt()?;
-        if driver.session.state().phase().unjudged().is_some() {
+        if driver.session.state().phase.unjudged().is_some() {
             verdict::judge_attempt(driver)?;
         } else if reply.call.ending == Ending::LoginFailed {
             return Ok(breakers::login_failure(&reply.call));
@@ -66,7 +66,7 @@ pub fn iterate(driver: &mut Driver, roster: &[Agent]) -> Result<Stop> {
 
 fn go_on_with_edits(driver: &mut Driver) -> Result<()> {
     let (state, task) = (driver.session.state(), driver.session.task().clone());
-    driver.judge.checkout().keep(state.checkpoint())?;
+    driver.judge.checkout().keep(&state.checkpoint)?;
     driver
         .judge
         .count_from(opening::start_of_run(&driver.session.repo, state, &task)?)?;
@@ -74,7 +74,7 @@ fn go_on_with_edits(driver: &mut Driver) -> Result<()> {
     driver.all_holds = !driver
         .session
         .state()
-        .history()
+        .history
         .is_unfinished_by_agents_word()
         && opening::holds_already(&mut driver.judge, &mut driver.checkpoint)?;
     Ok(())
@@ -108,7 +108,7 @@ fn call_worker(driver: &mut Driver, agent: &Agent) -> Result<Reply> {
         ..
     } = driver;
     let state = session.state();
-    let iteration = state.history().next_number();
+    let iteration = state.history.next_number();
     briefing::deliver_hints(session.folder(), iteration)?;
     let briefing = Briefing {
         open_items: blocked_items::open_items(session, &session.checkpoint_tree()?)?,

@@ -53,7 +53,7 @@ pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<
     }
     let fitting = || {
         runs.iter()
-            .filter(|run| run_id.is_none_or(|id| run.folder.run_id() == id))
+            .filter(|run| run_id.is_none_or(|id| run.folder.run_id == id))
     };
     let checked_out = fitting().rfind(|run| run.closed.is_none() && repo.refs().is_on(&run.branch));
     if let Some(run) = checked_out.or(fitting().next_back()) {
@@ -63,7 +63,7 @@ pub fn to_read(repo: &Repo, name: Option<&str>, run_id: Option<&str>) -> Result<
     if let Some(id) = run_id
         && !runs.is_empty()
     {
-        let ids = text::listing(runs.iter().rev().map(|run| run.folder.run_id()));
+        let ids = text::listing(runs.iter().rev().map(|run| &run.folder.run_id));
         return Err(refuse(
             format!("there is no run {id}"),
             format!("the runs are {ids}"),
@@ -89,7 +89,7 @@ pub fn with_earlier_stages(repo: &Repo, run: &StoredRun) -> Result<Vec<StoredRun
     let mut stages = Vec::new();
     for stage in &run.state.task().earlier {
         let mut runs = journal::runs(repo, Some(&stage.name))?;
-        runs.retain(|it| it.branch == run.state.branch() && it.began <= run.state.began());
+        runs.retain(|it| it.branch == run.state.branch() && it.began <= run.state.began);
         // Runs from other clones may share a branch's name and nothing else.
         let mut newest_first = runs.iter().rev().flat_map(|it| it.load(repo));
         stages.extend(newest_first.find(|it| it.state.setup().origin == run.state.setup().origin));
@@ -111,7 +111,7 @@ pub fn completed_in(
 
 /// What the agent says that it did in these stages.
 pub fn summaries(stages: &[StoredRun]) -> Vec<String> {
-    let histories = stages.iter().map(|run| run.state.history());
+    let histories = stages.iter().map(|run| &run.state.history);
     histories
         .flat_map(|it| it.summaries())
         .map(String::from)
@@ -147,7 +147,7 @@ pub fn open_branch(repo: &Repo, name: Option<&str>) -> Result<BranchRuns> {
             if run.began > named.began {
                 runs.last = other;
             }
-        } else if run.folder.run_id() != named.folder.run_id() {
+        } else if run.folder.run_id != named.folder.run_id {
             continue;
         }
         runs.all.push(run.clone());

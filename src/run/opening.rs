@@ -36,7 +36,7 @@ pub fn start_at(repo: &Repo, task: &Task, tree: &TreeId, commit: &CommitId) -> R
     let mut start = Start::at(tree);
     for (stage, _) in task.metrics().filter(|(stage, _)| *stage != task.name) {
         if let Some(run) = lookup::completed_in(repo, stage, commit)?.next() {
-            let began = repo.tree_of(&run.state.start().start)?;
+            let began = repo.tree_of(&run.state.start.start)?;
             start.metric_starts.insert(stage.to_owned(), began);
         }
     }
@@ -45,17 +45,17 @@ pub fn start_at(repo: &Repo, task: &Task, tree: &TreeId, commit: &CommitId) -> R
 
 /// A run's start, with the edits that a person has made since.
 pub fn start_of_run(repo: &Repo, state: &State, task: &Task) -> Result<Start> {
-    let (commit, setup) = (&state.start().start, state.setup());
-    let tree = start_with_edits(repo, commit, state.edits())?;
+    let (commit, setup) = (&state.start.start, state.setup());
+    let tree = start_with_edits(repo, commit, &state.edits)?;
     let mut start = start_at(repo, task, &tree, commit)?;
     start
         .metric_starts
         .insert(task.name.clone(), repo.tree_of(commit)?);
-    start.layout = (!state.has_new_edits()).then(|| setup.layout.clone());
+    start.layout = (!state.has_new_edits).then(|| setup.layout.clone());
     start.results = Some(setup.start_results.clone());
     start.committed = without_uncommitted_work(repo, &setup.origin, &tree)?;
-    start.grants = state.findings().grants(None);
-    let failing = state.reviewed_tests().iter().filter(|it| it.fails());
+    start.grants = state.findings.grants(None);
+    let failing = state.reviewed_tests.iter().filter(|it| it.fails());
     start.reviewers_tests = failing.map(|it| it.test.clone()).collect();
     let reasons = state.iterations().iter().flat_map(|it| &it.reasons);
     start.failed_since = reasons.filter_map(|it| it.test.clone()).collect();

@@ -23,10 +23,10 @@ pub fn take_up_commits(session: &mut Session) -> Result<bool> {
         session.state(),
         tip.as_ref(),
     )?;
-    let (Some(tip), true) = (tip, commit != *session.state().checkpoint()) else {
+    let (Some(tip), true) = (tip, commit != session.state().checkpoint) else {
         return Ok(false);
     };
-    session.set_ref(RunRef::Edits(session.state().edits().len() + 1), &commit)?;
+    session.set_ref(RunRef::Edits(session.state().edits.len() + 1), &commit)?;
     session.announce(Event::EditsCommitted { commit })?;
     session.set_ref(RunRef::Followed, &tip)?;
     session.move_branch()?;
@@ -41,7 +41,7 @@ pub fn with_commits(
     state: &State,
     tip: Option<&CommitId>,
 ) -> Result<CommitId> {
-    let checkpoint = state.checkpoint();
+    let checkpoint = &state.checkpoint;
     let followed = repo.refs().get(&folder.ref_name(RunRef::Followed));
     let followed = followed.as_ref().unwrap_or(checkpoint);
     let Some(tip) = tip.filter(|tip| *tip != followed && *tip != checkpoint) else {

@@ -22,7 +22,7 @@ pub fn next_prompt(
     progress: &dyn Progress,
 ) -> Result<String> {
     let commit = match open_run {
-        Some(run) => run.state.checkpoint().clone(),
+        Some(run) => run.state.checkpoint.clone(),
         None => opening::origin(repo, project, task)?.work,
     };
     let (tree, checkout) = (

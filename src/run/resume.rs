@@ -24,37 +24,37 @@ pub fn resume(place: &Workplace, task: &Task, run: &StoredRun) -> Result<Outcome
     let Workplace { repo, progress, .. } = *place;
     let mut session = place.open_session(&run.folder)?;
     let before = session.state().clone();
-    repo.fetch_differences(&before.start().start, before.checkpoint())?;
+    repo.fetch_differences(&before.start.start, &before.checkpoint)?;
     let mut task = task.clone();
     task.confinement.go_on_from(Some(before.task()));
 
-    if let Some(number) = before.findings().to_reinstate() {
+    if let Some(number) = before.findings.to_reinstate() {
         reinstate(&mut session, number)?;
     }
-    take_what_was_left(&mut session, before.phase())?;
+    take_what_was_left(&mut session, &before.phase)?;
     if let Some(folder) = &place.folder
         && Cache::of(repo).folder_of(place.branch).as_ref() != Some(folder)
     {
         Cache::of(repo).free(place.branch)?;
     }
-    let has_attempt = session.state().phase().unjudged().is_some();
+    let has_attempt = session.state().phase.unjudged().is_some();
     if !has_attempt {
         persons_work::take_up_commits(&mut session)?;
     }
     session.move_branch()?;
 
-    let is_reopened = run.has_hints() || before.history().is_unfinished_by_agents_word();
-    let is_as_it_was = !session.state().has_new_edits() && before.task().means_same_by_done(&task);
+    let is_reopened = run.has_hints() || before.history.is_unfinished_by_agents_word();
+    let is_as_it_was = !session.state().has_new_edits && before.task().means_same_by_done(&task);
     let was_finished = is_as_it_was && !is_reopened && is_finished(&before, &task);
     if was_finished && !has_attempt {
         drop(session);
         return restate_finished(repo, run, progress);
     }
 
-    let checkout = place.check_out(session.state().checkpoint(), &task)?;
+    let checkout = place.check_out(&session.state().checkpoint, &task)?;
     let start = opening::start_of_run(repo, session.state(), &task)?;
     let judge = Judge::new(checkout, &task, start, progress)?;
-    let reinstated = session.state().findings().being_reinstated();
+    let reinstated = session.state().findings.being_reinstated();
     let mut roster = Vec::new();
     if reinstated.is_none() {
         roster = agent::verify_roster(&task, &judge.workspace().directory(), progress)?;
@@ -78,7 +78,7 @@ pub fn resume(place: &Workplace, task: &Task, run: &StoredRun) -> Result<Outcome
         let last = driver
             .session
             .state()
-            .history()
+            .history
             .iterations_of_invocation()
             .last();
         if !driver.all_holds && !is_reopened && last.is_none_or(Iteration::was_rolled_back) {
@@ -107,7 +107,7 @@ fn is_finished(state: &State, task: &Task) -> bool {
 }
 
 fn left_nothing_to_do(state: &State) -> bool {
-    let mut iterations = state.history().iterations_of_invocation().iter();
+    let mut iterations = state.history.iterations_of_invocation().iter();
     iterations
         .rfind(|it| !it.was_rolled_back())
         .is_some_and(Iteration::leaves_nothing_to_do)
@@ -115,7 +115,7 @@ fn left_nothing_to_do(state: &State) -> bool {
 
 /// The agent's block, if a crash came before any summary had told of it.
 fn untold_block(state: &State) -> Option<Stop> {
-    let last = state.history().iterations_of_invocation().last()?;
+    let last = state.history.iterations_of_invocation().last()?;
     breakers::says_blocked(last).filter(|_| state.outcome().is_none())
 }
 
@@ -139,7 +139,7 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
             let tree = graph
                 .reapply(&held, &taken.tree, state.latest_commit())?
                 .tree;
-            match state.phase().unjudged().map(|it| it.attempt.clone()) {
+            match state.phase.unjudged().map(|it| it.attempt.clone()) {
                 Some(attempt) => session.save_attempt(&tree, attempt.call, attempt.violations)?,
                 None => {
                     begin_iteration(session, "a person")?;
@@ -151,7 +151,7 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
                 }
             }
         }
-        if session.state().phase().unjudged().is_some() {
+        if session.state().phase.unjudged().is_some() {
             checkout.note_taken()?;
         }
     } else if was_calling {
@@ -159,7 +159,7 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
             call: Call::default(),
         })?;
     }
-    if phase.open_iteration().is_some() && session.state().phase().unjudged().is_some() {
+    if phase.open_iteration().is_some() && session.state().phase.unjudged().is_some() {
         session.announce(Event::RunRecovered)?;
     }
     Ok(())
@@ -169,7 +169,7 @@ fn take_what_was_left(session: &mut Session, phase: &Phase) -> Result<()> {
 fn reinstate(session: &mut Session, number: usize) -> Result<()> {
     let (graph, state) = (session.repo.graph(), session.state());
     let original = state.iterations()[number - 1].clone();
-    let tree = graph.pick(&original.commit, state.checkpoint())?.tree;
+    let tree = graph.pick(&original.commit, &state.checkpoint)?.tree;
     // The first verdict stopped at the first refusals. Any further ones are put to the person too.
     let request = format!("it is part of iteration {number}, which was taken back");
     let call = Call {
@@ -185,7 +185,7 @@ fn reinstate(session: &mut Session, number: usize) -> Result<()> {
 }
 
 fn begin_iteration(session: &mut Session, agent: &str) -> Result<()> {
-    let iteration = session.state().history().next_number();
+    let iteration = session.state().history.next_number();
     session
         .record(Event::IterationStarted {
             iteration,

@@ -38,7 +38,7 @@ pub struct Review<'a, 'p> {
 impl Review<'_, '_> {
     /// The exit signal, fixed point or review that is still needed, if any.
     pub fn first_unmet(mut self) -> Result<Option<Reason>> {
-        let history = self.session.state().history();
+        let history = &self.session.state().history;
         if !self.verdict.answers_hints(self.call.ending)
             && !self.session.folder().open_hints(history).is_empty()
         {
@@ -72,7 +72,7 @@ impl Review<'_, '_> {
     }
 
     fn prompt(&self) -> Result<String> {
-        let (repo, start) = (&self.session.repo, &self.session.state().start().start);
+        let (repo, start) = (&self.session.repo, &self.session.state().start.start);
         let patch = repo
             .diff(start, self.tree())
             .patch(prompt::LONGEST_REVIEWED_PATCH)?;
@@ -85,7 +85,7 @@ impl Review<'_, '_> {
         Ok(prompt::for_reviewer(
             self.session.task(),
             start,
-            self.session.state().reviewed_tests(),
+            &self.session.state().reviewed_tests,
             &patch,
             &test_results,
             &self.evaluation.findings,
@@ -102,7 +102,7 @@ impl Review<'_, '_> {
             prompt,
         )?;
         let attack = self.run_its_tests();
-        let iteration = self.session.state().history().next_number();
+        let iteration = self.session.state().history.next_number();
         // The call is paid for, however the tests have ended.
         let (tests, failing) = match &attack {
             Ok(Attack { tests, failing, .. }) => (
@@ -140,12 +140,12 @@ impl Review<'_, '_> {
         )?;
         let commit = repo.write_commit(with_tests, &[&reviewed], &message)?;
         self.session
-            .set_ref(RunRef::Review(state.history().next_number()), &commit)?;
+            .set_ref(RunRef::Review(state.history.next_number()), &commit)?;
         Ok(commit)
     }
 
     fn may_wait(&self) -> bool {
-        let invocation = self.session.state().history().invocation();
+        let invocation = self.session.state().history.invocation();
         !self.session.is_asked_to_stop()
             && budgets::exhausted(&self.session.task().limits, invocation, clock::now()).is_none()
     }
@@ -158,7 +158,7 @@ impl Review<'_, '_> {
                 Reason::new(Kind::Reviewer, OBJECTS).with_output(objections),
             ));
         }
-        let invocation = self.session.state().history().invocation();
+        let invocation = self.session.state().history.invocation();
         if let Some(stop) = budgets::overspent(&self.session.task().limits, invocation) {
             let message = format!("the reviewer was not called: {}", stop.message);
             return Ok(Some(Reason::new(Kind::Reviewer, message)));

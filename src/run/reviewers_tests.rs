@@ -16,12 +16,12 @@ pub const SUBJECT: &str = "the reviewer's failing tests";
 /// Puts those of the last review on top of the checkpoint. Returns whether there were any.
 pub fn commit(session: &mut Session) -> Result<bool> {
     let (repo, state) = (&session.repo, session.state());
-    let Some(with_tests) = state.tests_to_commit() else {
+    let Some(ref with_tests) = state.tests_to_commit else {
         return Ok(false);
     };
-    let merged = repo.graph().pick(with_tests, state.checkpoint())?;
+    let merged = repo.graph().pick(with_tests, &state.checkpoint)?;
     let commit = session.commit(&merged.tree, &Message::new(state.name(), SUBJECT))?;
-    session.set_ref(RunRef::Edits(state.edits().len() + 1), &commit)?;
+    session.set_ref(RunRef::Edits(state.edits.len() + 1), &commit)?;
     session.announce(Event::TestsCommitted { commit })?;
     Ok(true)
 }

@@ -49,7 +49,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn checkpoint_tree(&self) -> Result<TreeId> {
-        self.repo.tree_of(self.state().checkpoint())
+        self.repo.tree_of(&self.state().checkpoint)
     }
 
     /// The task's checklist, as this tree has it.
@@ -71,11 +71,11 @@ impl<'a> Session<'a> {
 
     /// Writes an event to the journal that is only bookkeeping.
     pub fn record(&mut self, event: Event) -> Result<Record> {
-        let checkpoint = self.state().checkpoint().clone();
+        let checkpoint = self.state().checkpoint.clone();
         let record = self
             .journal
             .append(masking::mask(event, self.leaks.secrets()))?;
-        if *self.state().checkpoint() != checkpoint {
+        if self.state().checkpoint != checkpoint {
             self.move_branch()?;
         }
         Ok(record)
@@ -85,7 +85,7 @@ impl<'a> Session<'a> {
     /// whether it is there.
     pub fn move_branch(&mut self) -> Result<bool> {
         let (refs, state) = (self.repo.refs(), self.journal.state());
-        let (branch, checkpoint) = (state.branch(), state.checkpoint().clone());
+        let (branch, checkpoint) = (state.branch(), state.checkpoint.clone());
         let (now, followed) = (refs.branch(branch), self.get_ref(RunRef::Followed));
         let is_ours = now.is_none() || now == followed;
         let is_there = now.as_ref() == Some(&checkpoint)
@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
     pub fn commit(&self, tree: &TreeId, message: &Message) -> Result<CommitId> {
         let message = message.masked(self.leaks.secrets()).to_string();
         self.repo
-            .write_commit(tree, &[self.state().checkpoint()], &message)
+            .write_commit(tree, &[&self.state().checkpoint], &message)
     }
 
     /// Commits the attempt before it is judged, so that nothing that follows can lose it.
@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
         call: Call,
         violations: Vec<Reason>,
     ) -> Result<()> {
-        let iteration = self.state().history().next_number();
+        let iteration = self.state().history.next_number();
         let message = Message::for_iteration(self.state().name(), iteration, "not yet judged");
         let commit = self.commit(tree, &message)?;
         self.set_ref(RunRef::Attempt(iteration), &commit)?;
@@ -150,18 +150,14 @@ impl<'a> Session<'a> {
         let state = self.state();
 
         let earlier = self.get_ref(RunRef::Unsaved);
-        let own = [
-            state.checkpoint(),
-            &state.start().start,
-            state.latest_commit(),
-        ];
+        let own = [&state.checkpoint, &state.start.start, state.latest_commit()];
         let has_it = |commit| self.repo.tree_of(commit).is_ok_and(|it| it == *tree);
         if own.into_iter().chain(&earlier).any(has_it)
             || state.iterations().iter().any(|it| it.tree == *tree)
         {
             return Ok(());
         }
-        let parents = Vec::from_iter([state.checkpoint()].into_iter().chain(&earlier));
+        let parents = Vec::from_iter([&state.checkpoint].into_iter().chain(&earlier));
         let message = Message::new(state.name(), "files that got no verdict").to_string();
         let commit = self.repo.write_commit(tree, &parents, &message)?;
         self.set_ref(RunRef::Unsaved, &commit)?;

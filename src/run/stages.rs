@@ -11,7 +11,7 @@ use super::{branch, iterate, resume, start};
 use crate::checkout::{Cache, Project};
 use crate::git::Repo;
 use crate::journal::{self, StoredRun};
-use crate::model::event::{Event, Outcome, Record, Stop, Summary};
+use crate::model::event::{Event, Outcome, Stop, Summary};
 use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::Progress;
@@ -106,7 +106,7 @@ fn run_stages(place: &Workplace, mut latest: Option<StoredRun>) -> Result<Outcom
         let is_goal = task.name == goal.name;
         let reached = latest
             .as_ref()
-            .map_or(&place.project.head.commit, |it| it.state.checkpoint());
+            .map_or(&place.project.head.commit, |it| &it.state.checkpoint);
         let result = match &latest {
             Some(run) if run.state.name() == task.name => resume::resume(place, task, run),
             _ if !is_goal && is_complete_in(place.repo, task, reached)? => continue,
@@ -117,7 +117,7 @@ fn run_stages(place: &Workplace, mut latest: Option<StoredRun>) -> Result<Outcom
             // The loop handles its own interrupts, so this one came during the first survey.
             Err(error) if error.is::<Interrupted>() => {
                 let stop = Stop::new(Outcome::Interrupted, "no agent was called");
-                return Ok(stop_outside_a_run(task, stop, place.progress));
+                return Ok(place.end_without_run(task, Summary::without_run(stop)));
             }
             other => return other,
         }
@@ -130,24 +130,11 @@ fn run_stages(place: &Workplace, mut latest: Option<StoredRun>) -> Result<Outcom
             && run.folder.stop_request().exists()
         {
             files::remove(&run.folder.stop_request())?;
-            return Ok(stop_outside_a_run(
-                goal,
-                iterate::asked_to_stop(),
-                place.progress,
-            ));
+            let summary = Summary::without_run(iterate::asked_to_stop());
+            return Ok(place.end_without_run(goal, summary));
         }
     }
     Ok(Outcome::Complete)
-}
-
-fn stop_outside_a_run(task: &Task, stop: Stop, progress: &dyn Progress) -> Outcome {
-    let outcome = stop.outcome;
-    let summary = Summary::without_run(stop);
-    progress.event(&Record::now(
-        &task.name,
-        Event::RunFinished(Box::new(summary)),
-    ));
-    outcome
 }
 
 /// The run's place in the pipeline. It is refused if `needs` has gained a stage since it began.
@@ -160,7 +147,7 @@ fn position_of(place: &Workplace, run: &StoredRun) -> Result<usize> {
     };
     for stage in &place.pipeline.stages()[..position] {
         let was_known = began_after.iter().any(|known| known.name == stage.name);
-        if !was_known && !is_complete_in(place.repo, stage, run.state.checkpoint())? {
+        if !was_known && !is_complete_in(place.repo, stage, &run.state.checkpoint)? {
             return Err(refuse(
                 format!(
                     "`{}` comes before `{name}`, whose run began without it",
@@ -187,7 +174,7 @@ pub fn next_stage<'a>(
 ) -> Result<&'a Task> {
     let begun = open_run.and_then(|run| pipeline.position(run.state.name()));
     let head = repo.refs().head()?.commit;
-    let reached = open_run.map_or(&head, |run| run.state.checkpoint());
+    let reached = open_run.map_or(&head, |run| &run.state.checkpoint);
     for stage in &pipeline.stages()[begun.unwrap_or(0)..] {
         if !is_complete_in(repo, stage, reached)? {
             return Ok(stage);

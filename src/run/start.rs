@@ -9,7 +9,7 @@ use super::workplace::Workplace;
 use crate::agent;
 use crate::evaluate::{Evaluation, Judge};
 use crate::journal::{self, RunFolder, RunRef, StoredRun};
-use crate::model::event::{Event, Outcome, Record, RunStart, Setup, Stop, Summary};
+use crate::model::event::{Event, Outcome, RunStart, Setup, Stop, Summary};
 use crate::model::progress::Progress;
 use crate::model::task::Task;
 use crate::util::text;
@@ -30,7 +30,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         None => opening::origin(repo, project, task)?,
     };
     let commit = earlier
-        .map_or(&origin.work, |run| run.state.checkpoint())
+        .map_or(&origin.work, |run| &run.state.checkpoint)
         .clone();
     let tree = repo.tree_of(&commit)?;
     let mut start = opening::start_at(repo, task, &tree, &commit)?;
@@ -63,11 +63,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
             remarks: survey.remarks,
             ..Summary::without_run(nothing_to_do)
         };
-        progress.event(&Record::now(
-            &task.name,
-            Event::RunFinished(Box::new(summary)),
-        ));
-        return Ok(Outcome::Complete);
+        return Ok(place.end_without_run(&task, summary));
     }
 
     journal::delete_false_starts(repo, &task.name)?;
@@ -83,7 +79,7 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
         }
     }
     session.announce(Event::RunStarted(Box::new(RunStart {
-        run_id: session.folder().run_id().to_owned(),
+        run_id: session.folder().run_id.to_owned(),
         branch: place.branch.to_owned(),
         start: commit.clone(),
         included,

@@ -20,10 +20,7 @@ pub enum Wait {
 
 /// Waits for the usage limit that ended this call to lift.
 pub fn wait(session: &mut Session, reply: &Reply) -> Result<Wait> {
-    let (limits, invocation) = (
-        &session.task().limits,
-        session.state().history().invocation(),
-    );
+    let (limits, invocation) = (&session.task().limits, session.state().history.invocation());
     let Some(mut length) = budgets::next_wait(limits, invocation, reply.until_reset) else {
         return Ok(Wait::NotAllowed);
     };

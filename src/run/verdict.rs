@@ -22,7 +22,7 @@ use crate::util::clock;
 /// unjudged.
 pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
     let began = Instant::now();
-    let unjudged = driver.session.state().phase().unjudged().cloned();
+    let unjudged = driver.session.state().phase.unjudged().cloned();
     let Unjudged { iteration, attempt } = unjudged.context("no attempt was saved")?;
     let (number, mut call) = (iteration.number, attempt.call);
     let before = driver.session.checkpoint_tree()?;
@@ -30,7 +30,7 @@ pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
     let grants = driver
         .session
         .state()
-        .findings()
+        .findings
         .grants(call.request.as_deref());
     driver.judge.set_grants(grants);
 
@@ -75,7 +75,7 @@ pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
         ..
     } = driver;
     let stats = session.repo.diff(&before, &tree).stats()?;
-    let mut commit = session.state().checkpoint().clone();
+    let mut commit = session.state().checkpoint.clone();
     if verdict != Verdict::Unchanged {
         let work = Work {
             call: &call,
@@ -99,7 +99,7 @@ pub fn judge_attempt(driver: &mut Driver) -> Result<()> {
         None => None,
     };
     // We read this again, since a review may have added to it.
-    let open = session.state().phase().open_iteration();
+    let open = session.state().phase.open_iteration();
     let spent = open.map_or(iteration.spent, |open| open.spent);
     session.announce(Event::IterationFinished(Box::new(Iteration {
         number,

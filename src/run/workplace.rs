@@ -8,6 +8,7 @@ use super::session::Session;
 use crate::checkout::{Checkout, Owner, Project};
 use crate::git::{Head, Repo};
 use crate::journal::RunFolder;
+use crate::model::event::{Event, Outcome, Record, Summary};
 use crate::model::id::CommitId;
 use crate::model::pipeline::Pipeline;
 use crate::model::progress::Progress;
@@ -55,6 +56,14 @@ impl<'a> Workplace<'a> {
             &owner,
             self.folder.as_deref(),
         )
+    }
+
+    /// Tells the user, since there is no journal to tell.
+    pub fn end_without_run(&self, task: &Task, summary: Summary) -> Outcome {
+        let outcome = summary.outcome;
+        let event = Event::RunFinished(Box::new(summary));
+        self.progress.event(&Record::now(&task.name, event));
+        outcome
     }
 
     pub fn open_session(&self, folder: &RunFolder) -> Result<Session<'a>> {

@@ -1,18 +1,24 @@
 //! Reasons as annotations, which GitHub Actions shows on the lines of a pull request.
 
+use crate::model::finding::Finding;
 use crate::model::reason::Reason;
 use crate::util::text;
 
-pub fn are_wanted() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-}
-
-pub fn error(reason: &Reason) -> String {
-    annotation("error", reason)
-}
-
-pub fn warning(reason: &Reason) -> String {
-    annotation("warning", reason)
+/// There are none outside GitHub Actions.
+pub fn of(reasons: &[Reason], findings: &[Finding]) -> Vec<String> {
+    if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
+        return Vec::new();
+    }
+    let mut lines = Vec::from_iter(reasons.iter().map(|it| annotation("error", it)));
+    for finding in findings.iter().filter(|it| !it.is_refused()) {
+        let severity = if finding.is_open() {
+            "error"
+        } else {
+            "warning"
+        };
+        lines.push(annotation(severity, &finding.reason));
+    }
+    lines
 }
 
 fn annotation(severity: &str, reason: &Reason) -> String {

@@ -32,15 +32,15 @@ fn heading(run: &StoredRun) -> String {
     let state = &run.state;
     let facts = [
         count(state.iterations().len(), "iteration"),
-        whole_score(state.history().score()),
-        tokens_and_cost(state.history().usage()),
+        whole_score(state.history.score()),
+        tokens_and_cost(state.history.usage()),
     ];
     format!(
         "{BOLD}{}{BOLD:#}: {} ({})\n  run {} on {}\n",
         state.name(),
         run.status(),
         facts.join(", "),
-        run.folder.run_id(),
+        run.folder.run_id,
         printable(state.branch())
     )
 }
@@ -58,10 +58,10 @@ pub fn status(run: &StoredRun, path: Option<&str>) -> String {
     }
     if run.folder.is_live() {
         lines.extend(current_activity(run));
-    } else if let Some(open) = run.state.phase().open_iteration() {
+    } else if let Some(open) = run.state.phase.open_iteration() {
         lines.push(format!("iteration {} has no verdict yet", open.number));
     }
-    if let Some(summary) = run.state.phase().summary()
+    if let Some(summary) = run.state.phase.summary()
         && !summary.message.is_empty()
     {
         lines.push(summary.message.clone());
@@ -77,7 +77,7 @@ pub fn status(run: &StoredRun, path: Option<&str>) -> String {
 }
 
 fn current_activity(run: &StoredRun) -> Option<String> {
-    let activity = match (&run.records.last()?.event, run.state.phase()) {
+    let activity = match (&run.records.last()?.event, &run.state.phase) {
         (
             Event::Waiting {
                 seconds: length, ..
@@ -92,13 +92,13 @@ fn current_activity(run: &StoredRun) -> Option<String> {
     };
     Some(format!(
         "{activity}, for {} now",
-        seconds(clock::seconds_since(run.state.last_event()))
+        seconds(clock::seconds_since(run.state.last_event))
     ))
 }
 
 fn next_step(run: &StoredRun) -> Option<String> {
     let (state, goal) = (&run.state, run.state.pipeline());
-    if state.phase().is_closed() {
+    if state.phase.is_closed() {
         None
     } else if run.folder.is_live() {
         Some("next: `cargo ralph hint TEXT` steers it, `cargo ralph stop` ends it".into())
@@ -125,7 +125,7 @@ fn next_step(run: &StoredRun) -> Option<String> {
 pub fn log(run: &StoredRun) -> String {
     let iterations = tables::iterations(run.state.iterations());
     let mut text = format!("{}\n{iterations}", heading(run));
-    for finding in findings::in_order(run.state.findings().standing()) {
+    for finding in findings::in_order(run.state.findings.standing()) {
         text += &format!("\n{}", about_finding(finding));
         if finding.is_open() {
             text += &colored_patch(&finding.diff);

@@ -130,6 +130,11 @@ pub fn similarity(one: &str, other: &str) -> f64 {
     rapidfuzz::fuzz::ratio(one.chars(), other.chars())
 }
 
+/// A question to put before a message's advice. It is empty if there is no candidate.
+pub fn guess<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, candidates).map_or(String::new(), |it| format!("did you mean `{it}`? "))
+}
+
 /// The candidate that `word` was most likely meant to be.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

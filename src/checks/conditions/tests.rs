@@ -173,10 +173,7 @@ fn validate_filter(filter: &str, evidence: &Evidence) -> Result<()> {
         .keys()
         .chain(&evidence.unbuilt_tests)
         .map(TestId::short_name);
-    let guess = match text::nearest(filter, names) {
-        Some(name) => format!("did you mean `{name}`? "),
-        None => String::new(),
-    };
+    let guess = text::guess(filter, names);
     Err(refuse(
         format!("the filter `{filter}` in `tests` matches no test"),
         format!(

@@ -25,7 +25,7 @@ pub fn run(context: &Context, name: Option<&str>, attempt: Option<usize>) -> Res
     }
 
     let state = approve::open_findings(&repo, &run, &live)?;
-    if run.state.findings().open().is_empty() && !state.needs_approval() {
+    if run.state.findings.open().is_empty() && !state.needs_approval() {
         terminal.warn(&format!(
             "nothing in the run of `{goal}` waits for approval; `--attempt N` takes back an \
              iteration that was rolled back"
@@ -48,7 +48,7 @@ fn judge_again(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exit> 
         ..TaskArgs::default()
     };
     let exit = task::run(context, &args)?;
-    let state = lookup::to_read(repo, Some(name), Some(run.folder.run_id()))?.state;
+    let state = lookup::to_read(repo, Some(name), Some(&run.folder.run_id))?.state;
     Ok(match state.iterations().get(run.state.iterations().len()) {
         Some(iteration) if iteration.was_rolled_back() => Exit::NotDone,
         Some(_) => Exit::Done,

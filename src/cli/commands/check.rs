@@ -64,17 +64,9 @@ pub fn run(context: &Context, args: &CheckArgs) -> Result<Exit> {
     };
 
     let reasons = reason::abridged(&evaluation.reasons());
-    if annotations::are_wanted() && !terminal.is_json() {
-        for reason in &reasons {
-            terminal.print(&annotations::error(reason));
-        }
-        for finding in evaluation.findings.iter().filter(|it| !it.is_refused()) {
-            let annotate = if finding.is_open() {
-                annotations::error
-            } else {
-                annotations::warning
-            };
-            terminal.print(&annotate(&finding.reason));
+    if !terminal.is_json() {
+        for line in annotations::of(&reasons, &evaluation.findings) {
+            terminal.print(&line);
         }
     }
     if reasons.is_empty() && calling_run.is_none() && conditions::need_a_call(&task) {

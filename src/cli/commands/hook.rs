@@ -4,7 +4,6 @@ use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use crate::agent::prompt;
 use crate::cli::context::Context;
@@ -22,17 +21,6 @@ use crate::util::printed::Seen;
 const KEEP_WORKING: Exit = Exit::Refused;
 const GIVE_UP: Exit = Exit::NotDone;
 const LONGEST_INPUT: u64 = 4 << 20;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Input {
-    hook_event_name: String,
-    session_id: String,
-    cwd: Option<PathBuf>,
-    transcript_path: Option<PathBuf>,
-    stop_hook_active: Option<bool>,
-    last_assistant_message: Option<String>,
-}
 
 /// Where the task stands.
 struct Standing {
@@ -55,20 +43,13 @@ pub fn run(context: &Context, name: Option<&str>) -> Exit {
 }
 
 fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
-    let input = read_input()?;
-    let attempt = StopAttempt {
-        session_id: &input.session_id,
-        // If the input does not say, we count on, so that the limits still end the loop.
-        follows_a_refusal: input.stop_hook_active.unwrap_or(true),
-        last_message: input.last_assistant_message.as_deref().unwrap_or_default(),
-        transcript: input.transcript_path.as_deref(),
-    };
-    let context = &find_project(context, &input, &attempt, name)?;
+    let attempt = read_input()?;
+    let context = &find_project(context, &attempt, name)?;
     let repo = context.repo()?;
     let since = attempt.first_tree(&repo)?;
     attempt.remember_first_tree(&repo, &since)?;
     // Set up for this event too, the hook needs no transcript to know where the conversation began.
-    if input.hook_event_name == "SessionStart" {
+    if attempt.hook_event_name == "SessionStart" {
         return Ok(Exit::Done);
     }
     let Standing {
@@ -105,7 +86,7 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
 /// and then in the one where the conversation began.
 fn find_project<'a>(
     context: &Context<'a>,
-    input: &Input,
+
     attempt: &StopAttempt,
     name: Option<&str>,
 ) -> Result<Context<'a>> {
@@ -114,7 +95,7 @@ fn find_project<'a>(
     }
     let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
     let folders = [
-        input.cwd.clone(),
+        attempt.cwd.clone(),
         std::env::current_dir().ok(),
         project.clone(),
     ];
@@ -133,7 +114,7 @@ fn find_project<'a>(
     Ok(manifest.map_or(context.clone(), |it| context.with_manifest_path(it)))
 }
 
-fn read_input() -> Result<Input> {
+fn read_input() -> Result<StopAttempt> {
     let mut bytes = Vec::new();
     if !std::io::stdin().is_terminal() {
         std::io::stdin()

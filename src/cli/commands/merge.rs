@@ -15,7 +15,7 @@ pub fn run(context: &Context, name: Option<&str>, options: MergeOptions) -> Resu
     let (runs, _lock) = lookup::at_rest(&repo, name)?;
     merge::merge(&repo, &runs, options, &live)?;
     for run in &runs.all {
-        live.findings(run.load(&repo)?.state.findings().standing());
+        live.findings(run.load(&repo)?.state.findings.standing());
     }
 
     let (pipeline, head) = (runs.last.state.pipeline(), repo.refs().head()?);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::report;
 use crate::cli::context::Context;
 use crate::git::Repo;
-use crate::run::merge::{Destination, verify_ready_to_offer};
+use crate::run::merge::{Destination, verify_mergeable};
 use crate::run::{lookup, migration};
 use crate::ui::json::Message;
 use crate::ui::{Live, Terminal, Tone};
@@ -26,7 +26,7 @@ pub(super) fn offer(
 ) -> Result<()> {
     let (runs, _lock) = lookup::at_rest(repo, name)?;
     let (run, task) = (&runs.last, runs.last.state.pipeline());
-    verify_ready_to_offer(repo, run, force)?;
+    verify_mergeable(repo, &run.state, force)?;
     let destination = Destination::find(repo, run.state.setup().origin.branch.as_deref())?;
     let offered = destination.offer(
         run,

@@ -32,7 +32,7 @@ pub fn run(context: &Context, args: &PruneArgs) -> Result<Exit> {
         if !dry_run {
             journal::delete_run(&repo, folder)?;
         }
-        let (task, run) = (folder.task(), folder.run_id());
+        let (task, run) = (&folder.task, &folder.run_id);
         terminal.status(Tone::Good, verb, &format!("{task} {run}"));
         terminal.json(&Message::RunPruned { task, run, dry_run });
     }

@@ -68,12 +68,9 @@ pub(super) fn description(repo: &Repo, run: &StoredRun) -> Result<String> {
             parts.push(format!("## Stage `{}`\n", state.name()));
         }
         // A clone may have only the journal, which is enough for all the rest.
-        let trees = show::trees_of(repo, &state.start().start, state.checkpoint()).ok();
-        let files = trees.map(|(before, after)| repo.diff(&before, &after).stats());
-        parts.push(report::markdown(
-            stage,
-            &files.transpose()?.unwrap_or_default(),
-        )?);
+        let diff = show::diff_of(repo, &state.start.start, &state.checkpoint);
+        let files = diff.map_or(Ok(Vec::new()), |it| it.stats())?;
+        parts.push(report::markdown(stage, &files)?);
     }
     Ok(parts.join("\n"))
 }

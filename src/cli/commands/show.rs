@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use crate::cli::args::ShowArgs;
 use crate::cli::context::Context;
-use crate::git::Repo;
+use crate::git::{Repo, TreeDiff};
 use crate::journal::StoredRun;
 use crate::model::agent::AgentRole;
 use crate::model::event::{Event, Record};
-use crate::model::id::{CommitId, TreeId};
+use crate::model::id::CommitId;
 use crate::model::iteration::{Iteration, Verdict};
 use crate::run::lookup;
 use crate::ui::json::Message;
@@ -59,20 +59,18 @@ pub fn run(context: &Context, args: &ShowArgs) -> Result<Exit> {
     }
     texts.insert("diff", patch);
 
-    terminal.result(
-        &views::show(run.state.name(), iteration, &attachments),
-        &Message::shown_iteration(record, iteration, texts),
-    );
+    let line = Message::of_record(record).context("an iteration has a line")?;
+    let text = views::show(run.state.name(), iteration, &attachments);
+    terminal.result(&text, &line.with_texts(texts));
     Ok(Exit::Done)
 }
 
 fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exit> {
     let stages = lookup::with_earlier_stages(repo, run)?;
-    let (start, commit) = (&stages[0].state.start().start, run.state.checkpoint());
-    let (before, after) = trees_of(repo, start, commit)?;
-    let diff = &repo.diff(&before, &after).patch(LONGEST_PATCH)?;
-    let (task, id) = (run.state.name(), run.folder.run_id());
-    let included = stages[0].state.included();
+    let (start, commit) = (&stages[0].state.start.start, &run.state.checkpoint);
+    let diff = &diff_of(repo, start, commit)?.patch(LONGEST_PATCH)?;
+    let (task, id) = (run.state.name(), &run.folder.run_id);
+    let included = &stages[0].state.included;
     let line = Message::RunDiff {
         task,
         run: id,
@@ -87,15 +85,19 @@ fn show_whole_run(context: &Context, repo: &Repo, run: &StoredRun) -> Result<Exi
 }
 
 /// Also fetches what a partial clone needs to compare the two.
-pub fn trees_of(repo: &Repo, start: &CommitId, checkpoint: &CommitId) -> Result<(TreeId, TreeId)> {
-    let (Ok(before), Ok(after)) = (repo.tree_of(start), repo.tree_of(checkpoint)) else {
+pub fn diff_of<'a>(
+    repo: &'a Repo,
+    start: &'a CommitId,
+    checkpoint: &'a CommitId,
+) -> Result<TreeDiff<'a>> {
+    if repo.tree_of(start).and(repo.tree_of(checkpoint)).is_err() {
         return Err(refuse(
             "this clone lacks the run's commits",
             "fetch them: git fetch origin 'refs/ralph/*:refs/ralph/*'",
         ));
-    };
+    }
     repo.fetch_differences(start, checkpoint)?;
-    Ok((before, after))
+    Ok(repo.diff(start, checkpoint))
 }
 
 fn find_iteration(run: &StoredRun, number: usize) -> Result<(&Record, &Iteration)> {

@@ -15,7 +15,7 @@ pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
     let show = |run: &StoredRun| {
         let path = Cache::of(&repo).root_of(run.state.branch());
         let path = path
-            .filter(|_| !run.state.phase().is_closed())
+            .filter(|_| !run.state.phase.is_closed())
             .map(|it| it.display().to_string());
         terminal.result(
             &views::status(run, path.as_deref()),

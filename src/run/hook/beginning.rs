@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::model::id::TreeId;
 use crate::util::files;
 
-impl StopAttempt<'_> {
+impl StopAttempt {
     /// The tree of the commit at which the conversation began. Until that has been
     /// remembered, it is found by the transcript's age.
     pub fn first_tree(&self, repo: &Repo) -> Result<TreeId> {
@@ -21,10 +21,8 @@ impl StopAttempt<'_> {
         if let Some(tree) = stored.filter(|tree| repo.files(tree).is_ok()) {
             return Ok(tree);
         }
-        let then = self
-            .transcript
-            .and_then(began)
-            .and_then(|time| repo.refs().head_at(time));
+        let began = self.transcript_path.as_deref().and_then(began);
+        let then = began.and_then(|time| repo.refs().head_at(time));
         repo.tree_of(&then.unwrap_or(repo.refs().head()?.commit))
     }
 

@@ -45,16 +45,17 @@ impl Streak {
     }
 }
 
-impl StopAttempt<'_> {
+impl StopAttempt {
     /// Decides for a task that is not done in this tree.
     pub fn decide(&self, repo: &Repo, tree: &TreeId, limits: &Limits) -> Result<Decision> {
         let mut streak = Streak::default();
-        if self.follows_a_refusal {
+        // If the input does not say, we count on, so that the limits still end the loop.
+        if self.stop_hook_active != Some(false) {
             streak = files::read_json(&self.file(repo, "session")).unwrap_or_default();
         }
         let streak = streak.extended(tree);
-        let turns_to_the_person =
-            markers::blocked(self.last_message).or(markers::request(self.last_message));
+        let said = self.last_assistant_message.as_deref().unwrap_or_default();
+        let turns_to_the_person = markers::blocked(said).or(markers::request(said));
         if streak.exceeds(limits) || turns_to_the_person.is_some() {
             self.end_streak(repo)?;
             return Ok(Decision::GiveUp);

@@ -46,7 +46,7 @@ pub fn faults(
         let failing = evidence.failures().map(|(test, _)| &test.target);
         let failing: BTreeSet<&TargetId> = failing.chain(evidence.broken_targets()).collect();
         let mut sides = Vec::new();
-        for side in [&users_tree, &repo.tree_of(state.checkpoint())?] {
+        for side in [&users_tree, &repo.tree_of(&state.checkpoint)?] {
             sides.push(judge.probe(side, &|target| failing.contains(target))?);
         }
         faults.extend(lost_in_combination(&sides, evidence));
@@ -89,7 +89,7 @@ pub fn faults(
 /// A conflict may have been resolved against the run's work. That is the person's to decide, and
 /// they may only have renamed a test, so it is no fault.
 fn warn_of_missing_tests(state: &State, combined: &Evidence, progress: &dyn Progress) {
-    let mut missing = state.history().tests_won();
+    let mut missing = state.history.tests_won();
     for test in combined.tests.keys() {
         missing.remove(test.to_string().as_str());
     }

@@ -18,7 +18,7 @@ use crate::run::call;
 use crate::run::close::close;
 use crate::run::lookup::{self, BranchRuns};
 use crate::run::persons_work::with_commits;
-use crate::util::error::decline;
+use crate::util::error::{decline, refuse};
 use crate::util::text;
 
 /// The caller must hold the lock on the runs' branch.
@@ -30,10 +30,13 @@ pub fn merge(
 ) -> Result<()> {
     let state = &runs.last.state;
     UsersCheckout::open(repo)?.verify_idle()?;
-    verify_ready(state, options)?;
-    if !options.force {
-        verify_no_edits(repo, state)?;
+    if options.message.is_some_and(|text| text.trim().is_empty()) {
+        return Err(refuse(
+            "the commit's message is empty",
+            "give `-m` some text, or leave it out",
+        ));
     }
+    verify_mergeable(repo, state, options.force)?;
 
     let (users, branch_tip) = (
         destination(repo, state)?,
@@ -109,7 +112,7 @@ pub(super) fn faults_of(
     tree: &TreeId,
     progress: &dyn Progress,
 ) -> Result<String> {
-    if *tree == repo.tree_of(state.checkpoint())? {
+    if *tree == repo.tree_of(&state.checkpoint)? {
         return Ok(String::new());
     }
     combined::faults(
@@ -122,9 +125,11 @@ pub(super) fn faults_of(
     )
 }
 
-pub(super) fn verify_no_edits(repo: &Repo, state: &State) -> Result<()> {
-    let Some(checkout) = Checkout::as_left(repo, state.branch())?.filter(Checkout::was_at_rest)
-    else {
+/// Declines a run that is not ready, or whose checkout has edits without a verdict.
+pub fn verify_mergeable(repo: &Repo, state: &State, force: bool) -> Result<()> {
+    verify_ready(state, force)?;
+    let checkout = Checkout::as_left(repo, state.branch())?;
+    let Some(checkout) = checkout.filter(|it| it.was_at_rest() && !force) else {
         return Ok(());
     };
     let leaks = checkout.project().leaks();

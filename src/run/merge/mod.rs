@@ -15,6 +15,6 @@ mod readiness;
 mod replay;
 mod way_on;
 
-pub use execute::merge;
-pub use pull_request::{Destination, verify_ready_to_offer};
+pub use execute::{merge, verify_mergeable};
+pub use pull_request::Destination;
 pub use readiness::MergeOptions;

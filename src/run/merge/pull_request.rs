@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::execute::{faults_of, verify_no_edits};
-use super::readiness::{MergeOptions, verify_ready};
+use super::execute::faults_of;
 use super::replay::{Replay, squash_message};
 use crate::git::{Github, Head, Remote, Repo};
 use crate::journal::{RunRef, StoredRun};
@@ -99,25 +98,21 @@ impl<'a> Destination<'a> {
             .as_deref()
             .map(|url| format!("Closes {}\n\n", self.reference_to(url)));
         let body = closes.unwrap_or_default() + &text::clip(report, LONGEST_BODY);
-        if let Some(url) = self.github.open_pull_request(&head) {
-            self.github.set_body(&url, &body)?;
-            return Ok(PullRequest {
-                url,
-                commit,
-                is_new: false,
-            });
-        }
         let title = match summaries.as_slice() {
             [only] => only,
             _ => task.goal.lines().next().unwrap_or_default(),
         };
-        let url =
-            self.github
-                .create_draft(&head, &self.base, &text::one_line(title, 100), &body)?;
+        let title = text::one_line(title, 100);
+        let open = self.github.open_pull_request(&head);
+        let is_new = open.is_none();
+        let url = match open {
+            Some(url) => self.github.set_body(&url, &body).map(|()| url)?,
+            None => self.github.create_draft(&head, &self.base, &title, &body)?,
+        };
         Ok(PullRequest {
             url,
             commit,
-            is_new: true,
+            is_new,
         })
     }
 
@@ -144,7 +139,7 @@ impl<'a> Destination<'a> {
         let pushed_ref = run.folder.ref_name(RunRef::Pushed);
         let pushed = match &there {
             None => None,
-            Some(there) if repo.graph().contains(&tip, there) && repo.graph().contains(there, &state.start().start) => Some(there.clone()),
+            Some(there) if repo.graph().contains(&tip, there) && repo.graph().contains(there, &state.start.start) => Some(there.clone()),
             Some(_) => Some(repo.refs().get(&pushed_ref).ok_or_else(|| {
                 let remote = &self.push_to.name;
                 decline(format!("`{remote}` has a branch `{branch}` that is not this run's"), format!("if that has served its purpose, `git push {remote} --delete {branch}` makes room"))
@@ -203,21 +198,5 @@ impl<'a> Destination<'a> {
         self.push_to.push(&commit, branch)?;
         repo.refs().set(&pushed_ref, &tip)?;
         Ok(commit)
-    }
-}
-
-/// Declines a run that `merge` would decline too.
-pub fn verify_ready_to_offer(repo: &Repo, run: &StoredRun, force: bool) -> Result<()> {
-    verify_ready(
-        &run.state,
-        MergeOptions {
-            force,
-            ..MergeOptions::default()
-        },
-    )?;
-    if force {
-        Ok(())
-    } else {
-        verify_no_edits(repo, &run.state)
     }
 }

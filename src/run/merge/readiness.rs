@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::journal::{Phase, State};
-use crate::util::error::{decline, refuse};
+use crate::util::error::decline;
 
 /// The flags of `cargo ralph merge`.
 #[derive(Clone, Copy, Default)]
@@ -14,16 +14,10 @@ pub struct MergeOptions<'a> {
 }
 
 /// Declines a run that is not in a phase to be merged.
-pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
-    if options.message.is_some_and(|text| text.trim().is_empty()) {
-        return Err(refuse(
-            "the commit's message is empty",
-            "give `-m` some text, or leave it out",
-        ));
-    }
+pub fn verify_ready(state: &State, force: bool) -> Result<()> {
     let name = state.pipeline();
     let go_on = format!("go on with `cargo ralph task {name}`");
-    let status = match state.phase() {
+    let status = match &state.phase {
         Phase::Calling(_) | Phase::Judging(_) | Phase::Interrupted(..) => {
             return Err(decline(
                 format!("the run of `{name}` has an attempt that was never judged"),
@@ -35,7 +29,7 @@ pub fn verify_ready(state: &State, options: MergeOptions) -> Result<()> {
         Phase::Closed(how, _) => how.to_string(),
     };
     let is_last_stage = state.name() == name;
-    if options.force || (state.is_complete() && is_last_stage) {
+    if force || (state.is_complete() && is_last_stage) {
         return Ok(());
     }
     if state.needs_approval() {
@@ -60,29 +54,19 @@ mod tests {
 
     use crate::run::examples;
 
-    const PLAIN: MergeOptions = MergeOptions {
-        squash: false,
-        message: None,
-        force: false,
-    };
-    const FORCE: MergeOptions = MergeOptions {
-        force: true,
-        ..PLAIN
-    };
-
     #[test]
     fn force_merges_an_incomplete_run_but_never_an_unjudged_attempt() {
-        assert!(verify_ready(&examples::stopped(Outcome::Complete), PLAIN).is_ok());
+        assert!(verify_ready(&examples::stopped(Outcome::Complete), false).is_ok());
         for state in [examples::ready(), examples::stopped(Outcome::Stalled)] {
-            assert!(verify_ready(&state, PLAIN).is_err());
-            assert!(verify_ready(&state, FORCE).is_ok());
+            assert!(verify_ready(&state, false).is_err());
+            assert!(verify_ready(&state, true).is_ok());
         }
         for state in [
             examples::calling(),
             examples::judging(),
             examples::interrupted(),
         ] {
-            assert!(verify_ready(&state, FORCE).is_err(), "{:?}", state.phase());
+            assert!(verify_ready(&state, true).is_err(), "{:?}", state.phase);
         }
     }
 }

@@ -111,7 +111,7 @@ pub fn squash_message(state: &State, summaries: &[String]) -> Message {
     let goal = text::printable(&text::clip(&state.task().goal, 2_000));
     let mut message = Message::new(state.pipeline(), &text::one_line(&goal, ROOM_FOR_GOAL));
     if let [only] = summaries
-        && state.history().kept().count() == 1
+        && state.history.kept().count() == 1
         && state.task().earlier.is_empty()
     {
         (message.subject, message.body) = (text::one_line(only, LONGEST_SUBJECT), goal);

@@ -67,7 +67,7 @@ impl Backups {
             if !files::exists(&file) {
                 files::relocate(&original, &file)?;
             } else if !files::have_same_content(&original, &file) && !original.is_symlink() {
-                let kept = path.under(&session.folder().path().join("originals"));
+                let kept = path.under(&session.folder().path.join("originals"));
                 files::relocate(&original, &kept)?;
                 let message = format!(
                     "your untracked `{path}` changed during the run; the original is {}",

@@ -12,7 +12,7 @@ use crate::util::{files, text};
 
 /// Earlier releases saved the user's index here. A run that has no such file needs no migration.
 pub fn saved_index(folder: &RunFolder) -> PathBuf {
-    folder.path().join("index")
+    folder.path.join("index")
 }
 
 /// The user is back on their branch, with the work that they had not committed when the run began, and
@@ -36,12 +36,12 @@ pub fn to_the_user(
 
     let mut edits = Vec::new();
     for stage in stages {
-        edits.extend_from_slice(stage.load(there)?.state.edits());
+        edits.extend_from_slice(&stage.load(there)?.state.edits);
     }
-    if matches!(state.phase(), Phase::Ready | Phase::Stopped(_)) {
+    if matches!(state.phase, Phase::Ready | Phase::Stopped(_)) {
         edits.push(Edit {
             is_reviewers: false,
-            before: state.checkpoint().clone(),
+            before: state.checkpoint.clone(),
             after: saved.clone(),
         });
     }
@@ -106,7 +106,7 @@ fn go_to(
 
 /// What it holds outside git goes to the run's folder, apart from build output.
 pub fn remove_worktree(session: &Session, there: &Repo, checkout: &UsersCheckout) -> Result<()> {
-    let kept = session.folder().path().join("left-in-worktree");
+    let kept = session.folder().path.join("left-in-worktree");
     for path in checkout
         .outside_git()?
         .iter()

@@ -58,8 +58,8 @@ fn migrate_branch(
     if session.get_ref(RunRef::Followed).is_none() {
         // Once a run had stopped in good order, whoever moved its branch was a person.
         let tip = repo.refs().branch(&last.branch);
-        let tip = tip.filter(|_| session.state().phase().summary().is_none());
-        let followed = tip.unwrap_or_else(|| session.state().checkpoint().clone());
+        let tip = tip.filter(|_| session.state().phase.summary().is_none());
+        let followed = tip.unwrap_or_else(|| session.state().checkpoint.clone());
         session.set_ref(RunRef::Followed, &followed)?;
     }
 
@@ -79,7 +79,7 @@ fn migrate_branch(
         let (checkout, backups) = (UsersCheckout::open(&there)?, Backups::of(&there)?);
         backups.restore(&session)?;
         let saved = save_files(&mut session, &there, &checkout, &backups)?;
-        if goes_on && matches!(session.state().phase(), Phase::Ready | Phase::Stopped(_)) {
+        if goes_on && matches!(session.state().phase, Phase::Ready | Phase::Stopped(_)) {
             commit_edits(repo, &last.branch, &saved)?;
         }
         if is_worktree {
@@ -113,7 +113,7 @@ fn save_files(
 
     let (head, is_calling) = (
         there.refs().head()?.commit,
-        matches!(state.phase(), Phase::Calling(_)),
+        matches!(state.phase, Phase::Calling(_)),
     );
     let leaks = Leaks::new(there.root(), &backups.users_files(), &BTreeSet::new());
     let checkpoint = session.checkpoint_tree()?;
@@ -151,7 +151,7 @@ fn save_files(
 }
 
 fn take_as_attempt(session: &mut Session, tree: &TreeId) -> Result<()> {
-    match session.state().phase().clone() {
+    match session.state().phase.clone() {
         Phase::Calling(_) if *tree == session.checkpoint_tree()? => session
             .record(Event::CallDropped {
                 call: Call::default(),

@@ -232,36 +232,30 @@ impl<'a> Message<'a> {
         ))
     }
 
-    /// The line of `show`. It is the iteration's event, with more texts by their keys.
-    pub fn shown_iteration(
-        record: &'a Record,
-        iteration: &'a Iteration,
-        texts: BTreeMap<&'static str, &'a str>,
-    ) -> Message<'a> {
-        Message::Event {
-            task: &record.task,
-            time: record.time,
-            event: Box::new(iteration_finished(iteration)),
-            texts,
+    /// The line of `show` is the iteration's event, with more texts by their keys.
+    pub fn with_texts(mut self, more: BTreeMap<&'static str, &'a str>) -> Message<'a> {
+        if let Message::Event { texts, .. } = &mut self {
+            *texts = more;
         }
+        self
     }
 
     pub fn run_status(run: &'a StoredRun, path: Option<&'a str>) -> Message<'a> {
         let state = &run.state;
         Message::RunStatus {
             task: state.name(),
-            run: run.folder.run_id(),
+            run: &run.folder.run_id,
             branch: state.branch(),
             path,
             state: run.status(),
             outcome: state
-                .phase()
+                .phase
                 .summary()
                 .map(|summary| summary.outcome.to_string()),
             iterations: state.iterations().len(),
-            commit: state.checkpoint(),
-            scored: Scored::of(state.history().score()),
-            usage: state.history().usage().into(),
+            commit: &state.checkpoint,
+            scored: Scored::of(state.history.score()),
+            usage: state.history.usage().into(),
         }
     }
 

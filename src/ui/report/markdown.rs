@@ -15,7 +15,7 @@ use crate::model::markers;
 use crate::model::reason::Reason;
 use crate::ui::findings::{headline, label};
 use crate::ui::phrases::{
-    cost, gist, metric_change, seconds, tests_passing, tokens_and_cost, with_noise,
+    cost, metric_change, seconds, tests_passing, tokens_and_cost, what_was_done, with_noise,
 };
 use crate::util::text::{self, count};
 
@@ -51,7 +51,7 @@ pub fn markdown(run: &StoredRun, files: &[FileStat]) -> Result<String> {
     let rolled_back = overview.rolled_back();
     let description = Description {
         overview,
-        steps: steps(run.state.history()),
+        steps: steps(&run.state.history),
         files,
         iterations: latest(run.state.iterations(), MOST_ITERATIONS),
         rollbacks: latest(&rolled_back, MOST_ROLLBACKS),
@@ -197,17 +197,7 @@ fn messages(reasons: &[Reason]) -> Vec<String> {
 }
 
 fn numbered_gists(iterations: &[&Iteration]) -> Vec<String> {
-    let line = |iteration: &&Iteration| {
-        format!(
-            "{}: {}{}",
-            iteration.number,
-            iteration
-                .call
-                .summary
-                .as_ref()
-                .map_or(String::new(), |it| format!("{it}: ")),
-            text::one_line(&gist(iteration), 300)
-        )
-    };
+    let line =
+        |it: &&Iteration| text::one_line(&format!("{}: {}", it.number, what_was_done(it)), 500);
     iterations.iter().map(line).collect()
 }

@@ -31,20 +31,20 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     pub fn of(run: &'a StoredRun) -> Overview<'a> {
         let state = &run.state;
-        let status = match state.phase().summary() {
-            Some(summary) if state.phase().is_closed() => {
+        let status = match state.phase.summary() {
+            Some(summary) if state.phase.is_closed() => {
                 format!("{}, {}", summary.outcome, run.status())
             }
             _ => run.status(),
         };
-        let (asked, named) = findings::in_order(state.findings().standing())
+        let (asked, named) = findings::in_order(state.findings.standing())
             .into_iter()
             .partition(|it| it.is_open());
         Overview {
             asked,
             named,
             state,
-            run_id: run.folder.run_id(),
+            run_id: &run.folder.run_id,
             status,
             duration: seconds(
                 state
@@ -90,22 +90,22 @@ fn confinement(run: &StoredRun) -> &'static str {
 }
 
 fn left_to_do(state: &State) -> &[Reason] {
-    if let Some(summary) = state.phase().summary() {
+    if let Some(summary) = state.phase.summary() {
         return &summary.reasons;
     }
-    state.history().last_left_to_do().unwrap_or_default()
+    state.history.last_left_to_do().unwrap_or_default()
 }
 
 /// What a reader should weigh along with the evidence.
 fn notes(state: &State) -> Vec<String> {
     let mut notes = Vec::new();
-    if let Some(summary) = state.phase().summary() {
+    if let Some(summary) = state.phase.summary() {
         if !state.is_complete() && !state.needs_approval() && !summary.message.is_empty() {
             notes.push(summary.message.clone());
         }
         notes.extend(summary.remarks.iter().cloned());
     }
-    let score = state.history().score();
+    let score = state.history.score();
     if state.is_complete() && score.passing < score.total {
         let failing = text::count(score.total - score.passing, "test");
         notes.push(format!("Outside the goal, {failing} did not pass."));
@@ -117,8 +117,8 @@ fn notes(state: &State) -> Vec<String> {
             text::listing(flaky)
         ));
     }
-    notes.extend(uncommitted_at_start(state.included()));
-    for edit in state.edits().iter().filter(|it| !it.is_reviewers) {
+    notes.extend(uncommitted_at_start(&state.included));
+    for edit in state.edits.iter().filter(|it| !it.is_reviewers) {
         let commit = edit.after.short();
         notes.push(format!(
             "Commit `{commit}` holds a person's edits, to which the rules do not apply."

@@ -99,7 +99,7 @@ impl Plot {
 }
 
 pub fn passing_tests(state: &State) -> Plot {
-    let mut scores = vec![state.first_score()];
+    let mut scores = vec![state.first_score];
     scores.extend(state.iterations().iter().map(|iteration| iteration.score));
     let values: Vec<f64> = scores.iter().map(|score| score.passing as f64).collect();
     let top = scores.iter().map(|score| score.total).fold(1, usize::max);
@@ -145,7 +145,7 @@ pub fn cost(state: &State) -> Option<Plot> {
 
 /// The line is the best so far. `None` if the run has no metric.
 pub fn metric(state: &State) -> Option<Plot> {
-    let start = state.history().score().metric?.start;
+    let start = state.history.score().metric?.start;
     let bar = state.task().conditions.metric.as_ref()?.bar(start.value);
     let mut bests = vec![start.value];
     let mut measured = vec![(0, start)];
