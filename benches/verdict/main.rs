@@ -63,9 +63,9 @@ fn main() {
         ));
     }
     if !ratios.is_empty() {
-        let [kept, broken, again] = [0, 1, 2]
+        let [kept, broken] = [0, 1]
             .map(|case| times::geometric_mean(&Vec::from_iter(ratios.iter().map(|row| row[case]))));
-        println!("\nGeometric means: kept {kept:.2}, broken {broken:.2}, broken again {again:.2}");
+        println!("\nGeometric means: kept {kept:.2}, broken {broken:.2}");
     }
     println!();
 

@@ -26,21 +26,18 @@ pub fn print_header() {
         "`cargo test`, broken",
         "broken test",
         "ratio",
-        "broken again",
-        "ratio",
         "broken rule",
         "no change",
     ]);
 }
 
-/// Prints the subject's row. Gives the ratios to `cargo test` of a kept attempt, of one that breaks
-/// a test, and of the next if it breaks that test again.
+/// Prints the subject's row. Gives the ratios to `cargo test` of a kept attempt, and of one that breaks a test.
 pub fn against_peers(
     subject: &Subject,
     project: &Path,
     samples: usize,
     side_by_side: &mut SideBySide,
-) -> [f64; 3] {
+) -> [f64; 2] {
     // Each peer has a checkout of its own, so that all build the same edit from the same state.
     let for_cargo = twin(project, "cargo");
     let for_nextest = twin(project, "nextest");
@@ -53,7 +50,7 @@ pub fn against_peers(
     let mut good = Samples::default();
     let mut cargo_broken = Times::default();
     let mut broken_test = Samples::default();
-    let mut broken_again = Samples::default();
+
     let mut broken_rule = Samples::default();
     for sample in 0..samples {
         let edit = |checkout: &Path| add_a_function(&checkout.join(subject.library), sample);
@@ -66,13 +63,11 @@ pub fn against_peers(
 
         let fragile = for_cargo.join(subject.fragile_file);
         let intact = fs::read(&fragile).unwrap();
-        subject.break_a_test(&for_cargo, 2 * sample);
+        subject.break_a_test(&for_cargo, sample);
         cargo_broken.time(|| assert!(!succeeds(&for_cargo, CARGO_TEST)));
         fs::write(&fragile, &intact).unwrap();
-        for (number, times) in (2 * sample..).zip([&mut broken_test, &mut broken_again]) {
-            contest.edit(|checkout| subject.break_a_test(checkout, number));
-            contest.judge(Verdict::RolledBack, times);
-        }
+        contest.edit(|checkout| subject.break_a_test(checkout, sample));
+        contest.judge(Verdict::RolledBack, &mut broken_test);
         contest.edit(|checkout| break_a_rule(checkout, sample));
         contest.judge(Verdict::RolledBack, &mut broken_rule);
 
@@ -93,7 +88,6 @@ pub fn against_peers(
     let ratios = [
         good.ours.median() / cargo.median(),
         broken_test.ours.median() / cargo_broken.median(),
-        broken_again.ours.median() / cargo_broken.median(),
     ];
     let cells = [
         label.clone(),
@@ -104,8 +98,6 @@ pub fn against_peers(
         cargo_broken.to_string(),
         broken_test.ours.to_string(),
         format!("**{:.2}**", ratios[1]),
-        broken_again.ours.to_string(),
-        format!("**{:.2}**", ratios[2]),
         format!("{:.3}", broken_rule.ours.median() / cargo.median()),
         format!("{:.3}", no_change.ours.median() / cargo.median()),
     ];

@@ -152,14 +152,16 @@ pub(super) fn compile(
     gather(workspace, &command(workspace, subcommand, flags, selection))?;
     let flags = OUR_FLAGS.into_iter().chain(flags.iter().map(AsRef::as_ref));
     let command = command(workspace, subcommand, &Vec::from_iter(flags), selection);
-    let (mut build, mut lines, began) = (Build::of(selection), Lines::default(), SystemTime::now());
+    let (mut build, mut lines) = (Build::of(selection), Lines::default());
+    let began = SystemTime::now();
     let output = command
         .timeout(timeout)
         .watch(&mut |stream, bytes: &[u8]| match stream {
-            Stream::Out => lines
-                .push(bytes)
-                .iter()
-                .for_each(|line| _ = build.read(workspace, line)),
+            Stream::Out => {
+                for line in lines.push(bytes) {
+                    build.read(workspace, &line);
+                }
+            }
             _ => show_count(&String::from_utf8_lossy(bytes), progress),
         })?;
     let stderr = PROGRESS_BAR.replace_all(&output.stderr, "").into_owned();

@@ -15,7 +15,8 @@ const LEAST_TEST: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Deadlines {
-    first_build: Option<Duration>,
+    /// By entry of `matrix`, since a release build may take many times as long as the usual one.
+    first_builds: BTreeMap<Option<String>, Duration>,
     longest_run: BTreeMap<TargetId, Duration>,
 }
 
@@ -29,8 +30,9 @@ pub struct TestTimeouts {
 }
 
 impl Deadlines {
-    pub fn note_successful_build(&mut self, took: Duration) {
-        self.first_build.get_or_insert(took);
+    pub fn note_successful_build(&mut self, task: &Task, took: Duration) {
+        let configuration = task.selection.configuration.clone();
+        self.first_builds.entry(configuration).or_insert(took);
     }
 
     /// The longest run counts, so that a test that fails at once does not shorten the limit. A hang must not stretch it.
@@ -64,8 +66,8 @@ impl Deadlines {
         if let Some(given) = task.limits.build_timeout {
             return given;
         }
-        match self.first_build {
-            Some(first) => LEAST_BUILD.max(first * 10),
+        match self.first_builds.get(&task.selection.configuration) {
+            Some(&first) => LEAST_BUILD.max(first * 10),
             None => FIRST_BUILD,
         }
     }
@@ -97,5 +99,22 @@ impl Deadlines {
             first: given,
             last: given.max(compiling),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quick_build_does_not_shorten_the_limit_of_another_configuration() {
+        let usual = Task::default();
+        let release = usual.in_configuration(Some("--release"));
+        let mut deadlines = Deadlines::default();
+
+        deadlines.note_successful_build(&usual, Duration::from_secs(1));
+
+        assert_eq!(deadlines.for_build(&usual), LEAST_BUILD);
+        assert_eq!(deadlines.for_build(&release), FIRST_BUILD);
     }
 }

@@ -67,7 +67,6 @@ fn without_missing_panic(text: &str) -> &str {
 /// two may have a reason, as in `failed: REASON LABEL`, and a reason may span lines.
 pub struct Log<'a> {
     labels: Labels<'a>,
-
     results: BTreeMap<String, Status>,
     /// The status of a record that has a reason, and the label that its last line ends with. A
     /// reason may itself end a line with a test's name, so only the next record settles that.

@@ -43,7 +43,6 @@ pub struct Build {
     pub native_folders: BTreeSet<PathBuf>,
     /// The folders of the Rust libraries that are linked dynamically.
     pub shared_library_folders: BTreeSet<PathBuf>,
-
     /// What is built or fresh of the packages from a registry or from git.
     pub dependency_files: BTreeSet<PathBuf>,
     pub has_compiled_a_dependency: bool,

@@ -99,7 +99,6 @@ pub(super) fn add_results(
             result.line = Some(doctest.line);
         }
         result.label = label;
-
         result.output = outcome.output;
         evidence.tests.insert(test, result);
     }

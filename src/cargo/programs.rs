@@ -11,6 +11,7 @@ use super::run_options::{RunOptions, Tests};
 use super::rustdoc;
 use super::test_binary::TestBinary;
 use super::workspace::Workspace;
+use crate::model::evidence::Diagnostic;
 use crate::model::evidence::{Evidence, TargetState};
 use crate::model::layout::TargetId;
 use crate::model::task::Selection;
@@ -52,13 +53,19 @@ pub fn binaries(workspace: &Workspace, build: &Build, built: &Evidence) -> Resul
     Ok(binaries)
 }
 
-/// Those of the libraries that have been built, or else cargo's complaint.
+#[derive(Default)]
+pub struct DoctestSearch {
+    pub found: Vec<Program>,
+    pub error: Option<Diagnostic>,
+}
+
+/// Those of the libraries that have been built.
 pub fn doctests(
     workspace: &Workspace,
     selection: &Selection,
     built: &Evidence,
     timeout: Duration,
-) -> Result<Result<Vec<Program>, String>> {
+) -> Result<DoctestSearch> {
     let mut search = rustdoc::find_doctests(workspace, selection, timeout)?;
     if search.is_err() && !built.everything_builds() {
         // One broken library would hide the doctests of all the others.
@@ -69,10 +76,10 @@ pub fn doctests(
         };
         search = rustdoc::find_doctests(workspace, &without_broken, timeout)?;
     }
-    Ok(search.map(|found| {
-        found
-            .into_iter()
-            .map(|it| Program::Doctests(Box::new(it)))
-            .collect()
-    }))
+    let complaint = search.as_ref().err().cloned();
+    let found = search.into_iter().flatten();
+    Ok(DoctestSearch {
+        found: found.map(|it| Program::Doctests(Box::new(it))).collect(),
+        error: complaint.map(|it| Diagnostic::of_cargo("`cargo test --doc` failed".into(), it)),
+    })
 }

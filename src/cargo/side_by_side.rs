@@ -1,5 +1,6 @@
 //! Runs test programs on several threads, until one shows a failure that the plan stops at.
 
+use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -31,10 +32,10 @@ pub fn run(
 ) -> Result<Vec<TargetRun>> {
     let (programs, is_stopped) = (Mutex::new(programs), AtomicBool::new(false));
     let next = || {
-        let mut programs = programs
-            .lock()
-            .ok()
-            .filter(|_| !is_stopped.load(Ordering::Relaxed))?;
+        let mut programs = programs.lock().ok()?;
+        if is_stopped.load(Ordering::Relaxed) {
+            return None;
+        }
         programs.find(|it| (plan.wants)(it.target()))
     };
     let work = || {
@@ -60,13 +61,11 @@ pub fn run(
     let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
         let count = jobs.unwrap_or(cores).min(MOST_THREADS);
+        // All threads start before any is waited for.
+        let threads = Vec::from_iter((0..count).map(|_| scope.spawn(work)));
         let mut runs = Vec::new();
-        for thread in Vec::from_iter((0..count).map(|_| scope.spawn(work))) {
-            runs.extend(
-                thread
-                    .join()
-                    .unwrap_or_else(|it| std::panic::resume_unwind(it))?,
-            );
+        for thread in threads {
+            runs.extend(thread.join().unwrap_or_else(|it| resume_unwind(it))?);
         }
         Ok(runs)
     })

@@ -11,13 +11,13 @@ use super::messages::{Artifacts, Build};
 use super::outcome::{Outcomes, add_results, is_whole_process, outcomes_of};
 use super::plain_request::PlainRequest;
 use super::plain_test::test_plainly;
-use super::programs::{self, Program};
+use super::programs::{self, DoctestSearch, Program};
 use super::run_options::{RunOptions, TestPlan, Tests};
 use super::side_by_side;
 use super::tally::Tally;
 use super::target_states::target_states;
 use super::workspace::Workspace;
-use crate::model::evidence::{Diagnostic, Evidence, Status, TargetState};
+use crate::model::evidence::{Evidence, Status, TargetState};
 use crate::model::layout::{TargetId, TargetKind};
 use crate::model::progress::Silent;
 use crate::model::task::{Runner, Task};
@@ -92,7 +92,7 @@ impl Suite {
             compile::build_tests(workspace, selection, timeout, tally.progress)
         })?;
         if build.succeeded {
-            self.deadlines.note_successful_build(began.elapsed());
+            self.deadlines.note_successful_build(task, began.elapsed());
         }
         self.built_at = Some(SystemTime::now());
         tally.progress.step("Testing", "");
@@ -135,51 +135,36 @@ impl Suite {
             .iter()
             .filter_map(|it| self.programs.get(it))
             .cloned();
-        let mut search = Ok(Ok(Vec::new()));
+        let (mut search, timeout) = (Ok(DoctestSearch::default()), self.deadlines.for_build(task));
+        let find_doctests = || {
+            if wanted.iter().any(TargetId::is_doctests) {
+                search = programs::doctests(workspace, &task.selection, found, timeout);
+            }
+            search.as_ref().map_or(Vec::new(), |it| it.found.clone())
+        };
         // A binary shows a regression sooner, so cargo is asked about doctests once all of those have begun.
-        let doctests = wanted
-            .iter()
-            .find(|it| it.is_doctests())
-            .into_iter()
-            .flat_map(|_| {
-                search = programs::doctests(
-                    workspace,
-                    &task.selection,
-                    found,
-                    self.deadlines.for_build(task),
-                );
-                Vec::from_iter(search.iter().flatten().flatten().cloned())
-            });
-        let runs = side_by_side::run(
-            binaries.chain(doctests),
-            plan,
-            task.selection.test_jobs,
-            |program| {
-                let options = self.options(task, program.target(), tally);
-                match program {
-                    Program::Doctests(it) if self.merges.get(&it.target) == Some(&true) => {
-                        it.run_merged(options)
-                    }
-                    _ => program.run(Tests::All, options),
+        let queue = binaries.chain(std::iter::once_with(find_doctests).flatten());
+        let runs = side_by_side::run(queue, plan, task.selection.test_jobs, |program| {
+            let options = self.options(task, program.target(), tally);
+            match program {
+                Program::Doctests(it) if self.merges.get(&it.target) == Some(&true) => {
+                    it.run_merged(options)
                 }
-            },
-        )?;
+                _ => program.run(Tests::All, options),
+            }
+        })?;
+        let search = search?;
 
         let is_stopped = runs.iter().any(|run| run.stops);
         for target in wanted {
             if is_stopped {
                 found.targets.insert(target, TargetState::NotRun);
-            } else if target.is_doctests() && matches!(search, Ok(Err(_))) {
+            } else if target.is_doctests() && search.error.is_some() {
                 found.targets.insert(target, TargetState::Broken);
             }
         }
-        match search? {
-            Ok(doctests) => self.keep(doctests),
-            Err(stderr) => found.errors.push(Diagnostic::of_cargo(
-                "`cargo test --doc` failed".into(),
-                stderr,
-            )),
-        }
+        self.keep(search.found);
+        found.errors.extend(search.error);
         for run in runs {
             let has_hung = run
                 .outcomes
@@ -242,9 +227,7 @@ impl Suite {
             return self.rerun_plainly(workspace, task, target, tests);
         }
         if target.is_doctests() && !self.programs.contains_key(target) {
-            self.keep(
-                programs::doctests(workspace, selection, &self.built, timeout)?.unwrap_or_default(),
-            );
+            self.keep(programs::doctests(workspace, selection, &self.built, timeout)?.found);
         }
         self.run_alone(self.programs.get(target), task, tests)
     }

@@ -51,7 +51,6 @@ impl Taken {
 struct Examination<'a> {
     contents: &'a Contents,
     bounds: &'a Bounds<'a>,
-
     staged: &'a BTreeMap<RepoPath, Entry>,
     taken: Taken,
 }
@@ -61,7 +60,6 @@ pub(super) fn examine(
     contents: &Contents,
     touched: &[Touched],
     staged: &BTreeMap<RepoPath, Entry>,
-
     bounds: &Bounds,
 ) -> Result<Taken> {
     let mut it = Examination {

@@ -35,14 +35,11 @@ pub(super) const SIGNPOST: &str = ".git/ralph-checkout.json";
 
 pub struct Checkout {
     contents: Contents,
-
     /// What `.git` was last written for, and how it looked then.
     git: Option<(CommitId, Listing)>,
-
     /// Cargo does not notice when a file that one of these read or wrote comes or goes.
     build_scripts: Vec<RepoPath>,
     dependencies: Arc<Dependencies>,
-
     slot: Slot,
 }
 

@@ -20,7 +20,7 @@ use crate::model::path::RepoPath;
 use crate::util::files;
 use crate::util::stamp::Stamp;
 
-/// The part that is stored between commands.
+/// The part that is stored between commands. A new field needs a default, or the checkout is made anew.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
     /// The checkpoint. For the tests, HEAD goes to a commit on top of that.

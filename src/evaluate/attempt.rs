@@ -101,7 +101,6 @@ impl Attempt<'_> {
         let known = self.known;
         let plan = TestPlan {
             wants: &|target| known.state(target).is_none(),
-
             stops_at: &|target, label| stop_at.contains(&(target, label_without_line(label))),
         };
         let mut evidence = self.run(tester, &plan)?;

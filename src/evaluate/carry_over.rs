@@ -24,13 +24,15 @@ pub fn carried_over(
     let failing = BTreeSet::from_iter(checkpoint.failures().map(|(test, _)| &test.target));
     let still_holds = |it: &TargetId| !affected.contains(&it.package) && !failing.contains(it);
 
-    let mut known = checkpoint.clone();
-    known
-        .targets
-        .retain(|it, state| *state == TargetState::Built && still_holds(it));
-    known.tests.retain(|test, _| still_holds(&test.target));
-    known.tests.values_mut().for_each(|it| it.flaky = false);
-    known
+    let (mut targets, mut tests) = (checkpoint.targets.clone(), checkpoint.tests.clone());
+    targets.retain(|it, state| *state == TargetState::Built && still_holds(it));
+    tests.retain(|test, _| still_holds(&test.target));
+    tests.values_mut().for_each(|it| it.flaky = false);
+    Evidence {
+        targets,
+        tests,
+        ..Evidence::default()
+    }
 }
 
 /// Returns `None` if a changed file is no Rust source, since then we cannot know who reads it.

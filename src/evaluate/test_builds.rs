@@ -21,11 +21,7 @@ pub fn confirm(parent: &Parent, evaluation: &Evaluation) -> Result<Vec<Finding>>
     passing.retain(|it| goal.is_goal_test(it) && evidence.passes(it));
 
     let mut findings = Vec::new();
-    let mut add = |suspect: &Finding, proof: String| {
-        let mut finding = suspect.clone();
-        finding.reason.message += &proof;
-        findings.push(finding);
-    };
+
     let mut old = passing.clone();
     old.retain(|it| !evidence.tests[*it].is_new());
     if !evaluation.debug_branches.is_empty()
@@ -33,26 +29,28 @@ pub fn confirm(parent: &Parent, evaluation: &Evaluation) -> Result<Vec<Finding>>
         && let Some(test) = needing_debug_assertions(parent, &evidence.tree, old)?
     {
         for suspect in &evaluation.debug_branches {
-            add(
-                suspect,
-                format!(", and `{}` fails with them off", test.name),
-            );
+            let proof = format!(", and `{}` fails with them off", test.name);
+            findings.push(borne_out(suspect, &proof));
         }
     }
-    passing.retain(|it| !(parent.knows_start && parent.baseline.results().passed(it)));
-    for suspect in evaluation
-        .test_features
-        .iter()
-        .filter(|_| !passing.is_empty())
-    {
-        if let Some(test) = needing_features(parent, &evidence.tree, &passing, suspect)? {
-            add(
-                &suspect.finding,
-                format!(", without which `{}` fails", test.name),
-            );
+    let mut gained = passing;
+    gained.retain(|it| !(parent.knows_start && parent.baseline.results().passed(it)));
+    if gained.is_empty() {
+        return Ok(findings);
+    }
+    for suspect in &evaluation.test_features {
+        if let Some(test) = needing_features(parent, &evidence.tree, &gained, suspect)? {
+            let proof = format!(", without which `{}` fails", test.name);
+            findings.push(borne_out(&suspect.finding, &proof));
         }
     }
     Ok(findings)
+}
+
+fn borne_out(suspect: &Finding, proof: &str) -> Finding {
+    let mut finding = suspect.clone();
+    finding.reason.message += proof;
+    finding
 }
 
 fn needing_debug_assertions<'a>(

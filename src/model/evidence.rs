@@ -58,7 +58,6 @@ pub struct TestResult {
     pub label: String,
     /// What the test printed, if it failed.
     pub output: String,
-
     /// Whether the test gave different results on the same code.
     pub flaky: bool,
     /// Whether it fails only among the other tests of its binary.
@@ -158,7 +157,6 @@ pub struct Evidence {
     pub features: BTreeSet<String>,
     /// The targets that we build though plain `cargo test` would not.
     pub beyond_cargo: BTreeSet<TargetId>,
-
     /// The task's metric, once it has been measured.
     pub metric: Option<Reading>,
     /// The same for the earlier stages of its pipeline, by their names.

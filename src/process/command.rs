@@ -14,7 +14,7 @@ use super::guard;
 use super::interrupt::check_interrupt;
 use super::launcher::Launcher;
 use super::output::Output;
-use super::platform::{self};
+use super::platform;
 use super::role::Role;
 use super::sandbox::Mount;
 use super::stream::Stream;

@@ -61,7 +61,6 @@ impl Driver<'_> {
                 task: task.clone(),
                 layout: judge.baseline().inventory().layout.clone(),
                 start_results: judge.baseline().results().clone(),
-
                 ..state.setup().clone()
             },
             ..state.start.clone()

@@ -16,7 +16,6 @@ use crate::util::text;
 pub struct Request<'a> {
     pub names: &'a [String],
     pub all: bool,
-
     pub package: Option<&'a str>,
     /// The goal and the test filters of a one-off task.
     pub goal: Option<&'a str>,

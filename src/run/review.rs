@@ -52,18 +52,17 @@ impl Review<'_, '_> {
             checklist: self.session.checklist(self.tree())?,
         };
         // In any task, the agent may say that it has not finished.
-        let unmet = match self
-            .call
-            .leaves_work()
-            .unwrap_or_else(|| history.is_unfinished_by_agents_word())
+        let is_unfinished = self.call.leaves_work();
+        let mut unmet = if is_unfinished.unwrap_or_else(|| history.is_unfinished_by_agents_word()) {
+            Some(conditions::unfinished(self.call))
+        } else {
+            conditions::check_agents_word(&task, &word)
+        };
+        if unmet.is_none()
+            && let Some(reviewer) = &task.conditions.reviewer
         {
-            true => Some(conditions::unfinished(self.call)),
-            false => conditions::check_agents_word(&task, &word),
-        };
-        let unmet = match (unmet, &task.conditions.reviewer) {
-            (None, Some(reviewer)) => self.ask_reviewer(reviewer)?,
-            (unmet, _) => unmet,
-        };
+            unmet = self.ask_reviewer(reviewer)?;
+        }
         Ok(unmet.map(|it| it.with_path(&task.manifest())))
     }
 

@@ -90,7 +90,6 @@ pub fn start(place: &Workplace, task: &Task, earlier: Option<&StoredRun>) -> Res
             layout: judge.workspace().layout().clone(),
             start_results: judge.baseline().results().clone(),
             origin,
-
             pipeline: place.pipeline.last_stage().name.clone(),
         },
         ..RunStart::default()

@@ -19,7 +19,6 @@ fn describe(_: &Task) -> Vec<String> {
 
 fn check(Word { call, verdict, .. }: &Word) -> Option<Reason> {
     // An agent that crashed or was hindered also changes nothing, which shows nothing.
-
     let was_whole_pass =
         call.ending == Ending::Finished && call.denials.is_empty() && call.blocked.is_none();
     let message = "the gates pass, and no whole pass has yet left everything as it was";

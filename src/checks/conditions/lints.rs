@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::condition::{Condition, Subject, Tier, beyond_reach, require_subcommand};
-use crate::cargo::{self};
+use crate::cargo;
 use crate::model::evidence::Diagnostic;
 use crate::model::reason::{Kind, Reason};
 use crate::model::task::{CommandLine, Task};

@@ -87,7 +87,8 @@ pub fn describe_for_agent(task: &Task) -> Vec<String> {
     lines
 }
 
-/// All conditions, in words for the reader of a report. The prompt's address the agent.
+/// All conditions, in words for the reader of a report. Those that take a call are worded anew, since `describe`
+/// speaks to the agent.
 pub fn describe_for_report(task: &Task) -> Vec<String> {
     let (mut lines, conditions) = (describe_evidence(task), &task.conditions);
     for (is_requested, line) in [

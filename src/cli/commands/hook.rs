@@ -86,7 +86,6 @@ fn answer(context: &Context, name: Option<&str>) -> Result<Exit> {
 /// and then in the one where the conversation began.
 fn find_project<'a>(
     context: &Context<'a>,
-
     attempt: &StopAttempt,
     name: Option<&str>,
 ) -> Result<Context<'a>> {

@@ -20,7 +20,6 @@ stored_struct! {
         #[serde(rename = "baseline")]
         start_results: StartResults,
         origin: Origin,
-
         pipeline: String,
     }
 }
