@@ -29,13 +29,14 @@ impl Samples {
 }
 
 impl Contest {
+    /// Only ours gets `goal`, since an older release may not know its keys.
     pub fn start(project: &Path, goal: Goal) -> Contest {
         // The copy has to be made before our own run changes the project.
         let other = env::var_os("OTHER_RALPH").map(|path| {
             let binary = Path::new(&path)
                 .canonicalize()
                 .expect("OTHER_RALPH names a file");
-            Session::start(&binary, &twin(project, "other"), goal)
+            Session::start(&binary, &twin(project, "other"), Goal::Midway)
         });
         let binary = Path::new(env!("CARGO_BIN_EXE_cargo-ralph"));
         Contest {

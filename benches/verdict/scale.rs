@@ -118,19 +118,21 @@ pub fn many_tests(folder: &Path, side_by_side: &mut SideBySide) {
 }
 
 pub fn many_iterations(folder: &Path, side_by_side: &mut SideBySide) {
-    for iterations in [100, 1_000] {
-        let project = generated(&folder.join(format!("iterations-{iterations}")), 0, 1);
-        let mut contest = Contest::start(&project, Goal::Midway);
+    let cases = [
+        ("100 iterations", 100, Goal::Midway),
+        ("1,000 iterations", 1_000, Goal::Midway),
+        ("the same, ours unconfined", 1_000, Goal::MidwayUnconfined),
+    ];
+    for (index, (case, iterations, goal)) in cases.into_iter().enumerate() {
+        let project = generated(&folder.join(format!("iterations-{index}")), 0, 1);
+        let mut contest = Contest::start(&project, goal);
         let mut each = Samples::default();
         for number in 0..iterations {
             contest.edit(|checkout| break_a_rule(checkout, number));
             contest.judge(Verdict::RolledBack, &mut each);
         }
         let memory = contest.ours.peak_memory();
-        println!(
-            "| {iterations} iterations | {:.2} | {memory} |",
-            each.ours.total()
-        );
-        side_by_side.add(&format!("{iterations} iterations"), &each.summed());
+        println!("| {case} | {:.2} | {memory} |", each.ours.total());
+        side_by_side.add(case, &each.summed());
     }
 }
