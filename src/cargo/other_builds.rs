@@ -115,8 +115,9 @@ impl OtherBuild {
             .packages
             .retain(|it| older.layout().package(it).is_some());
         let features = older.features(&build.selection(&Selection::default()));
-        let lacks_feature = matches!(&self.way, Way::OnlyFeature(name) if !features.iter().any(|it| it.ends_with(&format!("/{name}"))));
-        if lacks_feature {
+        if let Way::OnlyFeature(name) = &self.way
+            && !features.iter().any(|it| it.ends_with(&format!("/{name}")))
+        {
             build.way = Way::NoDefaultFeatures;
         }
         (build.packages.is_empty() == self.packages.is_empty()).then_some(build)

@@ -80,6 +80,20 @@ fn an_issue_becomes_a_draft_that_closes_it() {
 }
 
 #[test]
+fn an_issue_of_another_project_is_closed_by_its_url() {
+    let sandbox = project();
+    let seventh_here = sandbox.read("../issue.json");
+    let elsewhere = seventh_here.replace("example.com", "example.org");
+    sandbox.apply(&[write("../issue.json", elsewhere)]);
+    sandbox.ralph("task --issue 7").exits(0);
+
+    sandbox.apply(&[write("../issue.json", seventh_here)]);
+    sandbox.ralph("pr").exits(0);
+
+    assert_contains(&sandbox.read("../gh.log"), "Closes https://example.org/");
+}
+
+#[test]
 fn only_the_runs_own_work_is_pushed_and_nobody_elses_is_dropped() {
     let sandbox = project();
     sandbox

@@ -78,7 +78,11 @@ fn about_checkout(task: &Task) -> Vec<String> {
         }
     }
     if !task.selection.slow.is_empty() {
-        lines.push(format!("The tests of {} are slow. They must pass in the end, but leave them out while you work.", text::listing(&task.selection.slow)));
+        let slow = text::listing(&task.selection.slow);
+        lines.push(format!(
+            "The tests of {slow} are slow. They must pass in the end, \
+             but leave them out while you work."
+        ));
     }
     lines
 }

@@ -161,12 +161,16 @@ fn create_project(folder: &Path) -> Result<()> {
 }
 
 fn run_task(context: &Context, name: &str, agent: Agent) -> Result<Exit> {
+    let is_scripted = match &agent {
+        Agent::Command(words) => words.iter().any(|it| it == SCRIPTED_AGENT),
+        _ => false,
+    };
     task::run(
         context,
         &TaskArgs {
             names: vec![name.into()],
             // Our own script needs no sandbox, so the demo runs where there is none.
-            no_sandbox: matches!(&agent, Agent::Command(words) if words.iter().any(|it| it == SCRIPTED_AGENT)),
+            no_sandbox: is_scripted,
             agent: Some(agent),
             ..TaskArgs::default()
         },

@@ -116,13 +116,23 @@ impl<'a> Destination<'a> {
         })
     }
 
-    fn reference_to(&self, issue: &str) -> String {
-        match issue.rsplit_once("/issues/") {
-            Some((project, number)) if project.ends_with(&format!("/{}", self.repository)) => {
-                format!("#{number}")
-            }
-            _ => issue.into(),
+    /// `#N`, unless that would be another issue here.
+    fn reference_to(&self, url: &str) -> String {
+        let number = url.rsplit('/').next().unwrap_or_default();
+        match self.github.issue(number) {
+            Ok(here) if here.url == url => format!("#{number}"),
+            _ => url.into(),
         }
+    }
+
+    fn not_this_runs(&self, branch: &str) -> anyhow::Error {
+        let remote = &self.push_to.name;
+        decline(
+            format!("`{remote}` has a branch `{branch}` that is not this run's"),
+            format!(
+                "if that has served its purpose, `git push {remote} --delete {branch}` makes room"
+            ),
+        )
     }
 
     /// The run's own commits go on top of the remote's, so neither the user's unpushed work goes along, nor
@@ -137,13 +147,16 @@ impl<'a> Destination<'a> {
         )?;
         let there = self.push_to.tip(branch)?;
         let pushed_ref = run.folder.ref_name(RunRef::Pushed);
+        let is_within_the_run = |commit| {
+            repo.graph().contains(&tip, commit) && repo.graph().contains(commit, &state.start.start)
+        };
         let pushed = match &there {
             None => None,
-            Some(there) if repo.graph().contains(&tip, there) && repo.graph().contains(there, &state.start.start) => Some(there.clone()),
-            Some(_) => Some(repo.refs().get(&pushed_ref).ok_or_else(|| {
-                let remote = &self.push_to.name;
-                decline(format!("`{remote}` has a branch `{branch}` that is not this run's"), format!("if that has served its purpose, `git push {remote} --delete {branch}` makes room"))
-            })?),
+            Some(there) if is_within_the_run(there) => Some(there.clone()),
+            Some(_) => {
+                let recorded = repo.refs().get(&pushed_ref);
+                Some(recorded.ok_or_else(|| self.not_this_runs(branch))?)
+            }
         };
         let onto = there.as_ref().unwrap_or(&self.base_tip);
         let replay = Replay {
