@@ -11,8 +11,7 @@ use super::run_options::{RunOptions, Tests};
 use super::rustdoc;
 use super::test_binary::TestBinary;
 use super::workspace::Workspace;
-use crate::model::evidence::Diagnostic;
-use crate::model::evidence::{Evidence, TargetState};
+use crate::model::evidence::{Diagnostic, Evidence, TargetState};
 use crate::model::layout::TargetId;
 use crate::model::task::Selection;
 
@@ -76,10 +75,13 @@ pub fn doctests(
         };
         search = rustdoc::find_doctests(workspace, &without_broken, timeout)?;
     }
-    let complaint = search.as_ref().err().cloned();
-    let found = search.into_iter().flatten();
-    Ok(DoctestSearch {
-        found: found.map(|it| Program::Doctests(Box::new(it))).collect(),
-        error: complaint.map(|it| Diagnostic::of_cargo("`cargo test --doc` failed".into(), it)),
-    })
+    let (found, error) = match search {
+        Ok(found) => (found, None),
+        Err(stderr) => {
+            let error = Diagnostic::of_cargo("`cargo test --doc` failed".into(), stderr);
+            (Vec::new(), Some(error))
+        }
+    };
+    let found = Vec::from_iter(found.into_iter().map(|it| Program::Doctests(Box::new(it))));
+    Ok(DoctestSearch { found, error })
 }

@@ -126,17 +126,18 @@ impl<'a> Judge<'a> {
     pub fn check_rules(&mut self, tree: &TreeId, stops_early: bool) -> Result<Evaluation> {
         let (baseline, repo) = (&self.baseline, self.tester.repo().clone());
         let (task, trees) = (baseline.task(), repo.diff(baseline.tree(), tree));
-        let (most_lines, most_files) = (task.rules.max_changed_lines, task.rules.max_new_files);
         // Counting lines reads every changed file, so it is done only for a limit.
-        let stats = most_lines
-            .or(most_files)
-            .map(|_| trees.stats())
-            .transpose()?;
+        let rules = &task.rules;
+        let stats = if rules.max_changed_lines.is_some() || rules.max_new_files.is_some() {
+            trees.stats()?
+        } else {
+            Vec::new()
+        };
         let committed = baseline.start.committed.as_ref();
         let committed = committed.map(|it| repo.files(it)).transpose()?;
         let diff = Diff {
             changes: &trees.changes()?,
-            stats: &stats.unwrap_or_default(),
+            stats: &stats,
             before: &repo.files(baseline.tree())?,
             after: &repo.files(tree)?,
             committed: committed.as_ref().map(|files| files as &dyn Files),

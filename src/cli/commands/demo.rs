@@ -104,7 +104,12 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
     say(&format!("in {}", folder.display()));
 
     say("1 of 3: the built-in agent `fix` clears warnings, with no model");
-    match run_task(&context, "tidy", Agent::Fix) {
+    let tidy = TaskArgs {
+        names: vec!["tidy".into()],
+        agent: Some(Agent::Fix),
+        ..TaskArgs::default()
+    };
+    match task::run(&context, &tidy) {
         Ok(Exit::Done) => {
             merge::run(&context, Some("tidy"), MergeOptions::default())?;
         }
@@ -141,7 +146,14 @@ pub fn run(context: &Context, agent: Option<Agent>) -> Result<Exit> {
         Some(_) => "3 of 3: your agent fixes a bug",
         None => "3 of 3: three SCRIPTED attempts fix a bug",
     });
-    let exit = run_task(&context, "fix-auth", agent.unwrap_or(scripted))?;
+    let fix_auth = TaskArgs {
+        names: vec!["fix-auth".into()],
+        // Our own script needs no sandbox, so the demo runs where there is none.
+        no_sandbox: agent.is_none(),
+        agent: Some(agent.unwrap_or(scripted)),
+        ..TaskArgs::default()
+    };
+    let exit = task::run(&context, &fix_auth)?;
     if !terminal.is_json() {
         terminal.print("");
         log::run(&context, &RunChoice::default())?;
@@ -158,23 +170,6 @@ fn create_project(folder: &Path) -> Result<()> {
         files::write(&folder.join(path), content)?;
     }
     Repo::create(folder, "Add sessions")
-}
-
-fn run_task(context: &Context, name: &str, agent: Agent) -> Result<Exit> {
-    let is_scripted = match &agent {
-        Agent::Command(words) => words.iter().any(|it| it == SCRIPTED_AGENT),
-        _ => false,
-    };
-    task::run(
-        context,
-        &TaskArgs {
-            names: vec![name.into()],
-            // Our own script needs no sandbox, so the demo runs where there is none.
-            no_sandbox: is_scripted,
-            agent: Some(agent),
-            ..TaskArgs::default()
-        },
-    )
 }
 
 /// Makes the edits for this iteration, and returns the exit code.
